@@ -1,0 +1,1 @@
+"""Finding records: terms, the index, ranking and strength."""

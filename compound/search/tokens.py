@@ -1,0 +1,127 @@
+"""Text as search terms. Records and queries both pass through here, so that they agree."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from itertools import chain
+from typing import TYPE_CHECKING
+
+import Stemmer
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+_LONGEST_TERM = 48  # Longer runs are hashes or encoded data.
+_REMEMBERED_CHUNKS = 200_000
+
+# Scripts written without spaces: kana, Han and Hangul (whose particles join their words).
+# Patterns stay strings until needed, since compiling these ranges costs milliseconds.
+_UNSPACED = "\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003134f"
+_WORD = re.compile(r"\w+(?:'[a-z]{1,2}\b)?")
+_WORD_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+\d*(?![a-z])|[A-Z]?[a-z]+\d*|\d+")
+
+_GRAMMAR = """
+    a about after again all also am an and any anyone are as at be because been before being both
+    but by can cannot could did do does doing each else even ever for from had has have having he
+    her here him his how i if in into is it its itself just let may me might must my no nor not
+    of ok okay on onto or other our please really shall she should so some such than thank thanks
+    that the their them then there these they this those though to too until us very via was we
+    were what when where whether which while who whose why will with would yes yet you your
+"""
+_STOP_WORDS = frozenset(_GRAMMAR.split())
+
+
+def terms(text: str) -> list[str]:
+    """The terms of `text` in order, repeats included.
+
+    Words are case-folded and stemmed, and grammar words dropped. An identifier gives its whole
+    and then its parts. Chinese gives overlapping pairs of Simplified characters.
+    """
+    return list(chain.from_iterable(map(_known.__getitem__, text.split())))
+
+
+def is_unspaced(term: str) -> bool:
+    """Whether a term is a character pair, not a word."""
+    first = term[0]
+    return (
+        "\u3041" <= first <= "\u9fff"
+        or "\uac00" <= first <= "\ud7a3"
+        or first >= "\U00020000"
+    )
+
+
+class _KnownChunks(dict[str, tuple[str, ...]]):
+    """Terms by whitespace-separated chunk. Most chunks repeat, so most cost one lookup."""
+
+    def __missing__(self, chunk: str) -> tuple[str, ...]:
+        found = tuple(
+            _spaced_terms(chunk) if chunk.isascii() else _unicode_terms(chunk)
+        )
+        if len(self) >= _REMEMBERED_CHUNKS:
+            self.clear()
+        if len(chunk) <= _LONGEST_TERM:
+            self[chunk] = found
+        return found
+
+
+_known = _KnownChunks()
+
+
+def _spaced_terms(text: str) -> list[str]:
+    stem = Stemmer.Stemmer(
+        "english", 0
+    ).stemWord  # A stemmer must not be shared by threads.
+    found: list[str] = []
+    for written in _WORD.findall(text):
+        word = written.partition("'")[0]
+        if written.endswith("n't"):
+            continue
+        parts = _WORD_PART.findall(word) if word.isascii() else word.split("_")
+        if len(parts) > 1:
+            parts.insert(0, word.replace("_", ""))
+        for part in map(str.casefold, parts):
+            if 1 < len(part) <= _LONGEST_TERM and part not in _STOP_WORDS:
+                found.append(stem(part))
+    return found
+
+
+def _unicode_terms(chunk: str) -> list[str]:
+    import unicodedata
+
+    folded = unicodedata.normalize("NFKC", chunk).replace("\u2019", "'")
+    if max(folded) < "\u3041":
+        letters = unicodedata.normalize("NFD", folded)
+        return _spaced_terms(
+            "".join(c for c in letters if unicodedata.category(c)[0] != "M")
+        )
+    found: list[str] = []
+    for position, run in enumerate(re.split(f"([{_UNSPACED}]+)", folded)):
+        if position % 2:
+            simple = _simplified(run)
+            found += map(str.__add__, simple, simple[1:] or [""])
+        else:
+            found += (
+                chain.from_iterable(map(_known.__getitem__, run.split()))
+                if run.isascii()
+                else _spaced_terms(run)
+            )
+    return found
+
+
+def _simplified(run: str) -> str:
+    try:
+        run.encode(
+            "gb2312"
+        )  # Holds Simplified characters only, so most text skips OpenCC.
+    except UnicodeEncodeError:
+        return _converter()(run)
+    return run
+
+
+@cache
+def _converter() -> Callable[[str], str]:
+    from opencc import OpenCC
+
+    convert: Callable[[str], str] = OpenCC("t2s").convert
+    return convert
