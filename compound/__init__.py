@@ -1,0 +1,1 @@
+"""Keep verified lessons in the repository and recall them. Only `compound.api` is public."""

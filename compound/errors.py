@@ -1,0 +1,19 @@
+"""The one exception that reaches users."""
+
+import errno
+
+
+class CompoundError(Exception):
+    """A failure whose message names the file, the cause and the way out."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+
+
+def from_os_error(error: OSError) -> CompoundError:
+    """A system error under its own name, such as ENOENT or ENOSPC."""
+    code = errno.errorcode.get(error.errno or 0, "ERROR")
+    cause = error.strerror or str(error)
+    return CompoundError(code, f"{error.filename}: {cause}." if error.filename else f"{cause}.")

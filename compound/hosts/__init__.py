@@ -1,0 +1,1 @@
+"""Agent hosts: the hook, the MCP server, the DSH plugin and their setup."""

@@ -1,0 +1,31 @@
+"""Every limit on input. The comment above each one becomes its row in docs/limits.md."""
+
+KIB = 1024
+MIB = 1024 * KIB
+
+# One record file
+RECORD_BYTES = 2 * MIB
+# One draft
+DRAFT_BYTES = 1 * MIB
+# One settings file
+SETTINGS_BYTES = 1 * MIB
+# One query, such as a pasted log
+QUERY_BYTES = 8 * MIB
+# Results of one recall
+RESULTS = 100
+# Characters in a new id
+ID_LENGTH = 100
+# Files cited by one draft
+CITED_FILES = 200
+# A cited file
+CITED_FILE_BYTES = 64 * MIB
+# A file that can be anchored; a larger one is cited whole
+ANCHORED_FILE_BYTES = 2 * MIB
+# Files read in one run to find where cited files have moved
+MOVE_SEARCH_BYTES = 64 * MIB
+# Nesting in YAML
+YAML_DEPTH = 32
+# Values in one YAML document, with its aliases expanded
+YAML_VALUES = 50_000
+# A model endpoint's reply
+REPLY_BYTES = 32 * MIB

@@ -1,0 +1,106 @@
+"""Find credentials in text, and mask them."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple, TypeVar
+
+MASK = "[masked]"
+_Value = TypeVar("_Value")
+
+
+class Secret(NamedTuple):
+    start: int
+    end: int
+    kind: str
+
+
+# (kind, hints, pattern). A pattern is compiled only once a hint occurs, to keep start-up quick.
+# Group 1 is the secret. Lookbehinds stop `task-…` from reading as an `sk-…` key.
+_PATTERNS = (
+    (
+        "private key",
+        ("private key",),
+        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n){0,80}"
+        r"((?:[\w-]{1,20}: .{0,80}\s{1,80}){0,3}[A-Za-z0-9+/]{20}[A-Za-z0-9+/=\s\\]*)",
+    ),
+    ("password in a URL", ("://",), r"://[^\s:/@]{0,100}:(?!\d+/)([^\s/]{1,200})@[\w\[]"),
+    (
+        "API key",
+        ("sk-", "k_live_"),
+        r"(?<![\w-])(sk-(?:[a-z0-9]{1,8}-){0,2}(?=[a-z_-]{0,40}[A-Z0-9])"
+        r"(?=[\w-]{0,80}?[A-Za-z0-9]{16})[\w-]{20,}|[sr]k_live_\w{16,})",
+    ),
+    (
+        "access token",
+        ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "_pat_", "glpat-", "xox", "npm_", "hf_", "pypi-a"),
+        r"(?<![\w-])((?:gh[pousr]|npm|hf)_[A-Za-z0-9]{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}"
+        r"|xox[abeprs]-\d[\w-]{10,}|pypi-AgE[\w-]{40,})",
+    ),
+    (
+        "cloud key",
+        ("akia", "asia", "aiza", "ltai", "akid"),
+        r"(?<!\w)(A[KS]IA[A-Z0-9]{16}|AIza[\w-]{35}|LTAI[A-Za-z0-9]{12,20}|AKID[A-Za-z0-9]{32})\b",
+    ),
+    ("webhook", ("hooks.slack.com",), r"hooks\.slack\.com/services/(T\w+/B\w+/\w{20,})"),
+    ("signed token", ("eyj",), r"(?<![\w-])(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,})"),
+    (
+        "authorization header",
+        ("bearer ", "basic "),
+        r"(?i:bearer|authorization: {0,2}basic) (?=[A-Za-z._~+/-]{0,60}[\d=])([\w.~+/=-]{16,})",
+    ),
+    (
+        "password or key",
+        ("passw", "pwd", "secret", "token", "_key", "-key", "apikey", "密码", "密钥"),
+        r"(?i:passw(?:or)?d|pwd|secret|token|(?:api|access|secret|private)[_-]?key|密码|密钥)"
+        r"[\"'`]? {0,3}[:=：] {0,3}[\"'`]?([\w+/=!@#%^&*~.-]{8,})(?![\w(\[{<$])",
+    ),
+)
+_PLACEHOLDER = (
+    r"(?i)^[$<{%\[]|^\W+$|x{4}|\*{3}|\.{3}|your|redacted|changeme|placeholder"
+    r"|^(?:pass|passwd|password|pwd|pw|secret|token|密码)$"
+)
+
+
+def find_secrets(text: str) -> Iterator[Secret]:
+    lowered = text.lower()
+    for kind, hints, pattern in _PATTERNS:
+        if any(hint in lowered for hint in hints):
+            for found in re.finditer(pattern, text, re.ASCII):
+                if _is_real(kind, found[1]):
+                    yield Secret(found.start(1), found.start(1) + len(found[1].rstrip()), kind)
+
+
+def _is_real(kind: str, value: str) -> bool:
+    if kind == "password or key":
+        # Code and prose assign names, paths and numbers to these words far more often than secrets.
+        is_name = re.fullmatch(
+            r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)+\.?|[.~]*/.*|[A-Z_]+_[A-Z\d_]+", value
+        )
+        is_slug = re.fullmatch(r"[a-z]+\d?([-_/][a-z]+\d{0,3})+", value)
+        if is_name or is_slug or not (re.search(r"\d", value) and re.search("[A-Za-z]", value)):
+            return False
+    elif kind != "password in a URL":
+        return len(set(value)) > 2 and not re.search("[xX]{8}", value)
+    return not re.search(_PLACEHOLDER, value)
+
+
+def mask(text: str) -> str:
+    """Mask before cutting text short: half a credential is no longer recognised."""
+    pieces, done = [], 0
+    for start, end, _ in sorted(find_secrets(text)):
+        if start >= done:
+            pieces += [text[done:start], MASK]
+        done = max(done, end)
+    return "".join(pieces) + text[done:]
+
+
+def mask_all(value: _Value) -> _Value:
+    """A JSON value with every string in it masked."""
+    masked: Any = value
+    if isinstance(value, str):
+        masked = mask(value)
+    elif isinstance(value, list | tuple):
+        masked = [mask_all(item) for item in value]
+    elif isinstance(value, dict):
+        masked = {mask_all(key): mask_all(item) for key, item in value.items()}
+    return masked  # type: ignore[no-any-return]

@@ -1,0 +1,84 @@
+"""The files that a record cites, as its front matter and body give them."""
+
+import posixpath
+import re
+from typing import Any, NamedTuple
+
+from compound.records.values import as_list, as_text
+
+# Keys under which other tools list source files.
+PATH_KEYS = ("files", "file", "paths", "related_files", "affected_files", "source_refs")
+_LINES = r"(?::|#L)(\d{1,9})(?:(?:[-–]L?(\d{1,9}))|:\d+)?$"
+
+
+class Anchor(NamedTuple):
+    lines: str  # Where it was when pinned, as `41` or `41-48`. Only a hint.
+    text: str  # An excerpt for people.
+    match: str  # What finds it again; see evidence/anchors.py.
+    removed: bool = False  # The fix deleted these lines, so they must not come back.
+
+
+class Citation(NamedTuple):
+    path: str
+    sha256: str | None = None
+    anchors: tuple[Anchor, ...] = ()
+
+
+def split_lines(typed: str) -> tuple[str, tuple[int, int] | None]:
+    """`src/a.py:41-48` as its path and its first and last line."""
+    found = re.search(_LINES, typed)
+    if not found:
+        return typed, None
+    return typed[: found.start()], (int(found[1]), int(found[2] or found[1]))
+
+
+def tidy(path: str) -> str:
+    return posixpath.normpath(split_lines(path.replace("\\", "/"))[0])
+
+
+def read(entries: Any) -> list[Citation]:
+    if not isinstance(entries, list):
+        entries = [entries] if isinstance(entries, dict) else as_list(entries, commas=True)
+    citations = []
+    for entry in entries:
+        fields = entry if isinstance(entry, dict) else {"path": entry}
+        if path := as_text(fields.get("path")):
+            sha256 = as_text(fields.get("sha256")).lower() or None
+            anchors = fields.get("anchors")
+            citations.append(Citation(tidy(path), sha256, _read_anchors(anchors)))
+    return citations
+
+
+def _read_anchors(entries: Any) -> tuple[Anchor, ...]:
+    return tuple(
+        Anchor(
+            as_text(entry.get("lines")),
+            str(entry.get("removed", entry.get("text")) or "").rstrip("\n"),
+            " ".join(as_text(entry.get("match")).split()),  # A formatter may have wrapped it.
+            "removed" in entry,
+        )
+        for entry in (entries if isinstance(entries, list) else [])
+        if isinstance(entry, dict)
+    )
+
+
+def as_fields(citation: Citation) -> dict[str, Any]:
+    """The entry that `read` turns back into `citation`."""
+    anchors = [
+        {"lines": lines, "removed" if removed else "text": text, "match": match}
+        for lines, text, match, removed in citation.anchors
+    ]
+    fields = {"path": citation.path, "sha256": citation.sha256, "anchors": anchors}
+    return {key: value for key, value in fields.items() if value}
+
+
+def backticked(body: str) -> list[str]:
+    """Inline code that looks like a file's path. Whether it exists is for the caller to see."""
+    found = []
+    for code in re.findall(r"`([^`\n]{3,260})`", body):
+        path = tidy(code)
+        has_suffix = re.search(r"\w\.[A-Za-z]\w{0,9}$", path)
+        plain = not re.search(r"[*?<>|\"':=]|^[/~$-]|^\.\./", path)
+        if plain and ("/" in path or has_suffix) and (" " not in path or has_suffix):
+            found.append(path)
+    return list(dict.fromkeys(found))

@@ -1,0 +1,82 @@
+"""Reading front matter."""
+
+import json
+import re
+from typing import Any, NamedTuple
+
+_OPENING = re.compile(r"\s*^---[ \t]*\n", re.MULTILINE)
+_CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*$\n?", re.MULTILINE)
+
+
+class Problem(NamedTuple):
+    code: str
+    line: int
+    message: str
+
+
+class Span(NamedTuple):
+    """Offsets of the front matter between its rules, and of the body. All 0 if there is none."""
+
+    start: int
+    end: int
+    body: int
+
+
+def locate(text: str) -> Span:
+    opening = _OPENING.match(text)
+    closing = opening and _CLOSING.search(text, opening.end())
+    return Span(opening.end(), *closing.span()) if opening and closing else Span(0, 0, 0)
+
+
+def parse(text: str) -> tuple[dict[str, Any], list[Problem]]:
+    """The front matter of a whole file, and what is wrong with it."""
+    span = locate(text)
+    if not span.body:
+        unclosed = re.match(r"\s*---[ \t]*\n[\w-]+:", text)
+        return {}, [_unparsable(1, "it has no closing `---`")] if unclosed else []
+    source, above = text[span.start : span.end], text.count("\n", 0, span.start)
+    if (schema1 := _schema1_line(source)) is not None:
+        return {"dsh_compound": schema1}, []
+
+    from compound import plain_yaml  # Slow to load, and not needed while the index is warm.
+
+    try:
+        fields, losses = plain_yaml.load(source)
+    except plain_yaml.YamlError as error:
+        return _salvage(source), [_unparsable(above + error.line, error.cause)]
+    if not isinstance(fields, dict | None):
+        return {}, [_unparsable(above + 1, "it is not a list of `key: value` lines")]
+    return fields or {}, [
+        Problem("LOST_TEXT", above + loss.line, f"The front matter loses text: {loss.cause}.")
+        for loss in losses
+        if loss.certain
+    ]
+
+
+def _schema1_line(source: str) -> Any:
+    # JSON allows characters that YAML refuses, so the line as first written is read as JSON.
+    if not source.startswith("dsh_compound: {"):
+        return None
+    try:
+        return json.loads(source.removeprefix("dsh_compound:"))
+    except (ValueError, RecursionError):
+        return None
+
+
+def _unparsable(line: int, cause: str) -> Problem:
+    message = f"The front matter will not parse: {cause}. Check its quotes and indentation."
+    return Problem("BAD_FRONT_MATTER", line, message)
+
+
+def _salvage(source: str) -> dict[str, Any]:
+    """What can be read line by line, so that one stray backtick does not cost the title."""
+    fields: dict[str, list[str]] = {}
+    values: list[str] = []
+    for line in source.split("\n"):
+        if found := re.match(r"([\w-]+):(.*)", line):
+            values = fields.setdefault(found[1], [])
+            values.append(found[2])
+        elif line.lstrip().startswith("- "):
+            values.append(line.lstrip()[2:])
+    cleaned = {key: [v.strip(" \"'[]") for v in got if v.strip()] for key, got in fields.items()}
+    return {key: got[0] if len(got) == 1 else got for key, got in cleaned.items()}

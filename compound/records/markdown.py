@@ -1,0 +1,101 @@
+"""Markdown bodies: splitting them at headings, and making any text safe to put under one."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+_FENCE = re.compile(r" *(`{3,}(?![^`]*`)|~{3,})")
+# What would end a section, now or after a formatter: a heading, its underline, a conflict marker.
+_STRUCTURE = r"( {0,3})(\\*)(#{1,2}(?:\s|$)|(?:-+|=+)\s*$|[<>]{7}(?:\s|$))"
+_ESCAPED_FENCE = r"( *)(\\+)(```|~~~)"
+
+
+class Block(NamedTuple):
+    heading: str  # Empty for the text before the first heading.
+    level: int
+    start: int  # Offsets into the body: the heading's line, the text under it, and its end.
+    text_start: int
+    end: int
+
+
+def lines(text: str) -> Iterator[tuple[str, bool]]:
+    """Each line, and whether it is part of a fenced block. A fence never closed is not one."""
+    split = text.split("\n")
+    closers = _closers(split) if "```" in text or "~~~" in text else {}
+    fenced_until = -1
+    for number, line in enumerate(split):
+        if number > fenced_until:
+            fenced_until = closers.get(number, -1)
+        yield line, number <= fenced_until
+
+
+def _closers(split: list[str]) -> dict[int, int]:
+    """For each line that could open a fence, the line that would close it."""
+    closers = {}
+    later: dict[str, list[tuple[int, int]]] = {"`": [], "~": []}  # (length, line), nearest last.
+    for number in reversed(range(len(split))):
+        if not (fence := _FENCE.match(split[number])):
+            continue
+        length, stack = len(fence[1]), later[fence[1][0]]
+        if closer := next((line for size, line in reversed(stack) if size >= length), None):
+            closers[number] = closer
+        if split[number].strip() == fence[1]:
+            while stack and stack[-1][0] <= length:
+                stack.pop()
+            stack.append((length, number))
+    return closers
+
+
+def blocks(body: str, deepest: int = 2) -> list[Block]:
+    """The body cut at each heading of level `deepest` or above."""
+    starts, offset = [("", 0, 0, 0)], 0
+    for line, fenced in lines(body):
+        if not fenced and line.startswith("#"):
+            level = len(line) - len(line.lstrip("#"))
+            if level <= deepest and line[level : level + 1] in (" ", "\t"):
+                heading = line[level:].strip().removesuffix(" " + "#" * level)
+                starts.append((heading, level, offset, offset + len(line) + 1))
+        offset += len(line) + 1
+    ends = [start[2] for start in starts[1:]] + [len(body)]
+    return [Block(*start, end) for start, end in zip(starts, ends, strict=True)]
+
+
+def escape(text: str) -> str:
+    """Backslash what would otherwise break out of a section. `unescape` undoes it exactly."""
+    escaped = []
+    for line, fenced in lines(text):
+        if not fenced and (found := _escapable(line) or _FENCE.match(line)):
+            indent = len(found[0]) - len(found[0].lstrip(" "))
+            line = f"{line[:indent]}\\{line[indent:]}"
+        escaped.append(line)
+    return "\n".join(escaped)
+
+
+def unescape(text: str) -> str:
+    if "\\" not in text:
+        return text
+    return "\n".join(
+        line.replace("\\", "", 1) if not fenced and _escapable(line) else line
+        for line, fenced in lines(text)
+    )
+
+
+def _escapable(line: str) -> re.Match[str] | None:
+    return re.match(_STRUCTURE, line) or re.match(_ESCAPED_FENCE, line)
+
+
+def fence(code: str, language: str = "") -> str:
+    longest = max(map(len, re.findall("`+", code)), default=0)
+    marks = "`" * max(3, longest + 1)
+    return f"{marks}{language}\n{code}\n{marks}"
+
+
+def split_fence(text: str) -> tuple[str | None, str]:
+    """The code of the first fenced block, and the text around it."""
+    split = text.split("\n")
+    closers = _closers(split)
+    if not closers:
+        return None, text
+    first = min(closers)
+    around = split[:first] + split[closers[first] + 1 :]
+    return "\n".join(split[first + 1 : closers[first]]), "\n".join(around).strip()

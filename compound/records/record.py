@@ -1,0 +1,216 @@
+"""One record, whichever tool or person wrote it."""
+
+import hashlib
+import re
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from compound import disk
+from compound.records import citations, header, headings, markdown, schema1
+from compound.records.citations import Citation
+from compound.records.header import Problem
+from compound.records.values import as_day, as_flag, as_list, as_text
+
+SCHEMA = 2
+KINDS = ("solution", "preference", "fact", "workflow", "state", "event")
+# Other tools have their own use for `files`, so their records are pinned under this key.
+FOREIGN_PINS = "compound_files"
+_FALLBACK_KEYS = {
+    "problem": ("problem", "symptoms", "symptom", "summary", "description"),
+    "rootCause": ("root_cause",),
+    "resolution": ("solution", "resolution"),
+    "whenToUse": ("applies_when", "when_to_use"),
+}
+
+# Parsed front matter and its problems. It survives a trip through JSON, so it can be cached.
+Front = tuple[dict[str, Any], list[Any]]
+
+
+class Section(NamedTuple):
+    heading: str
+    role: str  # A key of headings.OWN, or "".
+    text: str
+
+
+class Record:
+    """`schema` is 0 for another tool's record. `text` and `body` have LF line endings."""
+
+    def __init__(self, record_id: str, path: str, data: bytes, front: Front | None = None) -> None:
+        """Pass `front` only if it was kept from a record with the same digest."""
+        self.id, self.path, self.data = record_id, path, data
+        self.digest = hashlib.sha256(data).hexdigest()
+        self.text = disk.decode(data, path, "MALFORMED_RECORD").replace("\r\n", "\n")
+        if "\0" in self.text:
+            raise disk.not_utf8(path, 1, "MALFORMED_RECORD")
+        self.span = header.locate(self.text)
+        self.body = self.text[self.span.body :]
+        self.front: Front = front or header.parse(self.text)
+        self.problems = [Problem(*problem) for problem in self.front[1]]
+        self.parsed = all(problem.code != "BAD_FRONT_MATTER" for problem in self.problems)
+        self.fields = {key.lower(): value for key, value in self.front[0].items()}
+        self.schema1 = schema1.metadata(self.fields.get("dsh_compound"))
+        declared = re.fullmatch(r"([2-9]|[1-9]\d{1,5})(\.0)?", self.field("schema"))
+        self.schema = 1 if self.schema1 else int(declared[1]) if declared else 0
+        if self.schema1:
+            self.fields |= self.schema1
+        elif "dsh_compound" in self.fields and self.parsed:
+            message = "The `dsh_compound` JSON lacks a schema 1 field. Restore it from git."
+            self.problems.append(Problem("INVALID_RECORD", 2, message))
+
+    def field(self, *keys: str) -> str:
+        """The text of the first of `keys` that has any."""
+        return next(filter(None, (as_text(self.fields.get(key)) for key in keys)), "")
+
+    def line_of(self, text: str) -> int:
+        """The first line that holds `text`, or 1."""
+        return self.text.count("\n", 0, max(self.text.find(text), 0)) + 1
+
+    @cached_property
+    def title(self) -> str:
+        first_heading = (block.heading for block in self._blocks if block.level == 1)
+        return self.field("title") or next(first_heading, "") or self.id.rpartition("/")[2]
+
+    @property
+    def tags(self) -> list[str]:
+        return as_list(self.fields.get("tags"), commas=True)
+
+    @property
+    def symptoms(self) -> list[str]:
+        return as_list(self.fields.get("symptoms") or self.fields.get("symptom"))
+
+    @property
+    def aliases(self) -> list[str]:
+        return as_list(self.fields.get("aliases"), commas=True)
+
+    @property
+    def kind(self) -> str:
+        kind = self.field("kind").lower()
+        return kind if kind in KINDS else "solution"
+
+    @property
+    def core(self) -> bool:
+        return bool(as_flag(self.fields.get("core")))
+
+    @property
+    def created(self) -> str | None:
+        return self.field("createdAt", "created", "date", "created_date") or None
+
+    @property
+    def updated(self) -> str | None:
+        return self.field("updatedAt", "updated", "last_updated", "updated_date") or None
+
+    @property
+    def superseded_by(self) -> str | None:
+        return self.field("superseded_by") or None
+
+    def day(self, key: str) -> str | None:
+        """`retired`, `valid_from` or `valid_until`, as YYYY-MM-DD."""
+        return as_day(self.fields.get(key))
+
+    def in_force(self, day: str) -> bool:
+        """Retirement takes effect on its date; `valid_until` includes its date."""
+        retired = self.day("retired")
+        if retired is None and (self.superseded_by or as_flag(self.fields.get("retired"))):
+            return False
+        started = (self.day("valid_from") or day) <= day
+        return started and day <= (self.day("valid_until") or day) and day < (retired or "9")
+
+    @property
+    def pins_key(self) -> str:
+        return "files" if self.schema else FOREIGN_PINS
+
+    @cached_property
+    def citations(self) -> list[Citation]:
+        """The entries that carry, or could carry, fingerprints."""
+        return citations.read(self.fields.get(self.pins_key)) if self.parsed else []
+
+    @cached_property
+    def listed_paths(self) -> list[str]:
+        """Paths that the front matter cites, pinned or not."""
+        entries = [self.fields.get(key) for key in citations.PATH_KEYS]
+        listed = self.citations + [cited for entry in entries for cited in citations.read(entry)]
+        return list(dict.fromkeys(cited.path for cited in listed if "://" not in cited.path))
+
+    @cached_property
+    def cited_paths(self) -> list[str]:
+        """`listed_paths`, and for another tool's record whatever else looks like a path."""
+        if self.schema:
+            return self.listed_paths
+        values = [item for value in self.fields.values() for item in as_list(value)]
+        quoted = "".join(f"`{value}`\n" for value in values if " " not in value)
+        return list(dict.fromkeys(self.listed_paths + citations.backticked(quoted + self.text)))
+
+    @cached_property
+    def consistent(self) -> bool:
+        return not self.schema1 or schema1.is_consistent(self.schema1, self.body)
+
+    @cached_property
+    def _blocks(self) -> list[markdown.Block]:
+        return markdown.blocks(self.body)
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        """All the prose, in order. Front matter that will not parse comes first, as text."""
+        if self.schema1:
+            stored = [Section(name, key, self.schema1[key]) for key, name in schema1.PROSE.items()]
+            check = Section("Verification", "verification", "\n".join(map(str, self.verification)))
+            return [*stored, check, *([] if self.consistent else [Section("", "", self.body)])]
+        unparsed = [] if self.parsed else [Section("", "", self.text[: self.span.body])]
+        return unparsed + self._sections(self._blocks)
+
+    def _sections(self, blocks: list[markdown.Block]) -> list[Section]:
+        return [
+            Section(heading, headings.classify(heading)[0] if level > 1 else "", text)
+            for heading, level, _, start, end in blocks
+            if (text := self.body[start:end].strip()) or heading
+        ]
+
+    def _section_text(self, role: str) -> str | None:
+        fitting = [section for section in self.sections if section.role == role and section.text]
+        if not fitting and not self.schema:
+            deeper = self._sections(markdown.blocks(self.body, deepest=4))
+            fitting = [section for section in deeper if section.role == role and section.text]
+
+        def rank(section: Section) -> tuple[bool, int]:
+            return section.heading != headings.OWN[role], headings.classify(section.heading)[1]
+
+        return min(fitting, key=rank).text if fitting else None
+
+    def _prose(self, text: str) -> str:
+        return markdown.unescape(text) if self.schema >= SCHEMA else text
+
+    @cached_property
+    def lead(self) -> str | None:
+        """The text before the first section: all of the lesson, for kinds other than solution."""
+        if self.schema1:
+            return None
+        opening = (self.body[b.text_start : b.end].strip() for b in self._blocks[:2] if b.level < 2)
+        return self._prose(next(filter(None, opening), "")) or None
+
+    def part(self, role: str) -> str | None:
+        """The `problem`, `rootCause`, `resolution` or `whenToUse`."""
+        if text := self._section_text(role):
+            return self._prose(text)
+        if self.schema:
+            return None
+        return self.field(*_FALLBACK_KEYS[role]) or (self.lead if role == "problem" else None)
+
+    @cached_property
+    def verification(self) -> tuple[str | None, str | None]:
+        """The reported command and its result."""
+        if self.schema1:
+            return self.schema1["verification"]["command"], self.schema1["verification"]["result"]
+        command, result = markdown.split_fence(self._section_text("verification") or "")
+        return command, self._prose(result) or None
+
+    @property
+    def warnings(self) -> list[str]:
+        found = [f"{self.path}, line {line}: {message}" for _, line, message in self.problems]
+        if not self.consistent:
+            found.append(
+                f"{self.path}: the body differs from the JSON above it. "
+                "Read both; `compound migrate` merges them."
+            )
+        if self.schema > SCHEMA:
+            found.append(f"{self.path} has schema {self.schema}. Upgrade compound to read it all.")
+        return found

@@ -1,0 +1,135 @@
+"""The records folder: finding, naming and loading its files."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from compound import disk, limits
+from compound.errors import CompoundError, from_os_error
+from compound.records.record import Front, Record
+from compound.workspace import Workspace
+
+OWN_FOLDER = "dsh-compound"
+_SKIPPED = ("readme.md", "template.md")
+_DEVICE = r"con|prn|aux|nul|com\d|lpt\d"
+
+
+def scan(workspace: Workspace, warnings: list[str]) -> Iterator[tuple[str, os.stat_result]]:
+    """Each record's path and status, in no order. What cannot be entered adds a warning."""
+    top = workspace.path(workspace.records)
+    prefix = "" if workspace.records == "." else f"{workspace.records}/"
+    folders = [(str(top), prefix)] if top.is_dir() else []
+    entered = {workspace.resolve(top)}
+    while folders:
+        folder, prefix = folders.pop()
+        try:
+            entries = list(os.scandir(folder))
+        except OSError as error:
+            warnings.append(from_os_error(error).message)
+            continue
+        for entry in entries:
+            name, path = entry.name.lower(), prefix + entry.name
+            try:
+                is_folder = entry.is_dir()
+                if not is_folder and (not name.endswith(".md") or name in _SKIPPED):
+                    continue
+                if not path.isascii():
+                    path.encode()
+                # A Windows junction is a link that does not say so.
+                if entry.is_symlink() or (is_folder and (os.name == "nt" or name == ".git")):
+                    if not _may_follow(workspace, path, is_folder, entered):
+                        warnings.append(f"{path} is skipped: it links to a place that is not read.")
+                        continue
+                    entered.add(workspace.resolve(path))
+                if is_folder:
+                    folders.append((entry.path, f"{path}/"))
+                else:
+                    yield path, entry.stat()
+            except OSError as error:
+                warnings.append(from_os_error(error).message)
+            except UnicodeEncodeError:
+                warnings.append(f"{path!a} is skipped: its name is not UTF-8. Rename it.")
+
+
+def _may_follow(workspace: Workspace, path: str, is_folder: bool, entered: set[str | None]) -> bool:
+    target = workspace.resolve(path)
+    if target == path:
+        return True
+    return not (is_folder and target in entered) and not workspace.private([path])
+
+
+def paths(workspace: Workspace) -> list[str]:
+    return sorted(path for path, _ in scan(workspace, []))
+
+
+def id_of(workspace: Workspace, path: str) -> str:
+    inside = path.removeprefix(f"{workspace.records}/")[: -len(".md")]
+    return inside.removeprefix(f"{OWN_FOLDER}/")
+
+
+def own_path(workspace: Workspace, record_id: str) -> str:
+    return f"{workspace.records}/{OWN_FOLDER}/{record_id}.md".removeprefix("./")
+
+
+def read(workspace: Workspace, path: str) -> bytes:
+    """The bytes of a file that `scan` gave, and so has checked for links."""
+    return disk.read_bytes(workspace.root / path, limits.RECORD_BYTES)
+
+
+def load(workspace: Workspace, path: str, front: Front | None = None) -> Record:
+    return Record(id_of(workspace, path), path, read(workspace, path), front)
+
+
+def load_all(workspace: Workspace, failures: dict[str, CompoundError]) -> Iterator[Record]:
+    """Every record in path order. A file that cannot be read goes into `failures`."""
+    for path in paths(workspace):
+        try:
+            yield load(workspace, path)
+        except CompoundError as error:
+            failures[path] = error
+        except OSError as error:
+            failures[path] = from_os_error(error)
+
+
+def matching(workspace: Workspace, wanted: str, among: list[str]) -> list[str]:
+    """The paths that `wanted` names: by id, else by path, else by file name."""
+    name = wanted.strip().replace("\\", "/").removeprefix("./")
+    name = name[: -len(".md")] if name.lower().endswith(".md") else name
+    near = [path for path in among if f"/{path[:-3]}".endswith("/" + name.rpartition("/")[2])]
+    if own_path(workspace, name) in near:
+        return [own_path(workspace, name)]
+    return (
+        [path for path in near if id_of(workspace, path) == name]
+        or [path for path in near if name == (workspace.root / path).as_posix()[:-3]]
+        or [path for path in near if f"/{path[:-3]}".endswith(f"/{name}")]
+    )
+
+
+def find(workspace: Workspace, wanted: str, among: list[str] | None = None) -> Record:
+    found = matching(workspace, wanted, paths(workspace) if among is None else among)
+    if len(found) > 1:
+        message = f"Several records are named {wanted}: {', '.join(found)}. Give one of the paths."
+        raise CompoundError("AMBIGUOUS_ID", message)
+    if not found:
+        require_slug(wanted, f"No record is named {wanted!r}, and it is not a valid id. ")
+        folder = workspace.root / workspace.records
+        message = f"There is no record {wanted} in {folder}. `compound list` shows the ids."
+        raise CompoundError("ENOENT", message)
+    return load(workspace, found[0])
+
+
+def require_slug(record_id: str, context: str = "") -> None:
+    if not is_slug(record_id):
+        raise CompoundError(
+            "INVALID_ID",
+            f"{context}An id is up to {limits.ID_LENGTH} lower-case letters, digits and single "
+            "hyphens, such as redis-pool-exhausted, and not a Windows device name.",
+        )
+
+
+def is_slug(record_id: str) -> bool:
+    return (
+        len(record_id) <= limits.ID_LENGTH
+        and re.fullmatch("[a-z0-9]+(-[a-z0-9]+)*", record_id) is not None
+        and not re.fullmatch(_DEVICE, record_id)
+    )

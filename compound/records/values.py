@@ -1,0 +1,51 @@
+"""Lists, dates and flags in the spellings that people use."""
+
+import re
+from typing import Any
+
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
+
+
+def as_text(value: Any) -> str:
+    """An unquoted `Error: text` is a mapping to YAML; this gives the words back."""
+    if isinstance(value, dict):
+        return ", ".join(f"{key}: {as_text(item)}".rstrip() for key, item in value.items())
+    if isinstance(value, list):
+        return "\n".join(map(as_text, value))
+    return "" if value is None else str(value).strip()
+
+
+def as_list(value: Any, commas: bool = False) -> list[str]:
+    """Distinct strings. One string is a list of one, or of its comma-separated parts."""
+    if not isinstance(value, list):
+        value = re.split("[,，、;；]", as_text(value)) if commas else [value]
+    return list(dict.fromkeys(filter(None, map(as_text, value))))
+
+
+def as_flag(value: Any) -> bool | None:
+    words = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+    return words.get(as_text(value).lower())
+
+
+def as_day(value: Any) -> str | None:
+    """YYYY-MM-DD, or None if it is no date or could be two, as 01/02/2026 could."""
+    text = as_text(value).lower()[:60]
+    if not text:
+        return None
+    if found := re.match(r"(\d{4})(?:[-/.年] ?(\d\d?)[-/.月] ?(\d\d?)|(\d\d)(\d\d))(?!\d)", text):
+        year, month, day = (int(part) for part in found.groups() if part)
+    elif found := re.match(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})(?!\d)", text):
+        month, day = sorted((int(found[1]), int(found[2])))
+        year = int(found[3]) if day > 12 or day == month else 0
+    else:
+        name = re.search(_MONTHS.replace(" ", "|"), text)
+        numbers = re.match(r"\D*(\d\d?)\D+(\d{4})(?!\d)", text)
+        if not (name and numbers):
+            return None
+        year, month, day = int(numbers[2]), _MONTHS.index(name[0]) // 4 + 1, int(numbers[1])
+    from datetime import date
+
+    try:
+        return date(year, month, day).isoformat()
+    except ValueError:
+        return None
