@@ -82,18 +82,21 @@ def files(folder: Path) -> list[str]:
     return sorted(set(_fields(listed)))
 
 
-def ignored(folder: Path, paths: Iterable[str]) -> set[str]:
-    """Which of `paths` git ignores. Each is asked of its own repository, for submodules."""
+def by_repository(folder: Path, paths: Iterable[str]) -> dict[Path, dict[str, str]]:
+    """`paths` under the root of the repository or submodule that holds each, by its name there."""
     groups: dict[Path, dict[str, str]] = {}
     for path in paths:
         if root := find_root((folder / path).parent):
-            groups.setdefault(root, {})[f"./{(folder / path).relative_to(root).as_posix()}"] = path
+            groups.setdefault(root, {})[(folder / path).relative_to(root).as_posix()] = path
+    return {root: names for root, names in groups.items() if is_usable(root)}
+
+
+def ignored(folder: Path, paths: Iterable[str]) -> set[str]:
     found: set[str] = set()
-    for root, names in groups.items():
-        if is_usable(root):
-            feed = b"".join(os.fsencode(name) + b"\0" for name in names)
-            output = run(root, "check-ignore", "-z", "--stdin", feed=feed, ok=(0, 1))
-            found.update(names[name] for name in _fields(output))
+    for root, names in by_repository(folder, paths).items():
+        feed = b"".join(os.fsencode(f"./{name}\0") for name in names)
+        output = run(root, "check-ignore", "-z", "--stdin", feed=feed, ok=(0, 1))
+        found.update(names[name.removeprefix("./")] for name in _fields(output))
     return found
 
 
@@ -116,15 +119,21 @@ def contents(folder: Path, revision: str, paths: Iterable[str], limit: int) -> d
     return found
 
 
-def changes(folder: Path, revision: str) -> dict[str, str | None]:
-    """Each path that differs from `revision`, with its new name, or None if it was deleted."""
-    fields = iter(_fields(run(folder, "diff", *_DIFF, "--name-status", "-z", revision, "--")))
+def changes(folder: Path, *revisions: str) -> dict[str, str | None]:
+    """Each path that differs between two revisions, or between one and the working tree.
+
+    The value is the path's new name, or None if it was deleted.
+    """
+    fields = iter(_fields(run(folder, "diff", *_DIFF, "--name-status", "-z", *revisions, "--")))
     changed: dict[str, str | None] = {}
     for status in fields:
         path = next(fields)
         changed[path] = next(fields) if status[0] in "RC" else None if status == "D" else path
-    untracked = _fields(run(folder, "ls-files", "-z", "--others", "--exclude-standard"))
-    return {path: path for path in untracked} | changed
+    return changed
+
+
+def untracked(folder: Path) -> list[str]:
+    return _fields(run(folder, "ls-files", "-z", "--others", "--exclude-standard"))
 
 
 def renames(folder: Path, commits: int) -> list[tuple[str, str]]:
@@ -155,3 +164,14 @@ def history(folder: Path, path: str) -> list[tuple[str, str, str, str, str]]:
         if change and change[0].strip().startswith("C"):
             break  # A copy begins a new file; earlier commits belong to the original.
     return revisions
+
+
+def clean_blobs(folder: Path) -> dict[str, str]:
+    """The blob id of each regular tracked file that has no unstaged change."""
+    modified = set(_fields(run(folder, "ls-files", "-z", "--modified")))
+    entries = (entry.split("\t", 1) for entry in _fields(run(folder, "ls-files", "-z", "--stage")))
+    return {
+        path: about.split()[1]
+        for about, path in entries
+        if about.startswith("100") and path not in modified
+    }

@@ -50,7 +50,7 @@ def _refuse_deep_nesting(text: str) -> None:
     for count, event in enumerate(yaml.parse(text, _LOADER)):
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
-        _refuse_excess(event.start_mark.line + 1, depth, count // 2)
+        _refuse_excess(event.start_mark.line + 1 if event.start_mark else 1, depth, count // 2)
 
 
 def _refuse_excess(line: int, depth: int, values: int) -> None:

@@ -62,8 +62,23 @@ def _read_anchors(entries: Any) -> tuple[Anchor, ...]:
     )
 
 
-def as_fields(citation: Citation) -> dict[str, Any]:
-    """The entry that `read` turns back into `citation`."""
+def as_entries(citations: list[Citation], old: Any, moves: dict[str, str]) -> list[Any]:
+    """Entries for the front matter. Those in `old` stay as written, or keep their added keys."""
+    written = {
+        moves.get(cited.path, cited.path): (cited, entry)
+        for entry in (old if isinstance(old, list) else [])
+        for cited in read([entry])
+    }
+    entries = []
+    for citation in citations:
+        was, entry = written.get(citation.path, (None, None))
+        added = entry.items() if isinstance(entry, dict) else ()
+        extra = {key: value for key, value in added if key not in Citation._fields}
+        entries.append(entry if was == citation else _as_fields(citation) | extra)
+    return entries
+
+
+def _as_fields(citation: Citation) -> dict[str, Any]:
     anchors = [
         {"lines": lines, "removed" if removed else "text": text, "match": match}
         for lines, text, match, removed in citation.anchors

@@ -160,21 +160,22 @@ class Record:
 
     def _sections(self, blocks: list[markdown.Block]) -> list[Section]:
         return [
-            Section(heading, headings.classify(heading)[0] if level > 1 else "", text)
+            Section(heading, headings.role(heading, level), text)
             for heading, level, _, start, end in blocks
             if (text := self.body[start:end].strip()) or heading
         ]
 
+    @cached_property
+    def _looser_sections(self) -> list[Section]:
+        """Some writers put the parts under `#` or `###`."""
+        blocks = markdown.blocks(self.body, deepest=4)
+        return self._sections([b._replace(level=2) for b in blocks if b.heading != self.title])
+
     def _section_text(self, role: str) -> str | None:
         fitting = [section for section in self.sections if section.role == role and section.text]
         if not fitting and not self.schema:
-            deeper = self._sections(markdown.blocks(self.body, deepest=4))
-            fitting = [section for section in deeper if section.role == role and section.text]
-
-        def rank(section: Section) -> tuple[bool, int]:
-            return section.heading != headings.OWN[role], headings.classify(section.heading)[1]
-
-        return min(fitting, key=rank).text if fitting else None
+            fitting = [one for one in self._looser_sections if one.role == role and one.text]
+        return min(fitting, key=lambda one: headings.rank(one.heading)).text if fitting else None
 
     def _prose(self, text: str) -> str:
         return markdown.unescape(text) if self.schema >= SCHEMA else text

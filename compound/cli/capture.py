@@ -1,0 +1,56 @@
+"""`compound capture`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from compound import capture as job
+from compound.cli import drafts, options, output
+from compound.view import Json
+from compound.workspace import Workspace
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+def capture(
+    source: options.InputOption = None,
+    fix: Annotated[
+        str | None,
+        typer.Option(metavar="A..B", help="Anchor on these commits, not on uncommitted changes."),
+    ] = None,
+    replace: options.ReplaceOption = None,
+    accept: Annotated[
+        bool, typer.Option("--accept", help="With --replace, fingerprint the cited files anew.")
+    ] = False,
+    allow_duplicate: options.AllowDuplicateOption = False,
+    allow_secret: options.AllowSecretOption = False,
+    dry_run: options.DryRunOption = False,
+    workspace: options.WorkspaceOption = None,
+    output_format: options.FormatOption = None,
+) -> None:
+    """Save a verified lesson as a record.
+
+    Without --input, a template opens in your editor.
+    """
+    project = Workspace.open(workspace)
+    with drafts.obtain(project, source) as (fields, warnings):
+        result = job.capture(
+            project,
+            fields,
+            replace=replace,
+            fix=fix,
+            accept=accept,
+            allow_duplicate=allow_duplicate,
+            allow_secret=allow_secret,
+            dry_run=dry_run,
+        )
+    result["warnings"] += warnings
+    output.emit(result, output_format, draw)
+
+
+def draw(console: "Console", result: Json) -> None:
+    if "content" in result:
+        console.out(result["content"])
+    console.print("Would save" if "content" in result else "Saved", style="bold green", end=" ")
+    console.print(result["path"], soft_wrap=True)

@@ -1,0 +1,72 @@
+"""`compound inspect`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from compound import inspection
+from compound.cli import options, output
+from compound.view import Json
+from compound.workspace import Workspace
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+def inspect(
+    name: Annotated[str | None, typer.Argument(metavar="ID", help="The same as --id.")] = None,
+    record_id: Annotated[
+        str | None, typer.Option("--id", metavar="ID", help="An id, a file name or a path.")
+    ] = None,
+    history: Annotated[
+        bool, typer.Option("--history", help="Add its revisions from git, and its source.")
+    ] = False,
+    workspace: options.WorkspaceOption = None,
+    output_format: options.FormatOption = None,
+) -> None:
+    """Show one record in full, and whether its code has changed."""
+    wanted = options.one_id(name, record_id)
+    result = inspection.inspect(Workspace.open(workspace), wanted, history=history)
+    output.emit(result, output_format, _draw)
+
+
+def _draw(console: "Console", record: Json) -> None:
+    from rich.text import Text
+
+    from compound.cli import drawing
+
+    about = record["metadata"]
+    console.print(record["title"], style="bold")
+    facts = [Text(record["id"], "cyan"), drawing.freshness(record["freshness"])]
+    facts += [Text(f"#{tag}", "dim") for tag in record["tags"]]
+    console.print(Text("  ").join(facts))
+    rows = [("Symptom", symptom) for symptom in about.get("symptoms", ())]
+    rows += [("Retired", about.get("retired")), ("Superseded by", about.get("supersededBy"))]
+    _draw_rows(console, rows)
+    body = record["body"].removeprefix(f"# {record['title']}\n")
+    console.print(drawing.markdown(body), width=min(console.width, 100))
+    console.print()
+    if record["evidenceFiles"]:
+        console.print("Cited files", style="bold")
+    for entry in record["evidenceFiles"]:
+        drawing.cited_file(console, entry)
+    if "history" in record:
+        console.print("History" if record["history"] else "Not committed yet", style="bold")
+    for revision in record.get("history", ()):
+        when = f"{revision['commit'][:8]} {revision['date'][:10]}"
+        console.print(f"  {when}  {revision['subject']} ({revision['author']})")
+    source = record.get("source")
+    rows = [
+        ("Source", ", ".join(map(str, source.values())) if isinstance(source, dict) else source),
+        ("Verification", drawing.verification(record)),
+        ("File", record["path"]),
+        ("Digest", record["digest"]),
+    ]
+    _draw_rows(console, rows)
+
+
+def _draw_rows(console: "Console", rows: list[tuple[str, str | None]]) -> None:
+    for label, value in rows:
+        if value:
+            console.print(f"{label}:", style="dim", end=" ")
+            console.print(str(value), soft_wrap=True)

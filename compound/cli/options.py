@@ -1,0 +1,39 @@
+"""Options that mean the same in every command."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from compound.errors import CompoundError
+
+Format = Literal["text", "json"]
+
+WorkspaceOption = Annotated[
+    str | None,
+    typer.Option(
+        "--workspace", metavar="DIR", help="The project's folder; by default found from here."
+    ),
+]
+FormatOption = Annotated[
+    Format | None, typer.Option("--format", help="By default text on a terminal, else JSON.")
+]
+DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Show the result; write nothing.")]
+InputOption = Annotated[
+    str | None,
+    typer.Option("--input", metavar="FILE", help="A JSON or YAML draft, or - for standard input."),
+]
+ReplaceOption = Annotated[
+    str | None, typer.Option(metavar="DIGEST", help="Update the record that has this digest.")
+]
+AllowDuplicateOption = Annotated[
+    bool, typer.Option("--allow-duplicate", help="Save it even if another record is very like it.")
+]
+AllowSecretOption = Annotated[
+    bool, typer.Option("--allow-secret", help="Save it even if it seems to hold a credential.")
+]
+
+
+def one_id(argument: str | None, option: str | None) -> str:
+    if (argument is None) == (option is None):
+        raise CompoundError("INVALID_INPUT", "Name one record. `compound list` shows the ids.")
+    return argument or option or ""

@@ -1,0 +1,94 @@
+"""Results and errors on their way out. Rich is loaded only to draw text."""
+
+import io
+import json
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, Any
+
+from compound.errors import CompoundError
+from compound.masking import mask
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+# Terminal controls, and the marks that reverse the direction of text.
+_CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+
+
+def use_utf8() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
+def console(stderr: bool = False) -> "Console":
+    """A console on which a string is never read as markup."""
+    from rich.console import Console
+
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def harmless(value: Any) -> Any:
+    """A JSON value whose strings cannot drive a terminal."""
+    if isinstance(value, str):
+        return re.sub(_CONTROLS, "\ufffd", value.replace("\r\n", "\n"))
+    if isinstance(value, list | tuple):
+        return [harmless(item) for item in value]
+    if isinstance(value, dict):
+        return {harmless(key): harmless(item) for key, item in value.items()}
+    return value
+
+
+def emit(result: Any, chosen: str | None, draw: Callable[["Console", Any], None]) -> None:
+    """Print `result` as JSON, or have `draw` show it, followed by its warnings."""
+    if chosen == "json" or (chosen is None and not sys.stdout.isatty()):
+        print(_json(result, indent=2), flush=True)
+        return
+    result = harmless(result)
+    draw(console(), result)
+    for warning in result.get("warnings", ()):
+        console(stderr=True).print(f"Note: {warning}", style="yellow", soft_wrap=True)
+
+
+def _json(value: Any, indent: int | None = None) -> str:
+    text = json.dumps(value, ensure_ascii=False, indent=indent)
+    return text if text.isascii() else re.sub("[\x80-\x9f]", lambda c: f"\\u{ord(c[0]):04x}", text)
+
+
+def report(error: CompoundError, arguments: list[str]) -> None:
+    # Read from the raw arguments, since the error may be that they would not parse.
+    own = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    chosen = re.search(r"(?:^|\0)--format[\0=](\w+)", "\0".join(own))
+    message = mask(error.message)
+    if chosen[1] != "json" if chosen else sys.stderr.isatty():
+        print(f"Error: {harmless(message)} ({error.code})", file=sys.stderr)
+    else:
+        print(_json({"error": error.code, "message": message}), file=sys.stderr)
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str, int, int], None] | None]:
+    """A callback (activity, done, total) that draws a bar, or None away from a terminal."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    with ExitStack() as stack:
+        bars: dict[str, Any] = {}
+        display = None
+
+        def advance(activity: str, done: int, total: int) -> None:
+            nonlocal display
+            if activity not in bars and done >= total:
+                return  # Too quick to need a bar.
+            if display is None:
+                from rich.progress import Progress
+
+                display = stack.enter_context(Progress(console=console(True), transient=True))
+            if activity not in bars:
+                bars[activity] = display.add_task(activity)
+            display.update(bars[activity], completed=done, total=total)
+
+        yield advance

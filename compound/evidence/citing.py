@@ -1,0 +1,124 @@
+"""Making citations: a fingerprint of each file, and anchors on the fix."""
+
+from collections.abc import Mapping
+
+from compound import git, limits
+from compound.errors import CompoundError
+from compound.evidence import anchoring, anchors
+from compound.evidence.anchors import Lines, Source
+from compound.evidence.fingerprint import CitedFile
+from compound.records.citations import Anchor, Citation, split_lines
+from compound.workspace import Workspace
+
+# Anchors made without being asked for, so that a record stays short enough to review.
+_ANCHORS_PER_RECORD, _MOST_PER_FILE, _FEWEST_PER_FILE = 16, 8, 2
+
+# Each path's text before the fix, and after it. None means as the file is now.
+Fix = Mapping[str, tuple[bytes, bytes | None]]
+
+
+def parse(workspace: Workspace, typed: list[str]) -> dict[str, list[Lines]]:
+    """Each cited path, with the lines named for it."""
+    wanted: dict[str, list[Lines]] = {}
+    for citation in typed:
+        name, lines = split_lines(citation)
+        ranges = wanted.setdefault(workspace.relative(name), [])
+        if lines and lines not in ranges:
+            ranges.append(lines)
+    return wanted
+
+
+def read_fix(workspace: Workspace, paths: list[str], revisions: str | None) -> Fix:
+    """The fix as `A..B` or one commit gives it; without `revisions`, the uncommitted changes."""
+    if revisions is None:
+        return _uncommitted(workspace, paths)
+    root, limit = workspace.root, limits.ANCHORED_FILE_BYTES
+    older, dots, newer = revisions.replace("...", "..").partition("..")
+    last = git.commit(root, (newer or "HEAD") if dots else older)
+    first = git.commit(root, older or "HEAD") if dots else git.find_commit(root, f"{last}^")
+    if first and "..." in revisions:
+        first = git.merge_base(root, first, last)
+    if first is None:
+        return {}
+    old_names = {new: old for old, new in git.changes(root, first, last).items()}
+    before = git.contents(root, first, [old_names.get(path, path) for path in paths], limit)
+    return {
+        path: (before[old_names.get(path, path)], after)
+        for path, after in git.contents(root, last, paths, limit).items()
+        if old_names.get(path, path) in before
+    }
+
+
+def _uncommitted(workspace: Workspace, paths: list[str]) -> Fix:
+    fix = {}
+    for root, names in git.by_repository(workspace.root, paths).items():
+        found = git.contents(root, "HEAD", names, limits.ANCHORED_FILE_BYTES)
+        fix |= {names[name]: (before, None) for name, before in found.items()}
+    return fix
+
+
+def cite(
+    workspace: Workspace, wanted: dict[str, list[Lines]], fix: Fix, warnings: list[str]
+) -> list[Citation]:
+    private = workspace.private(list(wanted))
+    most = min(max(_ANCHORS_PER_RECORD // (len(wanted) or 1), _FEWEST_PER_FILE), _MOST_PER_FILE)
+    citations = []
+    for path, ranges in wanted.items():
+        file = _open(workspace, path)
+        found: list[Anchor] = []
+        if path in private or file.source is None:
+            cause = "git-ignored or private" if path in private else "binary or very large"
+            warnings.append(f"{path} is {cause}, so it is cited whole, without anchors.")
+        elif ranges:
+            before = Source(path, fix[path][0]) if path in fix else None
+            found = [_on_lines(file.source, lines, before) for lines in ranges]
+        elif path in fix:
+            found = _on_fix(file.source, *fix[path], most, warnings)
+        found.sort(key=anchors.pinned_lines)
+        citations.append(Citation(path, file.sha256, tuple(found)))
+    return citations
+
+
+def _open(workspace: Workspace, path: str) -> CitedFile:
+    try:
+        return CitedFile(workspace, path)
+    except (FileNotFoundError, NotADirectoryError):
+        message = f"The cited file {path} does not exist. Paths start at {workspace.root}."
+        raise CompoundError("ENOENT", message) from None
+
+
+def _on_lines(source: Source, lines: Lines, before: Source | None) -> Anchor:
+    in_file = 1 <= lines[0] <= lines[1] <= len(source.lines)
+    if in_file and (anchor := anchoring.on_lines(source, lines, before)):
+        return anchor._replace(lines=anchors.show_lines(lines), text=source.excerpt(lines, 8))
+    cause = "those lines are blank" if in_file else f"the file has lines 1-{len(source.lines)}"
+    message = f"{source.path}:{lines[0]}-{lines[1]} cannot be cited: {cause}."
+    raise CompoundError("INVALID_INPUT", message)
+
+
+def _on_fix(
+    now: Source, before: bytes, after: bytes | None, most: int, warnings: list[str]
+) -> list[Anchor]:
+    made = anchoring.on_fix(Source(now.path, before), Source(now.path, after) if after else now)
+    holding = [anchor for anchor in made if now.holds(anchor)]
+    if len(holding) < len(made):
+        warnings.append(
+            f"{now.path}: some of the fix's lines have changed since, and are left out."
+        )
+    if len(holding) > most:
+        warnings.append(
+            f"{now.path} changed in {len(holding)} places, and the largest {most} are anchored. "
+            f"To choose, cite lines, as in {now.path}:41-48."
+        )
+    return holding[:most]
+
+
+def accepted(file: CitedFile, old: Citation, may_excerpt: bool) -> Citation:
+    """`old` pinned to `file` as it is now. A broken anchor moves to the lines that replaced it."""
+    source, kept = file.source, []
+    for anchor in filter(anchors.is_valid, old.anchors) if source else ():
+        if source and source.holds(anchor):
+            kept.append(anchor)
+        elif source and may_excerpt and not anchor.removed and (lines := source.resembling(anchor)):
+            kept += filter(None, [anchoring.on_lines(source, lines, None)])
+    return Citation(file.path, file.sha256, tuple(dict.fromkeys(kept)))

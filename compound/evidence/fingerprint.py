@@ -1,0 +1,38 @@
+"""A cited file as it is now."""
+
+import hashlib
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from compound import disk, limits
+from compound.workspace import Workspace
+
+if TYPE_CHECKING:
+    from compound.evidence.anchors import Source
+
+
+class CitedFile:
+    def __init__(self, workspace: Workspace, path: str) -> None:
+        self.path = path
+        self.data = disk.read_bytes(workspace.path(path), limits.CITED_FILE_BYTES)
+        self._is_text = b"\0" not in self.data
+        self._normal = self.data.replace(b"\r\n", b"\n") if self._is_text else self.data
+        self.sha256 = hashlib.sha256(self._normal).hexdigest()
+
+    def has(self, sha256: str | None) -> bool:
+        """Whether the file had this fingerprint, line endings aside."""
+        return sha256 == self.sha256 or sha256 in self._raw_hashes
+
+    @cached_property
+    def _raw_hashes(self) -> set[str]:
+        # Schema 1 hashed the bytes as they were, perhaps on Windows.
+        forms = (self.data, self._normal.replace(b"\n", b"\r\n")) if self._is_text else ()
+        return {hashlib.sha256(form).hexdigest() for form in forms}
+
+    @cached_property
+    def source(self) -> "Source | None":
+        """None for a file that cannot be anchored."""
+        from compound.evidence.anchors import Source
+
+        can_anchor = self._is_text and len(self.data) <= limits.ANCHORED_FILE_BYTES
+        return Source(self.path, self.data) if can_anchor else None

@@ -1,0 +1,98 @@
+"""Whether the code that a record cites is still as the record describes it."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import groupby
+from typing import TYPE_CHECKING, NamedTuple
+
+from compound.errors import CompoundError
+from compound.evidence.fingerprint import CitedFile
+from compound.records.citations import Anchor, Citation
+from compound.records.record import Record
+from compound.workspace import Workspace
+
+if TYPE_CHECKING:
+    from compound.evidence.moves import Moves
+
+# A record takes the first of these that any of its files has.
+_STATUSES = ("missing", "changed", "unknown", "unchanged")
+_FRESHNESS = ("stale", "drifted", "unknown", "intact", "fresh")
+
+
+class FileState(NamedTuple):
+    citation: Citation
+    status: str
+    freshness: str
+    moved_to: str | None = None
+    broken: tuple[Anchor, ...] = ()
+
+    @property
+    def path(self) -> str:
+        """Where the file is now."""
+        return self.moved_to or self.citation.path
+
+
+class Report(NamedTuple):
+    status: str
+    freshness: str
+    files: list[FileState]
+
+
+class Evidence:
+    """One look at the code. Make a new one to see later changes."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self._states: dict[Citation, FileState] = {}
+
+    def of(self, record: Record) -> Report:
+        files = self.states(record.citations)
+        if not any(citation.sha256 for citation in record.citations):
+            return Report("unknown", "unpinned", files)
+        status = min((file.status for file in files), key=_STATUSES.index)
+        return Report(status, min((file.freshness for file in files), key=_FRESHNESS.index), files)
+
+    def states(self, citations: Iterable[Citation]) -> list[FileState]:
+        """Asked for all citations at once, it reads each file once and holds one at a time."""
+        citations = list(citations)
+        new = sorted(set(citations).difference(self._states), key=lambda citation: citation.path)
+        for path, group in groupby(new, lambda citation: citation.path):
+            try:
+                file = CitedFile(self.workspace, path)
+            except (FileNotFoundError, NotADirectoryError):
+                self._states |= {citation: self._of_missing(citation) for citation in group}
+            except (OSError, CompoundError):
+                self._states |= {cited: FileState(cited, "unknown", "unknown") for cited in group}
+            else:
+                self._states |= {citation: _compare(citation, file) for citation in group}
+        return [self._states[citation] for citation in citations]
+
+    def _of_missing(self, citation: Citation) -> FileState:
+        moved = self._moves.find(citation) if citation.sha256 else None
+        if moved is None:
+            return FileState(citation, "missing", "stale")
+        state = _compare(citation, moved)
+        freshness = "intact" if state.freshness == "fresh" else state.freshness
+        return FileState(citation, "missing", freshness, moved.path, state.broken)
+
+    @cached_property
+    def _moves(self) -> "Moves":
+        from compound.evidence.moves import Moves
+
+        return Moves(self.workspace)
+
+
+def _compare(citation: Citation, file: CitedFile) -> FileState:
+    if not citation.sha256:
+        return FileState(citation, "unknown", "unknown")
+    if file.has(citation.sha256):
+        return FileState(citation, "unchanged", "fresh")
+    if not citation.anchors:
+        return FileState(citation, "changed", "drifted")
+    from compound.evidence import anchors
+
+    source = file.source
+    if source is None or not all(map(anchors.is_valid, citation.anchors)):
+        return FileState(citation, "changed", "drifted")
+    broken = tuple(anchor for anchor in citation.anchors if not source.holds(anchor))
+    return FileState(citation, "changed", "stale" if broken else "intact", None, broken)

@@ -1,0 +1,77 @@
+"""Where a cited file has gone. Git's renames help, but the record alone is enough."""
+
+import posixpath
+import re
+from collections import defaultdict
+from contextlib import suppress
+from functools import cached_property
+
+from compound import git, limits
+from compound.errors import CompoundError
+from compound.evidence import anchors, tree
+from compound.evidence.fingerprint import CitedFile
+from compound.records.citations import Citation
+from compound.workspace import Workspace
+
+_RECENT_COMMITS = 300
+# Under another name, a file is known by its anchors only if they hold this many words.
+_TELLING_WORDS = 3
+
+
+class Moves:
+    """Each question is put to git once, and each candidate is read once."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._read: dict[str, CitedFile | None] = {}
+        self._unspent_bytes = limits.MOVE_SEARCH_BYTES
+
+    def find(self, citation: Citation) -> CitedFile | None:
+        name = posixpath.basename(citation.path)
+        same_type = self._by_suffix.get(posixpath.splitext(name)[1], [])
+        same_name = [path for path in same_type if posixpath.basename(path) == name]
+        words = {w for a in citation.anchors if not a.removed for w in re.findall(r"\w+", a.text)}
+        return (
+            self._only(same_name, citation, words)
+            or self._renamed(citation.path)
+            or self._only(same_type, citation, words if len(words) >= _TELLING_WORDS else set())
+        )
+
+    def _only(self, paths: list[str], citation: Citation, words: set[str]) -> CitedFile | None:
+        """The one file with the same fingerprint, or else the one with all the anchors."""
+        files = [file for file in map(self._file, paths) if file and file.data.strip()]
+        fitting = [file for file in files if file.has(citation.sha256)]
+        if not fitting and words and all(map(anchors.is_valid, citation.anchors)):
+            # A comment's words may be gone, so the quick test asks only for most of them.
+            clues = [word.encode() for word in sorted(words, key=len)[-5:]]
+            likely = [f for f in files if 2 * sum(clue in f.data for clue in clues) >= len(clues)]
+            fitting = [f for f in likely if f.source and all(map(f.source.holds, citation.anchors))]
+        return fitting[0] if len(fitting) == 1 else None
+
+    def _renamed(self, path: str) -> CitedFile | None:
+        current = path
+        for old, new in self._renames:
+            current = new if old == current else current
+        return self._file(current) if current != path else None
+
+    @cached_property
+    def _renames(self) -> list[tuple[str, str]]:
+        with suppress(CompoundError):  # Without git, the search by content still runs.
+            return git.renames(self._workspace.root, _RECENT_COMMITS)
+        return []
+
+    @cached_property
+    def _by_suffix(self) -> dict[str, list[str]]:
+        groups = defaultdict(list)
+        with suppress(CompoundError):
+            for path in tree.files(self._workspace):
+                groups[posixpath.splitext(path)[1]].append(path)
+        return groups
+
+    def _file(self, path: str) -> CitedFile | None:
+        if path not in self._read and self._unspent_bytes > 0:
+            self._read[path] = None
+            with suppress(OSError, CompoundError):
+                self._read[path] = file = CitedFile(self._workspace, path)
+                self._unspent_bytes -= len(file.data)
+        return self._read.get(path)

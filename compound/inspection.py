@@ -1,0 +1,31 @@
+"""Show one record in full."""
+
+from compound import disk, git, view
+from compound.evidence import changes
+from compound.evidence.freshness import Evidence
+from compound.masking import mask, mask_all
+from compound.records import store
+from compound.view import Json
+from compound.workspace import Workspace
+
+
+def inspect(workspace: Workspace, record_id: str, *, history: bool = False) -> Json:
+    record = store.find(workspace, record_id)
+    evidence = Evidence(workspace)
+    result = view.summary(record, evidence)
+    for entry, state in zip(result["evidenceFiles"], evidence.of(record).files, strict=True):
+        if state.broken:
+            entry["staleAnchors"] = mask_all(changes.describe(workspace, state))
+    result["warnings"] += workspace.warnings
+    # The body keeps the line endings that the file has.
+    raw = disk.decode(record.data, record.path)
+    body = raw.split("\n", record.text.count("\n", 0, record.span.body))[-1] if record.body else ""
+    result |= {"metadata": view.metadata(record), "body": mask(body.strip())}
+    if history:
+        revisions = (
+            git.history(workspace.root, record.path) if git.is_usable(workspace.root) else []
+        )
+        keys = ("commit", "date", "author", "subject", "path")
+        result["history"] = mask_all([dict(zip(keys, row, strict=True)) for row in revisions])
+        result["source"] = mask_all(record.fields.get("source"))
+    return result

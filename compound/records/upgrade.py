@@ -1,0 +1,103 @@
+"""Schema 1 to schema 2, keeping whatever a person changed in either copy of the text."""
+
+import difflib
+import re
+from collections import defaultdict
+from typing import Any
+
+from compound.records import edit, headings, markdown, schema1
+from compound.records.record import SCHEMA, Record
+
+_KNOWN = {"schemaVersion", "id", "title", "tags", "verification", "files", *schema1.PROSE}
+_LABELS = {"title": "# ", "command": "Command: ", "result": "Result: "}
+_NOTES = "Notes"
+
+
+def upgraded(record: Record) -> Record:
+    """`record` as schema 2. Any other record comes back as it is."""
+    stored = record.schema1
+    if not stored:
+        return record
+    texts = {
+        field: text.removeprefix(_LABELS.get(field, "")).replace("\r\n", "\n")
+        for field, text in schema1.body_blocks(stored)
+        if field
+    }
+    added = "" if record.consistent else _merge_body(stored, record.body, texts)
+    sections = {field: markdown.escape(texts[field]) for field in schema1.PROSE}
+    sections["verification"] = edit.verification_text(texts["command"], texts["result"])
+    extra = {key: value for key, value in stored.items() if key not in _KNOWN}
+    fields = {
+        "schema": SCHEMA,
+        "title": texts["title"],
+        "tags": stored["tags"],
+        "created": extra.pop("createdAt"),
+        "updated": extra.pop("updatedAt", None),
+        "files": stored["files"],
+    }
+    extra |= {key: value for key, value in record.front[0].items() if key != "dsh_compound"}
+    body = edit.with_sections("", None, sections) + added
+    return edit.with_text(record, edit.new_text(fields | extra, body))
+
+
+def _merge_body(stored: dict[str, Any], body: str, texts: dict[str, str]) -> str:
+    """Take edits to the body into `texts`, and return the sections that have no field."""
+    found = _split_body(stored, body)
+    replaced = []
+    for field, original in texts.items():
+        edited = "\n".join(found.pop(field, [])).strip().removeprefix(_LABELS.get(field, ""))
+        if edited and _words(edited) != _words(original):
+            texts[field] = edited
+            if _words(original) not in _words(edited):
+                label = headings.OWN.get(field, field.capitalize())
+                replaced.append(f"### {label}\n\n{markdown.escape(original)}")
+    found["Wording before the body was edited"] += ["\n\n".join(replaced)]
+    sections = {heading: "\n".join(lines).strip() for heading, lines in found.items()}
+    return "".join(f"\n## {heading}\n\n{text}\n" for heading, text in sections.items() if text)
+
+
+def _split_body(stored: dict[str, Any], body: str) -> dict[str, list[str]]:
+    """The body's lines by field or added heading.
+
+    Headings cannot be trusted, as the old writer did not escape them. So the body is aligned with
+    the one that the JSON stands for, and each line goes to the owner of the line it matches.
+    """
+    blocks = schema1.body_blocks(stored)
+    expected = [
+        (field, line) for field, text in blocks for line in text.split("\n") if line.strip()
+    ]
+    lines = list(markdown.lines(body))
+    filled = [number for number, (line, _) in enumerate(lines) if line.strip()]
+    matcher = difflib.SequenceMatcher(
+        None, [_words(line) for _, line in expected], [_words(lines[n][0]) for n in filled], False
+    )
+    matched = {
+        filled[after + step]: before + step
+        for before, after, size in matcher.get_matching_blocks()
+        for step in range(size)
+    }
+    fixed = _words("".join(text for field, text in blocks if not field))
+    found: dict[str, list[str]] = defaultdict(list)
+    owner = "title"
+    for number, (line, fenced) in enumerate(lines):
+        if number in matched:
+            owner, wording = expected[matched[number]]
+            if not owner:
+                following = expected[matched[number] + 1][0] if wording.startswith("##") else ""
+                owner = following or _NOTES
+                continue
+        elif line.startswith("## ") and not fenced:
+            owner = line[3:].strip()
+            continue
+        elif owner == "command" and line.startswith(_LABELS["result"]):
+            owner = "result"
+        elif owner == "title" and line.strip() and not line.startswith(_LABELS["title"]):
+            owner = _NOTES
+        if not (owner == _NOTES and len(line) > 5 and _words(line) in fixed):  # Merely rewrapped.
+            found[owner].append(line)
+    return found
+
+
+def _words(text: str) -> str:
+    """Without what a formatter changes."""
+    return re.sub(r"[\s\\*_>]|^ *[-+] ", "", text, flags=re.MULTILINE)

@@ -1,0 +1,52 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+from support import CORPORA, Project
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """A throwaway home folder and git identity, with this environment's `compound` on the PATH."""
+    folder = tmp_path_factory.mktemp("home")
+    for name in list(os.environ):
+        if name.startswith(("GIT_", "DSH_", "CLAUDE_", "CODEX_", "XDG_", "GITHUB_")):
+            monkeypatch.delenv(name)
+    environment = {
+        "HOME": folder,
+        "USERPROFILE": folder,
+        "COMPOUND_HOME": folder / "compound",
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "GIT_CONFIG_NOSYSTEM": 1,
+        "GIT_AUTHOR_NAME": "Test",
+        "GIT_COMMITTER_NAME": "Test",
+        "GIT_AUTHOR_EMAIL": "test@example.invalid",
+        "GIT_COMMITTER_EMAIL": "test@example.invalid",
+    }
+    for name, value in environment.items():
+        monkeypatch.setenv(name, str(value))
+    return folder
+
+
+@pytest.fixture
+def project(tmp_path):
+    """An empty git repository on branch `main`."""
+    return Project(tmp_path / "project").init()
+
+
+@pytest.fixture
+def corpora():
+    if not CORPORA.is_dir():
+        pytest.skip("the public corpora are not beside the project")
+    return CORPORA
