@@ -28,7 +28,8 @@ def gist(record: Record) -> Gist:
     prose = parts if parts[0] and parts[2] else [section.text for section in record.sections]
     words = terms("\n".join(filter(None, [record.title, *record.symptoms, *prose])))
     symptoms = [" ".join(found) for found in map(terms, record.symptoms) if len(found) > 1]
-    return Gist(frozenset(map(intern, words)), frozenset([record.title.casefold(), *symptoms]))
+    shared_strings = frozenset(intern(str(word)) for word in words)
+    return Gist(shared_strings, frozenset([record.title.casefold(), *symptoms]))
 
 
 def are_alike(one: Gist, other: Gist) -> bool:

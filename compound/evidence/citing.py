@@ -50,7 +50,7 @@ def read_fix(workspace: Workspace, paths: list[str], revisions: str | None) -> F
 
 
 def _uncommitted(workspace: Workspace, paths: list[str]) -> Fix:
-    fix = {}
+    fix: dict[str, tuple[bytes, None]] = {}
     for root, names in git.by_repository(workspace.root, paths).items():
         found = git.contents(root, "HEAD", names, limits.ANCHORED_FILE_BYTES)
         fix |= {names[name]: (before, None) for name, before in found.items()}

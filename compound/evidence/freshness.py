@@ -56,7 +56,8 @@ class Evidence:
         """Asked for all citations at once, it reads each file once and holds one at a time."""
         citations = list(citations)
         new = sorted(set(citations).difference(self._states), key=lambda citation: citation.path)
-        for path, group in groupby(new, lambda citation: citation.path):
+        for path, grouped in groupby(new, lambda citation: citation.path):
+            group = list(grouped)
             try:
                 file = CitedFile(self.workspace, path)
             except (FileNotFoundError, NotADirectoryError):

@@ -25,8 +25,8 @@ class _Dumper(yaml.SafeDumper):
         super().increase_indent(flow, False)
 
     def choose_scalar_style(self) -> str:
-        style: str = super().choose_scalar_style()  # type: ignore[no-untyped-call]
-        text = self.event.value
+        style = super().choose_scalar_style()
+        text: str = getattr(self.event, "value", "")
         unescaped = '"' not in text and "\\" not in text and max(text, default="") <= "\uffff"
         return '"' if style == "'" and unescaped else style
 
