@@ -29,13 +29,24 @@ class HookSettings(NamedTuple):
     max_cards: Annotated[int, "Cards in one injection"] = 2
     max_bytes: Annotated[int, "Bytes in one injection"] = 1200
     max_per_turn: Annotated[int, "Injections in one turn"] = 3
+    repeat_after: Annotated[int, "Turns before a conversation may get a record again"] = 30
+    cooldown_after: Annotated[int, "Times a record may fire within `cooldown_minutes`"] = 5
+    cooldown_minutes: Annotated[int, "The span in which its firings are counted"] = 60
+    deadline_ms: Annotated[int, "Milliseconds after which the hook gives up"] = 2000
     observe_only: Annotated[bool, "Log each decision, but inject nothing"] = False
+    all_projects: Annotated[bool, "Search the registered `projects` too"] = False
+    judge: Annotated[bool, "Ask the `chat` model whether a lesson changes the next step"] = False
+    forward_reasoning: Annotated[bool, "In DSH, match the model's reasoning and tool calls"] = False
+    extract: Annotated[bool, "Run `compound extract` at the end of each turn"] = False
 
 
 class ProjectGates(NamedTuple):
     max_cards: Annotated[int, "Lowers the user's `hook.max_cards`"] = 1_000_000
     max_bytes: Annotated[int, "Lowers the user's `hook.max_bytes`"] = 1_000_000
     max_per_turn: Annotated[int, "Lowers the user's `hook.max_per_turn`"] = 1_000_000
+    repeat_after: Annotated[int, "Raises the user's `hook.repeat_after`"] = 0
+    cooldown_after: Annotated[int, "Lowers the user's `hook.cooldown_after`"] = 1_000_000
+    cooldown_minutes: Annotated[int, "Raises the user's `hook.cooldown_minutes`"] = 0
     observe_only: Annotated[bool, "Turns on `hook.observe_only` for everyone"] = False
 
 
