@@ -11,6 +11,8 @@ DRAFT_BYTES = 1 * MIB
 SETTINGS_BYTES = 1 * MIB
 # One query, such as a pasted log
 QUERY_BYTES = 8 * MIB
+# Queries in one recall
+QUERIES = 20
 # Results of one recall
 RESULTS = 100
 # Characters in a new id

@@ -32,6 +32,10 @@ _GRAMMAR = """
 _STOP_WORDS = frozenset(_GRAMMAR.split())
 
 
+class Part(str):
+    """A term that is one piece of an identifier, whose whole comes just before it."""
+
+
 def terms(text: str) -> list[str]:
     """The terms of `text` in order, repeats included.
 
@@ -44,20 +48,14 @@ def terms(text: str) -> list[str]:
 def is_unspaced(term: str) -> bool:
     """Whether a term is a character pair, not a word."""
     first = term[0]
-    return (
-        "\u3041" <= first <= "\u9fff"
-        or "\uac00" <= first <= "\ud7a3"
-        or first >= "\U00020000"
-    )
+    return "\u3041" <= first <= "\u9fff" or "\uac00" <= first <= "\ud7a3" or first >= "\U00020000"
 
 
 class _KnownChunks(dict[str, tuple[str, ...]]):
     """Terms by whitespace-separated chunk. Most chunks repeat, so most cost one lookup."""
 
     def __missing__(self, chunk: str) -> tuple[str, ...]:
-        found = tuple(
-            _spaced_terms(chunk) if chunk.isascii() else _unicode_terms(chunk)
-        )
+        found = tuple(_spaced_terms(chunk) if chunk.isascii() else _unicode_terms(chunk))
         if len(self) >= _REMEMBERED_CHUNKS:
             self.clear()
         if len(chunk) <= _LONGEST_TERM:
@@ -69,9 +67,7 @@ _known = _KnownChunks()
 
 
 def _spaced_terms(text: str) -> list[str]:
-    stem = Stemmer.Stemmer(
-        "english", 0
-    ).stemWord  # A stemmer must not be shared by threads.
+    stem = Stemmer.Stemmer("english", 0).stemWord  # A stemmer must not be shared by threads.
     found: list[str] = []
     for written in _WORD.findall(text):
         word = written.partition("'")[0]
@@ -80,9 +76,9 @@ def _spaced_terms(text: str) -> list[str]:
         parts = _WORD_PART.findall(word) if word.isascii() else word.split("_")
         if len(parts) > 1:
             parts.insert(0, word.replace("_", ""))
-        for part in map(str.casefold, parts):
+        for position, part in enumerate(map(str.casefold, parts)):
             if 1 < len(part) <= _LONGEST_TERM and part not in _STOP_WORDS:
-                found.append(stem(part))
+                found.append(Part(stem(part)) if position else stem(part))
     return found
 
 
@@ -92,28 +88,20 @@ def _unicode_terms(chunk: str) -> list[str]:
     folded = unicodedata.normalize("NFKC", chunk).replace("\u2019", "'")
     if max(folded) < "\u3041":
         letters = unicodedata.normalize("NFD", folded)
-        return _spaced_terms(
-            "".join(c for c in letters if unicodedata.category(c)[0] != "M")
-        )
+        return _spaced_terms("".join(c for c in letters if unicodedata.category(c)[0] != "M"))
     found: list[str] = []
     for position, run in enumerate(re.split(f"([{_UNSPACED}]+)", folded)):
         if position % 2:
             simple = _simplified(run)
             found += map(str.__add__, simple, simple[1:] or [""])
         else:
-            found += (
-                chain.from_iterable(map(_known.__getitem__, run.split()))
-                if run.isascii()
-                else _spaced_terms(run)
-            )
+            found += terms(run) if max(run, default="") < "\u3041" else _spaced_terms(run)
     return found
 
 
 def _simplified(run: str) -> str:
     try:
-        run.encode(
-            "gb2312"
-        )  # Holds Simplified characters only, so most text skips OpenCC.
+        run.encode("gb2312")  # Holds Simplified characters only, so most text skips OpenCC.
     except UnicodeEncodeError:
         return _converter()(run)
     return run

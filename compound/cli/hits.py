@@ -1,0 +1,114 @@
+"""Hits and lists of records on a terminal."""
+
+import re
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from compound.cli import drawing, output
+from compound.search import passage
+from compound.search.query import parse
+from compound.view import Json
+
+_WIDTH = 100
+_WARNINGS = 1
+_FIX_LENGTH = 200
+_EXPLAINED_TERMS = 8
+
+
+def draw(console: Console, result: Json, folder: str) -> None:
+    if len(result["warnings"]) > _WARNINGS + 1:  # They would scroll the hits off the screen.
+        result["warnings"][_WARNINGS:] = ["There are more warnings; `compound check` lists them."]
+    if not result["results"]:
+        console.print(_nothing("Nothing relevant found", result["scanned"], folder), soft_wrap=True)
+        return
+    words = passage.spellings(parse(result["query"]).weights)
+    marked = "|".join(rf"\b{w}\w*" if w.isascii() else w for w in map(re.escape, words))
+    margin = len(str(len(result["results"]))) + 2
+    for rank, hit in enumerate(result["results"], 1):
+        heading = Table.grid()
+        heading.add_column(width=margin, style="dim")
+        heading.add_column(style="bold", overflow="fold")
+        heading.add_row(f"{rank}.", Text(hit["title"]))
+        width = min(console.width, _WIDTH)
+        console.print(heading, width=width)
+        # Never wrapped, so that the id can be copied.
+        console.print(Text(" " * margin) + _facts(hit), soft_wrap=True)
+        for line in _details(hit, marked):
+            console.print(Padding(line, (0, 0, 0, margin), expand=False), width=width)
+        console.print()
+    if not any(hit["match"] == "strong" for hit in result["results"]):
+        console.print("No strong match: these may be about something else.", style="yellow")
+    console.print("Read one with: compound inspect ID", style="dim")
+
+
+def _facts(hit: Json) -> Text:
+    facts = [
+        Text(hit["id"], "cyan"),
+        Text(hit["match"], "bold green" if hit["match"] == "strong" else "dim"),
+        drawing.freshness(hit["freshness"]),
+    ]
+    if hit["kind"] != "solution":
+        facts.append(Text(hit["kind"], "magenta"))
+    if "project" in hit:
+        facts.append(Text(f"in {hit['project']}", "blue"))
+    return Text("  ").join(facts)
+
+
+def _details(hit: Json, marked: str) -> list[Text]:
+    shown = Text(hit["passage"] or "")
+    if marked:
+        shown.highlight_regex(f"(?i){marked}", "bold yellow")
+    fix = " ".join((hit["summary"]["resolution"] or "").split())
+    changed = [
+        f"{f['path']} ({f['status']})" for f in hit["evidenceFiles"] if f["status"] != "unchanged"
+    ]
+    rows = {
+        "Fix": ""
+        if fix[:40] in shown.plain
+        else fix[:_FIX_LENGTH] + "…" * (len(fix) > _FIX_LENGTH),
+        "Changed": ", ".join(changed) if hit["freshness"] in ("stale", "drifted") else "",
+        "Supersedes": hit.get("supersedes", ""),
+        "Why": _reasons(hit["explain"]) if "explain" in hit else "",
+    }
+    labelled = [Text.assemble((f"{label}: ", "dim"), text) for label, text in rows.items() if text]
+    return [shown, *labelled] if shown else labelled
+
+
+def _reasons(explain: Json) -> str:
+    terms = list(explain["terms"].items())[:_EXPLAINED_TERMS]
+    reasons = [", ".join(f"{term} {worth:.2f}" for term, worth in terms)]
+    if explain["quoted"]:
+        reasons.append("quotes the title, a symptom or an alias")
+    if explain["similarity"] is not None:
+        reasons.append(f"meaning {explain['similarity']:.2f}")
+    if explain["bar"] is not None:
+        reasons.append(f"margin {explain['margin']:.2f}, strong from {explain['bar']:.2f}")
+    return "; ".join(filter(None, reasons)) or "cites the file"
+
+
+def draw_list(console: Console, result: Json, folder: str) -> None:
+    records = result["records"]
+    if not records:
+        console.print(f"No such records in {output.harmless(folder)}.", soft_wrap=True)
+        return
+    table = Table(box=None, header_style="dim", pad_edge=False)
+    table.add_column("Id", style="cyan", overflow="fold")
+    table.add_column("Freshness", no_wrap=True)
+    table.add_column("Title", overflow="fold")
+    for record in records:
+        notes = [record["kind"]] * (record["kind"] != "solution")
+        notes += ["not in force"] * (not record["inForce"])
+        title = Text.assemble(record["title"], *((f" ({note})", "dim") for note in notes))
+        table.add_row(Text(record["id"]), drawing.freshness(record["freshness"]), title)
+    console.print(table)
+    console.print(f"{len(records)} record{'s' * (len(records) > 1)}", style="dim")
+
+
+def _nothing(opening: str, scanned: int, folder: str) -> str:
+    folder = output.harmless(folder)
+    if not scanned:
+        return f"{opening}: there are no records in {folder}. `compound capture` saves one."
+    return f"{opening} in {folder} ({scanned} file{'s' * (scanned > 1)} searched)."

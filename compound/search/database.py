@@ -1,0 +1,120 @@
+"""A SQLite file that is only a cache, so no fault in it may fail a command."""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TypeVar
+
+_Result = TypeVar("_Result")
+
+# The file is sound but cannot be used now: locked, read-only, or on a full or failing disk.
+_UNAVAILABLE = {
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_PERM,
+    sqlite3.SQLITE_READONLY,
+}
+# Damage inside a stored value shows only when Python uses that value.
+_FAULTS = (sqlite3.Error, ValueError, TypeError, LookupError)
+
+
+class Database:
+    """Uses the file while it can, starts it again when it is damaged, and else uses memory.
+
+    The journal is SQLite's default: a database in WAL mode cannot be opened in a read-only folder.
+    """
+
+    def __init__(self, path: Path | None, schema: str, version: int, wait: float) -> None:
+        self._path, self._schema, self._version, self._wait = path, schema, version, wait
+        self._connection: sqlite3.Connection | None = None
+        self._inode: int | None = None
+        self._rebuilt = self._copied = False
+
+    def run(self, job: Callable[[sqlite3.Connection], _Result]) -> _Result:
+        """After a fault `job` is run again, possibly on a new and empty database."""
+        while True:
+            try:
+                return job(self._connection or self._connect())
+            except _FAULTS as fault:
+                if not self._recover(fault):
+                    raise
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+        self._connection = None
+
+    def _connect(self) -> sqlite3.Connection:
+        db = sqlite3.connect(self._path or ":memory:", self._wait, isolation_level=None)
+        self._connection, self._inode = db, self._file_inode()
+        db.execute("PRAGMA synchronous = NORMAL")
+        db.execute("PRAGMA temp_store = MEMORY")  # A sandbox may have no temporary folder.
+        if db.execute("PRAGMA user_version").fetchone()[0] != self._version:
+            with transaction(db, write=True):
+                self._create(db)
+        return db
+
+    def _create(self, db: sqlite3.Connection) -> None:
+        if db.execute("PRAGMA user_version").fetchone()[0] == self._version:
+            return  # Another process came first.
+        if db.execute("SELECT 1 FROM sqlite_master").fetchall():
+            raise ValueError("another version's or another program's database")
+        for statement in self._schema.split(";"):
+            db.execute(statement)
+        db.execute(f"PRAGMA user_version = {self._version}")
+
+    def _recover(self, fault: Exception) -> bool:
+        """Step down to the next way of working. False once there is none."""
+        if self._path is None:
+            was_copy, self._copied = self._copied, False
+            self.close()
+            return was_copy
+        code = getattr(fault, "sqlite_errorcode", 0) & 0xFF
+        if code in _UNAVAILABLE:
+            self._path, self._connection = None, self._copy_to_memory()
+            self._copied = self._connection is not None
+            return True
+        self.close()
+        if self._rebuilt or not self._remove(self._path):
+            self._path = None
+        self._rebuilt = True
+        return True
+
+    def _copy_to_memory(self) -> sqlite3.Connection | None:
+        """What the file already holds, so that only the changes have to be read again."""
+        source, copy = self._connection, sqlite3.connect(":memory:", isolation_level=None)
+        with suppress(sqlite3.Error):
+            if source:
+                source.rollback()
+                with transaction(source):  # Without the read lock, a backup would wait forever.
+                    if source.execute("PRAGMA user_version").fetchone()[0] == self._version:
+                        source.backup(copy)
+        self.close()
+        if copy.execute("PRAGMA user_version").fetchone()[0] == self._version:
+            return copy
+        copy.close()
+        return None
+
+    def _remove(self, path: Path) -> bool:
+        try:
+            if self._file_inode() == self._inode:  # Else another process has replaced it.
+                path.with_name(f"{path.name}-journal").unlink(missing_ok=True)
+                path.unlink(missing_ok=True)
+        except OSError:
+            return False
+        return True
+
+    def _file_inode(self) -> int | None:
+        with suppress(OSError):
+            return self._path.stat().st_ino if self._path else None
+        return None
+
+
+@contextmanager
+def transaction(db: sqlite3.Connection, write: bool = False) -> Iterator[None]:
+    db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+    with db:
+        yield

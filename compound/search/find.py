@@ -1,0 +1,189 @@
+"""Questions put to the index. Each match is loaded, if it is wanted, with `Index.load`."""
+
+import json
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import NamedTuple
+
+from compound.search import ranking, spelling
+from compound.search.fields import Fields
+from compound.search.index import ENTRY_COLUMNS, Entry, Index
+from compound.search.query import Query, parse
+from compound.search.ranking import Evidence, Scorer
+from compound.search.scope import CITING, EVERYTHING, Scope, current
+from compound.search.vocabulary import is_everyday
+
+_SHORTLIST = 30  # Lessons that FTS5 hands on for exact scoring.
+_LOOKUP_TERMS = 64
+_QUOTE_LOOKUP_TERMS = 400
+# FTS5 fixes BM25's saturation at 1.2; scaled weights make it agree with `ranking`.
+_ROUGH_RANK = "bm25(words, 0.9, 0.6, 0.3, 0.3)"
+
+MEANING_WEIGHT = 1.5
+RELATED_MEANING = 0.35
+
+
+class Match(NamedTuple):
+    entry: Entry
+    score: float
+    strong: bool
+    evidence: Evidence | None = None  # For a match by words; so are the next two.
+    margin: float = 0.0  # The score, less a share of the best rival's.
+    bar: float = 0.0  # The margin that makes a match strong.
+    similarity: float | None = None
+    replaces: str | None = None  # The path of the superseded record that was really matched.
+
+
+def search(
+    index: Index,
+    query: str | Query,
+    scope: Scope = EVERYTHING,
+    limit: int = 5,
+    similarities: Mapping[Entry, float] | None = None,
+) -> list[Match]:
+    """The best matches, strong ones first. `similarities` come from `semantic`."""
+    parsed = parse(query) if isinstance(query, str) else query
+    matches = index.read(lambda db: _search(index, db, parsed, scope, limit, similarities or {}))
+    return sorted(matches, key=order)[:limit]
+
+
+def order(match: Match) -> tuple[bool, float, str]:
+    return not match.strong, -match.score, match.entry.path
+
+
+def citing(index: Index, scope: Scope) -> list[Match]:
+    """Records that cite `scope.files`, newest first. A mere mention in the prose is weak."""
+    condition, values = scope._replace(files=()).condition()
+    sql = f"""SELECT {ENTRY_COLUMNS}, max(listed) FROM {CITING} JOIN entries ON entries.id = entry
+        WHERE {condition} GROUP BY entry ORDER BY max(listed) DESC, created DESC, entries.path"""
+    return index.read(partial(_listed, index, scope, sql, [json.dumps(scope.files), *values]))
+
+
+def core(index: Index) -> list[Match]:
+    """The `core` records that are in force, newest first."""
+    sql = f"SELECT {ENTRY_COLUMNS}, 1 FROM entries WHERE core ORDER BY created DESC, path"
+    return [m for m in index.read(partial(_listed, index, EVERYTHING, sql, [])) if not m.replaces]
+
+
+def entries(index: Index, scope: Scope = EVERYTHING) -> list[Entry]:
+    """Every entry that passes the filters, in force or not, in path order."""
+    condition, values = scope.condition()
+    sql = f"SELECT {ENTRY_COLUMNS} FROM entries WHERE {condition} ORDER BY path, section"
+    return index.read(lambda db: [Entry(*row) for row in db.execute(sql, values)])
+
+
+def _listed(
+    index: Index, scope: Scope, sql: str, values: list[str], db: sqlite3.Connection
+) -> list[Match]:
+    found: dict[int, Match] = {}
+    for *columns, strong in db.execute(sql, values).fetchall():
+        entry = Entry(*columns)
+        if (shown := current(index, db, entry, scope)) and (
+            shown == entry or shown.row not in found
+        ):
+            replaces = None if shown == entry else entry.path
+            found[shown.row] = Match(shown, 1.0 if strong else 0.5, bool(strong), replaces=replaces)
+    return list(found.values())
+
+
+def _search(
+    index: Index,
+    db: sqlite3.Connection,
+    query: Query,
+    scope: Scope,
+    limit: int,
+    similarities: Mapping[Entry, float],
+) -> list[Match]:
+    counts = _Counts(db)
+    query = spelling.mended(db, query, counts.__getitem__)
+    scorer = Scorer(
+        query, db.execute("SELECT count(*) FROM entries").fetchone()[0], counts.__getitem__
+    )
+    wanted = max(_SHORTLIST, limit)
+    sources = [_ranked(db, lookup, scope) for lookup in _lookups(query, scorer, counts)]
+    sources.append(iter(sorted(similarities, key=similarities.__getitem__, reverse=True)))
+    shortlist = {
+        entry: shown
+        for source in sources
+        for entry, shown in _first_lessons(index, db, source, scope, wanted, limit)
+    }
+    scored = {}
+    for entry in shortlist:
+        if row := db.execute("SELECT * FROM words WHERE rowid = ?", (entry.row,)).fetchone():
+            scored[entry] = scorer.score(Fields(*row))
+
+    by_words = sorted(scored, key=lambda entry: -scored[entry].score)
+    matches: dict[int, Match] = {}
+    for entry in by_words:
+        evidence, shown, similarity = scored[entry], shortlist[entry], similarities.get(entry)
+        if shown.row in matches or not (evidence.related or (similarity or 0) >= RELATED_MEANING):
+            continue
+        rival = next((scored[e].score for e in by_words if shortlist[e].twin != shown.twin), 0.0)
+        matches[shown.row] = Match(
+            shown,
+            evidence.score + MEANING_WEIGHT * (similarity or 0),
+            scorer.is_strong(evidence, rival),
+            evidence,
+            ranking.margin(evidence.score, rival),
+            scorer.bar,
+            similarity,
+            None if shown == entry else entry.path,
+        )
+    return list(matches.values())
+
+
+class _Counts(dict[str, int]):
+    """How many entries hold each term or phrase."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def __missing__(self, term: str) -> int:
+        sql = "SELECT count(*) FROM words WHERE words MATCH ?"
+        count: int = self._db.execute(sql, (f'"{term}"',)).fetchone()[0]
+        self[term] = count
+        return count
+
+
+def _lookups(query: Query, scorer: Scorer, counts: _Counts) -> Iterator[str]:
+    """FTS5 expressions. Terms hold only letters and digits, so nothing in them is syntax."""
+    present = [term for term in query.weights if " " not in term and counts[term]]
+    if present := sorted(present, key=scorer.weight, reverse=True)[:_LOOKUP_TERMS]:
+        yield " OR ".join(f'"{term}"' for term in present)
+    # A long log may quote a symptom in a line that is not scored.
+    others = dict.fromkeys(term for line in query.lines for term in sorted(line))
+    unscored = [term for term in others if term not in query.weights and not is_everyday(term)]
+    if query.is_log and unscored:
+        yield "head: ({})".format(
+            " OR ".join(f'"{term}"' for term in unscored[:_QUOTE_LOOKUP_TERMS])
+        )
+
+
+def _ranked(db: sqlite3.Connection, lookup: str, scope: Scope) -> Iterator[Entry]:
+    condition, values = scope.condition()
+    within = f"AND +rowid IN (SELECT id FROM entries WHERE {condition})" if values else ""
+    sql = f"SELECT rowid FROM words WHERE words MATCH ? {within} ORDER BY {_ROUGH_RANK}"
+    for row in db.execute(sql, (lookup, *values)):
+        yield Entry(
+            *db.execute(f"SELECT {ENTRY_COLUMNS} FROM entries WHERE id = ?", row).fetchone()
+        )
+
+
+def _first_lessons(
+    index: Index,
+    db: sqlite3.Connection,
+    ranked: Iterator[Entry],
+    scope: Scope,
+    wanted: int,
+    limit: int,
+) -> Iterator[tuple[Entry, Entry]]:
+    """Each entry with the one to show for it, until there are `wanted` that are not copies."""
+    copies: Counter[int] = Counter()
+    for entry in ranked:
+        if copies[entry.twin] < limit and (shown := current(index, db, entry, scope)):
+            copies[entry.twin] += 1
+            yield entry, shown
+            if len(copies) >= wanted:
+                return

@@ -1,0 +1,138 @@
+"""A question or a pasted log, reduced to the terms worth searching for."""
+
+import math
+import re
+from collections import Counter
+from itertools import pairwise
+from typing import NamedTuple
+
+from compound import masking
+from compound.search.tokens import Part, is_unspaced, terms
+from compound.search.vocabulary import GRAMMAR_CHARACTERS
+
+_PROSE_LINES = 2  # More lines than this are read as a program's output.
+_LINE_LENGTH = 600  # Longer lines are cut into pieces.
+_SCORED_LINES = 16
+_SCORED_TERMS = 160
+_QUOTABLE_LINES = 300
+_ROUTINE_REPEATS = 12  # So many lines of one shape are progress reports.
+
+_PAIR_WEIGHT = 0.6
+_PART_WEIGHT = 0.6
+_MINOR_WEIGHT = 0.5
+_BI = 1.0
+_UNI = 0.5
+_GR = 0.0
+
+# Patterns stay strings so that a one-line question compiles none of them.
+_COLOUR = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?)"
+_PASSING = (
+    r"^(?:\S+ ){0,2}?\W{0,20}(?:[✓✔√]|\(pass\)|PASS(?:ED)?\b|=== (?:RUN|CONT|PAUSE))|^ok\s"
+    r"|\s(?:PASSED|SKIPPED|XFAIL)\b|\.\. ?(?:ok|OK|Passed)\b|^\S+ [.s]+ *(?:\[ *\d+%\])?$"
+    r"|^\[ +(?:OK|RUN) +\]"
+)
+_FAILING = (
+    r"(?<!\b0 )(?<!\bno )(?:error|exception|fail|fatal|panic)|^e |err!|[✗✘×✕●]|cannot|can't"
+    r"|could ?n|not found|no such|denied|refused|timed out|unable|错误|失败|异常|无法|超时"
+)
+# Times, durations, line numbers, addresses and the folders of absolute paths differ on every run.
+_INCIDENTAL = (
+    r"\d{4}-\d\d-\d\d(?:T|\b)|\d\d:\d\d:\d\d[\d.,]*Z?|\b\d+(?:\.\d+)? ?(?:ms|s|[kKM]i?B)\b"
+    r"|(?<=\w):\d+(?::\d+)?\b|\bline \d+|\b0x[0-9a-fA-F]{6,}|\b(?=[a-f]{0,6}\d)[0-9a-f]{7,}\b"
+    r"|(?<![\w.:/\\])(?:[A-Z]:)?(?:[/\\][\w.@+-]+){2,}(?=[/\\]\w)"
+)
+
+
+class Query(NamedTuple):
+    text: str  # The lines that are scored, with credentials masked.
+    weights: dict[str, float]  # Terms, Chinese characters, and neighbouring terms as "a b".
+    lines: list[set[str]]  # The terms of each line in which a symptom may be quoted.
+    is_log: bool
+
+
+def parse(text: str) -> Query:
+    if "\x1b" in text:
+        text = re.sub(_COLOUR, "", text)
+    lines = [
+        line[start : start + _LINE_LENGTH]
+        for line in map(str.strip, masking.mask(text).splitlines())
+        for start in range(0, len(line), _LINE_LENGTH)
+    ]
+    is_log = len(lines) > _PROSE_LINES
+    if is_log:
+        lines = _telling_lines(lines)
+    split = [line_terms(line) for line in lines]
+    weights = _weights(split[:_SCORED_LINES])
+    return Query("\n".join(lines[:_SCORED_LINES]), weights, list(map(set, split)), is_log)
+
+
+def line_terms(line: str) -> list[str]:
+    """The terms of a line of output, without those that change from one run to the next."""
+    if any(mark in line for mark in "/\\0123456789"):
+        return terms(re.sub(_INCIDENTAL, " ", line)) or terms(line)
+    return terms(line)
+
+
+def _telling_lines(lines: list[str]) -> list[str]:
+    """What is left of a log without its routine, with failures first and then their neighbours."""
+    passing, failing = re.compile(_PASSING).search, re.compile(_FAILING).search
+    unnumbered = {re.sub(r"\d+", "0", line): line for line in lines if not passing(line)}
+    lines = list(unnumbered.values())
+    shapes = list(map(_shape, unnumbered))
+    repeats = Counter(shapes)
+    routine = [repeats[shape] >= _ROUTINE_REPEATS for shape in shapes]
+    failures = {at for at, line in enumerate(lines) if failing(line.lower())}
+    kept = [at for at in range(len(lines)) if at in failures or not routine[at]]
+    if any(not routine[at] for at in failures):
+        failures = {at for at in failures if not routine[at]}
+
+    # Without any failure the end counts most, as a program's last words.
+    distance = list(range(len(lines), 0, -1))
+    for order in (range(len(lines)), reversed(range(len(lines)))) if failures else ():
+        gap = len(lines)
+        for at in order:
+            gap = 0 if at in failures else gap + 1
+            distance[at] = min(distance[at], gap)
+    ordered = sorted(kept, key=lambda at: (routine[at], distance[at]))
+    return [lines[at] for at in ordered[:_QUOTABLE_LINES]] or lines[-_SCORED_LINES:]
+
+
+def _shape(line: str) -> str:
+    """A line's first word and its punctuation."""
+    first, _, rest = line.partition(" ")
+    return (first if first.isalpha() else "") + re.sub(r"[\w\s/.-]+", "w", f"{first} {rest}")[:12]
+
+
+def _weights(lines: list[list[str]]) -> dict[str, float]:
+    mentions: dict[str, list[float]] = {}
+    room = _SCORED_TERMS
+    for line in lines:
+        line = line[:room]
+        room -= len(line)
+        for term in (*line, *_characters(line)):
+            mentions.setdefault(str(term), []).append(_weight(term))
+        for first, second in pairwise(line):
+            # Chinese terms are pairs already, and an identifier stands for its own parts.
+            if not (is_unspaced(first) and is_unspaced(second)) and not isinstance(second, Part):
+                mentions.setdefault(f"{first} {second}", []).append(_PAIR_WEIGHT)
+    weights = {term: math.hypot(*each) for term, each in mentions.items() if any(each)}
+    return weights or dict.fromkeys(mentions, _MINOR_WEIGHT)
+
+
+def _characters(line: list[str]) -> list[str]:
+    """Each Chinese character once, though it stands in two overlapping pairs."""
+    found: list[str] = []
+    for before, term in pairwise(["-", *line]):
+        if len(term) == 2 and is_unspaced(term):
+            found += term[1] if before[-1] == term[0] else term
+    return found
+
+
+def _weight(term: str) -> float:
+    if isinstance(term, Part):
+        return _PART_WEIGHT
+    if not GRAMMAR_CHARACTERS.isdisjoint(term):
+        return _GR
+    if is_unspaced(term):
+        return _UNI if len(term) == 1 else _BI
+    return _MINOR_WEIGHT if term.isdigit() else 1

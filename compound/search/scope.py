@@ -1,0 +1,57 @@
+"""Which records may answer: filters, validity dates and succession."""
+
+import json
+import sqlite3
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from compound.records import store
+from compound.records.record import Record
+from compound.search.index import ENTRY_COLUMNS, Entry, Index, tag_key
+
+
+class Scope(NamedTuple):
+    tags: Sequence[str] = ()  # All of them.
+    kind: str | None = None
+    files: Sequence[str] = ()  # Any of them; relative to the workspace, and may be folders.
+    day: str | None = None  # YYYY-MM-DD; today if None.
+
+    def condition(self) -> tuple[str, list[str]]:
+        """SQL on `entries` for all but the day, and its parameters."""
+        clauses = ["1", *["instr(tags, ?)"] * len(self.tags)]
+        values = [tag_key(tag) for tag in self.tags]
+        if self.kind:
+            clauses.append("kind = ?")
+            values.append(self.kind)
+        if self.files:
+            clauses.append(f"+entries.id IN (SELECT entry FROM {CITING})")
+            values.append(json.dumps(self.files))
+        return " AND ".join(clauses), values
+
+
+EVERYTHING = Scope()
+# The citations of the paths in a JSON list, or of anything under them. "0" sorts next after "/".
+CITING = """json_each(?) AS asked JOIN citations ON citations.path = asked.value
+    OR (citations.path > asked.value || '/' AND citations.path < asked.value || '0')"""
+
+
+def current(index: Index, db: sqlite3.Connection, entry: Entry, scope: Scope) -> Entry | None:
+    """The entry if it is in force, or else the successor that is."""
+    day = scope.day or time.strftime("%Y-%m-%d")
+    condition, values = scope._replace(files=()).condition()
+    sql = f"SELECT {ENTRY_COLUMNS}, {condition} FROM entries WHERE path = ?"
+    visited, fits = set(), True
+    while entry.path not in visited:
+        visited.add(entry.path)
+        dates = Record("", entry.path, b"", json.loads(entry.front))  # The front matter will do.
+        if dates.in_force(day):
+            return entry if fits else None
+        if not dates.superseded_by or day < (dates.day("retired") or ""):
+            return None
+        paths = store.matching(index.workspace, dates.superseded_by, index.record_paths())
+        row = db.execute(sql, (*values, *paths)).fetchone() if len(paths) == 1 else None
+        if not row:
+            return None
+        entry, fits = Entry(*row[:-1]), row[-1]
+    return None
