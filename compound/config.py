@@ -86,6 +86,30 @@ def load_user() -> tuple[UserSettings, list[str]]:
     return _load(user_file(), UserSettings())
 
 
+def change_user(changes: Mapping[tuple[str, str], object]) -> None:
+    """Set each (table, key) in the user's file, or delete it with None. Comments are kept."""
+    import filelock
+    import tomlkit
+
+    path = user_file()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with filelock.FileLock(path.with_suffix(".lock")):
+        load_user()  # Refuses a file that will not parse.
+        data = disk.read_bytes(path, limits.SETTINGS_BYTES) if path.exists() else b""
+        document = tomlkit.parse(disk.decode(data, str(path)).replace("\r\n", "\n"))
+        for (name, key), value in changes.items():
+            # Settings are read without regard to case; a project's name is not a setting.
+            table = document.setdefault(next((t for t in document if t.lower() == name), name), {})
+            if name != "projects":
+                key = next((written for written in table if written.lower() == key), key)
+            if value is None:
+                table.pop(key, None)
+            else:
+                table[key] = value
+        text = tomlkit.dumps(document)
+        disk.write_atomic(path, (text.replace("\n", "\r\n") if b"\r\n" in data else text).encode())
+
+
 def load_project(path: Path) -> tuple[ProjectSettings, list[str]]:
     return _load(path, ProjectSettings())
 

@@ -9,6 +9,8 @@ RECORD_BYTES = 2 * MIB
 DRAFT_BYTES = 1 * MIB
 # One settings file
 SETTINGS_BYTES = 1 * MIB
+# An agent's own settings file, which `setup` edits
+HOST_SETTINGS_BYTES = 64 * MIB
 # One query, such as a pasted log
 QUERY_BYTES = 8 * MIB
 # Queries in one recall
@@ -31,3 +33,9 @@ YAML_DEPTH = 32
 YAML_VALUES = 50_000
 # A model endpoint's reply
 REPLY_BYTES = 32 * MIB
+# One event given to the hook
+HOOK_EVENT_BYTES = 16 * MIB
+# Characters of an event that are searched; of more, its ends and the failures between them
+HOOK_TEXT_LENGTH = 100_000
+# Each of the hook's two log files
+HOOK_LOG_BYTES = 1 * MIB

@@ -1,8 +1,11 @@
 import os
+import shutil
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+from dsh_driver import Dsh
 from hypothesis import HealthCheck, settings
 from support import CORPORA, Project
 
@@ -50,3 +53,14 @@ def corpora():
     if not CORPORA.is_dir():
         pytest.skip("the public corpora are not beside the project")
     return CORPORA
+
+
+@pytest.fixture
+def dsh(home, project, tmp_path_factory):
+    """Real DeepSeek Harness, working in `project`. In CI it is never skipped."""
+    needs = {"deepseek-harness-sdk": find_spec("deepseek_harness"), "bwrap": shutil.which("bwrap")}
+    if missing := " and ".join(name for name, found in needs.items() if not found):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"real DSH needs {missing}")
+    harness = Dsh(tmp_path_factory.mktemp("dsh"), project.root)
+    yield harness
+    harness.close()

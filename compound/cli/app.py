@@ -19,9 +19,21 @@ _GROUPS = {
         "list": "recall.list_records",
     },
     "Keep true": {
+        "check": "check.check",
+        "pin": "upkeep.pin",
+        "retire": "upkeep.retire",
         "migrate": "upkeep.migrate",
+        "verify": "trust.verify",
+        "promote": "trust.promote",
     },
-    "Agents": {},
+    "Agents": {
+        "setup": "setup.setup",
+        "doctor": "doctor.doctor",
+        "projects": "projects.app",
+        "dsh-plugin": "setup.dsh_plugin",
+        "hook": "hook.hook",
+        "log": "hook.log",
+    },
     "Learn and move": {},
 }
 _HELP = """Keep each verified lesson in the repository, and get it back when the problem returns.

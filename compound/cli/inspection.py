@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from compound import inspection
+from compound import inspection, projects
 from compound.cli import options, output
 from compound.view import Json
 from compound.workspace import Workspace
@@ -21,12 +21,16 @@ def inspect(
     history: Annotated[
         bool, typer.Option("--history", help="Add its revisions from git, and its source.")
     ] = False,
+    project: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Look in this registered project.")
+    ] = None,
     workspace: options.WorkspaceOption = None,
     output_format: options.FormatOption = None,
 ) -> None:
     """Show one record in full, and whether its code has changed."""
     wanted = options.one_id(name, record_id)
-    result = inspection.inspect(Workspace.open(workspace), wanted, history=history)
+    source = projects.named(Workspace.open(workspace), project)
+    result = inspection.inspect(source, wanted, history=history)
     output.emit(result, output_format, _draw)
 
 

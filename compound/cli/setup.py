@@ -1,0 +1,68 @@
+"""`compound setup`, and what DSH's plugin asks besides `compound hook`."""
+
+import json
+import sys
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from compound.cli import options, output
+from compound.errors import CompoundError
+from compound.hosts import dsh_command
+from compound.view import Json
+from compound.workspace import Workspace
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+# Private to the plugin, which is installed from this same package.
+dsh_plugin = typer.Typer(hidden=True)
+
+
+def setup(
+    host: Annotated[
+        Literal["dsh", "claude", "codex"],
+        typer.Argument(help="DeepSeek Harness, Claude Code or Codex."),
+    ],
+    user: Annotated[
+        bool, typer.Option("--user", help="For all your projects, not just this one.")
+    ] = False,
+    profile: Annotated[
+        str | None, typer.Option(metavar="NAME", help="One DSH profile; by default every one.")
+    ] = None,
+    remove: Annotated[bool, typer.Option("--remove", help="Undo the setup.")] = False,
+    dry_run: options.DryRunOption = False,
+    workspace: options.WorkspaceOption = None,
+    output_format: options.FormatOption = None,
+) -> None:
+    """Give an agent the skills, and recall that needs no asking."""
+    from compound.hosts import setup as job
+
+    if user and workspace is not None:
+        raise CompoundError("INVALID_INPUT", "--user is for every project. Leave --workspace out.")
+    project = None if user else Workspace.open(workspace)
+    result = job.setup(project, host, profile=profile, remove=remove, dry_run=dry_run)
+    output.emit(result, output_format, _draw)
+
+
+def _draw(console: "Console", result: Json) -> None:
+    for change in result["changes"]:
+        action = change["action"]
+        verb = f"Would {action}" if result["dryRun"] else f"{action.capitalize()}d"
+        console.print(verb, style="red" if action == "delete" else "green", end=" ")
+        console.print(change["path"], soft_wrap=True)
+    if not result["changes"]:
+        console.print("Nothing to change.")
+    for step in () if result["dryRun"] else result["nextSteps"]:
+        console.print(step, style="bold")
+
+
+@dsh_plugin.command("settings")
+def plugin_settings() -> None:
+    print(json.dumps(dsh_command.plugin_settings()))
+
+
+@dsh_plugin.command("command")
+def plugin_command() -> None:
+    request = json.load(sys.stdin.buffer)
+    print(json.dumps(output.harmless(dsh_command.answer(request["cwd"], request["input"]))))

@@ -1,0 +1,191 @@
+"""Check each piece of an installation, and say how to mend those that are broken."""
+
+import os
+import sqlite3
+import subprocess
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
+from importlib.metadata import version
+from importlib.util import find_spec
+from typing import Literal, NamedTuple, get_args
+
+from compound import config, git, projects
+from compound.errors import CompoundError, from_os_error
+from compound.hosts import program, setup
+from compound.hosts.dsh_command import served_models
+from compound.hosts.setup import dsh
+from compound.hosts.setup.plan import Plan
+from compound.masking import mask_all
+from compound.records import store
+from compound.view import Json
+from compound.workspace import Workspace
+
+_OpenWorkspace = Callable[[], Workspace]
+
+
+class Finding(NamedTuple):
+    status: Literal["ok", "off", "warning", "problem"]
+    detail: str
+    mend: str | None = None
+
+
+def doctor(given: str | None) -> Json:
+    """The workspace is opened inside the checks, since its settings may be what is broken."""
+    workspace = partial(Workspace.open, given)
+    examiners: dict[str, Callable[[], Iterator[Finding]]] = {
+        "command": _command,
+        "settings": _settings,
+        "records": partial(_records, workspace),
+        "index": partial(_index, workspace),
+        "git": partial(_git, workspace),
+        **{host: partial(_host, host, workspace) for host in get_args(setup.Host)},
+        "mcp": _mcp,
+        "judge": _judge,
+        "semantic": _semantic,
+        "projects": _projects,
+    }
+    checks: list[Json] = []
+    for name, examine in examiners.items():
+        try:
+            for finding in examine():
+                checks.append({"name": name, **finding._asdict()})
+        except (CompoundError, OSError) as error:
+            failure = from_os_error(error) if isinstance(error, OSError) else error
+            # Its message holds the way out. One broken file stops many checks: say so once.
+            if all(check["detail"] != failure.message for check in checks):
+                checks.append({"name": name, **Finding("problem", failure.message)._asdict()})
+    return mask_all({"ok": all(check["status"] != "problem" for check in checks), "checks": checks})
+
+
+def _command() -> Iterator[Finding]:
+    path, own = program.on_path(), version("dsh-compound")
+    if path is None:
+        yield Finding("problem", "`compound` is not on the PATH.", program.path_advice())
+        return
+    try:
+        answer = subprocess.run([path, "--version"], capture_output=True, timeout=30).stdout
+    except (OSError, subprocess.TimeoutExpired):
+        answer = b""
+    if answer.strip() == own.encode():
+        yield Finding("ok", f"{path}, version {own}")
+    else:
+        detail = f"{path} comes first on the PATH, and is not a working compound {own}."
+        yield Finding("problem", detail, "Reinstall it, or take it off the PATH.")
+
+
+def _settings() -> Iterator[Finding]:
+    _, warnings = config.load_user()
+    path = config.user_file()
+    yield Finding("ok", str(path) if path.exists() else f"The defaults; there is no {path}")
+    yield from (Finding("warning", warning) for warning in warnings)
+
+
+def _records(open_workspace: _OpenWorkspace) -> Iterator[Finding]:
+    workspace = open_workspace()
+    failures: dict[str, CompoundError] = {}
+    flaws = [bool(record.warnings) for record in store.load_all(workspace, failures)]
+    yield Finding("ok", f"{len(flaws)} in {workspace.root / workspace.records}")
+    if flawed := sum(flaws) + len(failures):
+        yield Finding("warning", f"{flawed} cannot be read in full.", "Run `compound check`.")
+    yield from (Finding("warning", warning) for warning in workspace.warnings)
+
+
+def _index(open_workspace: _OpenWorkspace) -> Iterator[Finding]:
+    with closing(sqlite3.connect(":memory:")) as database:
+        try:
+            database.execute("CREATE VIRTUAL TABLE probe USING fts5(text)")
+        except sqlite3.Error:
+            mend = "Use a Python from python.org or uv."
+            yield Finding("problem", "This Python's SQLite has no FTS5.", mend)
+            return
+    workspace = open_workspace()
+    state = workspace.root / ".compound"
+    plain = workspace.resolve(state) == ".compound" and not state.is_file()
+    if plain and os.access(state if state.exists() else workspace.root, os.W_OK):
+        yield Finding("ok", f"SQLite {sqlite3.sqlite_version}, in {state}")
+    else:
+        detail = f"{state} cannot be written, so each search reads every record."
+        yield Finding("warning", detail, "Make it a plain folder that you can write.")
+
+
+def _git(open_workspace: _OpenWorkspace) -> Iterator[Finding]:
+    if git.is_usable(open_workspace().root):
+        yield Finding("ok", "The project is a git repository")
+    else:
+        detail = "Without git, a fix is not anchored by itself and records have no history."
+        yield Finding("warning", detail, "Install git, and check that `git status` works here.")
+
+
+def _host(host: setup.Host, open_workspace: _OpenWorkspace) -> Iterator[Finding]:
+    """A setup is sound if running it again would change nothing."""
+    findings: list[Finding] = []
+    for workspace in (open_workspace(), None):
+        for profile in _profiles(workspace) if host == "dsh" else [None]:
+            plan = setup.plan(workspace, host, profile=profile)
+            if plan.found or profile or (host == "dsh" and dsh.is_set_up(plan, None)):
+                flags = " --user" * (not workspace) + (f" --profile {profile}" if profile else "")
+                findings += _findings(plan, host, f"compound setup {host}{flags}")
+    if host == "dsh":
+        added = dsh.profiles_with_bundle(Plan(None, removing=False))
+        findings += [Finding("ok", f"The profile {name} has the bundle") for name in added]
+    yield from findings or [Finding("off", "Not set up", f"Run `compound setup {host}`.")]
+
+
+def _profiles(workspace: Workspace | None) -> list[str | None]:
+    plan = Plan(workspace, removing=False)
+    return [name for name in (None, *dsh.profiles()) if dsh.is_set_up(plan, name)] or [None]
+
+
+def _findings(plan: Plan, host: str, command: str) -> Iterator[Finding]:
+    if paths := [change["path"] for change in plan.changes()]:
+        yield Finding("problem", f"Missing or out of date: {', '.join(paths)}", f"Run `{command}`.")
+    else:
+        yield Finding("ok", f"As `{command}` leaves it")
+    yield from (Finding("warning", warning) for warning in plan.warnings)
+    if host != "dsh" and not setup.has_mcp():
+        yield Finding("problem", "Its MCP entry needs the `mcp` package.", setup.MCP_ADVICE)
+
+
+def _mcp() -> Iterator[Finding]:
+    if setup.has_mcp():
+        yield Finding("ok", f"The SDK, version {version('mcp')}")
+    else:
+        yield Finding("off", "The `mcp` package is not installed", setup.MCP_ADVICE)
+
+
+def _judge() -> Iterator[Finding]:
+    settings, _ = config.load_user()
+    chat = settings.chat
+    if not settings.hook.judge:
+        yield Finding("off", "None; every strong match is shown")
+    elif chat.model in (served := served_models(chat)):
+        yield Finding("ok", f"{chat.model} at {chat.url}")
+    else:
+        # Some servers answer to any name.
+        mend = f"Set `chat.model` to one of: {', '.join(served)}."
+        yield Finding("warning", f"{chat.url} does not list the model {chat.model!r}.", mend)
+
+
+def _semantic() -> Iterator[Finding]:
+    semantic = config.load_user()[0].semantic
+    needed = ["numpy"] if semantic.url else ["numpy", "onnxruntime", "tokenizers"]
+    if not semantic.enabled:
+        yield Finding("off", "Search is by words only")
+    elif missing := [package for package in needed if not find_spec(package)]:
+        mend = "Install dsh-compound with its `semantic` extra."
+        yield Finding("problem", f"Not installed: {', '.join(missing)}.", mend)
+    else:
+        yield Finding("ok", "Its packages are installed")
+
+
+def _projects() -> Iterator[Finding]:
+    registered = projects.list_projects()["projects"]
+    for project in registered:
+        if project["exists"]:
+            yield Finding("ok", f"{project['name']} is {project['path']}")
+        else:
+            mend = f"Run `compound projects remove {project['name']}`."
+            yield Finding("warning", f"{project['path']} is gone.", mend)
+    if not registered:
+        yield Finding("off", "No other project is registered")

@@ -1,0 +1,107 @@
+"""DSH's `/compound` command, and the few settings that its plugin needs to know."""
+
+from pathlib import Path
+
+from compound import config
+from compound.errors import CompoundError, from_os_error
+from compound.masking import mask
+from compound.view import Json
+from compound.workspace import Workspace
+
+_USAGE = """/compound               the status
+/compound search WORDS  find saved lessons
+/compound model         list the models that can judge a lesson before it is shown
+/compound model NAME    make that one the judge
+/compound model off     use no judge"""
+
+
+def plugin_settings() -> Json:
+    settings, _ = config.load_user()
+    return {
+        "file": str(config.user_file()),
+        "forwardReasoning": settings.hook.forward_reasoning,
+        "keyNames": [settings.chat.api_key_env, settings.semantic.api_key_env],
+    }
+
+
+def answer(cwd: str, typed: str) -> Json:
+    """A reply for the person; the model does not see it."""
+    try:
+        match typed.strip().split(maxsplit=1):
+            case [] | ["status"]:
+                text = _status(Workspace.open(None, Path(cwd)))
+            case ["search", words]:
+                text = _search(Workspace.open(None, Path(cwd)), words)
+            case ["model" | "models"]:
+                text = _models()
+            case ["model", name]:
+                text = _switch(name)
+            case _:
+                text = _USAGE
+    except (CompoundError, OSError) as error:
+        failure = from_os_error(error) if isinstance(error, OSError) else error
+        return {"kind": "error", "text": mask(failure.message)}
+    return {"kind": "success", "text": mask(text)}
+
+
+def _status(workspace: Workspace) -> str:
+    from compound.records import store
+
+    settings, warnings = config.load_user()
+    observing = settings.hook.observe_only or workspace.settings.hook.observe_only
+    others = ", ".join(settings.projects) if settings.hook.all_projects else ""
+    lines = [
+        f"Records: {len(store.paths(workspace))} in {workspace.root / workspace.records}",
+        f"Automatic recall: {'observing only' if observing else 'on'}",
+        f"Judge: {settings.chat.model if settings.hook.judge else 'none'}",
+        f"Other projects searched: {others or 'none'}",
+        f"Settings: {config.user_file()}",
+        "`compound log`, in a terminal, says why it spoke or kept silent.",
+    ]
+    return "\n".join([*lines, *warnings, *workspace.warnings, "", _USAGE])
+
+
+def _search(workspace: Workspace, words: str) -> str:
+    from compound.recall import recall
+
+    result = recall(workspace, words, all_projects=config.load_user()[0].hook.all_projects)
+    lines = [
+        f"{rank}. {hit['title']} ({hit['match']} match, {hit['freshness']})\n   {hit['path']}"
+        for rank, hit in enumerate(result["results"], 1)
+    ]
+    return "\n".join([*(lines or ["Nothing relevant was found."]), *result["warnings"]])
+
+
+def served_models(chat: config.ChatSettings) -> list[str]:
+    from compound import endpoint
+
+    if not chat.url:
+        raise CompoundError(
+            "INVALID_SETTINGS",
+            f"No chat endpoint is set. In {config.user_file()}, under [chat], "
+            'write a line such as url = "http://localhost:11434/v1".',
+        )
+    match endpoint.call(chat, "models", None, timeout=5):
+        case {"data": list(models)}:
+            return [
+                str(model["id"]) for model in models if isinstance(model, dict) and "id" in model
+            ]
+    raise CompoundError("ENDPOINT_ERROR", f"{chat.url}/models gave no list. Check `chat.url`.")
+
+
+def _models() -> str:
+    settings, _ = config.load_user()
+    judge = settings.chat.model if settings.hook.judge else None
+    names = [name + " (the judge)" * (name == judge) for name in served_models(settings.chat)]
+    return "\n".join(names) or f"{settings.chat.url} serves no model."
+
+
+def _switch(name: str) -> str:
+    if name == "off":
+        config.change_user({("hook", "judge"): False})
+        return "There is no judge now: every strong match is shown."
+    chat = config.load_user()[0].chat
+    if name not in (served := served_models(chat)):
+        raise CompoundError("INVALID_INPUT", f"{chat.url} serves {', '.join(served)}, not {name}.")
+    config.change_user({("chat", "model"): name, ("hook", "judge"): True})
+    return f"The judge is now {name}."

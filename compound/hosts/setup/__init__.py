@@ -1,0 +1,57 @@
+"""Install compound into an agent, or take it out again."""
+
+import importlib.util
+from typing import Literal
+
+from compound.errors import CompoundError
+from compound.hosts import program
+from compound.hosts.setup import agents, dsh
+from compound.hosts.setup.plan import Plan
+from compound.masking import mask_all
+from compound.view import Json
+from compound.workspace import Workspace
+
+Host = Literal["dsh", "claude", "codex"]
+MCP_ADVICE = "Install it beside compound, with `python -m pip install mcp`, or `pipx inject`."
+
+
+def setup(
+    workspace: Workspace | None,
+    host: Host,
+    *,
+    profile: str | None = None,
+    remove: bool = False,
+    dry_run: bool = False,
+) -> Json:
+    """Without a workspace, it is for every project of this user."""
+    planned = plan(workspace, host, profile=profile, remove=remove)
+    result = {"host": host, "scope": "project" if workspace else "user", "dryRun": dry_run}
+    changes = planned.changes()
+    if not dry_run:
+        planned.apply()
+    warnings = planned.warnings
+    if not remove and not program.on_path():
+        warnings.append(f"`compound` is not on the PATH. {program.path_advice()}")
+    if not remove and host != "dsh" and not has_mcp():
+        warnings.append(f"The MCP server needs the `mcp` package. {MCP_ADVICE}")
+    steps = planned.next_steps if changes and not remove else []
+    return result | {"changes": changes, "nextSteps": steps, "warnings": mask_all(warnings)}
+
+
+def plan(
+    workspace: Workspace | None, host: Host, *, profile: str | None = None, remove: bool = False
+) -> Plan:
+    if profile is not None and host != "dsh":
+        raise CompoundError("INVALID_INPUT", "Only DSH has profiles. Leave --profile out.")
+    planned = Plan(workspace, remove)
+    if host == "dsh":
+        dsh.plan_dsh(planned, profile)
+    elif host == "claude":
+        agents.plan_claude(planned)
+    else:
+        agents.plan_codex(planned)
+    return planned
+
+
+def has_mcp() -> bool:
+    return importlib.util.find_spec("mcp") is not None

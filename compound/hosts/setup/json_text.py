@@ -1,0 +1,70 @@
+"""Change a JSON document so that only the members that differ are written anew."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+_SPACE = re.compile(r"\s*")
+_DECODER = json.JSONDecoder()
+
+
+class _Member(NamedTuple):
+    key: str | None  # None in an array.
+    value: Any
+    lead: str  # From the comma or bracket before it to its value.
+    text: str
+    trail: str
+
+
+def rewritten(text: str, value: Any) -> str:
+    """`text`, which is valid JSON, edited to mean `value`."""
+    indented = re.search(r"\n([ \t]+)\S", text)
+    old = text.strip()
+    return text.replace(old, _edited(old, value, "", indented[1] if indented else "  "), 1)
+
+
+def _edited(text: str, new: Any, margin: str, step: str) -> str:
+    old = json.loads(text)
+    if old == new:
+        return text
+    if not (old and new and type(old) is type(new) and isinstance(new, dict | list)):
+        return _fresh(new, margin, step)
+    members = list(_members(text))
+    gap = re.split(r"\S", members[-1].lead, maxsplit=1)[0]
+    inner = gap.rpartition("\n")[2] if "\n" in gap else margin
+    parts, unused = [], members[::-1]  # Of a repeated key, the last one counts.
+    for key, value in new.items() if isinstance(new, dict) else ((None, item) for item in new):
+        same = (m for m in unused if m.key == key and (key is not None or m.value == value))
+        if member := next(same, None):
+            unused.remove(member)
+            parts.append(member.lead + _edited(member.text, value, inner, step))
+        else:
+            label = "" if key is None else f"{json.dumps(key)}: "
+            parts.append(gap + label + _fresh(value, inner, step if "\n" in gap else None))
+    return text[0] + ",".join(parts) + members[-1].trail + text[-1]
+
+
+def _members(text: str) -> Iterator[_Member]:
+    def token(position: int) -> tuple[Any, int, int, int]:
+        start = _skip(text, position)
+        value, end = _DECODER.raw_decode(text, start)
+        return value, start, end, _skip(text, end)
+
+    position = 1
+    while position < len(text):
+        key, colon = None, position - 1
+        if text[0] == "{":
+            key, _, _, colon = token(position)
+        value, start, end, comma = token(colon + 1)
+        yield _Member(key, value, text[position:start], text[start:end], text[end:comma])
+        position = comma + 1
+
+
+def _skip(text: str, position: int) -> int:
+    space = _SPACE.match(text, position)
+    return space.end() if space else position
+
+
+def _fresh(value: Any, margin: str, step: str | None) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=step).replace("\n", "\n" + margin)

@@ -1,0 +1,76 @@
+"""Every change that a setup makes, worked out in full before the first is written."""
+
+import codecs
+import contextlib
+from pathlib import Path
+
+from compound import disk, limits
+from compound.errors import CompoundError
+from compound.workspace import Workspace
+
+
+class Plan:
+    def __init__(self, workspace: Workspace | None, removing: bool) -> None:
+        self.workspace = workspace
+        self.removing = removing
+        self.warnings: list[str] = []
+        self.next_steps: list[str] = []
+        self.found = False  # Whether any piece of this setup is in place already.
+        self._files: dict[Path, bytes | None] = {}  # None deletes.
+
+    def place(self, in_project: str, for_user: Path) -> Path:
+        return self.workspace.path(in_project) if self.workspace else for_user
+
+    def read(self, path: Path) -> bytes | None:
+        return disk.read_bytes(path, limits.HOST_SETTINGS_BYTES) if path.exists() else None
+
+    def write(self, path: Path, data: bytes | None) -> None:
+        if data != self.read(path):
+            self._files[path] = data
+
+    def read_text(self, path: Path) -> str:
+        """The text with LF line endings, or nothing if there is no file."""
+        text = disk.decode(self.read(path) or b"", str(path), "INVALID_SETTINGS")
+        return text.replace("\r\n", "\n")
+
+    def write_text(self, path: Path, text: str, *, emptied: bool = False) -> None:
+        """Keep the file's BOM and line endings. One that is `emptied` goes, unless it is a link."""
+        if emptied and not path.is_symlink():
+            return self.write(path, None)
+        old = self.read(path) or b""
+        data = (text.replace("\n", "\r\n") if b"\r\n" in old else text).encode()
+        return self.write(path, codecs.BOM_UTF8 * old.startswith(codecs.BOM_UTF8) + data)
+
+    def keep_edited(self, what: str) -> None:
+        advice = "by hand if it is not wanted" if self.removing else "and run setup to renew it"
+        self.warnings.append(f"Kept {what}: it is not as compound wrote it. Delete it {advice}.")
+
+    def changes(self) -> list[dict[str, str]]:
+        return [
+            {
+                "action": "delete" if data is None else "update" if path.exists() else "create",
+                "path": str(path),
+            }
+            for path, data in self._files.items()
+        ]
+
+    def apply(self) -> None:
+        for path, data in self._files.items():
+            if data is None:
+                path.unlink()
+                self._remove_empty_parents(path)
+            else:
+                disk.write_atomic(path, data)
+
+    def _remove_empty_parents(self, path: Path) -> None:
+        roots = {Path.home(), self.workspace.root if self.workspace else None}
+        with contextlib.suppress(OSError):  # The first folder that still holds something.
+            for folder in path.parents:
+                if folder in roots or folder.is_symlink():
+                    break
+                folder.rmdir()
+
+
+def unreadable(path: Path, cause: object) -> CompoundError:
+    message = f"{path} is not valid: {cause}. Mend it and run setup again; nothing was changed."
+    return CompoundError("INVALID_SETTINGS", message)
