@@ -1,12 +1,29 @@
 """The entry point."""
 
+import os
 import sys
 
 
 def main() -> None:
+    arguments = sys.argv[1:]
+    if arguments[:1] == ["hook"] and arguments[1:] not in (["--help"], ["-h"]):
+        _hook(arguments[1:])
     from compound.cli.app import run
 
-    sys.exit(run(sys.argv[1:]))
+    sys.exit(run(arguments))
+
+
+def _hook(arguments: list[str]) -> None:
+    """Without Typer, and with exit code 0 even if the installation is broken."""
+    try:
+        import gc
+
+        gc.disable()  # The process is too short-lived to gain from it.
+        from compound.hosts import hook
+
+        hook.run(arguments)
+    finally:
+        os._exit(0)  # A normal exit could wait for the thread that missed its deadline.
 
 
 if __name__ == "__main__":

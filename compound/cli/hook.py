@@ -1,0 +1,79 @@
+"""`compound hook` and `compound log`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from compound.cli import options, output
+from compound.coach import report
+from compound.view import Json
+from compound.workspace import Workspace
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_MOST_GIVEN = 5
+
+
+def hook(workspace: options.WorkspaceOption = None) -> None:
+    """Answer one event from an agent's host with the lessons that apply.
+
+    It reads the event as JSON on standard input, prints `hookSpecificOutput` or nothing, and
+    always exits 0. `compound setup` installs it, and `compound log` explains what it did.
+    """
+    from compound.hosts.hook import run
+
+    run([] if workspace is None else ["--workspace", workspace])
+
+
+def log(
+    limit: Annotated[int, typer.Option(min=0, help="How many of the last decisions to show.")] = 20,
+    record_id: Annotated[
+        str | None, typer.Option("--id", metavar="ID", help="Only decisions about this record.")
+    ] = None,
+    reason: Annotated[
+        str | None, typer.Option(metavar="WORD", help="Only this reason, such as injected or weak.")
+    ] = None,
+    workspace: options.WorkspaceOption = None,
+    output_format: options.FormatOption = None,
+) -> None:
+    """Show why automatic recall spoke, or did not."""
+    result = report.report(Workspace.open(workspace), limit, record_id, reason)
+    output.emit(result, output_format, _draw)
+
+
+def _draw(console: "Console", result: Json) -> None:
+    from rich.table import Table
+
+    counts = result["counts"]
+    if not counts["events"]:
+        console.print("No such decisions. `compound doctor` shows whether the hook is installed.")
+        return
+    for decision in result["decisions"]:
+        _draw_decision(console, decision)
+    table = Table("Events", "Reason", "Meaning", box=None, pad_edge=False)
+    for reason, count in counts["reasons"].items():
+        table.add_row(str(count), reason, report.REASONS.get(reason, ""))
+    console.print()
+    console.print(table)
+    if given := list(counts["cards"].items())[:_MOST_GIVEN]:
+        console.print("\nGiven most: " + ", ".join(f"{name} ({count})" for name, count in given))
+
+
+def _draw_decision(console: "Console", decision: Json) -> None:
+    from datetime import datetime
+
+    from rich.text import Text
+
+    when = datetime.fromisoformat(decision["at"]).astimezone().strftime("%m-%d %H:%M:%S")
+    line = Text.assemble(
+        (f"{when}  ", "dim"),
+        (f"{decision['reason']:<16} ", "green" if decision["reason"] == "injected" else "bold"),
+        (f"{decision['trigger']}  " if decision["trigger"] != "none" else "", "dim"),
+        " ".join(decision["text"].split()),
+    )
+    console.print(line, no_wrap=True, overflow="ellipsis")
+    for record in decision["records"]:
+        console.print(f"    {record['id']}: {record['reason']} (score {record['score']})")
+    for warning in decision["warnings"]:
+        console.print(f"    {warning}", style="yellow")

@@ -1,0 +1,105 @@
+"""How often the hook may speak. Hosts run hooks in parallel, so the ledger is in SQLite."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from compound.coach import state
+from compound.coach.triggers import Event
+from compound.config import HookSettings
+from compound.search.database import Database, transaction
+
+if TYPE_CHECKING:
+    from compound.coach.lookup import Candidate
+
+_VERSION = 1
+# A row is one card, and the cards of one injection share their `at`.
+_SCHEMA = """
+    CREATE TABLE cards (conversation TEXT, record TEXT, turn INT, at REAL, core INT,
+        in_context INT);
+    CREATE INDEX by_conversation ON cards (conversation);
+    CREATE INDEX by_record ON cards (record, at)
+"""
+_WAIT_SECONDS = 60  # Past any deadline: giving up on the lock would open every gate.
+
+
+class Gates:
+    def __init__(self, folder: Path | None, settings: HookSettings, event: Event) -> None:
+        # A trial run is gated like a real one, but uses up nothing of the real one's.
+        name = "observed.sqlite" if settings.observe_only else "injected.sqlite"
+        self._database = Database(folder and folder / name, _SCHEMA, _VERSION, _WAIT_SECONDS)
+        self._settings, self._trigger = settings, event.trigger
+        self._conversation = ascii(event.conversation)
+        self._turn = state.turn(folder, event.conversation)
+        self._core = event.trigger == "start"
+
+    def __enter__(self) -> Self:
+        def checked(db: sqlite3.Connection) -> sqlite3.Connection:
+            db.execute("PRAGMA synchronous = OFF")  # At worst, a power cut repeats a card.
+            if db.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+                raise ValueError("damaged")
+            return db
+
+        self._db = self._database.run(checked)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._database.close()
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        """No other hook is admitted or noted meanwhile."""
+        with transaction(self._db, write=True):
+            yield
+
+    def forget(self) -> None:
+        sql = "UPDATE cards SET in_context = 0 WHERE conversation = ?"
+        self._db.execute(sql, (self._conversation,))
+
+    def closed(self) -> str:
+        """The reason why no card at all may be given now, if there is one."""
+        is_in_memory = not self._db.execute("PRAGMA database_list").fetchone()[2]
+        if is_in_memory and self._trigger in ("file", "reasoning"):
+            return "no-state"  # These come so often that repeats would flood the conversation.
+        if not (self._settings.max_cards and self._settings.max_per_turn):
+            return "turned-off"
+        sql = (
+            "SELECT count(DISTINCT at) FROM cards WHERE conversation = ? AND turn = ? AND NOT core"
+        )
+        spent = self._count(sql, self._conversation, self._turn) >= self._settings.max_per_turn
+        return "turn-limit" if spent and not self._core else ""
+
+    def admit(self, candidates: "list[Candidate]") -> "list[Candidate]":
+        """Those that may be given now. Each of the others is told why it was dropped."""
+        admitted: list[Candidate] = []
+        closed = self.closed()
+        for candidate in candidates:
+            is_full = len(admitted) >= self._settings.max_cards and not self._core
+            candidate.dropped = (
+                candidate.dropped or closed or self._objection(candidate) or "card-limit" * is_full
+            )
+            if not candidate.dropped:
+                admitted.append(candidate)
+        return admitted
+
+    def note(self, given: "list[Candidate]") -> None:
+        now = time.time()
+        rows = [(self._conversation, one.key, self._turn, now, self._core) for one in given]
+        self._db.executemany("INSERT INTO cards VALUES (?, ?, ?, ?, ?, 1)", rows)
+        self._db.execute("DELETE FROM cards WHERE at < ?", (now - state.KEPT_SECONDS,))
+
+    def _objection(self, candidate: "Candidate") -> str:
+        sql = """SELECT count(*) FROM cards
+            WHERE conversation = ? AND record = ? AND in_context AND turn > ?"""
+        far_behind = self._turn - max(self._settings.repeat_after, 1)
+        if self._count(sql, self._conversation, candidate.key, float(far_behind)):
+            return "already-given"
+        sql = "SELECT count(*) FROM cards WHERE record = ? AND at > ? AND NOT core"
+        fired = self._count(sql, candidate.key, time.time() - 60 * self._settings.cooldown_minutes)
+        return "cooling-down" if fired >= self._settings.cooldown_after and not self._core else ""
+
+    def _count(self, sql: str, *values: object) -> int:
+        return int(self._db.execute(sql, values).fetchone()[0])
