@@ -91,7 +91,7 @@ def _replaced(workspace: Workspace, lesson: Draft, digest: str) -> Record:
     for record in candidates or duplicates.of(workspace, _new(workspace, lesson, [])):
         if record.digest == digest:
             edit.require_editable(record)
-            return upgrade.upgraded(record)
+            return upgrade.for_editing(record, lesson.warnings)
     raise CompoundError(
         "CONFLICT",
         f"The record {lesson.id} has changed or is gone. Inspect it again, and use its new digest.",

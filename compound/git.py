@@ -102,19 +102,27 @@ def ignored(folder: Path, paths: Iterable[str]) -> set[str]:
 
 def contents(folder: Path, revision: str, paths: Iterable[str], limit: int) -> dict[str, bytes]:
     """The files as they were at `revision`, leaving out the absent and those over `limit`."""
-    names = [path for path in paths if "\n" not in path]
-    feed = b"".join(os.fsencode(f"{revision}:./{path}\n") for path in names)
+    found = versions(folder, [(revision, path) for path in paths], limit)
+    return {path: data for (_, path), data in found.items()}
+
+
+def versions(
+    folder: Path, wanted: list[tuple[str, str]], limit: int
+) -> dict[tuple[str, str], bytes]:
+    """The same for any number of (revision, path), in two calls."""
+    names = [name for name in wanted if "\n" not in name[1]]
+    feed = b"".join(os.fsencode(f"{revision}:./{path}\n") for revision, path in names)
     rows = [row.split() for row in run(folder, "cat-file", "--batch-check", feed=feed).splitlines()]
     blobs = {
-        path: (row[0], int(row[2]))
-        for path, row in zip(names, rows, strict=True)
+        name: (row[0], int(row[2]))
+        for name, row in zip(names, rows, strict=True)
         if row[1] == b"blob" and row[-1].isdigit() and int(row[2]) <= limit
     }
     feed = b"".join(blob + b"\n" for blob, _ in blobs.values())
     output, position, found = run(folder, "cat-file", "--batch", feed=feed), 0, {}
-    for path, (_, size) in blobs.items():
+    for name, (_, size) in blobs.items():
         position = output.index(b"\n", position) + 1
-        found[path] = output[position : position + size]
+        found[name] = output[position : position + size]
         position += size + 1
     return found
 

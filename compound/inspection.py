@@ -1,7 +1,6 @@
 """Show one record in full."""
 
 from compound import disk, git, view
-from compound.evidence import changes
 from compound.evidence.freshness import Evidence
 from compound.masking import mask, mask_all
 from compound.records import store
@@ -13,9 +12,8 @@ def inspect(workspace: Workspace, record_id: str, *, history: bool = False) -> J
     record = store.find(workspace, record_id)
     evidence = Evidence(workspace)
     result = view.summary(record, evidence)
-    for entry, state in zip(result["evidenceFiles"], evidence.of(record).files, strict=True):
-        if state.broken:
-            entry["staleAnchors"] = mask_all(changes.describe(workspace, state))
+    states = evidence.of(record).files
+    result["evidenceFiles"] = [view.file_changes(workspace, state) for state in states]
     result["warnings"] += workspace.warnings
     # The body keeps the line endings that the file has.
     raw = disk.decode(record.data, record.path)

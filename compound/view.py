@@ -7,6 +7,7 @@ from compound.evidence.freshness import Evidence, FileState
 from compound.masking import mask, mask_all
 from compound.records.record import Record
 from compound.records.values import as_flag
+from compound.workspace import Workspace
 
 Json = dict[str, Any]
 
@@ -54,6 +55,14 @@ def file_entry(state: FileState) -> Json:
     if state.citation.anchors or state.moved_to:
         entry["freshness"] = state.freshness
     return entry | ({"movedTo": state.moved_to} if state.moved_to else {})
+
+
+def file_changes(workspace: Workspace, state: FileState) -> Json:
+    """`file_entry`, with what each stale anchor's lines were and are now."""
+    from compound.evidence import changes
+
+    stale = changes.of_anchors(workspace, state)
+    return mask_all(file_entry(state) | ({"staleAnchors": stale} if stale else {}))
 
 
 def content_status(record: Record) -> str:

@@ -44,3 +44,5 @@ def cited_file(console: Console, entry: Json) -> None:
         for label, colour in (("was", "green"), ("now", "red")):
             for code in filter(None, (anchor[label] or "").split("\n")):
                 console.print(Text(f"    {label}  ", "dim").append(code, f"not dim {colour}"))
+    for code in (entry.get("diff") or "").splitlines():
+        console.print(f"    {code}", style={"+": "green", "-": "red"}.get(code[:1], "dim"))

@@ -1,14 +1,84 @@
-"""`compound migrate`."""
+"""The commands that edit existing records: `pin`, `retire` and `migrate`."""
 
-from typing import TYPE_CHECKING
+from collections import Counter
+from typing import TYPE_CHECKING, Annotated
+
+import typer
 
 from compound import migrate as migration
+from compound import pin as pinning
+from compound import retire as retirement
 from compound.cli import options, output
 from compound.view import Json
 from compound.workspace import Workspace
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+
+def pin(
+    ids: Annotated[list[str] | None, typer.Argument(metavar="ID...", help="The records.")] = None,
+    every: Annotated[bool, typer.Option("--all", help="Every record.")] = False,
+    accept: Annotated[
+        bool, typer.Option("--accept", help="Pin a stale or drifted record that you have reviewed.")
+    ] = False,
+    dry_run: options.DryRunOption = False,
+    workspace: options.WorkspaceOption = None,
+    output_format: options.FormatOption = None,
+) -> None:
+    """Fingerprint records as the code stands now.
+
+    For a stale or drifted record it shows the change, and pins only with --accept.
+    """
+    project = Workspace.open(workspace)
+    result = pinning.pin(project, ids or (), every=every, accept=accept, dry_run=dry_run)
+    output.emit(result, output_format, _draw_pinned)
+
+
+def _draw_pinned(console: "Console", result: Json) -> None:
+    from rich.text import Text
+
+    from compound.cli import drawing
+
+    for record in result["records"]:
+        if record["changes"]:
+            console.print(
+                Text(f"{record['id']}  ").append(drawing.freshness(record["freshnessBefore"]))
+            )
+        for entry in record["changes"]:
+            drawing.cited_file(console, entry)
+        if record["status"] == "needs-accept":
+            advice = f"  If the lesson still holds: compound pin {record['id']} --accept"
+            console.print(advice, soft_wrap=True)
+    wording = {
+        "pinned": "would be pinned" if result["dryRun"] else "pinned",
+        "unchanged": "already pinned",
+        "needs-accept": "left for review",
+        "no-files": "with no file to pin",
+    }
+    counts = Counter(record["status"] for record in result["records"])
+    totals = [f"{counts[status]} {words}" for status, words in wording.items() if counts[status]]
+    console.print(", ".join(totals) or "No records.", style="bold")
+
+
+def retire(
+    record_id: Annotated[str, typer.Argument(metavar="ID", help="The record.")],
+    by: Annotated[
+        str | None, typer.Option(metavar="ID", help="The record that replaces it.")
+    ] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Bring it back.")] = False,
+    workspace: options.WorkspaceOption = None,
+    output_format: options.FormatOption = None,
+) -> None:
+    """Take a record out of recall without deleting it."""
+    result = retirement.retire(Workspace.open(workspace), record_id, by=by, undo=undo)
+    output.emit(result, output_format, _draw_retired)
+
+
+def _draw_retired(console: "Console", result: Json) -> None:
+    state = f"retired since {result['retired']}" if result["retired"] else "in force"
+    successor = f", superseded by {result['supersededBy']}" if result["supersededBy"] else ""
+    console.print(f"{result['id']} is {state}{successor}.")
 
 
 def migrate(

@@ -98,6 +98,11 @@ class Source:
         cut = [line[:_EXCERPT_WIDTH] + "…" * (len(line) > _EXCERPT_WIDTH) for line in kept]
         return "\n".join(cut + ["…"] * (lines[1] - lines[0] >= most))
 
+    def whereabouts(self, anchor: Anchor) -> Lines:
+        """Where to look for a broken anchor: at lines like it, or else where it was."""
+        first, last = self.resembling(anchor) or pinned_lines(anchor)
+        return min(first, len(self.lines)), min(last, len(self.lines))
+
     def resembling(self, anchor: Anchor) -> Lines | None:
         """Where a broken anchor's lines seem to be now, if anything there is like them."""
         import difflib

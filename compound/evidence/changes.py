@@ -1,31 +1,57 @@
-"""What a stale anchor's lines were, and what they are now."""
+"""How a cited file has changed since it was pinned, for a person to review."""
 
+import difflib
+import hashlib
+from contextlib import suppress
 from typing import Any
 
+from compound import git, limits
 from compound.errors import CompoundError
 from compound.evidence import anchors
+from compound.evidence.anchors import Source
 from compound.evidence.fingerprint import CitedFile
 from compound.evidence.freshness import FileState
+from compound.masking import mask
 from compound.workspace import Workspace
 
-_SHOWN_LINES = 12
+_ANCHOR_LINES, _DIFF_LINES, _LINE_WIDTH = 12, 80, 200
+_REVISIONS = 50  # How far back the pinned version is sought.
 
 
-def describe(workspace: Workspace, state: FileState) -> list[dict[str, Any]]:
-    """`was` is null for lines that the fix had deleted, and `now` where nothing can be shown."""
-    try:
-        is_shown = state.broken and not workspace.private([state.path])
-        source = CitedFile(workspace, state.path).source if is_shown else None
-    except (OSError, CompoundError):
-        source = None
+def of_anchors(workspace: Workspace, state: FileState) -> list[dict[str, Any]]:
+    """`was` is null for lines that the fix had deleted, and `now` where nothing may be shown."""
+    source = _showable(workspace, state.path) if state.broken else None
     described = []
     for anchor in state.broken:
-        lines = (source and source.resembling(anchor)) or anchors.pinned_lines(anchor)
+        lines = source.whereabouts(anchor) if source else anchors.pinned_lines(anchor)
         described.append(
             {
                 "lines": anchors.show_lines(lines),
                 "was": None if anchor.removed else anchor.text,
-                "now": source.excerpt(lines, _SHOWN_LINES) if source else None,
+                "now": source.excerpt(lines, _ANCHOR_LINES) if source else None,
             }
         )
     return described
+
+
+def of_whole_file(workspace: Workspace, state: FileState) -> str | None:
+    """The start of a diff from the pinned version, if git still has that."""
+    now = _showable(workspace, state.path)
+    if now is None or not git.is_usable(workspace.root):
+        return None
+    history = git.history(workspace.root, state.path)[:_REVISIONS]
+    wanted = [("HEAD", state.citation.path), *((row[0], row[-1]) for row in history)]
+    for data in git.versions(workspace.root, wanted, limits.ANCHORED_FILE_BYTES).values():
+        forms = (data, data.replace(b"\r\n", b"\n"))
+        if state.citation.sha256 in {hashlib.sha256(form).hexdigest() for form in forms}:
+            sides = (mask(side.text).split("\n") for side in (Source(state.path, data), now))
+            diff = list(difflib.unified_diff(next(sides), next(sides), n=1, lineterm=""))[2:]
+            shown = [line[:_LINE_WIDTH] for line in diff[:_DIFF_LINES]]
+            return "\n".join(shown + ["…"] * (len(diff) > _DIFF_LINES))
+    return None
+
+
+def _showable(workspace: Workspace, path: str) -> Source | None:
+    with suppress(OSError, CompoundError):
+        return None if workspace.private([path]) else CitedFile(workspace, path).source
+    return None

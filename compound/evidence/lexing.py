@@ -22,9 +22,10 @@ _SYNTAX = {
 }
 _OTHER = r"(?<![\w)\]])\.\d+|\d+\.(?![.A-Za-z_])\d*|[\w$]+|=>|->|\+\+|--|&&|\|\||\S"
 _CLOSERS = {")": "(", "]": "[", "}": "{"}
-_KEYWORDS = "return yield await in not and or is if elif else while for with as assert del import"
-_KEYWORDS += " lambda raise throw async case typeof const var except"
-_NOT_CALLED = set(_KEYWORDS.split())
+# Parentheses after one of these words group, rather than call.
+_KEYWORDS = {"return", "yield", "await", "in", "else", "throw", "async", "case", "const", "import"}
+_PYTHON_KEYWORDS = _KEYWORDS | {"not", "and", "or", "is", "if", "elif", "while", "for", "with"}
+_PYTHON_KEYWORDS |= {"as", "assert", "del", "raise", "except"}
 # Next to one of these, parentheses change the meaning.
 _BINDING = {*"*/%-.!~&^", "not", "and", "&&"}
 
@@ -40,6 +41,7 @@ class Token(NamedTuple):
 def tokens(source: str, language: str) -> list[Token]:
     found = _scan(source, language)
     partner = partners(found)
+    keywords = _PYTHON_KEYWORDS if language == "python" else _KEYWORDS
     kept: list[Token] = []
     opened: list[str] = []
     dropped: Token | None = None
@@ -50,7 +52,7 @@ def tokens(source: str, language: str) -> list[Token]:
             opened.append(token.text)
         elif index in partner:
             opened.pop()
-        if _is_layout(found, index, partner):
+        if _is_layout(found, index, partner, keywords):
             if token.text == "(":
                 dropped = dropped or token
             elif token.text == ")" and kept:
@@ -61,7 +63,8 @@ def tokens(source: str, language: str) -> list[Token]:
         if token.enclosed and kept and kept[-1].text[0] == token.text[0] == '"':
             token = _joined(kept.pop(), token)
         elif language == "script" and token.text == ":" and kept:
-            kept[-1] = kept[-1]._replace(text=kept[-1].text.lstrip('"') or '"')  # A quoted key.
+            unquoted = kept[-1].text.removeprefix('"')
+            kept[-1] = kept[-1]._replace(text=unquoted) if unquoted.isidentifier() else kept[-1]
         kept.append(token)
     return kept
 
@@ -82,6 +85,8 @@ def _scan(source: str, language: str) -> list[Token]:
         if match.lastindex != 1:
             spelled = _string(text) if match.lastindex else _word(text)
             found.append(Token(spelled, line, line + text.count("\n"), start - line_start))
+        elif text == "\\\n" and found:
+            found[-1] = found[-1]._replace(last=line + 1)  # The statement goes on.
     return found
 
 
@@ -121,7 +126,7 @@ def partners(found: list[Token]) -> dict[int, int]:
     return pairs
 
 
-def _is_layout(found: list[Token], index: int, partner: dict[int, int]) -> bool:
+def _is_layout(found: list[Token], index: int, partner: dict[int, int], keywords: set[str]) -> bool:
     def at(place: int) -> str:
         return found[place].text if 0 <= place < len(found) else ";"
 
@@ -135,6 +140,6 @@ def _is_layout(found: list[Token], index: int, partner: dict[int, int]) -> bool:
     opening, closing = sorted((index, partner[index]))
     before, after = at(opening - 1), at(closing + 1)
     is_call = before in (")", "]", ">") or (before[-1].isalnum() or before[-1] in "_$")
-    if (is_call and before not in _NOT_CALLED) or closing == opening + 1:
+    if (is_call and before not in keywords) or closing == opening + 1:
         return False
     return before not in _BINDING and (after not in _BINDING or after == ".")

@@ -21,9 +21,8 @@ _TELLING_WORDS = 3
 class Moves:
     """Each question is put to git once, and each candidate is read once."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._read: dict[str, CitedFile | None] = {}
+    def __init__(self, workspace: Workspace, read: dict[str, CitedFile | None]) -> None:
+        self._workspace, self._read = workspace, read
         self._unspent_bytes = limits.MOVE_SEARCH_BYTES
 
     def find(self, citation: Citation) -> CitedFile | None:

@@ -27,7 +27,7 @@ class Receipt(NamedTuple):
     exitCode: int | None
     outputSha256: str
     code: str  # The state of the workspace's code.
-    citedCode: str | None  # The state of the files that the record cites.
+    watchedCode: str  # See `watched_state`.
     record: str  # The state of the record's text.
     trial: str | None  # begun, success or regression
     failingCode: str | None  # For a trial's result: the code on which the trial began.
@@ -78,13 +78,18 @@ def record_state(record: Record) -> str:
     return hashlib.sha256(words.encode(errors="replace")).hexdigest()
 
 
-def cited_state(workspace: Workspace, record: Record) -> str | None:
+def watched_state(workspace: Workspace, record: Record) -> str:
+    """A digest of the files that the record cites, or of all the code if it cites none."""
+    if not record.listed_paths:
+        from compound.evidence import snapshot
+
+        return snapshot.digest(snapshot.take(workspace))
     hashes = []
     for path in sorted(record.listed_paths):
         hashes.append("unreadable")
         with suppress(OSError, CompoundError):
             hashes[-1] = CitedFile(workspace, path).sha256
-    return hashlib.sha256(" ".join(hashes).encode()).hexdigest() if hashes else None
+    return hashlib.sha256(" ".join(hashes).encode()).hexdigest()
 
 
 def observed(workspace: Workspace, record: Record) -> dict[str, Any] | None:
@@ -95,16 +100,10 @@ def observed(workspace: Workspace, record: Record) -> dict[str, Any] | None:
     if not runs:
         return None
     run = runs[-1]
-    if run.citedCode:
-        code_changed = run.citedCode != cited_state(workspace, record)
-    else:
-        from compound.evidence import snapshot
-
-        code_changed = run.code != snapshot.digest(snapshot.take(workspace))
     return {
         "outcome": run.outcome,
         "command": run.command,
         "at": run.at,
-        "codeChanged": code_changed,
+        "codeChanged": run.watchedCode != watched_state(workspace, record),
         "recordChanged": run.record != record_state(record),
     }

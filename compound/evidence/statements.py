@@ -41,7 +41,7 @@ def split(source: str, path: str, mode: str) -> list[Statement]:
     if mode == "exact":
         return [Statement(line, 0, n, n) for n, line in enumerate(source.split("\n"), 1)]
     if language in ("python", "script", "braces"):
-        return _Splitter(lexing.tokens(source.expandtabs(), language), language).run()
+        return _Splitter(lexing.tokens(source.replace("\t", " " * 8), language), language).run()
     return _by_line(source, language)
 
 
@@ -121,8 +121,8 @@ class _Splitter:
         if token.text in _CONTINUES_AFTER or previous.text in _CONTINUES_BEFORE:
             return False
         # The body of an `if` without braces belongs to it, on whichever line it stands.
-        heads = [pending.text for pending in self._pending[:1]]
-        if heads in (["if"], ["else"], ["for"], ["while"]):
+        head = self._tokens[self._partner.get(index - 1, index) - 1].text
+        if previous.text == "else" or (previous.text == ")" and head in ("if", "for", "while")):
             return False
         return on_new_line or (previous.text == "}" and token.text[0].isalpha())
 

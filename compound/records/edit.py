@@ -62,7 +62,7 @@ def _dump(value: Any) -> str:
 
 def new_text(fields: dict[str, Any], body: str) -> str:
     """A whole record. Empty fields are left out."""
-    post = frontmatter.Post(body)
+    post = frontmatter.Post(body.lstrip("\n"))
     post.metadata = {key: value for key, value in fields.items() if value}
     return f"{frontmatter.dumps(post, **_STYLE)}\n"
 

@@ -80,9 +80,11 @@ def load(workspace: Workspace, path: str, front: Front | None = None) -> Record:
     return Record(id_of(workspace, path), path, read(workspace, path), front)
 
 
-def load_all(workspace: Workspace, failures: dict[str, CompoundError]) -> Iterator[Record]:
+def load_all(
+    workspace: Workspace, failures: dict[str, CompoundError], warnings: list[str] | None = None
+) -> Iterator[Record]:
     """Every record in path order. A file that cannot be read goes into `failures`."""
-    for path in paths(workspace):
+    for path in sorted(path for path, _ in scan(workspace, [] if warnings is None else warnings)):
         try:
             yield load(workspace, path)
         except CompoundError as error:

@@ -13,6 +13,13 @@ _LABELS = {"title": "# ", "command": "Command: ", "result": "Result: "}
 _NOTES = "Notes"
 
 
+def for_editing(record: Record, warnings: list[str]) -> Record:
+    """Schema 1 has no room for new keys, so an edit converts it first."""
+    if record.schema1:
+        warnings.append(f"{record.path} was converted from schema 1 to schema 2.")
+    return upgraded(record)
+
+
 def upgraded(record: Record) -> Record:
     """`record` as schema 2. Any other record comes back as it is."""
     stored = record.schema1

@@ -1,0 +1,31 @@
+"""What `check` reports."""
+
+from typing import NamedTuple
+
+# Each code's severity. Errors fail the check.
+SEVERITY = {
+    "CONFLICT_MARKERS": "error",
+    "BAD_FRONT_MATTER": "error",
+    "LOST_TEXT": "error",
+    "SECRET": "error",
+    "INVALID_RECORD": "error",
+    "UNREADABLE": "error",
+    "STALE": "warning",
+    "MISSING_FILE": "warning",
+    "UNKNOWN_ID": "warning",
+    "DUPLICATE": "warning",
+    "MODIFIED_BODY": "warning",
+    "UNEARNED_SKILL": "warning",
+    "DRIFTED": "note",
+    "MOVED_FILE": "note",
+    "UNCHECKED": "note",
+    "CITED_FILE": "note",
+}
+
+
+class Finding(NamedTuple):
+    code: str
+    path: str
+    line: int
+    message: str
+    id: str | None = None

@@ -1,0 +1,85 @@
+"""`compound verify` and `compound promote`."""
+
+import re
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from compound import verify as verification
+from compound.cli import options, output
+from compound.learn import promote as promotion
+from compound.view import Json
+from compound.workspace import Workspace
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_TRIALS = {
+    "begun": "The trial has begun. Apply the lesson, then verify again without --begin.",
+    "success": "The trial is a success.",
+    "regression": "The trial is a regression: the lesson's count starts again.",
+}
+
+
+def verify(
+    record_id: Annotated[str, typer.Argument(metavar="ID", help="The record.")],
+    command: Annotated[
+        list[str], typer.Argument(metavar="-- COMMAND...", help="Run in the workspace's root.")
+    ],
+    begin: Annotated[
+        bool, typer.Option("--begin", help="Begin a trial: the check is expected to fail.")
+    ] = False,
+    timeout: Annotated[
+        float, typer.Option(metavar="SECONDS", help="End the command after this long.")
+    ] = verification.TIMEOUT_SECONDS,
+    workspace: options.WorkspaceOption = None,
+    output_format: options.FormatOption = None,
+) -> None:
+    """Run a check for a record, and keep a receipt.
+
+    Example: `compound verify worker-never-exits -- pytest -q`
+    """
+    project = Workspace.open(workspace)
+    result = verification.verify(project, record_id, command, begin=begin, timeout=timeout)
+    result["output"] = re.sub(r"\x1b\[[0-9;]*m", "", result["output"])
+    output.emit(result, output_format, _draw_run)
+
+
+def _draw_run(console: "Console", result: Json) -> None:
+    if result["output"].strip():
+        console.out(result["output"].rstrip(), style="dim")
+    code = "" if result["exitCode"] is None else f" (exit {result['exitCode']})"
+    colour = "green" if result["outcome"] == "passed" else "red"
+    console.print(f"{result['id']}: {result['outcome']}{code}", style=f"bold {colour}")
+    console.print(f"Receipt: {result['receipt']}", soft_wrap=True)
+    if result["trial"]:
+        console.print(_TRIALS[result["trial"]])
+
+
+def promote(
+    apply: Annotated[
+        bool, typer.Option("--apply", help="Write active lessons as skills; withdraw the others.")
+    ] = False,
+    workspace: options.WorkspaceOption = None,
+    output_format: options.FormatOption = None,
+) -> None:
+    """Show what trials have earned, and turn proven lessons into skills."""
+    result = promotion.promote(Workspace.open(workspace), apply=apply)
+    output.emit(result, output_format, _draw_standing)
+
+
+def _draw_standing(console: "Console", result: Json) -> None:
+    from rich.table import Table
+
+    tried = [row for row in result["lessons"] if row["successes"] or row["regressions"]]
+    table = Table("Lesson", "Stage", "Successes", "Regressions", box=None, pad_edge=False)
+    for row in sorted(tried, key=lambda row: -row["successes"]):
+        stage = row["stage"] + (f" ({row['heldBack']})" if "heldBack" in row else "")
+        table.add_row(row["id"], stage, str(row["successes"]), str(row["regressions"]))
+    if tried:
+        console.print(table)
+    if untried := len(result["lessons"]) - len(tried):
+        console.print(f"Candidates with no trial yet: {untried}", style="dim")
+    for verb, key in (("Wrote", "written"), ("Withdrew", "removed")):
+        for path in result[key]:
+            console.print(f"{verb} {path}")

@@ -1,0 +1,1 @@
+"""Learning from finished work: extraction, the inbox, exchange and promotion."""

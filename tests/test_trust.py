@@ -1,0 +1,194 @@
+import json
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import yaml
+from support import OWN, posix_only
+
+# It also writes a log, as real checks do.
+CHECK = [
+    sys.executable,
+    "-S",
+    "-c",
+    "open('run.log', 'a').write('x'); raise SystemExit('broken' in open('app.txt').read())",
+]
+SKILL = ".agents/skills/lesson-redis-pool/SKILL.md"
+RECORD = f"{OWN}/redis-pool.md"
+
+
+def set_check(project, command=CHECK):
+    thresholds = "[promote]\nstaged_at = 1\nactive_at = 2\n"
+    project.write(".compound.toml", f"[checks]\nredis-pool = {json.dumps(command)}\n{thresholds}")
+
+
+@pytest.fixture
+def lab(project):
+    project.write("pool.py", "release()\n")
+    project.write("app.txt", "fine")
+    project.capture(files=["pool.py:1"])
+    set_check(project)
+    project.commit()
+    return project
+
+
+def verify(project, *flags, command=CHECK):
+    return project.ok("verify", "redis-pool", *flags, "--", *command)
+
+
+def begin(project, state):
+    project.write("app.txt", f"broken {state}")
+    return verify(project, "--begin")
+
+
+def trial(project, state, fix="fine"):
+    begin(project, state)
+    project.write("app.txt", fix)
+    return verify(project)["trial"]
+
+
+def standing(project):
+    (row,) = project.ok("promote")["lessons"]
+    return row["stage"], row["successes"], row["regressions"]
+
+
+def test_a_receipt_tells_observed_from_self_reported(lab):
+    assert (lab.inspect()["evidence"]["source"], lab.inspect()["observed"]) == (
+        "self-reported",
+        None,
+    )
+    receipt = json.loads(Path(verify(lab)["receipt"]).read_bytes())
+    assert (receipt["command"], receipt["exitCode"]) == (CHECK, 0)
+    (hit,) = lab.ok("recall", "--query", "redis pool")["results"]
+    assert hit["evidence"]["source"] == "observed"
+    assert (hit["observed"]["codeChanged"], hit["observed"]["recordChanged"]) == (False, False)
+    lab.write("pool.py", "release()\nmore()\n")
+    lab.write(RECORD, lab.read(RECORD).replace("finally", "with"))
+    assert (
+        "code and record changed since" in lab.run("inspect", "redis-pool", "--format", "text").out
+    )
+    lab.write("app.txt", "broken")
+    assert verify(lab)["outcome"] == "failed"
+    assert lab.inspect()["evidence"]["source"] == "self-reported"
+    assert standing(lab) == ("candidate", 0, 0)
+
+
+def test_a_lesson_that_cites_nothing_watches_the_whole_tree(project):
+    project.write("app.txt", "fine")
+    project.capture()
+    verify(project)
+    project.commit()
+    assert not project.inspect()["observed"]["codeChanged"]
+    project.write("app.txt", "other")
+    assert project.inspect()["observed"]["codeChanged"]
+
+
+def test_there_is_no_shell_and_no_secret_in_the_receipt(lab):
+    command = [
+        sys.executable,
+        "-c",
+        "import sys; print(sys.argv[1])",
+        "$HOME; *",
+        "--token",
+        "hunter2hunter2",
+    ]
+    result = verify(lab, command=command)
+    assert result["output"].strip() == "$HOME; *"
+    assert "hunter2" not in Path(result["receipt"]).read_text()
+    assert lab.error("verify", "redis-pool")["error"] == "INVALID_INPUT"
+
+
+@posix_only
+def test_a_timeout_ends_the_commands_children_too(lab):
+    result = verify(lab, "--timeout", "0.2", command=["sh", "-c", "(sleep 1; touch late) & wait"])
+    time.sleep(1.2)
+    assert (result["outcome"], (lab.root / "late").exists()) == ("timeout", False)
+
+
+def test_successes_promote_and_a_regression_withdraws(lab):
+    lab.write(".claude/settings.json", "{}")
+    assert (trial(lab, 1), standing(lab)) == ("success", ("staged", 1, 0))
+    assert lab.ok("promote", "--apply")["written"] == []
+    assert (trial(lab, 2), standing(lab)) == ("success", ("active", 2, 0))
+    assert not (lab.root / SKILL).exists()
+    assert lab.ok("promote", "--apply")["written"] == [SKILL, SKILL.replace(".agents", ".claude")]
+    fields = yaml.safe_load(lab.read(SKILL).split("---\n")[1])
+    assert (fields["name"], fields["metadata"]["compound-record"]) == (
+        "lesson-redis-pool",
+        "redis-pool",
+    )
+    assert (lab.ok("promote", "--apply")["written"], lab.ok("check")["findings"]) == ([], [])
+    assert (trial(lab, 3, "still broken"), standing(lab)) == ("regression", ("candidate", 0, 1))
+    assert [one["code"] for one in lab.ok("check")["findings"]] == ["UNEARNED_SKILL"] * 2
+    assert len(lab.ok("promote", "--apply")["removed"]) == 2
+    assert not (lab.root / SKILL).parent.exists()
+
+
+def test_the_default_thresholds(lab):
+    lab.write(".compound.toml", lab.read(".compound.toml").partition("[promote]")[0])
+    stages = [trial(lab, number) and standing(lab)[0] for number in range(7)]
+    assert stages == ["candidate"] * 4 + ["staged"] * 2 + ["active"]
+
+
+def test_toggling_a_fix_earns_nothing(lab):
+    assert trial(lab, 1) == "success"
+    lab.write("app.txt", "broken 1")
+    lab.commit()
+    assert trial(lab, 1, "fine again") is None
+    for receipt in list((lab.root / OWN).rglob("*.json")):
+        receipt.with_stem(f"{receipt.stem}-copy").write_bytes(receipt.read_bytes())
+    assert standing(lab) == ("staged", 1, 0)
+
+
+@pytest.mark.parametrize("spoiler", ["record", "check", "other command", "a day", "new beginning"])
+def test_what_spoils_a_trial(lab, monkeypatch, spoiler):
+    assert begin(lab, 1)["trial"] == "begun"
+    lab.write("app.txt", "fine")
+    command = [sys.executable, "-c", "pass"] if spoiler in ("check", "other command") else CHECK
+    if spoiler == "record":
+        lab.write(RECORD, lab.read(RECORD).replace("finally", "with"))
+    elif spoiler == "check":
+        set_check(lab, command)
+    elif spoiler == "a day":
+        monkeypatch.setattr(time, "time", lambda now=time.time: now() + 90_000)
+    elif spoiler == "new beginning":
+        assert verify(lab, "--begin")["trial"] is None
+    assert verify(lab, command=command)["outcome"] == "passed"
+    assert standing(lab) == ("candidate", 0, 0)
+
+
+def test_a_flaky_pass_is_no_success(lab):
+    flaky = [sys.executable, "-c", "import os; assert os.path.exists('../mended')"]
+    set_check(lab, flaky)
+    verify(lab, "--begin", command=flaky)
+    lab.write("../mended", "")
+    assert "no change to the code" in verify(lab, command=flaky)["warnings"][0]
+
+
+def test_a_command_that_cannot_start_is_neither(lab):
+    set_check(lab, ["no-such-program"])
+    for flags in (["--begin"], []):
+        assert verify(lab, *flags, command=["no-such-program"])["outcome"] == "not-started"
+    assert standing(lab) == ("candidate", 0, 0)
+
+
+@pytest.mark.parametrize("reason", ["stale", "retired"])
+def test_a_stale_or_retired_lesson_is_not_active(lab, reason):
+    assert [trial(lab, 1), trial(lab, 2)] == ["success"] * 2
+    lab.ok("promote", "--apply")
+    lab.write("pool.py", "leak()\n") if reason == "stale" else lab.ok("retire", "redis-pool")
+    result = lab.ok("promote", "--apply")
+    assert (result["lessons"][0]["heldBack"], result["removed"]) == (reason, [SKILL])
+
+
+@pytest.mark.parametrize("written_by_person", [True, False])
+def test_a_persons_skill_is_never_touched(lab, written_by_person):
+    assert [trial(lab, 1), trial(lab, 2)] == ["success"] * 2
+    lab.ok("promote", "--apply")
+    theirs = "Mine.\n" if written_by_person else lab.read(SKILL) + "Also this.\n"
+    lab.write(SKILL, theirs)
+    assert SKILL in lab.ok("promote", "--apply")["warnings"][0]
+    lab.ok("retire", "redis-pool")
+    lab.ok("promote", "--apply")
+    assert lab.read(SKILL) == theirs
