@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 from compound.records.record import Record
 from compound.records.values import as_list, as_text
-from compound.search.query import line_terms
+from compound.search import quotes
 from compound.search.tokens import is_unspaced, terms
 
 _OPENING_LENGTH = 1500
-_CLAIMS = 40
 # Fingerprints, and fields that are indexed by other means.
 _NOT_PROSE = {
     *("schema", "files", "compound_files", "source", "created", "updated", "date", "kind", "core"),
@@ -23,23 +22,21 @@ class Fields(NamedTuple):
     opening: str  # The statement of the problem.
     body: str
     characters: str  # Each distinct Chinese character.
-    claims: str  # A line for the title and each symptom or alias, which a query may quote.
+    quotable: str  # See `quotes`.
 
 
 def of(record: Record) -> Fields:
-    claims = [record.title, *record.symptoms, *record.aliases]
+    labels = [record.title, *record.symptoms, *record.aliases, *record.tags]
     name = record.id.rpartition("/")[2]
-    head = terms("\n".join([*claims, name, *record.tags, *applies_when(record)]))
+    head = terms("\n".join([*labels, name, *applies_when(record)]))
     extra = [as_text(value) for key, value in record.fields.items() if key not in _NOT_PROSE]
     prose = [record.title] + [
         text if record.schema else f"{heading}\n{text}" for heading, _, text in record.sections
     ]
     body = terms("\n".join([*prose, *([] if record.schema1 else extra), *record.listed_paths]))
     characters = sorted(filter(is_unspaced, set("".join({*head, *body}))))
-    lines = [line for claim in claims for line in claim.splitlines()][:_CLAIMS]
-    quotable = "\n".join(" ".join(line_terms(line[:_OPENING_LENGTH])) for line in lines)
-    stated = terms(opening(record))
-    return Fields(_spaced(head), _spaced(stated), _spaced(body), _spaced(characters), quotable)
+    spaced = map(_spaced, (head, terms(opening(record)), body, characters))
+    return Fields._make([*spaced, quotes.quotable(record)])
 
 
 def _spaced(found: list[str]) -> str:

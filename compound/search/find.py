@@ -3,14 +3,14 @@
 import json
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
 
 from compound.search import ranking, spelling
 from compound.search.fields import Fields
 from compound.search.index import ENTRY_COLUMNS, Entry, Index
-from compound.search.query import Query, parse
+from compound.search.query import Query, forms, parse
 from compound.search.ranking import Evidence, Scorer
 from compound.search.scope import CITING, EVERYTHING, Scope, current
 from compound.search.vocabulary import is_everyday
@@ -142,23 +142,23 @@ class _Counts(dict[str, int]):
 
     def __missing__(self, term: str) -> int:
         sql = "SELECT count(*) FROM words WHERE words MATCH ?"
-        count: int = self._db.execute(sql, (f'"{term}"',)).fetchone()[0]
+        count: int = self._db.execute(sql, (_any_of(forms(term)),)).fetchone()[0]
         self[term] = count
         return count
 
 
+def _any_of(phrases: Iterable[str]) -> str:
+    """An FTS5 expression. Terms hold only letters and digits, so nothing in them is syntax."""
+    return " OR ".join(f'"{phrase}"' for phrase in phrases)
+
+
 def _lookups(query: Query, scorer: Scorer, counts: _Counts) -> Iterator[str]:
-    """FTS5 expressions. Terms hold only letters and digits, so nothing in them is syntax."""
-    present = [term for term in query.weights if " " not in term and counts[term]]
-    if present := sorted(present, key=scorer.weight, reverse=True)[:_LOOKUP_TERMS]:
-        yield " OR ".join(f'"{term}"' for term in present)
+    if present := [term for term in query.weights if " " not in term and counts[term]]:
+        yield _any_of(sorted(present, key=scorer.weight, reverse=True)[:_LOOKUP_TERMS])
     # A long log may quote a symptom in a line that is not scored.
     others = dict.fromkeys(term for line in query.lines for term in sorted(line))
-    unscored = [term for term in others if term not in query.weights and not is_everyday(term)]
-    if query.is_log and unscored:
-        yield "head: ({})".format(
-            " OR ".join(f'"{term}"' for term in unscored[:_QUOTE_LOOKUP_TERMS])
-        )
+    if unscored := [term for term in others if not (term in query.weights or is_everyday(term))]:
+        yield f"head: ({_any_of(unscored[:_QUOTE_LOOKUP_TERMS])})"
 
 
 def _ranked(db: sqlite3.Connection, lookup: str, scope: Scope) -> Iterator[Entry]:

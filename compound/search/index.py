@@ -17,7 +17,7 @@ from compound.search.database import Database, transaction
 from compound.workspace import Workspace
 
 # Raise this whenever the tables, the terms or the parsing of records change.
-_VERSION = 1
+_VERSION = 2
 _SCHEMA = """
     CREATE TABLE files (path TEXT PRIMARY KEY, signature INT, digest TEXT, warnings TEXT)
         WITHOUT ROWID;
@@ -29,7 +29,7 @@ _SCHEMA = """
     CREATE TABLE citations (entry INT, path TEXT, listed INT, PRIMARY KEY (entry, path))
         WITHOUT ROWID;
     CREATE INDEX by_cited ON citations (path);
-    CREATE VIRTUAL TABLE words USING fts5(head, opening, body, characters, claims UNINDEXED,
+    CREATE VIRTUAL TABLE words USING fts5(head, opening, body, characters, quotable UNINDEXED,
         tokenize = ascii);
     CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row)
 """

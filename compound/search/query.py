@@ -17,12 +17,10 @@ _SCORED_TERMS = 160
 _QUOTABLE_LINES = 300
 _ROUTINE_REPEATS = 12  # So many lines of one shape are progress reports.
 
-_PAIR_WEIGHT = 0.6
-_PART_WEIGHT = 0.6
-_MINOR_WEIGHT = 0.5
-_BI = 1.0
-_UNI = 0.5
-_GR = 0.0
+# What each part of a query counts for, where a word counts 1.
+_IDENTIFIER_PART = 0.8
+_MINOR = 0.6  # Two neighbouring words, a number, or one or two Chinese characters.
+_GRAMMAR = 0.1
 
 # Patterns stay strings so that a one-line question compiles none of them.
 _COLOUR = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?)"
@@ -47,6 +45,7 @@ class Query(NamedTuple):
     text: str  # The lines that are scored, with credentials masked.
     weights: dict[str, float]  # Terms, Chinese characters, and neighbouring terms as "a b".
     lines: list[set[str]]  # The terms of each line in which a symptom may be quoted.
+    terms: set[str]  # Those of all the lines.
     is_log: bool
 
 
@@ -63,7 +62,13 @@ def parse(text: str) -> Query:
         lines = _telling_lines(lines)
     split = [line_terms(line) for line in lines]
     weights = _weights(split[:_SCORED_LINES])
-    return Query("\n".join(lines[:_SCORED_LINES]), weights, list(map(set, split)), is_log)
+    asked = [set(line) for line in split]
+    return Query("\n".join(lines[:_SCORED_LINES]), weights, asked, set().union(*asked), is_log)
+
+
+def forms(term: str) -> set[str]:
+    """The phrases that count as `term`: neighbours may stand in either order."""
+    return {term, " ".join(reversed(term.split()))}
 
 
 def line_terms(line: str) -> list[str]:
@@ -114,9 +119,8 @@ def _weights(lines: list[list[str]]) -> dict[str, float]:
         for first, second in pairwise(line):
             # Chinese terms are pairs already, and an identifier stands for its own parts.
             if not (is_unspaced(first) and is_unspaced(second)) and not isinstance(second, Part):
-                mentions.setdefault(f"{first} {second}", []).append(_PAIR_WEIGHT)
-    weights = {term: math.hypot(*each) for term, each in mentions.items() if any(each)}
-    return weights or dict.fromkeys(mentions, _MINOR_WEIGHT)
+                mentions.setdefault(" ".join(sorted((first, second))), []).append(_MINOR)
+    return {term: math.hypot(*weights) for term, weights in mentions.items()}
 
 
 def _characters(line: list[str]) -> list[str]:
@@ -130,9 +134,7 @@ def _characters(line: list[str]) -> list[str]:
 
 def _weight(term: str) -> float:
     if isinstance(term, Part):
-        return _PART_WEIGHT
+        return _IDENTIFIER_PART
     if not GRAMMAR_CHARACTERS.isdisjoint(term):
-        return _GR
-    if is_unspaced(term):
-        return _UNI if len(term) == 1 else _BI
-    return _MINOR_WEIGHT if term.isdigit() else 1
+        return _GRAMMAR
+    return _MINOR if is_unspaced(term) or term.isdigit() else 1

@@ -4,40 +4,37 @@
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from compound.search import quotes
 from compound.search.fields import Fields
-from compound.search.query import Query
+from compound.search.query import Query, forms
 from compound.search.tokens import is_unspaced
-from compound.search.vocabulary import GRAMMAR_CHARACTERS, is_everyday
+from compound.search.vocabulary import is_everyday
 
 # BM25F. Each field has a weight, a usual length in terms, and how much its length counts.
 # Fixed lengths, not the collection's averages, let scores compare across collections.
 FIELDS = (("head", 3.0, 50, 0.5), ("opening", 2.0, 100, 0.5), ("body", 1.0, 700, 0.9))
-SATURATION = 4.0
+SHORTEST_FIELD = 0.3  # As a share of the usual length. A word in a terse record is still one word.
+SATURATION = 3.0
 
 # Rarity is estimated as if the collection had a few more records, of ordinary prose.
 PRIOR_RECORDS = 20
 PRIOR_SHARE, PRIOR_EVERYDAY_SHARE = 0.01, 0.3
 RAREST_SHARE = 0.003
+RARITY_POWER = 0.8
 
-ZM = 1
-QUOTE_BONUS = 0.5
-FULL_QUOTE = 0.85
-EVERYDAY_IN_QUOTE = 0.2
+RIVAL_DISCOUNT = 0.65
+BAR, LOG_BAR, FEW_RECORDS_BAR, MANY_RECORDS_BAR = 0.39, 0.22, 0.45, 0.17
 
-RIVAL_DISCOUNT = 0.63
-BAR, LOG_BAR, FEW_RECORDS_BAR, MANY_RECORDS_BAR = 0.43, 0.27, 0.2, 0.15
-
-RELATED_SCORE, RELATED_SHARE = 0.15, 0.5
+RELATED = 0.4
 
 
 class Evidence(NamedTuple):
     score: float
     terms: dict[str, float]  # What each matched term adds to the score.
-    quote: float  # The share of the title, a symptom or an alias that one line of the query holds.
-    quoted: bool  # Whether that is nearly all of one that is specific.
+    quoted: bool  # Whether the query repeats the title, a symptom or an alias.
     related: bool  # Whether the record is worth listing at all.
 
 
@@ -47,9 +44,9 @@ class Scorer:
     def __init__(self, query: Query, records: int, count: Callable[[str], int]) -> None:
         self._query, self._records, self._count = query, records, count
         self._weights: dict[str, float] = {}
-        self._asked = set[str]().union(*query.lines)
+        self._needles = [(term, *each) for term in query.weights for each in _needles(term)]
         self._units = [term for term in query.weights if _is_unit(term)]
-        self._mass = sum(self.weight(t) * (ZM if is_unspaced(t) else 1) for t in self._units) or 1.0
+        self._mass = sum(map(self.weight, self._units)) or 1.0
         self.bar = (
             BAR
             + LOG_BAR * query.is_log
@@ -60,58 +57,55 @@ class Scorer:
 
     def weight(self, term: str) -> float:
         if term not in self._weights:
-            everyday = len(term) == 1 or all(map(is_everyday, term.split()))
+            everyday = all(map(is_everyday, term.split()))
             prior = PRIOR_RECORDS * (PRIOR_EVERYDAY_SHARE if everyday else PRIOR_SHARE)
             share = (self._count(term) + prior) / (self._records + PRIOR_RECORDS)
             rarity = math.log(min(max(share, RAREST_SHARE), 0.99), RAREST_SHARE)
-            self._weights[term] = self._query.weights[term] * rarity
+            self._weights[term] = self._query.weights[term] * rarity**RARITY_POWER
         return self._weights[term]
 
     def score(self, fields: Fields) -> Evidence:
         texts = [
-            (text, weight / (1 - slope + slope * text.count(" ") / usual))
+            (text, weight / (1 - slope + slope * max(text.count(" ") / usual, SHORTEST_FIELD)))
             for text, (_, weight, usual, slope) in zip(fields, FIELDS, strict=False)
         ]
-        found = {}
-        for term in self._query.weights:
-            # A Chinese character is counted in the two pairs that hold it.
-            needle, each = (term, 0.5) if len(term) == 1 and is_unspaced(term) else (f" {term} ", 1)
-            if frequency := each * sum(text.count(needle) * weight for text, weight in texts):
-                saturated = frequency / (frequency + SATURATION)
-                found[term] = self.weight(term) * saturated / math.sqrt(self._mass)
-        quotes = [self._quote(claim.split()) for claim in fields.claims.split("\n")]
-        quote, quoted = max(share for share, _ in quotes), any(full for _, full in quotes)
-        score = sum(found.values()) + QUOTE_BONUS * quote
+        frequencies: dict[str, float] = {}
+        for term, needle, worth in self._needles:
+            for text, weight in texts:
+                if count := text.count(needle):
+                    frequencies[term] = frequencies.get(term, 0) + count * worth * weight
+        found = {
+            term: self.weight(term) * frequency / (frequency + SATURATION) / math.sqrt(self._mass)
+            for term, frequency in frequencies.items()
+        }
+        quote = quotes.best(fields.quotable, self._query)
+        score = sum(found.values()) + quote.share**2
         share = sum(self.weight(term) for term in self._units if term in found) / self._mass
-        related = quoted or score >= RELATED_SCORE or share >= RELATED_SHARE
-        return Evidence(score, found, quote, quoted, related)
+        # One word in common with a longer query is chance, unless the record is about that word.
+        related = quote.whole or max(share, score * min(max(_specific(found), 1), 2)) >= RELATED
+        return Evidence(score, found, quote.whole, related)
 
     def is_strong(self, evidence: Evidence, rival: float) -> bool:
         """`rival` is the best score of any other lesson."""
-        specific = any(not is_everyday(term) for term in evidence.terms if " " not in term)
-        return evidence.quoted or (specific and margin(evidence.score, rival) >= self.bar)
-
-    def _quote(self, claim: list[str]) -> tuple[float, bool]:
-        weights = {term: _quote_weight(term) for term in claim}
-        if len(self._asked.intersection(weights)) < min(2, len(weights)):
-            return 0.0, False
-        total = sum(weights.values())
-        held = max(
-            sum(weights[term] for term in line.intersection(weights)) for line in self._query.lines
-        )
-        return held / (total + 2), held >= FULL_QUOTE * total and total >= 2
+        clear = margin(evidence.score, rival) >= self.bar
+        return evidence.quoted or (clear and _specific(evidence.terms) > 0)
 
 
 def margin(score: float, rival: float) -> float:
     return score - RIVAL_DISCOUNT * rival
 
 
+def _specific(terms: Iterable[str]) -> int:
+    return sum(len(term) > 1 and " " not in term and not is_everyday(term) for term in terms)
+
+
+def _needles(term: str) -> list[tuple[str, float]]:
+    """What to count in a field, and what each occurrence is worth."""
+    if len(term) == 1 and is_unspaced(term):
+        return [(term, 0.5)]  # It stands in two pairs.
+    return [(f" {form} ", 1) for form in forms(term)]
+
+
 def _is_unit(term: str) -> bool:
     """Words and single characters measure a query's size; pairs would count them again."""
     return " " not in term and not (len(term) == 2 and is_unspaced(term))
-
-
-def _quote_weight(term: str) -> float:
-    if is_everyday(term) or not GRAMMAR_CHARACTERS.isdisjoint(term):
-        return EVERYDAY_IN_QUOTE
-    return 0.5 if is_unspaced(term) else 1.0
