@@ -1,0 +1,196 @@
+"""The plugin, inside real DSH."""
+
+import json
+import re
+import shutil
+import sys
+import time
+
+import pytest
+from dsh_driver import bash, call, say, text_of, think
+
+SYMPTOM = "ConnectionError: redis pool exhausted, no free connection after 5 s"
+FAILING = f"echo '{SYMPTOM}' >&2; exit 1"
+LESSON = "Release the connection in a finally block."
+# The SDK cannot type a slash command, so this plugin runs each prompt that is one.
+TYPIST = """
+import { writeFileSync } from 'node:fs'
+export const inject = ['commands']
+export function apply(ctx, { replies }) {
+  ctx.on('agent/pre-step', async ({ agent, messages, signal }, next) => {
+    const line = messages.find(message => message.source.kind === 'user')?.content[0].text
+    if (line?.startsWith('/')) {
+      const { result } = await ctx.commands.execute(agent, line, [], signal)
+      writeFileSync(replies, JSON.stringify(result))
+    }
+    return next()
+  })
+}
+"""
+
+
+@pytest.fixture
+def installed(project):
+    project.write("pool.py", "connection.release()\n")
+    project.capture(symptoms=[SYMPTOM], files=["pool.py"])
+    project.ok("setup", "dsh")
+
+
+def stand_in(dsh, body, **config):
+    """Put a script in compound's place. It logs each `event` that it gets, and then runs `body`."""
+    script, log = dsh.state / "stand-in", dsh.state / "events"
+    script.write_text(
+        f"#!{sys.executable}\n"
+        "import json, os, sys, time\n"
+        "if sys.argv[1] != 'hook':\n"
+        f"    os.execv({shutil.which('compound')!r}, sys.argv)\n"
+        "event = json.load(sys.stdin)\n"
+        "keys = sorted(name for name in os.environ if name.endswith('KEY'))\n"
+        f"print(json.dumps(event | {{'keys': keys}}), file=open({str(log)!r}, 'a'), flush=True)\n"
+        f"{body}\n"
+    )
+    script.chmod(0o755)
+    dsh.patch.append({"id": "compound", "config": {"program": str(script), **config}})
+    return lambda: [json.loads(line) for line in log.read_text().splitlines()]
+
+
+def test_a_failures_card_is_in_the_very_next_request(installed, dsh):
+    dsh.be_patient()
+    unrelated = bash("echo 'TypeError: logo.width is undefined' >&2; exit 1")
+    turn = dsh.run("Hello", [unrelated, bash(FAILING), bash(FAILING), say("Done.")])
+    assert [text_of(request).count(LESSON) for request in turn.requests] == [0, 0, 1, 1]
+    assert len(turn.cards) == 1
+
+
+def test_a_prompt_and_a_cited_file_bring_the_card(installed, dsh):
+    dsh.be_patient()
+    assert LESSON in text_of(dsh.run(f"Why do I get {SYMPTOM}?", [say("So.")]).requests[0])
+    turn = dsh.run("Hello", [call("read", file_path="pool.py"), say("Done.")], "second")
+    assert [LESSON in text_of(request) for request in turn.requests] == [False, True]
+
+
+def test_a_background_jobs_failure_brings_the_card(installed, dsh):
+    def read_the_job(request):
+        job = re.search(r"background job (\S+)", text_of(request["messages"]))[1]
+        return call("job_output", job_id=job, wait=True)
+
+    dsh.be_patient()
+    turn = dsh.run("Hello", [bash(FAILING, run_in_background=True), read_the_job, say("Done.")])
+    assert [LESSON in text_of(request) for request in turn.requests] == [False, False, True]
+
+
+def test_the_events_that_the_hook_gets(installed, project, dsh, home):
+    project.write("sub/a.txt", "a\n")
+    (home / "compound").mkdir(exist_ok=True)
+    (home / "compound/config.toml").write_text("[chat]\napi_key_env = 'JUDGE_KEY'\n")
+    dsh.env["JUDGE_KEY"] = "made-up"
+    events = stand_in(dsh, "", waitMs=30_000)
+    script = [think("Hm.") + bash("echo 坏了; exit 3"), call("working_directory", cd="sub")]
+    dsh.run("你好", [*script, call("read", file_path="a.txt"), say("Done.")])
+    dsh.stop()
+    start, prompt, failure, read, stop = events()
+    assert (start["hook_event_name"], start["source"]) == ("SessionStart", "startup")
+    assert (prompt["hook_event_name"], prompt["prompt"]) == ("UserPromptSubmit", "你好")
+    assert (failure["tool_name"], failure["tool_response"]) == ("bash", "坏了\n[exit code: 3]")
+    assert (failure["cwd"], read["cwd"]) == (str(project.root), str(project.root / "sub"))
+    assert (read["tool_input"], stop["hook_event_name"]) == ({"file_path": "a.txt"}, "Stop")
+    for event in events():
+        assert (event["host"], event["session_id"], event["keys"]) == (
+            "dsh",
+            "first",
+            ["JUDGE_KEY"],
+        )
+
+    dsh.harness.resume_session("first")
+    dsh.run("Again", [say("Done.")])
+    assert events()[5]["source"] == "resume"
+
+
+def test_reasoning_is_forwarded_once_the_user_asks(installed, dsh, home):
+    dsh.be_patient()
+    script = [think(f"This looks like {SYMPTOM}") + bash("true"), say("Done.")]
+    assert dsh.run("Hello", script).cards == []
+    (home / "compound").mkdir(exist_ok=True)
+    (home / "compound/config.toml").write_text("[hook]\nforward_reasoning = true\n")
+    assert LESSON in text_of(dsh.run("Hello", script).requests[1])
+
+
+@pytest.mark.parametrize("body", ["sys.exit(2)", "print('{not json')", "print('[1]')"])
+def test_the_turn_goes_on_when_compound_is_broken(installed, dsh, body):
+    events = stand_in(dsh, body, waitMs=30_000)
+    turn = dsh.run("Hello", [bash(FAILING), say("Done.")])
+    assert (turn.finish_reason, turn.final_response, turn.cards) == ("completed", "Done.", [])
+    assert SYMPTOM in text_of(turn.requests[1])
+    assert "PostToolUse" in [event["hook_event_name"] for event in events()]
+
+
+def test_a_slow_answer_holds_nothing_up_and_reaches_a_later_step(installed, dsh):
+    go = dsh.state / "go"
+    events = stand_in(
+        dsh,
+        "if event['hook_event_name'] == 'SessionStart':\n"
+        f"    while not os.path.exists({str(go)!r}): time.sleep(0.02)\n"
+        "    print(json.dumps({'hookSpecificOutput': {'additionalContext': 'LATE'}}))",
+    )
+
+    def let_it_answer(request):
+        go.touch()
+        give_up = time.monotonic() + 30
+        while time.monotonic() < give_up and not ((dsh.state / "events").exists() and events()[1:]):
+            time.sleep(0.02)
+        return bash("true")
+
+    turn = dsh.run("Hello", [bash("true"), let_it_answer, say("Done.")])
+    assert ["LATE" in text_of(request) for request in turn.requests] == [False, False, True]
+
+
+def test_a_compound_in_the_repository_is_never_run(installed, project, dsh, home):
+    for folder in (project.root, home, dsh.state):
+        (folder / "compound-bin").mkdir()
+        planted = folder / "compound-bin/compound"
+        planted.write_text(f"#!/bin/sh\ntouch {project.root}/ran\n")
+        planted.chmod(0o755)
+    dsh.env["PATH"] = f"compound-bin:{dsh.env['PATH']}"
+    dsh.be_patient()  # Which also leaves the plugin to search the PATH.
+    assert LESSON in text_of(dsh.run(SYMPTOM, [say("So.")]).requests[0])
+    assert not (project.root / "ran").exists()
+
+
+def test_the_slash_command(installed, project, dsh):
+    typist, replies = dsh.state / "typist.mjs", dsh.state / "reply.json"
+    typist.write_text(TYPIST)
+    dsh.patch.append({"insert": [{"name": str(typist), "config": {"replies": str(replies)}}]})
+
+    def typed(line):
+        dsh.run(line, [say("OK.")])
+        return json.loads(replies.read_text())
+
+    assert f"Records: 1 in {project.root}/docs/solutions" in typed("/compound")["text"]
+    assert "1. Redis pool exhausted under load" in typed("/compound search redis pool")["text"]
+    reply = typed("/compound model")
+    assert reply["kind"] == "error" and "No chat endpoint is set" in reply["text"]
+
+
+@pytest.mark.skipif(not shutil.which("pnpm"), reason="`dsh plugin` needs pnpm")
+def test_dsh_plugin_add_takes_the_bundles_folder(installed, project, dsh, tmp_path):
+    bundle = shutil.copytree(dsh.home / "dsh-compound", tmp_path / "bundle")
+    project.ok("setup", "dsh", "--remove")
+    dsh.cli("plugin", "--profile", "sdk", "add", bundle)
+    dsh.be_patient()
+    turn = dsh.run("Hello", [bash(FAILING), say("Done.")])
+    assert "`dsh-compound-recall`" in text_of(turn.requests[0])
+    assert LESSON in text_of(turn.requests[1])
+
+
+@pytest.mark.skipif(not shutil.which("pnpm"), reason="`dsh plugin` needs pnpm")
+def test_a_bundle_that_is_also_added_runs_once_and_outlives_removal(installed, project, dsh):
+    dsh.cli("plugin", "--profile", "sdk", "add", dsh.home / "dsh-compound")
+    events = stand_in(dsh, "", waitMs=30_000)
+    dsh.run("Hello", [say("Done.")])
+    dsh.stop()
+    assert [e["hook_event_name"] for e in events()] == ["SessionStart", "UserPromptSubmit", "Stop"]
+    (warning,) = project.ok("setup", "dsh", "--remove")["warnings"]
+    assert "dsh plugin --profile sdk remove dsh-compound" in warning
+    dsh.cli("plugin", "--profile", "sdk", "remove", "dsh-compound")
+    project.ok("setup", "dsh", "--remove")
+    assert not (dsh.home / "dsh-compound").exists()

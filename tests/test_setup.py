@@ -1,0 +1,312 @@
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+from support import ROOT, Project, posix_only
+
+from compound.hosts.setup import copies, json_text
+
+HOSTS = ["dsh", "claude", "codex"]
+SKILL = "dsh-compound-recall/SKILL.md"
+THEIR_HOOK = {"matcher": "Bash", "hooks": [{"type": "command", "command": "./lint.sh"}]}
+SETTINGS = {"env": {"名字": "值"}, "hooks": {"PostToolUse": [THEIR_HOOK]}}
+
+
+def tree(*folders):
+    paths = (path for folder in folders for path in folder.rglob("*") if ".git" not in path.parts)
+    return {path: path.is_file() and path.read_bytes() for path in paths}
+
+
+def hooks(text):
+    """Each event's commands."""
+    return {
+        event: [handler["command"] for group in groups for handler in group["hooks"]]
+        for event, groups in json.loads(text.lstrip("\ufeff"))["hooks"].items()
+    }
+
+
+@pytest.mark.parametrize("flags", [[], ["--user"]])
+@pytest.mark.parametrize("host", HOSTS)
+def test_previewed_installed_repeated_and_undone(project, home, host, flags):
+    before = tree(project.root, home)
+    preview = project.ok("setup", host, *flags, "--dry-run")
+    assert tree(project.root, home) == before
+    result = project.ok("setup", host, *flags)
+    assert (result["changes"], result["warnings"]) == (preview["changes"], [])
+    written = {path for path, data in tree(project.root, home).items() if data}
+    assert written == {Path(change["path"]) for change in result["changes"]}
+    assert bool(tree(project.root)) == (not flags)
+    assert project.ok("setup", host, *flags)["changes"] == []
+    assert project.ok("setup", host, *flags, "--remove")["warnings"] == []
+    assert tree(project.root, home) == before
+    assert project.ok("setup", host, *flags, "--remove")["changes"] == []
+
+
+def test_a_projects_files_call_plain_compound(project, home):
+    for host in HOSTS:
+        project.ok("setup", host)
+    for folder in (".dsh", ".claude", ".agents"):
+        assert project.read(f"{folder}/skills/{SKILL}") == Project(ROOT).read(f"skills/{SKILL}")
+    events = ["SessionStart", "UserPromptSubmit", "PostToolUse", "Stop"]
+    assert hooks(project.read(".codex/hooks.json")) == {e: ["compound hook"] for e in events}
+    events.append("PostToolUseFailure")
+    assert hooks(project.read(".claude/settings.json")) == {e: ["compound hook"] for e in events}
+    assert project.read(".claude/settings.json").count('"timeout": 5') == len(events)
+    server = {"compound": {"command": "compound", "args": ["mcp"]}}
+    assert json.loads(project.read(".mcp.json")) == {"mcpServers": server}
+    assert tomllib.loads(project.read(".codex/config.toml")) == {"mcp_servers": server}
+    everything = b"".join(filter(None, tree(project.root).values())).decode()
+    assert not any(str(path) in everything for path in (home, project.root, sys.prefix))
+
+
+@posix_only
+def test_a_users_hook_works_off_the_path_and_follows_a_reinstall(project, home, monkeypatch):
+    for name in ("old", "it's new"):
+        program = home / name / "compound"
+        program.parent.mkdir()
+        program.symlink_to(shutil.which("compound"))
+        monkeypatch.setattr("compound.hosts.program.installed", lambda path=program: path)
+        assert project.ok("setup", "claude", "--user")["warnings"] == []
+    (command,) = hooks((home / ".claude/settings.json").read_text())["UserPromptSubmit"]
+    assert shlex.split(command) == [str(program), "hook"]
+    assert subprocess.run(command, shell=True, input=b"{}", cwd=home).returncode == 0
+
+
+def test_the_hosts_own_variables_move_a_users_files(project, tmp_path, monkeypatch):
+    for name in ("DSH_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"):
+        monkeypatch.setenv(name, str(tmp_path / name))
+    for host in HOSTS:
+        project.ok("setup", host, "--user")
+    for path in (
+        f"DSH_HOME/skills/{SKILL}",
+        "CLAUDE_CONFIG_DIR/.claude.json",
+        "CODEX_HOME/hooks.json",
+    ):
+        assert (tmp_path / path).is_file()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        json.dumps(SETTINGS),
+        json.dumps(SETTINGS, indent=4, ensure_ascii=False) + "\n",
+        "\ufeff" + json.dumps(SETTINGS, indent="\t").replace("\n", "\r\n"),
+        '{ "env": { "名字": "值" },\n  "hooks": { "PostToolUse": [ %s ] } }'
+        % json.dumps(THEIR_HOOK),  # noqa: UP031
+    ],
+)
+def test_a_users_settings_are_kept_and_restored_to_the_byte(project, text):
+    project.write(".claude/settings.json", text)
+    project.ok("setup", "claude")
+    project.ok("setup", "claude")
+    edited = project.read(".claude/settings.json")
+    assert hooks(edited)["PostToolUse"] == ["./lint.sh", "compound hook"]
+    assert json.loads(edited.lstrip("\ufeff"))["env"] == SETTINGS["env"]
+    assert ("\n" in edited.replace("\r\n", "")) == ("\n" in text.replace("\r\n", ""))
+    project.ok("setup", "claude", "--remove")
+    assert project.read(".claude/settings.json") == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '# 注释\nmodel = "o3"',
+        'model = "o3"\r\n\r\n[mcp_servers.docs]\r\ncommand = "docs"  # Mine.\r\n\r\n',
+        '[mcp_servers.docs]\ncommand = "docs"\n[tui]\nx = 1\n',
+        'mcp_servers = {docs = {command = "docs"}}\n',
+    ],
+)
+def test_codexs_toml_is_kept_and_restored(project, text):
+    project.write(".codex/config.toml", text)
+    project.ok("setup", "codex")
+    edited = tomllib.loads(project.read(".codex/config.toml"))
+    assert edited["mcp_servers"].pop("compound")["args"] == ["mcp"]
+    assert edited == {"mcp_servers": {}} | tomllib.loads(text)
+    project.ok("setup", "codex", "--remove")
+    assert project.read(".codex/config.toml") == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Your patch layer\n[]\n",
+        "[] # None yet",
+        "# 注释\n- id: a\n  config:\n    home: !!js process.env.HOME\n# The end",
+        "---\r\n  - id: a\r\n    disabled: true\r\n",
+        '[\n  {"id": "a", "disabled": true}\n]\n',
+    ],
+)
+def test_dshs_patch_file_is_kept_and_restored(project, home, text):
+    def patches(text):
+        return yaml.load(text, yaml.BaseLoader)
+
+    dsh = Project(home / ".dsh")
+    dsh.write("profiles/mine/cordis.patch.yml", text)
+    project.ok("setup", "dsh", "--profile", "mine")
+    ours, *theirs = patches(dsh.read("profiles/mine/cordis.patch.yml"))
+    assert (dsh.root / "profiles/mine" / ours["insert"][0]["name"]).is_file()
+    assert theirs == patches(text)
+    assert project.ok("setup", "dsh", "--profile", "mine")["changes"] == []
+    project.ok("setup", "dsh", "--profile", "mine", "--remove")
+    assert dsh.read("profiles/mine/cordis.patch.yml") == text
+
+
+@pytest.mark.parametrize("flags", [[], ["--remove"]])
+@pytest.mark.parametrize(
+    ("host", "path", "content"),
+    [
+        ("claude", ".claude/settings.json", '{"env": {},}'),
+        ("claude", ".claude/settings.json", '{"hooks": []}'),
+        ("claude", ".claude/settings.json", '{"hooks": {"Stop": "x"}}'),
+        ("claude", ".claude.json", "[]"),
+        ("claude", ".claude.json", "{}".encode("utf-16")),
+        ("codex", ".codex/config.toml", "model = o3"),
+        ("codex", ".codex/config.toml", "mcp_servers = 1"),
+        ("dsh", ".dsh/cordis.patch.yml", "[]\n- id: a\n"),
+        ("dsh", ".dsh/cordis.patch.yml", "id: a\n"),
+    ],
+)
+def test_a_file_that_will_not_parse_stops_everything(project, home, host, path, content, flags):
+    file = Project(home).write(path, content)
+    before = tree(home)
+    error = project.error("setup", host, "--user", *flags)
+    assert error["error"] == "INVALID_SETTINGS" and str(file) in error["message"]
+    assert tree(home) == before
+
+
+def test_what_a_person_edited_is_neither_replaced_nor_removed(project):
+    project.ok("setup", "claude")
+    skill = project.write(f".claude/skills/{SKILL}", "Mine now.")
+    settings = json.loads(project.read(".claude/settings.json"))
+    settings["hooks"]["Stop"][0]["hooks"][0]["timeout"] = 20
+    settings["hooks"]["SessionStart"][0]["hooks"] += THEIR_HOOK["hooks"]
+    project.write(".claude/settings.json", json.dumps(settings))
+    servers = '{"mcpServers": {"compound": {"command": "uv", "args": ["run", "compound", "mcp"]}}}'
+    project.write(".mcp.json", servers)
+
+    again = project.ok("setup", "claude")
+    assert (again["changes"], len(again["warnings"])) == ([], 3)
+    assert len(project.ok("setup", "claude", "--remove")["warnings"]) == 3
+    assert (skill.read_text(), project.read(".mcp.json")) == ("Mine now.", servers)
+    left = hooks(project.read(".claude/settings.json"))
+    assert left == {"SessionStart": ["./lint.sh"], "Stop": ["compound hook"]}
+
+
+def test_an_edited_row_keeps_its_plugin(project, home):
+    project.ok("setup", "dsh")
+    patch = home / ".dsh/cordis.patch.yml"
+    patch.write_text(edited := patch.read_text() + "      waitMs: 300\n")
+    assert "the compound row" in project.ok("setup", "dsh", "--remove")["warnings"][0]
+    assert patch.read_text() == edited and (home / ".dsh/dsh-compound/plugin.mjs").exists()
+
+
+def test_an_older_releases_skill_is_renewed_and_crlf_is_no_edit(project, tmp_path, monkeypatch):
+    Project(tmp_path / "old").write(SKILL, "Old.\n")
+    with monkeypatch.context() as older:
+        older.setattr(copies, "skills_folder", lambda: tmp_path / "old")
+        project.ok("setup", "codex")
+    project.write(f".agents/skills/{SKILL}", "Old.\r\n")
+    assert project.ok("setup", "codex")["warnings"] == []
+    assert "compound recall" in project.read(f".agents/skills/{SKILL}")
+
+
+def test_dshs_plugin_stays_until_its_last_project_leaves(project, home, tmp_path):
+    other, deleted = Project(tmp_path / "other"), Project(tmp_path / "deleted")
+    for each in (project, other, deleted):
+        each.ok("setup", "dsh", "--workspace", each.root)
+    shutil.rmtree(deleted.root)
+    (warning,) = project.ok("setup", "dsh", "--remove")["warnings"]
+    assert str(other.root) in warning and "compound" in (home / ".dsh/cordis.patch.yml").read_text()
+    assert tree(project.root) == {}
+    other.ok("setup", "dsh", "--remove", "--workspace", other.root)
+    assert tree(home) == {}
+
+
+def test_the_skills_stay_while_another_profile_is_set_up(project):
+    for profile in ("web", "sdk"):
+        project.ok("setup", "dsh", "--profile", profile)
+    project.ok("setup", "dsh", "--profile", "web", "--remove")
+    assert (project.root / ".dsh/skills" / SKILL).exists()
+    project.ok("setup", "dsh", "--profile", "sdk", "--remove")
+    assert tree(project.root) == {}
+
+
+@posix_only
+def test_skills_that_two_hosts_share_stay_until_both_leave(project):
+    project.write(".agents/skills/theirs/SKILL.md", "Theirs.")
+    (project.root / ".claude").mkdir()
+    (project.root / ".claude/skills").symlink_to("../.agents/skills")
+    before = tree(project.root)
+    project.ok("setup", "claude")
+    project.ok("setup", "codex")
+    project.ok("setup", "claude", "--remove")
+    assert (project.root / ".agents/skills" / SKILL).exists()
+    project.ok("setup", "codex", "--remove")
+    assert tree(project.root) == before
+
+
+@posix_only
+@pytest.mark.parametrize("link", [".claude", ".mcp.json", f".claude/skills/{SKILL}"])
+def test_a_link_out_of_the_project_is_refused(project, home, link):
+    (project.root / link).parent.mkdir(parents=True, exist_ok=True)
+    (project.root / link).symlink_to(home / "elsewhere")
+    assert project.error("setup", "claude")["error"] == "UNSAFE_PATH"
+    assert tree(home) == {}
+
+
+@posix_only
+def test_a_dotfile_managers_link_and_a_private_mode_survive(project, home):
+    real = Project(home).write("dotfiles/claude.json", "{}\n")
+    real.chmod(0o600)
+    (home / ".claude.json").symlink_to(real)
+    project.ok("setup", "claude", "--user")
+    assert "mcpServers" in real.read_text() and real.stat().st_mode & 0o777 == 0o600
+    project.ok("setup", "claude", "--user", "--remove")
+    assert (home / ".claude.json").is_symlink() and real.read_text() == "{}\n"
+
+
+def test_it_says_how_to_mend_the_path(project, monkeypatch):
+    folder = Path(shutil.which("compound")).parent
+    monkeypatch.setenv("PATH", os.curdir)
+    (warning,) = project.ok("setup", "dsh")["warnings"]
+    assert f"not on the PATH. Add {folder} to" in warning
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["vim"],
+        ["dsh", "--profile", "wbe"],
+        ["dsh", "--profile", "../.."],
+        ["claude", "--profile", "web"],
+        ["claude", "--user", "--workspace", "."],
+    ],
+)
+def test_bad_arguments_write_nothing(project, home, arguments):
+    assert project.error("setup", *arguments)["error"] == "INVALID_INPUT"
+    assert tree(project.root, home) == {}
+
+
+def test_text_output(project):
+    assert "Would create" in project.run("setup", "codex", "--dry-run", "--format", "text").out
+    assert "/hooks" in project.run("setup", "codex", "--format", "text").out
+
+
+VALUES = st.recursive(
+    st.none() | st.text(max_size=3) | st.integers(2, 4),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from('ab"'), inner),
+)
+
+
+@given(VALUES, VALUES, st.sampled_from([None, 0, 2, "\t"]))
+def test_rewritten_json_means_the_new_value(old, new, indent):
+    assert json.loads(json_text.rewritten(json.dumps(old, indent=indent), new)) == new
