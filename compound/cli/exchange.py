@@ -1,0 +1,73 @@
+"""`compound export` and `compound import`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from compound import disk
+from compound.cli import options, output
+from compound.errors import CompoundError
+from compound.learn import exchange
+from compound.view import Json
+from compound.workspace import Workspace
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+def export(
+    target: Annotated[
+        str | None,
+        typer.Option("--output", metavar="FILE", help="A new file; by default standard output."),
+    ] = None,
+    workspace: options.WorkspaceOption = None,
+    output_format: options.FormatOption = None,
+) -> None:
+    """Write every record, byte for byte, as one JSON document."""
+    document = exchange.export(Workspace.open(workspace))
+    data = exchange.serialise(document)
+    if target in (None, "-"):
+        sys.stdout.buffer.write(data)
+        sys.stdout.flush()
+        return
+    path = Path(str(target)).absolute()
+    if path.exists():
+        raise CompoundError("ALREADY_EXISTS", f"{path} exists. Delete it, or name another file.")
+    disk.write_atomic(path, data)
+    count = len(document["records"])
+    result = {"path": str(path), "records": count, "warnings": document["warnings"]}
+    output.emit(result, output_format, _draw_exported)
+
+
+def _draw_exported(console: "Console", result: Json) -> None:
+    console.print(f"Records exported to {result['path']}: {result['records']}", soft_wrap=True)
+
+
+def import_file(
+    file: Annotated[
+        str, typer.Argument(metavar="FILE", help="A compound export, or dsh-experience's JSONL.")
+    ],
+    apply: Annotated[bool, typer.Option("--apply", help="Put the entries in the inbox.")] = False,
+    workspace: options.WorkspaceOption = None,
+    output_format: options.FormatOption = None,
+) -> None:
+    """Preview a file of lessons, or put them in the inbox."""
+    result = exchange.import_file(Workspace.open(workspace), file, apply=apply)
+    output.emit(result, output_format, _draw_imported)
+
+
+def _draw_imported(console: "Console", result: Json) -> None:
+    statuses = {"new": "green", "identical": "dim", "conflicting": "yellow", "rejected": "dim"}
+    for status in ("new", "conflicting"):
+        for entry in result[status]:
+            console.print(f"{status:<12}", style=statuses[status], end="")
+            console.print(f"{entry['recordId']}  {entry['title']}")
+    for error in result["errors"]:
+        console.print(error["message"], style="red", soft_wrap=True)
+    console.print(", ".join(f"{len(result[status])} {status}" for status in statuses) + ".")
+    if result["applied"] and result["new"] + result["conflicting"]:
+        console.print("They wait in the inbox. `compound inbox approve --all` takes the new ones.")
+    elif result["new"] + result["conflicting"]:
+        console.print("Nothing was changed. Pass --apply to put them in the inbox.")

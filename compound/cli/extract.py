@@ -1,0 +1,52 @@
+"""`compound extract`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from compound.cli import inbox, options, output
+from compound.errors import CompoundError
+from compound.view import Json
+from compound.workspace import Workspace
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+def extract(
+    paths: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[PATH]...", help="DSH logs, Claude Code transcripts or folders."),
+    ] = None,
+    latest: Annotated[
+        bool, typer.Option("--latest", help="This workspace's last conversation (the default).")
+    ] = False,
+    all_logs: Annotated[
+        bool, typer.Option("--all", help="Every conversation that began in this workspace.")
+    ] = False,
+    condense: Annotated[
+        bool, typer.Option("--condense", help="Have your chat endpoint draft the prose.")
+    ] = False,
+    workspace: options.WorkspaceOption = None,
+    output_format: options.FormatOption = None,
+) -> None:
+    """Draw candidate lessons from agents' logs into the inbox."""
+    from compound.learn import extract as job
+
+    if bool(paths) + latest + all_logs > 1:
+        raise CompoundError("INVALID_INPUT", "Give only one of --latest, --all and paths.")
+    project = Workspace.open(workspace)
+    with output.progress() as progress:
+        result = job.extract(
+            project, paths or (), all_logs=all_logs, condense=condense, progress=progress
+        )
+    output.emit(result, output_format, _draw)
+
+
+def _draw(console: "Console", result: Json) -> None:
+    if result["candidates"]:
+        inbox.draw_list(console, result)
+    console.print(
+        f"Logs read: {result['logs']}. New candidates: {len(result['candidates'])}. "
+        f"Updated: {len(result['updated'])}."
+    )

@@ -1,0 +1,98 @@
+"""Telling a user's correction from an ordinary prompt. A miss costs less than a false alarm."""
+
+import re
+
+from compound.learn import wording
+from compound.view import Json
+
+_LONGEST = 500  # Beyond this it is a task or a pasted log, whatever rules it mentions.
+_SENTENCE = re.compile(r"(?:[^.!?。！？\n]|[.!?](?=\S))+[.!?。！？]*")
+_REBUKE = re.compile(
+    r"(?:(?:no|nope|wrong|stop|actually|wait|again)(?: no)* ?[,.!:;—-]+"
+    r"|(?:that'?s|that is|this is) (?:wrong|incorrect|not (?:right|how|what)[^,.;:]*)[,.!:;—-]*"
+    r"|i (?:already |just )?(?:told you|said)(?: to| before)?[,:]?"
+    r"|(?:不对|不是这样的?|不行|不是|不|你?[搞弄写用]?错了|停)[，,。！!：: ]+"
+    r"|我?(?:都|已经|不是)?(?:跟你)?说(?:过了?|了)(?:多少[次遍]了?)?[，,：: ]*) *",
+    re.IGNORECASE,
+)
+_START = r"(?:^|[,;:—] ?)(?:and |but |so |please |you (?:should|must) )*"
+_HABIT = (
+    r"(?:use|using|run|call|write|put|add|commit|push|edit|modify|touch|import|install|keep|prefer"
+    r"|name|make|create|mock|hard-?code|delete|remove|change|include|check|ask|format|reply|answer"
+    r"|respond|log|print|catch|pin|sort|leave|skip|merge|rebase|force|update|store|indent|wrap)\b"
+)
+# Rules that stand by themselves.
+_RULE = re.compile(
+    rf"{_START}(?:we )?(?:always|never) {_HABIT}"
+    rf"|{_START}(?:from now on|going forward|in (?:the )?future|next time),? (?:please |we )?"
+    rf"(?:always |never |only |don'?t |do not )?{_HABIT}"
+    rf"|{_START}{_HABIT}.* (?:from now on|going forward)\b"
+    rf"|{_START}(?:stop (?!\w*thing)\w+ing (?:to|\w+s)\b|stop using |(?:don'?t|do not) (?:ever|use) )"
+    rf"|{_START}(?:don'?t|do not) {_HABIT}.*(?:\binstead\b|\bin this (?:project|repo))"
+    r"|^(?:please )?use \S+(?: \S+){0,2}(?:, not|,? instead of|,? rather than) "
+    r"|\b(?:we|this (?:project|repo|repository|team|codebase)) "
+    r"(?:(?:always|only|never|don'?t|do not|doesn'?t) uses?\b|uses? .*(?:, not\b|\bnever\b))"
+    r"|\bi prefer\b.*\b(?:over|to|not)\b"
+    r"|(?:^|[，,；：]|请|记住)(?:以后|今后|往后|下次|从现在(?:开始|起))(?!再|有空|可能|也许|会|我)"
+    r".{0,30}(?:都|不要|别|请|要|用|记得|必须|一律)"
+    r"|(?:^|[，,；：]|请|千万|永远|这里|项目[里中]?|我们)(?:不要|别|不许|不准|禁止)(?:再|使?用|直接)"
+    r"|(?:一律|统一|始终|永远|只)使?用.*[，,；](?:不|别)|(?:我们|项目|仓库|团队).{0,6}(?:一律|统一|一直|只|都是?)使?用"
+    r"|^(?:请|要|应该)?使?用.{1,30}(?:而不是|[，,] ?(?:不要|别|不是))",
+    re.IGNORECASE,
+)
+# Directions that are corrections only after a rebuke.
+_DIRECTION = re.compile(
+    rf"{_START}(?:(?:we |you should |it should )?use |(?:don'?t|do not|not to) {_HABIT})"
+    rf"|{_START}{_HABIT}.*(?:, not |\binstead\b|\brather than\b)"
+    r"|\b(?:should|must) (?:always|never|go|live)\b|\bthis (?:project|repo) uses\b"
+    r"|(?:应该|要|得|改|请|必须|我们|项目)使?用(?!户|例)|^用(?!户|例|不)|(?:不要|别)(?!紧|的|人|了|担心|客气|急|管|忘)"
+    r"|应该(?:放|写)|而不是",
+    re.IGNORECASE,
+)
+_PASSING = re.compile(
+    r"[?？]$|[吗呢][。！]?$|\b(?:for now|this time|yet|today|just this once|right now)\b"
+    r"|^(?:why|what|how|if|when|it says|the (?:error|docs?))\b|暂时|这次|先不|先别|先用|为什么|怎么|如果",
+    re.IGNORECASE,
+)
+_QUOTED = re.compile(r"```.*?(?:```|\Z)|^>[^\n]*", re.DOTALL | re.MULTILINE)
+_INLINE_QUOTE = re.compile(r'"[^"]*"|`[^`]*`|“[^”]*”|「[^」]*」')
+
+
+def candidate(prompt: str) -> Json | None:
+    """A preference in the user's own words, if `prompt` corrects the agent."""
+    text = wording.clean(_QUOTED.sub("", prompt)).replace("’", "'").strip()
+    if len(text) > _LONGEST:
+        return None
+    rebuke = _REBUKE.match(text)
+    sentences = [one.strip() for one in _SENTENCE.findall(text[rebuke.end() if rebuke else 0 :])]
+    rules = [at for at, sentence in enumerate(sentences) if _is_rule(sentence, bool(rebuke))]
+    # Without a rebuke, a rule that comes after a request is a condition of that one task.
+    if not rules or (rules[0] and not rebuke and not _is_standing(sentences[rules[0]])):
+        return None
+    # The next sentence often gives the reason or the alternative.
+    kept = " ".join(sentences[rules[0] : rules[-1] + 2])
+    kept = re.sub("(?<=[。！？]) ", "", kept)
+    title = wording.line(kept.rstrip(".!。！"), 80)
+    return {"draft": {"kind": "preference", "title": title, "text": kept}}
+
+
+def key(text: str) -> str:
+    return wording.digest(re.sub(r"\W+", "", text.casefold()))
+
+
+def _is_rule(sentence: str, rebuked: bool) -> bool:
+    own = _INLINE_QUOTE.sub("X", sentence)
+    if _PASSING.search(own):
+        return False
+    if rebuked:
+        return bool(_RULE.search(own) or _DIRECTION.search(own))
+    found = _RULE.search(own)
+    return bool(found and (not own[: found.start()].strip() or _is_standing(own)))
+
+
+def _is_standing(sentence: str) -> bool:
+    pattern = (
+        r"\b(?:always|never|ever|from now on|going forward|future|next time|prefer|we"
+        r"|this (?:project|repo\w*|team|codebase))\b|以后|今后|往后|下次|从现在|一律|统一|永远|我们|项目|仓库|团队"
+    )
+    return bool(re.search(pattern, sentence, re.IGNORECASE))

@@ -1,0 +1,95 @@
+"""What happened in a conversation, whichever host logged it."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from compound import limits
+
+Hunk = tuple[str, str]  # Text before and after.
+_PENDING_CALLS = 100
+_CARDS = re.compile(r"<compound-lessons\b.*?(?:</compound-lessons>|\Z)", re.DOTALL)
+_ARGUMENTS = ("command", "workdir", "file_path", "old_string", "new_string", "content")
+
+
+class Header(NamedTuple):
+    host: str
+    conversation: str
+    subagent: str  # Empty in the conversation's own log.
+    folder: str  # Where it began.
+    version: object = None
+
+
+class Prompt(NamedTuple):
+    text: str
+    time: str
+
+
+class Reply(NamedTuple):
+    text: str
+
+
+class Run(NamedTuple):
+    command: str
+    folder: str
+    output: str
+    exit_code: int
+    time: str
+
+
+class Edit(NamedTuple):
+    path: str
+    hunks: tuple[Hunk, ...]
+
+
+Event = Prompt | Reply | Run | Edit
+
+
+class Calls:
+    """Tool calls that await their results, with only the arguments that matter here."""
+
+    def __init__(self) -> None:
+        self._pending: dict[str, tuple[str, dict[str, str]]] = {}
+
+    def begin(self, call_id: str, tool: str, arguments: dict[str, Any]) -> None:
+        self._pending[call_id] = (
+            tool.lower(),
+            {
+                key: value
+                for key in _ARGUMENTS
+                if isinstance(value := arguments.get(key), str)
+                and len(value) <= limits.LOGGED_EDIT_BYTES
+            },
+        )
+        if len(self._pending) > _PENDING_CALLS:
+            del self._pending[next(iter(self._pending))]
+
+    def end(self, call_id: object) -> tuple[str, dict[str, str]]:
+        return self._pending.pop(str(call_id), ("", {}))
+
+
+def edit(arguments: dict[str, str], folder: str, logged: Iterable[Hunk]) -> Edit:
+    """The host's own hunks are preferred to the call's arguments, since they have context."""
+    new = arguments.get("new_string", arguments.get("content"))
+    hunks = list(logged) or ([] if new is None else [(arguments.get("old_string", ""), new)])
+    if sum(len(old) + len(new) for old, new in hunks) > limits.LOGGED_EDIT_BYTES:
+        hunks = []
+    unix = ((old.replace("\r\n", "\n"), new.replace("\r\n", "\n")) for old, new in hunks)
+    return Edit(join(folder, arguments["file_path"]), tuple(unix))
+
+
+def text_of(content: object) -> str:
+    """A message's text, without the cards that compound injected."""
+    if isinstance(content, list):
+        texts = (block.get("text") for block in content if isinstance(block, dict))
+        content = "\n".join(text for text in texts if isinstance(text, str))
+    return _CARDS.sub("", content) if isinstance(content, str) else ""
+
+
+def join(folder: str, path: str) -> str:
+    """`path` as seen from `folder`, with `/`. The log may come from another system."""
+    path = path.replace("\\", "/")
+    if not re.match("[A-Za-z]:/|~", path):
+        path = posixpath.join(folder.replace("\\", "/"), path)
+    return posixpath.normpath(path)

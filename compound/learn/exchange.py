@@ -1,0 +1,116 @@
+"""Export every record to one file, and import such a file or dsh-experience's."""
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from compound import disk, limits
+from compound.errors import CompoundError, from_os_error
+from compound.learn import archive, experience
+from compound.learn.shelf import Shelf
+from compound.masking import mask_all
+from compound.records import store
+from compound.view import Json
+from compound.workspace import Workspace
+
+FORMAT, VERSION = "compound-export", 1
+_STATUSES = ("new", "identical", "conflicting", "rejected")
+
+# Where an entry is, as ("line" or "record", its number), and what makes its candidate.
+_Entry = tuple[tuple[str, int], Callable[[], Json]]
+
+
+def export(workspace: Workspace) -> Json:
+    """The export document. A record that cannot be read is an error, not a silent gap."""
+    warnings: list[str] = []
+    found = dict(store.scan(workspace, warnings))
+    size = sum(status.st_size for status in found.values())
+    disk.refuse_over(size, limits.IMPORT_BYTES, f"The content of {workspace.records}")
+    records = [
+        archive.pack(
+            path.removeprefix(f"{workspace.records}/"),
+            disk.read_bytes(workspace.root / path, limits.IMPORT_BYTES),
+        )
+        for path in sorted(found)
+    ]
+    return {"format": FORMAT, "version": VERSION, "records": records, "warnings": warnings}
+
+
+def serialise(document: Json) -> bytes:
+    """ASCII, so that no shell's redirection can re-encode a record."""
+    data = json.dumps(document, indent=2).encode() + b"\n"
+    disk.refuse_over(len(data), limits.IMPORT_BYTES, "The export")
+    return data
+
+
+def import_file(workspace: Workspace, path: str | os.PathLike[str], *, apply: bool = False) -> Json:
+    """Compare a file's entries with the records. With `apply`, put them in the inbox."""
+    name, shelf = str(path), Shelf(workspace)
+    warnings = list(workspace.warnings)
+    result: Json = {status: [] for status in _STATUSES} | {"errors": []}
+    candidates: dict[str, Json] = {}
+    data = disk.read_bytes(Path(path), limits.IMPORT_BYTES)
+    for (unit, number), make in _entries(workspace, data, name, warnings):
+        try:
+            candidate = make()
+            status, digest = _compare(workspace, shelf, candidate)
+        except (CompoundError, OSError) as error:
+            failure = from_os_error(error) if isinstance(error, OSError) else error
+            message = f"{name}, {unit} {number}: {failure.message}"
+            result["errors"].append({unit: number, "error": failure.code, "message": message})
+            continue
+        if candidate["id"] not in candidates:
+            draft = candidate["draft"]
+            candidates[candidate["id"]] = candidate
+            about = {"id": candidate["id"], "recordId": draft["id"], "title": draft["title"]}
+            result[status].append(about | ({"digest": digest} if digest else {}))
+    if result["errors"] and not candidates:
+        advice = "Nothing in it can be imported; give a compound export or dsh-experience's JSONL."
+        first = result["errors"][0]
+        raise CompoundError(first["error"], f"{first['message']} {advice}")
+    if apply and (wanted := result["new"] + result["conflicting"]):
+        with shelf.lock():
+            for entry in wanted:
+                shelf.put(candidates[entry["id"]])
+    return mask_all({"applied": apply} | result | {"warnings": warnings})
+
+
+def _compare(workspace: Workspace, shelf: Shelf, candidate: Json) -> tuple[str, str | None]:
+    if "file" in candidate:
+        status, digest = archive.compare(workspace, candidate["file"])
+    else:
+        status, digest = experience.compare(workspace, candidate["draft"])
+    decided = shelf.decision(candidate["id"])
+    is_rejected = status != "identical" and decided and decided["decision"] == "rejected"
+    return "rejected" if is_rejected else status, digest
+
+
+def _entries(workspace: Workspace, data: bytes, name: str, warnings: list[str]) -> Iterator[_Entry]:
+    match _document(data, name):
+        case {"format": "compound-export", "version": 1, "records": list(records)}:
+            for number, entry in enumerate(records, 1):
+                yield ("record", number), partial(archive.candidate, workspace, entry)
+        case {"format": "compound-export", "version": version} if version != VERSION:
+            message = f"{name} is an export of version {version!s:.20}, and this compound reads "
+            raise CompoundError("UNSUPPORTED_VERSION", f"{message}{VERSION}. Upgrade compound.")
+        case {"format": "compound-export"}:
+            raise CompoundError("INVALID_INPUT", f"{name} lacks its records. Export it again.")
+        case _:
+            for number, line in enumerate(disk.decode(data, name).split("\n"), 1):
+                if line.strip():
+                    yield ("line", number), partial(experience.candidate, line, warnings)
+
+
+def _document(data: bytes, name: str) -> object:
+    """The file as one JSON value, or None if it is to be read line by line."""
+    try:
+        return json.loads(data)
+    except (ValueError, RecursionError) as error:
+        if re.match(rb'\W*"format": ?"compound-export"', data):
+            line = getattr(error, "lineno", 1)
+            message = f"{name}, line {line}: the export is damaged or cut short. Export it again."
+            raise CompoundError("INVALID_INPUT", message) from None
+    return None

@@ -1,0 +1,68 @@
+"""One line of dsh-experience's JSONL, as a candidate."""
+
+import json
+import re
+
+from compound import disk, limits
+from compound.errors import CompoundError
+from compound.learn import wording
+from compound.masking import MASK
+from compound.records import draft, store
+from compound.view import Json
+from compound.workspace import Workspace
+
+
+def candidate(line: str, warnings: list[str]) -> Json:
+    disk.refuse_over(len(line), limits.DRAFT_BYTES, "It")
+    try:
+        entry = json.loads(line)
+    except (ValueError, RecursionError):
+        raise CompoundError("INVALID_INPUT", "It is not valid JSON.") from None
+    match entry:
+        case {"problem": str(problem), "solution": str(fix)} if problem.strip() and fix.strip():
+            problem, fix = wording.clean(problem).strip(), wording.clean(fix).strip()
+        case _:
+            raise CompoundError("INVALID_INPUT", "It needs a `problem` and a `solution`, as text.")
+    session, keywords = str(entry.get("sourceSession") or ""), entry.get("keywords") or []
+    source = {
+        "host": "dsh-experience",
+        "conversation": session and wording.digest(session),
+        "time": wording.line(wording.clean(str(entry.get("createdAt") or "")), 40),
+    }
+    fields = {
+        "id": _record_id(str(entry.get("id") or wording.digest(problem))),
+        "kind": "solution",
+        "title": wording.line(problem.partition("\n")[0], 100),
+        "tags": [wording.clean(str(word)) for word in keywords]
+        if isinstance(keywords, list)
+        else wording.clean(str(keywords)),
+        "problem": problem,
+        "resolution": fix,
+        "source": {key: value for key, value in source.items() if value},
+    }
+    draft.parse(fields, unverified=True)
+    if MASK in problem + fix and MASK not in line:
+        warnings.append(f"What looks like a credential in {fields['id']} is masked.")
+    key = wording.digest(str(fields["id"]), problem, fix)
+    return {"id": f"import-{key}", "count": 1, "draft": fields, "unverified": True}
+
+
+def _record_id(own: str) -> str:
+    """It follows from the entry's own id, so that a later version of the entry conflicts."""
+    if store.is_slug(own) and re.search("[a-z].*-|-.*[a-z]", own):
+        return own
+    prefixed = f"experience-{own}"
+    return prefixed if store.is_slug(prefixed) else f"experience-{wording.digest(own)}"
+
+
+def compare(workspace: Workspace, fields: Json) -> tuple[str, str | None]:
+    """`new`, `identical` or `conflicting`, and the digest of the record that has its id."""
+    path = store.own_path(workspace, fields["id"])
+    if not workspace.path(path).exists():
+        return "new", None
+    record, wanted = store.load(workspace, path), draft.parse(fields, unverified=True).prose
+    same = all(
+        (record.part(role) or "").split() == wanted[role].split()
+        for role in ("problem", "resolution")
+    )
+    return "identical" if same else "conflicting", record.digest

@@ -1,0 +1,96 @@
+"""What a run's output says: whether it passed, and which lines are its error."""
+
+import re
+from itertools import islice
+
+from compound.learn.commands import Step
+from compound.learn.events import Run
+
+_SYMPTOMS = 3
+_SYMPTOM_LENGTH = 240
+_KEPT_HEAD, _KEPT_TAIL = 16_000, 32_000
+_COLOUR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+_FAILED = re.compile(
+    r"(?<![\w.])[1-9]\d* (?:failed|failing|errors?)\b|^(?:FAIL|--- FAIL|ERROR[: ]|Traceback \(|E  )"
+    r"|^[\w.]*(?:Error|Exception): |\berror(?:\[\w+\]| [A-Z]+\d+)?: |^npm (?:ERR!|error)"
+    r"|^make\S* \*\*\*|^panic: |BUILD FAIL|: command not found|: No module named |^# fail [1-9]",
+    re.MULTILINE,
+)
+_PASSED = re.compile(
+    r"(?<![\w.])[1-9]\d* pass(?:ed|ing)\b|^(?:OK|PASS|ok)\b|^All checks passed|^Success: "
+    r"|BUILD SUCCESS|^Build succeeded|^ +Finished |[Cc]ompiled successfully|✓ built in|^# pass [1-9]",
+    re.MULTILINE,
+)
+_NOTHING_RAN = re.compile(
+    r"^=* ?\d+ (?:skipped|deselected|xfailed)\b.* in \d|no tests ran|^Ran 0 tests|^No tests found",
+    re.MULTILINE,
+)
+_ECHOED_CODE = re.compile(r"(?i)(?:exit|rc|status|code)[\w ]{0,8}?[=: ] ?(\d{1,3})\s*\Z")
+# From the most telling kind of line to the least. Group 1 is the error.
+_ERROR_LINES = [
+    re.compile(pattern, re.MULTILINE)
+    for pattern in (
+        r"^(?!E  ).*\nE +(\S.*)",
+        r"^[ \t]*((?:Uncaught |Caused by: )?[\w.$]*(?:Error|Exception)(?: \[\w+\])?: .*)",
+        r"^(.*(?:\b(?:error|fatal)(?:\[\w+\]| [A-Z]+\d+)?|panic|ERROR): .*)",
+        r"^[ \t]*(\S+\.\w+:\d+(?::\d+)?: (?!warning|note).*|--- FAIL: \S+|● .*|FAIL: .*)",
+        r"(?i)^(.*(?:not found|no such|no module|denied|refused|cannot|could not|unable|timed out"
+        r"|找不到|无法|错误|失败|异常|超时).*)",
+        r"(?i)^(?!make\S* \*\*\*)(.*(?:error|fail).*)",
+        r"^(.*\w.*)\s*\Z",
+    )
+]
+_FAILED_TEST = re.compile(r"^(?:FAILED|ERROR) (\S+\.py\S*).*", re.MULTILINE)
+
+
+def readable(output: str) -> str:
+    """Whole lines from the start and the end, without colours or huge lines."""
+    if len(output) > _KEPT_HEAD + _KEPT_TAIL:
+        head, tail = output[:_KEPT_HEAD], output[-_KEPT_TAIL:]
+        output = head.rpartition("\n")[0] + "\n" + tail.partition("\n")[2]
+    lines = _COLOUR.sub("", output).splitlines()
+    return "\n".join(line.rstrip() for line in lines if len(line) < 4000 and line.strip())
+
+
+def passed(run: Run, output: str, check: Step, after: list[Step]) -> bool | None:
+    """None if the log does not say. A pipe or a later command hides a check's exit code."""
+    code: int | None = run.exit_code
+    if check.filters and "pipefail" not in run.command:
+        code = None
+    elif len(after) == 1 and check.then != "&&" and "$?" in after[0].text:
+        echoed = _ECHOED_CODE.search(output[-100:])
+        code = int(echoed[1]) if echoed else None
+    elif after and (code or any(step.then != "&&" for step in [check, *after[:-1]])):
+        code = None
+    if check.then == "&":
+        return None
+    if code:
+        return False
+    if code is None and _FAILED.search(output):
+        return False
+    silent = not run.output.strip() and check.shows_all_output and check.filters and not after
+    if code == 0 or silent or _PASSED.search(output):
+        return None if _NOTHING_RAN.search(output) else True
+    return None
+
+
+def symptoms(output: str) -> list[str]:
+    for pattern in _ERROR_LINES:
+        lines = [found[1] for found in islice(pattern.finditer("\n" + output), 50)]
+        if lines:
+            lines[1:1] = [found[0] for found in islice(_FAILED_TEST.finditer(output), 1)]
+            distinct = dict.fromkeys(line.strip()[:_SYMPTOM_LENGTH] for line in lines)
+            return list(distinct)[:_SYMPTOMS]
+    return []
+
+
+def failed_tests(output: str) -> list[str]:
+    """The tests that pytest's summary names."""
+    return _FAILED_TEST.findall(output)
+
+
+def summary(output: str) -> str:
+    """The line in which a passing run says so, or else its last."""
+    lines = output.splitlines()
+    telling = next(filter(_PASSED.search, reversed(lines)), lines[-1] if lines else "")
+    return telling.strip(" =")[:_SYMPTOM_LENGTH]

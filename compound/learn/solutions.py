@@ -1,0 +1,93 @@
+"""A recovery, written up as a candidate. Only what the log shows is filled in."""
+
+from collections.abc import Iterator
+
+from compound import limits
+from compound.learn import patches, recoveries, wording
+from compound.learn.places import Places
+from compound.learn.recoveries import Change, Recovery
+from compound.learn.wording import code
+from compound.view import Json
+
+_LISTED_CHANGES = 12
+_LISTED_ATTEMPTS = 5
+
+
+def candidate(recovery: Recovery, places: Places) -> Json:
+    failure = recovery.failure
+    private = places.private([path for change in failure.changes for path in change.paths])
+    changes = recoveries.net(failure.changes)
+    command = wording.line(failure.command, 200)
+    error = failure.symptoms[0] if failure.symptoms else ""
+    failing = f"{code(command)} fails" + (f" with {code(error)}." if error else ", silently.")
+    subject = failure.tests[0].rpartition("::")[2] if failure.tests else wording.line(command, 40)
+    attempts = [
+        {"changes": _describe(recoveries.net(tried), private, places), "error": still}
+        for tried, still in failure.attempts[-_LISTED_ATTEMPTS:]
+    ]
+    resolution = [f"- {line}" for line in _describe(changes, private, places)]
+    if attempts:
+        resolution.append("\nTried on the way, and not enough:\n")
+        resolution += [
+            f"- {'; '.join(one['changes'][:3]) or 'Edits that were undone'}. "
+            f"It then failed with {code(str(one['error']))}."
+            for one in attempts
+        ]
+    files = [path for change in changes if change.rewrites for path in change.paths]
+    draft = {
+        "kind": "solution",
+        "title": wording.line(f"{subject} fails: {error}" if error else f"{subject} fails", 100),
+        "symptoms": failure.symptoms,
+        "problem": failing,
+        "rootCause": "",
+        "resolution": "\n".join(resolution),
+        "whenToUse": f"When {failing}",
+        "verification": {
+            "command": recovery.command,
+            "result": f"{recovery.result or 'Exit code 0'} (seen in the log)",
+        },
+        "files": list(dict.fromkeys(files))[: limits.CITED_FILES],
+    }
+    edits = {
+        change.paths[0]: [list(map(wording.clean, hunk)) for hunk in change.hunks]
+        for change in changes
+        if change.hunks and change.paths[0] not in private
+    }
+    return {"draft": draft, "attempts": attempts, "edits": edits}
+
+
+def excerpt(recovery: Recovery, places: Places) -> str:
+    """What else a model needs to explain the fix. It is sent on request, and never stored."""
+    failure = recovery.failure
+    # An agent that edited a private file is likely to have quoted it.
+    discreet = places.private([path for change in failure.changes for path in change.paths])
+    remarks = [] if discreet else [f"The agent said: {remark}" for remark in failure.remarks]
+    return "\n\n".join([f"The failing output:\n{failure.output}", *remarks])
+
+
+def _describe(changes: list[Change], private: set[str], places: Places) -> list[str]:
+    lines = [places.portable(line) for change in changes for line in _lines(change, private)]
+    more = len(lines) - _LISTED_CHANGES
+    return lines[:_LISTED_CHANGES] + [f"And {more} more"] * (more > 0)
+
+
+def _lines(change: Change, private: set[str]) -> Iterator[str]:
+    if change.rewrites and private.intersection(change.paths):
+        yield f"Changed {code(change.paths[0])}, which is git-ignored or private and is not quoted"
+    elif change.command:
+        yield f"Ran {code(change.command)}"
+    elif not change.hunks:
+        yield f"Changed {code(change.paths[0])}"
+    else:
+        for whole_old, whole_new in change.hunks:
+            for _, texts, _ in patches.changes(
+                (wording.clean(whole_old), wording.clean(whole_new))
+            ):
+                old, new = (wording.line(text, 160) for text in texts)
+                if old == new:
+                    what = f"changed the spacing of {code(new)}" if new else "changed blank lines"
+                elif old and new:
+                    what = f"{code(old)} became {code(new)}"
+                else:
+                    what = f"added {code(new)}" if new else f"removed {code(old)}"
+                yield f"In {code(change.paths[0])}, {what}"

@@ -1,0 +1,28 @@
+"""Text from a log, made fit to keep."""
+
+import hashlib
+import re
+
+from compound.masking import mask
+
+_UNPRINTABLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
+
+
+def clean(text: str) -> str:
+    return mask(_UNPRINTABLE.sub("", text))
+
+
+def line(text: str, most: int) -> str:
+    """One line of at most `most` characters. Pass text that is masked already."""
+    text = " ".join(text.split())
+    return text if len(text) <= most else text[: most - 1].rstrip() + "…"
+
+
+def code(text: str) -> str:
+    """A Markdown code span, whatever backticks `text` holds."""
+    ticks = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{ticks} {text} {ticks}" if len(ticks) > 1 else f"`{text}`"
+
+
+def digest(*parts: str) -> str:
+    return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:12]
