@@ -34,7 +34,12 @@ _GROUPS = {
         "hook": "hook.hook",
         "log": "hook.log",
     },
-    "Learn and move": {},
+    "Learn and move": {
+        "extract": "extract.extract",
+        "inbox": "inbox.app",
+        "import": "exchange.import_file",
+        "export": "exchange.export",
+    },
 }
 _HELP = """Keep each verified lesson in the repository, and get it back when the problem returns.
 
