@@ -15,7 +15,7 @@ def run_the_skills_command(request):
 
 
 @pytest.mark.parametrize("flags", [[], ["--user"]])
-def test_one_conversation_captures_and_another_recalls(project, dsh, flags):
+def test_one_conversation_captures_and_another_recalls(project, dsh, home, flags):
     project.write("src/worker.py", "def stop(child):\n    child.wait()\n")
     project.commit()
     project.write("src/worker.py", "def stop(child):\n    child.stdin.close()\n    child.wait()\n")
@@ -28,7 +28,8 @@ def test_one_conversation_captures_and_another_recalls(project, dsh, flags):
     assert "`dsh-compound-capture`" in listing and "`dsh-compound-recall`" in listing
     assert json.loads(turn.results[1])["freshness"] == "fresh"
     assert "进程不退出" in project.read(f"{OWN}/worker-never-exits.md")
-    assert "Read-only file system" in turn.results[2], "the sandbox is on"
+    # Under /tmp the sandbox hides the home folder; anywhere else it is read-only.
+    assert "[exit code: 1]" in turn.results[2] and not (home / "outside").exists()
 
     load = call("skill", name="dsh-compound-recall")
     turn = dsh.run("Seen this before?", [load, run_the_skills_command, say("Yes.")], "second")

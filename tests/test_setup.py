@@ -100,8 +100,9 @@ def test_the_hosts_own_variables_move_a_users_files(project, tmp_path, monkeypat
         json.dumps(SETTINGS),
         json.dumps(SETTINGS, indent=4, ensure_ascii=False) + "\n",
         "\ufeff" + json.dumps(SETTINGS, indent="\t").replace("\n", "\r\n"),
-        '{ "env": { "名字": "值" },\n  "hooks": { "PostToolUse": [ %s ] } }'
-        % json.dumps(THEIR_HOOK),  # noqa: UP031
+        '{ "env": { "名字": "值" },\n  "hooks": { "PostToolUse": [ '
+        + json.dumps(THEIR_HOOK)
+        + " ] } }",
     ],
 )
 def test_a_users_settings_are_kept_and_restored_to_the_byte(project, text):
