@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from dsh_driver import call, say, text_of
 from support import OWN, posix_only
 
 # It also writes a log, as real checks do.
@@ -192,3 +193,17 @@ def test_a_persons_skill_is_never_touched(lab, written_by_person):
     lab.ok("retire", "redis-pool")
     lab.ok("promote", "--apply")
     assert lab.read(SKILL) == theirs
+
+
+def test_real_dsh_loads_a_promoted_skill_until_it_regresses(lab, dsh):
+    assert [trial(lab, state) for state in (1, 2)] == ["success", "success"]
+    lab.ok("promote", "--apply")
+    turn = dsh.run("The pool is dry", [call("skill", name="lesson-redis-pool"), say("Done.")])
+    assert "`lesson-redis-pool`" in text_of(turn.requests[0])
+    assert "Release the connection in a finally block." in turn.results[0]
+
+    assert trial(lab, 3, fix="still broken") == "regression"
+    lab.ok("promote", "--apply")
+    dsh.stop()
+    turn = dsh.run("The pool is dry", [say("Done.")], "second")
+    assert "lesson-redis-pool" not in text_of(turn.requests[0])
