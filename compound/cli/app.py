@@ -33,6 +33,7 @@ _GROUPS = {
         "dsh-plugin": "setup.dsh_plugin",
         "hook": "hook.hook",
         "log": "hook.log",
+        "mcp": "mcp.mcp",
     },
     "Learn and move": {
         "extract": "extract.extract",

@@ -143,15 +143,15 @@ def _findings(plan: Plan, host: str, command: str) -> Iterator[Finding]:
     else:
         yield Finding("ok", f"As `{command}` leaves it")
     yield from (Finding("warning", warning) for warning in plan.warnings)
-    if host != "dsh" and not setup.has_mcp():
-        yield Finding("problem", "Its MCP entry needs the `mcp` package.", setup.MCP_ADVICE)
+    if host != "dsh" and (lack := program.mcp_lack()):
+        yield Finding("problem", lack, program.MCP_ADVICE)
 
 
 def _mcp() -> Iterator[Finding]:
-    if setup.has_mcp():
-        yield Finding("ok", f"The SDK, version {version('mcp')}")
+    if lack := program.mcp_lack():
+        yield Finding("off", lack, program.MCP_ADVICE)
     else:
-        yield Finding("off", "The `mcp` package is not installed", setup.MCP_ADVICE)
+        yield Finding("ok", f"The SDK, version {version('mcp')}")
 
 
 def _judge() -> Iterator[Finding]:

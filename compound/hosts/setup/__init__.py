@@ -1,6 +1,5 @@
 """Install compound into an agent, or take it out again."""
 
-import importlib.util
 from typing import Literal
 
 from compound.errors import CompoundError
@@ -12,7 +11,6 @@ from compound.view import Json
 from compound.workspace import Workspace
 
 Host = Literal["dsh", "claude", "codex"]
-MCP_ADVICE = "Install it beside compound, with `python -m pip install mcp`, or `pipx inject`."
 
 
 def setup(
@@ -32,8 +30,8 @@ def setup(
     warnings = planned.warnings
     if not remove and not program.on_path():
         warnings.append(f"`compound` is not on the PATH. {program.path_advice()}")
-    if not remove and host != "dsh" and not has_mcp():
-        warnings.append(f"The MCP server needs the `mcp` package. {MCP_ADVICE}")
+    if not remove and host != "dsh" and (lack := program.mcp_lack()):
+        warnings.append(f"{lack} {program.MCP_ADVICE}")
     steps = planned.next_steps if changes and not remove else []
     return result | {"changes": changes, "nextSteps": steps, "warnings": mask_all(warnings)}
 
@@ -51,7 +49,3 @@ def plan(
     else:
         agents.plan_codex(planned)
     return planned
-
-
-def has_mcp() -> bool:
-    return importlib.util.find_spec("mcp") is not None

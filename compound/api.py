@@ -1,0 +1,338 @@
+"""compound's jobs as functions. This is the only public module.
+
+Each function returns what its command prints as JSON, and raises `CompoundError` where the command
+reports an error. Without a `workspace`, the project is found from the current folder.
+"""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import date
+from pathlib import PurePath
+from typing import Any, cast
+
+from compound import capture as _capture
+from compound import check as _check
+from compound import disk, limits
+from compound import inspection as _inspection
+from compound import migrate as _migrate
+from compound import pin as _pin
+from compound import projects as _projects
+from compound import recall as _recall
+from compound import retire as _retire
+from compound import verify as _verify
+from compound.errors import CompoundError, from_os_error
+from compound.learn import exchange as _exchange
+from compound.learn import extract as _extract
+from compound.learn import inbox as _inbox
+from compound.learn import promote as _promote
+from compound.masking import mask
+from compound.results import (
+    ApproveAllResult,
+    ApproveResult,
+    Candidate,
+    CandidateResult,
+    CaptureResult,
+    CheckResult,
+    ExportResult,
+    ExtractResult,
+    Finding,
+    Freshness,
+    Hit,
+    ImportResult,
+    InboxResult,
+    InspectResult,
+    Kind,
+    ListedRecord,
+    ListResult,
+    MigrateResult,
+    PinResult,
+    PromoteResult,
+    RecallResult,
+    RejectResult,
+    RetireResult,
+    VerifyResult,
+)
+from compound.workspace import Workspace
+
+__all__ = [
+    "ApproveAllResult",
+    "ApproveResult",
+    "Candidate",
+    "CandidateResult",
+    "CaptureResult",
+    "CheckResult",
+    "CompoundError",
+    "ExportResult",
+    "ExtractResult",
+    "Finding",
+    "Freshness",
+    "Hit",
+    "ImportResult",
+    "InboxResult",
+    "InspectResult",
+    "Kind",
+    "ListResult",
+    "ListedRecord",
+    "MigrateResult",
+    "PinResult",
+    "PromoteResult",
+    "RecallResult",
+    "RejectResult",
+    "RetireResult",
+    "VerifyResult",
+    "capture",
+    "check",
+    "export_records",
+    "extract",
+    "import_records",
+    "inbox_approve",
+    "inbox_approve_all",
+    "inbox_list",
+    "inbox_reject",
+    "inbox_show",
+    "inspect",
+    "list_records",
+    "migrate",
+    "pin",
+    "promote",
+    "recall",
+    "retire",
+    "verify",
+]
+
+_Path = str | os.PathLike[str]
+
+
+def capture(
+    draft: Mapping[str, Any],
+    *,
+    fix: str | None = None,
+    replace: str | None = None,
+    accept: bool = False,
+    allow_duplicate: bool = False,
+    allow_secret: bool = False,
+    dry_run: bool = False,
+    workspace: _Path | None = None,
+) -> CaptureResult:
+    """Save a lesson. `replace` is the digest of the record to update; `fix` names commits."""
+    with _opened(workspace) as project:
+        result = _capture.capture(
+            project,
+            _as_read(draft),
+            fix=fix,
+            replace=replace,
+            accept=accept,
+            allow_duplicate=allow_duplicate,
+            allow_secret=allow_secret,
+            dry_run=dry_run,
+        )
+    return cast(CaptureResult, result)
+
+
+def recall(
+    query: str | Iterable[str] = (),
+    *,
+    files: _Path | Iterable[_Path] = (),
+    tags: str | Iterable[str] = (),
+    kind: Kind | None = None,
+    limit: int = 5,
+    as_of: date | str | None = None,
+    all_projects: bool = False,
+    semantic: bool | None = None,
+    workspace: _Path | None = None,
+) -> RecallResult:
+    """Find the records that answer one or more queries, or that cite one of `files`."""
+    with _opened(workspace) as project:
+        result = _recall.recall(
+            project,
+            _several(query),
+            files=_several(files),
+            tags=_several(tags),
+            kind=kind,
+            limit=limit,
+            as_of=None if as_of is None else str(as_of),
+            all_projects=all_projects,
+            semantic=semantic,
+        )
+    return cast(RecallResult, result)
+
+
+def inspect(
+    id: str, *, history: bool = False, project: str | None = None, workspace: _Path | None = None
+) -> InspectResult:
+    """One record in full. `project` is that of a hit from `recall(all_projects=True)`."""
+    with _opened(workspace) as own:
+        source = _projects.named(own, project)
+        return cast(InspectResult, _inspection.inspect(source, id, history=history))
+
+
+def list_records(
+    *, tags: str | Iterable[str] = (), kind: Kind | None = None, workspace: _Path | None = None
+) -> ListResult:
+    """Every record in path order, retired ones too."""
+    with _opened(workspace) as project:
+        return cast(ListResult, _recall.list_records(project, tags=_several(tags), kind=kind))
+
+
+def check(
+    *, base: str | None = None, fail_on_stale: bool = False, workspace: _Path | None = None
+) -> CheckResult:
+    """Find broken and stale records. Findings are no error: see the result's `passed`."""
+    with _opened(workspace) as project:
+        return cast(CheckResult, _check.check(project, base=base, fail_on_stale=fail_on_stale))
+
+
+def pin(
+    ids: str | Iterable[str] = (),
+    *,
+    all_records: bool = False,
+    accept: bool = False,
+    dry_run: bool = False,
+    workspace: _Path | None = None,
+) -> PinResult:
+    """Fingerprint records as the code stands now. A stale or drifted one needs `accept`."""
+    with _opened(workspace) as project:
+        result = _pin.pin(project, _several(ids), every=all_records, accept=accept, dry_run=dry_run)
+    return cast(PinResult, result)
+
+
+def retire(
+    id: str, *, by: str | None = None, undo: bool = False, workspace: _Path | None = None
+) -> RetireResult:
+    """Take a record out of recall without deleting it. `by` is the id of its successor."""
+    with _opened(workspace) as project:
+        return cast(RetireResult, _retire.retire(project, id, by=by, undo=undo))
+
+
+def migrate(*, dry_run: bool = False, workspace: _Path | None = None) -> MigrateResult:
+    """Convert schema 1 records to schema 2."""
+    with _opened(workspace) as project:
+        return cast(MigrateResult, _migrate.migrate(project, dry_run=dry_run))
+
+
+def verify(
+    id: str,
+    command: Sequence[str],
+    *,
+    begin: bool = False,
+    timeout: float = _verify.TIMEOUT_SECONDS,
+    workspace: _Path | None = None,
+) -> VerifyResult:
+    """Run `command`, a list of arguments, in the workspace's root, and keep a receipt."""
+    with _opened(workspace) as project:
+        result = _verify.verify(project, id, command, begin=begin, timeout=timeout)
+    return cast(VerifyResult, result)
+
+
+def promote(*, apply: bool = False, workspace: _Path | None = None) -> PromoteResult:
+    """Each lesson's standing. With `apply`, write the active ones as skills."""
+    with _opened(workspace) as project:
+        return cast(PromoteResult, _promote.promote(project, apply=apply))
+
+
+def extract(
+    paths: _Path | Iterable[_Path] = (),
+    *,
+    all_logs: bool = False,
+    condense: bool = False,
+    workspace: _Path | None = None,
+) -> ExtractResult:
+    """Fill the inbox from agents' logs: by default, the workspace's latest conversation."""
+    with _opened(workspace) as project:
+        result = _extract.extract(project, _several(paths), all_logs=all_logs, condense=condense)
+    return cast(ExtractResult, result)
+
+
+def inbox_list(*, workspace: _Path | None = None) -> InboxResult:
+    """The candidates that wait."""
+    with _opened(workspace) as project:
+        return cast(InboxResult, _inbox.list_candidates(project))
+
+
+def inbox_show(id: str, *, workspace: _Path | None = None) -> CandidateResult:
+    """One candidate in full."""
+    with _opened(workspace) as project:
+        return cast(CandidateResult, _inbox.show(project, id))
+
+
+def inbox_approve(
+    id: str,
+    draft: Mapping[str, Any] | None = None,
+    *,
+    replace: str | None = None,
+    allow_duplicate: bool = False,
+    allow_secret: bool = False,
+    workspace: _Path | None = None,
+) -> ApproveResult:
+    """Make a record of a candidate. The fields of `draft` fill in or override its own."""
+    with _opened(workspace) as project:
+        result = _inbox.approve(
+            project,
+            id,
+            _as_read(draft or {}),
+            replace=replace,
+            allow_duplicate=allow_duplicate,
+            allow_secret=allow_secret,
+        )
+    return cast(ApproveResult, result)
+
+
+def inbox_approve_all(*, workspace: _Path | None = None) -> ApproveAllResult:
+    """Approve each candidate that is complete and conflicts with nothing."""
+    with _opened(workspace) as project:
+        return cast(ApproveAllResult, _inbox.approve_all(project))
+
+
+def inbox_reject(id: str, *, workspace: _Path | None = None) -> RejectResult:
+    """Drop a candidate for good."""
+    with _opened(workspace) as project:
+        return cast(RejectResult, _inbox.reject(project, id))
+
+
+def export_records(*, workspace: _Path | None = None) -> ExportResult:
+    """Every record, byte for byte. Saved as JSON, it is a file for `import_records`."""
+    with _opened(workspace) as project:
+        return cast(ExportResult, _exchange.export(project))
+
+
+def import_records(
+    path: _Path, *, apply: bool = False, workspace: _Path | None = None
+) -> ImportResult:
+    """Preview an export or dsh-experience's JSONL. With `apply`, put its entries in the inbox."""
+    with _opened(workspace) as project:
+        return cast(ImportResult, _exchange.import_file(project, path, apply=apply))
+
+
+@contextmanager
+def _opened(workspace: _Path | None) -> Iterator[Workspace]:
+    """Whatever fails inside comes out as the command line would report it."""
+    try:
+        yield Workspace.open(workspace)
+    except (CompoundError, OSError) as error:
+        failure = from_os_error(error) if isinstance(error, OSError) else error
+        raise CompoundError(failure.code, mask(failure.message)) from None
+
+
+def _several(given: _Path | Iterable[_Path]) -> list[str]:
+    """One string is one item, not its letters."""
+    items = [given] if isinstance(given, str | os.PathLike) else given
+    return [os.fspath(item) for item in items]
+
+
+def _as_read(draft: Mapping[str, Any]) -> dict[str, Any]:
+    """The draft as a JSON file would give it, with tuples as lists and paths and dates as text."""
+
+    def plain(value: object) -> object:
+        if isinstance(value, PurePath | date):
+            return str(value)
+        if isinstance(value, Mapping):
+            return dict(value)
+        raise CompoundError("INVALID_INPUT", f"A draft cannot hold a {type(value).__name__}.")
+
+    if not isinstance(draft, Mapping):
+        raise CompoundError("INVALID_INPUT", "A draft is a mapping: `title`, `problem` and so on.")
+    text = json.dumps(draft, ensure_ascii=False, default=plain)
+    disk.refuse_over(len(text.encode(errors="replace")), limits.DRAFT_BYTES, "The draft")
+    return cast(dict[str, Any], json.loads(text))

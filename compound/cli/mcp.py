@@ -1,0 +1,24 @@
+"""`compound mcp`."""
+
+from typing import Annotated
+
+import typer
+
+from compound.errors import CompoundError
+from compound.workspace import Workspace
+
+
+def mcp(
+    workspace: Annotated[
+        str | None,
+        typer.Option(metavar="DIR", help="The project for calls that name none."),
+    ] = None,
+) -> None:
+    """Serve the records to an MCP client, over standard input and output."""
+    from compound.hosts import program
+
+    if lack := program.mcp_lack():
+        raise CompoundError("MISSING_DEPENDENCY", f"{lack} {program.MCP_ADVICE}")
+    from compound.hosts.mcp_server import Server
+
+    Server(None if workspace is None else Workspace.open(workspace).root).run()

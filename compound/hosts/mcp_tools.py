@@ -1,0 +1,204 @@
+"""The MCP server's tools. Each docstring and description here is read by a model."""
+
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, cast, get_args
+
+from pydantic import Field, WithJsonSchema
+
+from compound import api, limits
+from compound.errors import CompoundError
+from compound.workspace import Workspace
+
+_PAGE = 50  # Hosts cut a long result short, or refuse it.
+_Result = TypeVar("_Result")
+
+
+def _text(description: str) -> dict[str, Any]:
+    return {"type": "string", "description": description}
+
+
+def _texts(description: str) -> dict[str, Any]:
+    return {"type": "array", "items": {"type": "string"}, "description": description}
+
+
+# Shown to the model but checked by `capture`, whose messages are the same in every front end.
+DRAFT_FIELDS = {
+    "id": _text("Lower-case words joined by hyphens"),
+    "title": _text("The problem in one line"),
+    "kind": {"type": "string", "enum": [k for k in get_args(api.Kind) if k != "document"]},
+    "tags": _texts("A few topics"),
+    "symptoms": _texts("Exact error text, without times or machine paths"),
+    "aliases": _texts("Other words for the problem, in English and Chinese"),
+    "problem": _text("What went wrong"),
+    "rootCause": _text("Why. Never a guess"),
+    "resolution": _text("What fixed it"),
+    "whenToUse": _text("When the lesson applies, and when it does not"),
+    "verification": {
+        "type": "object",
+        "properties": {
+            "command": _text("A check that you saw pass"),
+            "result": _text("Its result"),
+        },
+    },
+    "files": _texts("The fix's files, from the project's root: src/a.py or src/a.py:41-48"),
+    "text": _text("The whole lesson, for a kind other than solution"),
+    "core": {"type": "boolean", "description": "Offer it at the start of each conversation"},
+    "validFrom": _text("YYYY-MM-DD"),
+    "validUntil": _text("YYYY-MM-DD"),
+}
+
+Folder = Annotated[str, Field(description="The absolute path of your working directory")]
+Draft = Annotated[dict[str, Any], WithJsonSchema({"type": "object", "properties": DRAFT_FIELDS})]
+Tags = Annotated[tuple[str, ...], Field(description="Only records with all of these tags")]
+Offset = Annotated[int, Field(ge=0, description=f"How many to skip; {_PAGE} are given at a time")]
+Replace = Annotated[str | None, Field(description="The digest of the record to update")]
+AllowDuplicate = Annotated[bool, Field(description="Only if the lesson really is another")]
+AllowSecret = Annotated[bool, Field(description="Only if the user says that it is no credential")]
+
+
+def recall(
+    workspace: Folder,
+    query: Annotated[str, Field(description="The exact error text, or words in any language")] = "",
+    files: Annotated[tuple[str, ...], Field(description="Only records that cite these")] = (),
+    tags: Tags = (),
+    kind: api.Kind | None = None,
+    limit: Annotated[int, Field(description=f"From 1 to {limits.RESULTS}")] = 5,
+    as_of: Annotated[str | None, Field(description="What was in force on this YYYY-MM-DD")] = None,
+    all_projects: Annotated[bool, Field(description="Search registered projects too")] = False,
+) -> api.RecallResult:
+    """Search the project's saved lessons, before debugging an error or changing unfamiliar code.
+
+    A `strong` match is worth reading with `inspect`; a `weak` one is a lead. No hits is a real
+    answer. A `freshness` of `stale` or `drifted` means that the cited code has changed since.
+    """
+    return api.recall(
+        query or (),
+        files=files,
+        tags=tags,
+        kind=kind,
+        limit=limit,
+        as_of=as_of,
+        all_projects=all_projects,
+        workspace=_root(workspace),
+    )
+
+
+def inspect(
+    workspace: Folder,
+    id: str,
+    history: Annotated[bool, Field(description="Add its git revisions and its source")] = False,
+    project: Annotated[str | None, Field(description="The hit's `project`, if it has one")] = None,
+) -> api.InspectResult:
+    """Read one record in full, with its digest and how the code that it cites has changed."""
+    return api.inspect(id, history=history, project=project, workspace=_root(workspace))
+
+
+def list_records(
+    workspace: Folder, tags: Tags = (), kind: api.Kind | None = None, offset: Offset = 0
+) -> api.ListResult:
+    """List the project's records, retired ones too. To find one by its subject, use `recall`."""
+    result = api.list_records(tags=tags, kind=kind, workspace=_root(workspace))
+    return _page(result, "records", offset)
+
+
+def capture(
+    workspace: Folder,
+    draft: Draft,
+    fix: Annotated[str | None, Field(description="If the fix is committed: COMMIT or A..B")] = None,
+    replace: Replace = None,
+    accept: Annotated[
+        bool, Field(description="With `replace`: you have checked the lesson against today's code")
+    ] = False,
+    allow_duplicate: AllowDuplicate = False,
+    allow_secret: AllowSecret = False,
+    dry_run: bool = False,
+) -> api.CaptureResult:
+    """Save a lesson as a Markdown record, when the user asks and you have seen a check pass.
+
+    A solution needs title, problem, rootCause, resolution, whenToUse and verification. Other kinds
+    need id, title and text. To update a record, `inspect` it, and pass its digest as `replace`.
+    """
+    return api.capture(
+        draft,
+        fix=fix,
+        replace=replace,
+        accept=accept,
+        allow_duplicate=allow_duplicate,
+        allow_secret=allow_secret,
+        dry_run=dry_run,
+        workspace=_root(workspace),
+    )
+
+
+def check(
+    workspace: Folder,
+    base: Annotated[str | None, Field(description="Only what changed since this branch")] = None,
+    offset: Offset = 0,
+) -> api.CheckResult:
+    """Find records that are broken, or whose cited code has changed. The gravest come first."""
+    return _page(api.check(base=base, workspace=_root(workspace)), "findings", offset)
+
+
+def retire(
+    workspace: Folder,
+    id: str,
+    by: Annotated[str | None, Field(description="The id of the record that replaces it")] = None,
+    undo: Annotated[bool, Field(description="Bring it back")] = False,
+) -> api.RetireResult:
+    """Take a record out of recall without deleting it, when the user asks."""
+    return api.retire(id, by=by, undo=undo, workspace=_root(workspace))
+
+
+def inbox_list(workspace: Folder, offset: Offset = 0) -> api.InboxResult:
+    """List the candidate lessons, drawn from logs or imported, that wait for the user's review."""
+    return _page(api.inbox_list(workspace=_root(workspace)), "candidates", offset)
+
+
+def inbox_show(workspace: Folder, id: str) -> api.CandidateResult:
+    """Read one candidate. `missing` names the fields that its approval must supply."""
+    return api.inbox_show(id, workspace=_root(workspace))
+
+
+def inbox_approve(
+    workspace: Folder,
+    id: str,
+    draft: Draft = {},  # noqa: B006 (it is only read, and makes a plainer schema than None)
+    replace: Replace = None,
+    allow_duplicate: AllowDuplicate = False,
+    allow_secret: AllowSecret = False,
+) -> api.ApproveResult:
+    """Make a record of a candidate, only when the user asks.
+
+    The fields in `draft` fill in or override the candidate's own. Never invent a root cause.
+    """
+    return api.inbox_approve(
+        id,
+        draft,
+        replace=replace,
+        allow_duplicate=allow_duplicate,
+        allow_secret=allow_secret,
+        workspace=_root(workspace),
+    )
+
+
+def inbox_reject(workspace: Folder, id: str) -> api.RejectResult:
+    """Drop a candidate for good, only when the user asks."""
+    return api.inbox_reject(id, workspace=_root(workspace))
+
+
+def _root(folder: str) -> Path:
+    """The project that the command line would find from there: a subfolder starts no new store."""
+    if not Path(folder).is_absolute():
+        # The server's own folder is wherever its host was started.
+        message = f"`workspace` must be an absolute path, not {folder!r}."
+        raise CompoundError("INVALID_WORKSPACE", message)
+    return Workspace.open(None, Workspace.open(folder).root).root
+
+
+def _page(result: _Result, key: str, offset: int) -> _Result:
+    whole = cast(dict[str, Any], result)
+    total, end = len(whole[key]), offset + _PAGE
+    if total > end:
+        whole["warnings"].append(f"There are {total} {key}. Pass offset={end} for the next ones.")
+    whole[key] = whole[key][offset:end]
+    return result

@@ -1,0 +1,331 @@
+"""The types of what the jobs return: the command line's JSON, key for key."""
+
+from typing import Any, Literal, NotRequired
+
+# The MCP SDK cannot read the standard library's TypedDict before Python 3.12.
+from typing_extensions import TypedDict
+
+Kind = Literal["solution", "preference", "fact", "workflow", "state", "event", "document"]
+Freshness = Literal["unpinned", "stale", "drifted", "unknown", "intact", "fresh"]
+EvidenceStatus = Literal["unchanged", "changed", "missing", "unknown"]
+ContentStatus = Literal["consistent", "modified"]
+VerificationSource = Literal["self-reported", "observed", "unverified"]
+
+
+class _Warned(TypedDict):
+    warnings: list[str]
+
+
+class _File(TypedDict):
+    id: str
+    path: str
+
+
+class _Version(_File):
+    digest: str
+
+
+class Summary(TypedDict):
+    problem: str | None
+    whenToUse: str | None
+    resolution: str | None
+
+
+class Verification(TypedDict):
+    command: str | None
+    result: str | None
+    source: VerificationSource
+    executedByHelper: bool
+
+
+class ObservedRun(TypedDict):
+    outcome: Literal["passed", "failed"]
+    command: list[str]
+    at: str
+    codeChanged: bool
+    recordChanged: bool
+
+
+class StaleAnchor(TypedDict):
+    lines: str
+    was: str | None
+    now: str | None
+
+
+class CitedFile(TypedDict):
+    path: str
+    status: EvidenceStatus
+    freshness: NotRequired[Freshness]
+    movedTo: NotRequired[str]
+    staleAnchors: NotRequired[list[StaleAnchor]]
+    diff: NotRequired[str | None]
+
+
+class Fingerprint(TypedDict):
+    path: str
+    sha256: str | None
+
+
+class Metadata(TypedDict):
+    """A schema 1 record has only the required keys, and `updatedAt`."""
+
+    schemaVersion: int | None
+    id: str
+    title: str
+    tags: list[str]
+    problem: str | None
+    rootCause: str | None
+    resolution: str | None
+    whenToUse: str | None
+    verification: Verification
+    files: list[Fingerprint]
+    createdAt: str | None
+    updatedAt: NotRequired[str | None]
+    kind: NotRequired[Kind]
+    symptoms: NotRequired[list[str]]
+    aliases: NotRequired[list[str]]
+    text: NotRequired[str | None]
+    core: NotRequired[bool]
+    retired: NotRequired[str | None]
+    supersededBy: NotRequired[str | None]
+    validFrom: NotRequired[str | None]
+    validUntil: NotRequired[str | None]
+    source: NotRequired[Any]
+
+
+class _Described(_Version, _Warned):
+    title: str
+    kind: Kind
+    tags: list[str]
+    contentStatus: ContentStatus
+    summary: Summary
+    evidence: Verification
+    observed: ObservedRun | None
+    evidenceStatus: EvidenceStatus
+    freshness: Freshness
+    changedFiles: list[str]
+    evidenceFiles: list[CitedFile]
+
+
+class Hit(_Described):
+    score: float
+    match: Literal["strong", "weak"]
+    passage: str | None
+    project: NotRequired[str]
+    supersedes: NotRequired[str]
+
+
+class RecallResult(_Warned):
+    query: str
+    results: list[Hit]
+    retrievalMethod: str
+    scanned: int
+    truncated: bool
+
+
+class Revision(TypedDict):
+    commit: str
+    date: str
+    author: str
+    subject: str
+    path: str
+
+
+class InspectResult(_Described):
+    metadata: Metadata
+    body: str
+    history: NotRequired[list[Revision]]
+    source: NotRequired[Any]
+
+
+class ListedRecord(_Version):
+    title: str
+    kind: Kind
+    tags: list[str]
+    createdAt: str | None
+    freshness: Freshness
+    inForce: bool
+
+
+class ListResult(_Warned):
+    records: list[ListedRecord]
+
+
+class CaptureResult(_Version, _Warned):
+    metadata: Metadata
+    contentStatus: ContentStatus
+    evidenceStatus: EvidenceStatus
+    evidenceNote: str
+    freshness: Freshness
+    content: NotRequired[str]
+
+
+class Finding(TypedDict):
+    code: str
+    severity: Literal["error", "warning", "note"]
+    path: str
+    line: int
+    message: str
+    id: NotRequired[str]
+
+
+class CheckResult(_Warned):
+    findings: list[Finding]
+    passed: bool
+    checked: int
+
+
+class PinnedRecord(_File):
+    status: Literal["pinned", "unchanged", "needs-accept", "no-files"]
+    freshnessBefore: Freshness
+    changes: list[CitedFile]
+
+
+class PinResult(_Warned):
+    records: list[PinnedRecord]
+    dryRun: bool
+
+
+class RetireResult(_Version, _Warned):
+    retired: str | None
+    supersededBy: str | None
+
+
+class MigrateResult(_Warned):
+    migrated: list[_File]
+    dryRun: bool
+
+
+class VerifyResult(_Warned):
+    id: str
+    outcome: Literal["passed", "failed", "timeout", "not-started"]
+    exitCode: int | None
+    receipt: str
+    trial: Literal["begun", "success", "regression"] | None
+    output: str
+
+
+class Standing(TypedDict):
+    id: str
+    stage: Literal["candidate", "staged", "active"]
+    successes: int
+    regressions: int
+    heldBack: NotRequired[Literal["stale", "retired"]]
+
+
+class PromoteResult(_Warned):
+    lessons: list[Standing]
+    written: list[str]
+    removed: list[str]
+
+
+class Candidate(TypedDict):
+    id: str
+    kind: Kind
+    title: str
+    count: int
+    missing: list[str]
+    source: dict[str, str] | None
+    modelDrafted: NotRequired[list[str]]
+    unverified: NotRequired[bool]
+
+
+class ExtractResult(_Warned):
+    logs: int
+    candidates: list[Candidate]
+    updated: list[str]
+
+
+class InboxResult(_Warned):
+    candidates: list[Candidate]
+
+
+class Attempt(TypedDict):
+    changes: list[str]
+    error: str | None
+
+
+class CandidateResult(Candidate, total=False):
+    """A candidate with the fields of its draft, or with the `content` of an imported file."""
+
+    tags: list[str] | str
+    symptoms: list[str]
+    problem: str
+    rootCause: str
+    resolution: str
+    whenToUse: str
+    verification: dict[str, str]
+    files: list[str]
+    text: str
+    attempts: list[Attempt]
+    content: str
+    recordId: str
+    conflict: str | None
+
+
+class ApproveResult(_Version, _Warned):
+    """The keys that are not required are absent when an exported file is restored."""
+
+    candidate: str
+    metadata: NotRequired[Metadata]
+    contentStatus: NotRequired[ContentStatus]
+    evidenceStatus: NotRequired[EvidenceStatus]
+    evidenceNote: NotRequired[str]
+    freshness: NotRequired[Freshness]
+
+
+class Approved(_File):
+    candidate: str
+
+
+class Skipped(TypedDict):
+    id: str
+    error: str
+    message: str
+
+
+class ApproveAllResult(_Warned):
+    approved: list[Approved]
+    skipped: list[Skipped]
+
+
+class RejectResult(TypedDict):
+    id: str
+    rejected: bool
+
+
+class ExportedRecord(TypedDict):
+    """It has `base64` in place of `text` if the file is not UTF-8."""
+
+    path: str
+    text: NotRequired[str]
+    base64: NotRequired[str]
+
+
+class ExportResult(_Warned):
+    format: str
+    version: int
+    records: list[ExportedRecord]
+
+
+class ImportEntry(TypedDict):
+    id: str
+    recordId: str
+    title: str
+    digest: NotRequired[str]
+
+
+class ImportFailure(TypedDict):
+    line: NotRequired[int]
+    record: NotRequired[int]
+    error: str
+    message: str
+
+
+class ImportResult(_Warned):
+    applied: bool
+    new: list[ImportEntry]
+    identical: list[ImportEntry]
+    conflicting: list[ImportEntry]
+    rejected: list[ImportEntry]
+    errors: list[ImportFailure]
