@@ -41,9 +41,13 @@ HOOK_TEXT_LENGTH = 100_000
 HOOK_LOG_BYTES = 1 * MIB
 # One agent log, decompressed
 LOG_BYTES = 4096 * MIB
+# Lines in one agent log
+LOG_LINES = 5_000_000
 # One line of an agent log; a longer one is skipped with a warning
 LOG_LINE_BYTES = 8 * MIB
 # One logged command or edit; a longer command is skipped, and a larger edit is not anchored
 LOGGED_EDIT_BYTES = 64 * KIB
 # One export or file to import
 IMPORT_BYTES = 256 * MIB
+# Records or lines in a file to import
+IMPORT_ENTRIES = 100_000
