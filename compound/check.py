@@ -27,6 +27,7 @@ def check(workspace: Workspace, *, base: str | None = None, fail_on_stale: bool 
         return branch is None or path in touched
 
     touched = set(branch.changed.values()) if branch else set()
+    has_records = branch is None or any((path or "").lower().endswith(".md") for path in touched)
     today, warnings = time.strftime("%Y-%m-%d"), list(workspace.warnings)
     findings: list[Finding] = []
     failures: dict[str, CompoundError] = {}
@@ -38,7 +39,8 @@ def check(workspace: Workspace, *, base: str | None = None, fail_on_stale: bool 
         references.append((record.id, record.path, content.references(record, workspace.records)))
         if record.in_force(today):  # A retired lesson may go stale in peace.
             in_force.append(Citing.of(record))
-            gists[record.path] = duplicates.gist(record)
+            if has_records:
+                gists[record.path] = duplicates.gist(record)
     findings += [
         Finding("UNREADABLE", path, 1, error.message, store.id_of(workspace, path))
         for path, error in failures.items()

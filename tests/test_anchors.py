@@ -302,3 +302,19 @@ def test_released_checksums_still_match():
     assert [
         path for path, text, match in stored if not any(Source(path, text.encode()).find(match))
     ] == []
+
+
+@pytest.mark.parametrize(
+    ("after", "formatted"),
+    [
+        ("say(`a ${b.join(',')}`)\n", 'say(`a ${b.join(",")}`);\n'),
+        ("const r = /^['a]+$/i\n", "const r =\n  /^['a]+$/i;\n"),
+        ("ok = (a === b) && c\n", "ok = a === b && c;\n"),
+    ],
+)
+def test_prettiers_rewrites_of_a_script(after, formatted):
+    assert holds("a.js", "old()\n", after, formatted)
+
+
+def test_parentheses_that_change_the_meaning_count():
+    assert not holds("a.js", "old()\n", "ok = (a || b) && c\n", "ok = a || b && c\n")

@@ -11,7 +11,8 @@ _SINGLE = r"'(?:[^'\\\n]|\\[\s\S])*+'?"
 _TRIPLE = r'"""(?:[^\\]|\\[\s\S])*?(?:"""|\\?\Z)'
 _TEMPLATE = r"`(?:[^`\\]|\\[\s\S])*+`?"
 _CHARACTER = r"'(?:[^'\\\n]|\\[^'\n]{0,9}'?)'"
-_REGEX = r"(?:(?<=[(,=:\[!])|(?<=[,=:&|?] ))/(?![/*>])(?:[^/\\\n]|\\.){1,300}+/"
+# A slash divides when a value precedes it or a space follows it.
+_REGEX = r"(?<![\w)\]<])(?<![\w)\]] )/(?![/*>\s])(?:[^/\\\n]|\\.){1,300}+/"
 _SLASHES = r"//.*|/\*[\s\S]*?(?:\*/|\Z)"
 _TRIPLES = _TRIPLE + "|" + _TRIPLE.replace('"', "'")
 # Each language's comments and strings.
@@ -27,7 +28,9 @@ _KEYWORDS = {"return", "yield", "await", "in", "else", "throw", "async", "case",
 _PYTHON_KEYWORDS = _KEYWORDS | {"not", "and", "or", "is", "if", "elif", "while", "for", "with"}
 _PYTHON_KEYWORDS |= {"as", "assert", "del", "raise", "except"}
 # Next to one of these, parentheses change the meaning.
-_BINDING = {*"*/%-.!~&^", "not", "and", "&&"}
+_BINDING = {*"*/%-.!~&^", "not"}
+# Next to "and", they do so only around one of these.
+_LOOSER_THAN_AND = {"||", "or", "?", "if"}
 
 
 class Token(NamedTuple):
@@ -102,6 +105,10 @@ def _string(text: str) -> str:
         prefix = prefix.replace("f", "")
     if quoted.startswith(('"""', "'''")):
         return "'" + " ".join(quoted[3:-3].split()) + prefix
+    if quoted[0] == "`":  # Formatters rewrite the code inside `${…}`.
+        return re.sub(r"\$\{[^{}]*\}", lambda code: "".join(code[0].split()), text).replace(
+            '"', "'"
+        )
     if quoted[0] not in "\"'":
         return text
     return '"' + quoted[1:-1].replace('\\"', "'").replace("\\'", "'").replace('"', "'") + prefix
@@ -142,4 +149,8 @@ def _is_layout(found: list[Token], index: int, partner: dict[int, int], keywords
     is_call = before in (")", "]", ">") or (before[-1].isalnum() or before[-1] in "_$")
     if (is_call and before not in keywords) or closing == opening + 1:
         return False
+    if {before, after} & {"and", "&&"}:
+        inside = found[opening : min(closing, opening + 200)]
+        if any(token.text in _LOOSER_THAN_AND for token in inside):
+            return False
     return before not in _BINDING and (after not in _BINDING or after == ".")
