@@ -126,7 +126,7 @@ def _search(
             evidence.score + MEANING_WEIGHT * (similarity or 0),
             scorer.is_strong(evidence, rival),
             evidence,
-            ranking.margin(evidence.score, rival),
+            ranking.margin(evidence, rival),
             scorer.bar,
             similarity,
             None if shown == entry else entry.path,

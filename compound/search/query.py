@@ -18,9 +18,9 @@ _QUOTABLE_LINES = 300
 _ROUTINE_REPEATS = 12  # So many lines of one shape are progress reports.
 
 # What each part of a query counts for, where a word counts 1.
-_IDENTIFIER_PART = 0.8
-_MINOR = 0.6  # Two neighbouring words, a number, or one or two Chinese characters.
-_GRAMMAR = 0.1
+_MINOR = 0.6  # A part of an identifier, a number, or a Chinese character.
+_PAIR = 0.5  # Two neighbouring words or characters, on top of each by itself.
+_GRAMMAR = 0.15
 
 # Patterns stay strings so that a one-line question compiles none of them.
 _COLOUR = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?)"
@@ -103,8 +103,8 @@ def _telling_lines(lines: list[str]) -> list[str]:
 
 
 def _shape(line: str) -> str:
-    """A line's first word and its punctuation."""
-    first, _, rest = line.partition(" ")
+    """A line's first word, after any time or counter, and its punctuation."""
+    first, _, rest = re.sub(r"^(?:[^\w\s]*0[\W0TZ]*\s)?", "", line).partition(" ")
     return (first if first.isalpha() else "") + re.sub(r"[\w\s/.-]+", "w", f"{first} {rest}")[:12]
 
 
@@ -119,7 +119,7 @@ def _weights(lines: list[list[str]]) -> dict[str, float]:
         for first, second in pairwise(line):
             # Chinese terms are pairs already, and an identifier stands for its own parts.
             if not (is_unspaced(first) and is_unspaced(second)) and not isinstance(second, Part):
-                mentions.setdefault(" ".join(sorted((first, second))), []).append(_MINOR)
+                mentions.setdefault(" ".join(sorted((first, second))), []).append(_PAIR)
     return {term: math.hypot(*weights) for term, weights in mentions.items()}
 
 
@@ -133,8 +133,8 @@ def _characters(line: list[str]) -> list[str]:
 
 
 def _weight(term: str) -> float:
-    if isinstance(term, Part):
-        return _IDENTIFIER_PART
     if not GRAMMAR_CHARACTERS.isdisjoint(term):
         return _GRAMMAR
-    return _MINOR if is_unspaced(term) or term.isdigit() else 1
+    if is_unspaced(term):
+        return _PAIR if len(term) == 2 else _MINOR
+    return _MINOR if isinstance(term, Part) or term.isdigit() else 1

@@ -4,36 +4,41 @@
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container
 from typing import NamedTuple
 
 from compound.search import quotes
 from compound.search.fields import Fields
 from compound.search.query import Query, forms
 from compound.search.tokens import is_unspaced
-from compound.search.vocabulary import is_everyday
+from compound.search.vocabulary import GRAMMAR_CHARACTERS, is_everyday
 
 # BM25F. Each field has a weight, a usual length in terms, and how much its length counts.
 # Fixed lengths, not the collection's averages, let scores compare across collections.
-FIELDS = (("head", 3.0, 50, 0.5), ("opening", 2.0, 100, 0.5), ("body", 1.0, 700, 0.9))
+FIELDS = (("head", 2.5, 50, 0.5), ("opening", 2.5, 100, 0.5), ("body", 1.0, 700, 1.0))
 SHORTEST_FIELD = 0.3  # As a share of the usual length. A word in a terse record is still one word.
-SATURATION = 3.0
+SATURATION = 3.5
 
 # Rarity is estimated as if the collection had a few more records, of ordinary prose.
 PRIOR_RECORDS = 20
 PRIOR_SHARE, PRIOR_EVERYDAY_SHARE = 0.01, 0.3
-RAREST_SHARE = 0.003
-RARITY_POWER = 0.8
+RAREST_SHARE, RAREST_EVERYDAY_SHARE = 0.003, 0.05
+RARITY_POWER = 0.6
 
-RIVAL_DISCOUNT = 0.65
-BAR, LOG_BAR, FEW_RECORDS_BAR, MANY_RECORDS_BAR = 0.39, 0.22, 0.45, 0.17
+# A match is strong when its `margin` reaches the bar.
+FOCUS_WEIGHT, RIVAL_DISCOUNT = 0.3, 0.65
+LEAST_RIVAL = 0.35  # What chance alone gives, were there other records.
+BAR, LOG_BAR, FEW_RECORDS_BAR, MANY_RECORDS_BAR = 0.55, 0.2, 0.3, 0.2
 
-RELATED = 0.4
+# To be listed, a record needs this score or this share of the query. The fewer specific words
+# it has in common with the query (0, 1, 2, or more), the likelier they are chance.
+RELATED = ((0.6, 0.8), (0.42, 0.5), (0.4, 0.5), (0.25, 0.4))
 
 
 class Evidence(NamedTuple):
     score: float
     terms: dict[str, float]  # What each matched term adds to the score.
+    focus: float  # The share of the query that is in the head or the opening.
     quoted: bool  # Whether the query repeats the title, a symptom or an alias.
     related: bool  # Whether the record is worth listing at all.
 
@@ -50,7 +55,7 @@ class Scorer:
         self.bar = (
             BAR
             + LOG_BAR * query.is_log
-            # Few records offer no rival to compare with, and many offer more chance likenesses.
+            # Few records cannot show which words are common, and many offer chance likenesses.
             + FEW_RECORDS_BAR * 10 / (10 + records)
             + MANY_RECORDS_BAR * min(max(math.log10(max(records, 1) / 100), 0), 1)
         )
@@ -60,7 +65,8 @@ class Scorer:
             everyday = all(map(is_everyday, term.split()))
             prior = PRIOR_RECORDS * (PRIOR_EVERYDAY_SHARE if everyday else PRIOR_SHARE)
             share = (self._count(term) + prior) / (self._records + PRIOR_RECORDS)
-            rarity = math.log(min(max(share, RAREST_SHARE), 0.99), RAREST_SHARE)
+            rarest = RAREST_EVERYDAY_SHARE if everyday else RAREST_SHARE
+            rarity = math.log(min(max(share, rarest), 0.99), RAREST_SHARE)
             self._weights[term] = self._query.weights[term] * rarity**RARITY_POWER
         return self._weights[term]
 
@@ -70,8 +76,10 @@ class Scorer:
             for text, (_, weight, usual, slope) in zip(fields, FIELDS, strict=False)
         ]
         frequencies: dict[str, float] = {}
-        for term, needle, worth in self._needles:
-            for text, weight in texts:
+        prominent: set[str] = set()
+        for text, weight in texts:
+            prominent = set(frequencies)  # The body comes last.
+            for term, needle, worth in self._needles:
                 if count := text.count(needle):
                     frequencies[term] = frequencies.get(term, 0) + count * worth * weight
         found = {
@@ -80,23 +88,26 @@ class Scorer:
         }
         quote = quotes.best(fields.quotable, self._query)
         score = sum(found.values()) + quote.share**2
-        share = sum(self.weight(term) for term in self._units if term in found) / self._mass
-        # One word in common with a longer query is chance, unless the record is about that word.
-        related = quote.whole or max(share, score * min(max(_specific(found), 1), 2)) >= RELATED
-        return Evidence(score, found, quote.whole, related)
+        least_score, least_share = RELATED[min(sum(map(_is_specific, found)), len(RELATED) - 1)]
+        related = quote.whole or score >= least_score or self._share(found) >= least_share
+        return Evidence(score, found, self._share(prominent), quote.whole, related)
+
+    def _share(self, matched: Container[str]) -> float:
+        return sum(self.weight(term) for term in self._units if term in matched) / self._mass
 
     def is_strong(self, evidence: Evidence, rival: float) -> bool:
         """`rival` is the best score of any other lesson."""
-        clear = margin(evidence.score, rival) >= self.bar
-        return evidence.quoted or (clear and _specific(evidence.terms) > 0)
+        clear = margin(evidence, rival) >= self.bar
+        return evidence.quoted or (clear and any(map(_is_specific, evidence.terms)))
 
 
-def margin(score: float, rival: float) -> float:
-    return score - RIVAL_DISCOUNT * rival
+def margin(evidence: Evidence, rival: float) -> float:
+    return evidence.score + FOCUS_WEIGHT * evidence.focus - RIVAL_DISCOUNT * max(rival, LEAST_RIVAL)
 
 
-def _specific(terms: Iterable[str]) -> int:
-    return sum(len(term) > 1 and " " not in term and not is_everyday(term) for term in terms)
+def _is_specific(term: str) -> bool:
+    is_word = len(term) > 1 and " " not in term and GRAMMAR_CHARACTERS.isdisjoint(term)
+    return is_word and not is_everyday(term)
 
 
 def _needles(term: str) -> list[tuple[str, float]]:
