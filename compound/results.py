@@ -67,7 +67,7 @@ class Fingerprint(TypedDict):
 
 
 class Metadata(TypedDict):
-    """A schema 1 record has only the required keys, and `updatedAt`."""
+    """Of a schema 1 record, its own JSON: the required keys and `updatedAt`."""
 
     schemaVersion: int | None
     id: str

@@ -165,12 +165,12 @@ def test_a_long_list_comes_in_pages(project, server):
 
 def test_records_that_people_mangled_are_still_served(project, server):
     old = Project(DATA / "schema1").read(f"{OWN}/english-retry.md")
-    project.write(f"{OWN}/english-retry.md", old.replace('"title": "', '"title": "\\ud83d', 1))
-    project.write(f"{OWN}/odd.md", old.replace('"title": "', '"kind": 5, "by": "me", "title": "'))
+    project.write(f"{OWN}/english-retry.md", old.replace('"title":"', '"title":"\\ud83d'))
+    project.write(f"{OWN}/odd.md", old.replace('"title":"', '"kind":5,"by":"me","title":"'))
     project.write("docs/solutions/bad.md", "---\ntitle: *urgent* fix\n---\n")
     project.write("docs/solutions/own.md", "---\nsource: [1, {a: b}]\ntags: 5\n---\n# Own\n")
     records = server.ok("list")["records"]
-    assert len(records) == 4
+    assert len(records) == 4 and records[1]["title"].startswith("\ufffdRetry")
     for record in records:
         assert server.ok("inspect", id=record["id"], history=True)["digest"] == record["digest"]
 

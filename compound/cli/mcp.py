@@ -1,5 +1,6 @@
 """`compound mcp`."""
 
+import gc
 from typing import Annotated
 
 import typer
@@ -19,6 +20,12 @@ def mcp(
 
     if lack := program.mcp_lack():
         raise CompoundError("MISSING_DEPENDENCY", f"{lack} {program.MCP_ADVICE}")
-    from compound.hosts.mcp_server import Server
+    gc.disable()  # It slows the SDK's import, and Codex waits only a second for a server.
+    try:
+        from compound.hosts.mcp_server import Server
 
-    Server(None if workspace is None else Workspace.open(workspace).root).run()
+        server = Server(None if workspace is None else Workspace.open(workspace).root)
+        gc.freeze()
+    finally:
+        gc.enable()
+    server.run()

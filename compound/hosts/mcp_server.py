@@ -1,6 +1,9 @@
 """The MCP server: which tools there are, and how their failures reach the model."""
 
+import functools
 import inspect
+import json
+import re
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
@@ -45,8 +48,10 @@ class Server(MCPServer[None]):
         )
         self._defaults = {"workspace": str(default_workspace)} if default_workspace else {}
         for name, (tool, hints) in _TOOLS.items():
-            about = inspect.getdoc(tool)
-            self.add_tool(tool, name, description=about, annotations=hints, structured_output=True)
+            about, served = inspect.getdoc(tool), _encodable(tool)
+            self.add_tool(
+                served, name, description=about, annotations=hints, structured_output=True
+            )
 
     async def list_tools(self) -> list[Tool]:
         listed = [tool.model_copy(deep=True) for tool in await super().list_tools()]
@@ -65,7 +70,21 @@ class Server(MCPServer[None]):
         try:
             return await super().call_tool(name, self._defaults | arguments, context)
         except UnexpectedToolError as wrapped:  # Its own text says only that something failed.
-            raise ToolError(mask(_explained(wrapped.__cause__))) from None
+            raise ToolError(_whole(mask(_explained(wrapped.__cause__)))) from None
+
+
+def _encodable(tool: Callable[..., Any]) -> Callable[..., Any]:
+    """Half an emoji in a record, or a file name that is not UTF-8, must not cost the result."""
+
+    @functools.wraps(tool)
+    def served(**arguments: Any) -> Any:
+        return json.loads(_whole(json.dumps(tool(**arguments), ensure_ascii=False)))
+
+    return served
+
+
+def _whole(text: str) -> str:
+    return re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
 def _explained(error: BaseException | None) -> str:

@@ -7,6 +7,7 @@ from pydantic import Field, WithJsonSchema
 
 from compound import api, limits
 from compound.errors import CompoundError
+from compound.results import Metadata
 from compound.workspace import Workspace
 
 _PAGE = 50  # Hosts cut a long result short, or refuse it.
@@ -90,7 +91,12 @@ def inspect(
     project: Annotated[str | None, Field(description="The hit's `project`, if it has one")] = None,
 ) -> api.InspectResult:
     """Read one record in full, with its digest and how the code that it cites has changed."""
-    return api.inspect(id, history=history, project=project, workspace=_root(workspace))
+    result = api.inspect(id, history=history, project=project, workspace=_root(workspace))
+    if (stored := result["metadata"])["schemaVersion"] == 1:
+        # Keys that a person added could break the schema, and a client would refuse the result.
+        own = Metadata.__required_keys__ | {"updatedAt"}
+        result["metadata"] = cast(Metadata, {k: v for k, v in stored.items() if k in own})
+    return result
 
 
 def list_records(
