@@ -15,6 +15,10 @@ lint: .venv/installed-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: .venv/installed
+	$(BIN)/python docs/generate.py
+	$(BIN)/python docs/picture.py
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 

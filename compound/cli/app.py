@@ -11,7 +11,7 @@ from compound.cli import output
 from compound.errors import CompoundError, from_os_error
 
 # Under each heading of --help: the command, and the function or Typer group in this package.
-_GROUPS = {
+GROUPS = {
     "Keep and find": {
         "capture": "capture.capture",
         "recall": "recall.recall",
@@ -74,7 +74,7 @@ def _root(
 
 def build(only: Iterable[str] = ()) -> typer.Typer:
     """The application. Loading `only` the command that was typed keeps start-up quick."""
-    wanted = set(only).intersection(name for group in _GROUPS.values() for name in group)
+    wanted = set(only).intersection(name for group in GROUPS.values() for name in group)
     app = typer.Typer(
         callback=_root,
         help=_HELP,
@@ -83,7 +83,7 @@ def build(only: Iterable[str] = ()) -> typer.Typer:
         rich_markup_mode="markdown",
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for heading, commands in _GROUPS.items():
+    for heading, commands in GROUPS.items():
         for name, place in commands.items():
             if name in wanted or not wanted:
                 module, attribute = place.split(".")

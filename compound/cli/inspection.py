@@ -48,6 +48,7 @@ def _draw(console: "Console", record: Json) -> None:
     rows += [("Retired", about.get("retired")), ("Superseded by", about.get("supersededBy"))]
     _draw_rows(console, rows)
     body = record["body"].removeprefix(f"# {record['title']}\n")
+    console.print()
     console.print(drawing.markdown(body), width=min(console.width, 100))
     console.print()
     if record["evidenceFiles"]:

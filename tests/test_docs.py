@@ -1,0 +1,129 @@
+"""The docs against the product: generated pages, links, and the commands that they show."""
+
+import json
+import re
+import runpy
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+import typer
+import yaml
+from support import COMPOUND, ROOT, posix_only
+
+from compound.checking.finding import SEVERITY
+from compound.cli import app
+
+SKILLS = sorted(ROOT.glob("skills/*/SKILL.md"))
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *SKILLS])
+
+
+def name(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```(?:{language})\n(.*?)^```$", page.read_text("utf-8"))
+
+
+def run_block(project, block):
+    """What the commands print, one JSON object each."""
+    done = subprocess.run(["bash", "-ec", block], cwd=project.root, capture_output=True)
+    assert done.returncode == 0, (block, done.stdout, done.stderr)
+    return [json.loads(text) for text in re.findall(r"(?ms)^\{$.*?^\}$", done.stdout.decode())]
+
+
+def test_generated_pages_are_current():
+    for path, text in runpy.run_path(str(ROOT / "docs/generate.py"))["pages"]().items():
+        assert path.read_text("utf-8") == text, "Run `make docs`."
+
+
+def test_every_finding_is_documented_with_its_severity():
+    rows = re.findall(r"(?m)^\| (\w+) \| (`.*?`) \|", (ROOT / "docs/review.md").read_text("utf-8"))
+    assert {code: row[0] for row in rows for code in re.findall(r"\w+", row[1])} == SEVERITY
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name)
+def test_commands_and_flags_exist(page):
+    root, unknown = typer.main.get_command(app.build()), []
+    code = "\n".join(blocks(page, "sh|bash|powershell"))
+    shown = re.findall(r"(?m)(?:^|\| )compound ([a-z][^\n#<|>]*)", code)
+    for line in shown + re.findall(r"`compound ([a-z][^`\n]*)`", page.read_text("utf-8")):
+        command = root
+        for word in shlex.split(line.partition(" -- ")[0]):
+            flags = {flag for one in command.params for flag in one.opts + one.secondary_opts}
+            if word.startswith("--"):
+                unknown += [] if word in {*flags, "--help"} else [(line, word)]
+            elif children := getattr(command, "commands", None):
+                unknown += [(line, part) for part in word.split("|") if part not in children]
+                command = children.get(word, command)
+    assert unknown == []
+
+
+@posix_only
+@pytest.mark.parametrize("readme", ["README.md", "README.zh-CN.md"])
+def test_the_readme_word_for_word(project, readme):
+    saving, finding, *rest = (run_block(project, block) for block in blocks(ROOT / readme, "sh"))
+    by_words, by_error, inspected = finding
+    assert saving[0]["id"] == inspected["id"] == "worker-never-exits"
+    assert [found["results"][0]["id"] for found in (by_words, by_error)] == [inspected["id"]] * 2
+    assert rest[-1][-1]["passed"]
+
+
+@posix_only
+def test_the_skills_word_for_word(project):
+    project.write("src/worker.py", "wait()\n")
+    project.write("tests/test_worker.py", "def test():\n    assert 'close' in open('fix').read()\n")
+    project.write("fix", "")
+    check = 'checks.worker-never-exits = ["python", "-m", "pytest", "tests/test_worker.py"]'
+    project.write(".compound.toml", check)
+    capture, recall, begin, finish = (block for page in SKILLS for block in blocks(page, "bash"))
+    assert run_block(project, capture)[0]["freshness"] == "fresh"
+    assert run_block(project, recall)[0]["results"][0]["match"] == "strong"
+    assert run_block(project, begin)[0]["trial"] == "begun"
+    project.write("fix", "close")
+    assert run_block(project, finish)[0]["trial"] == "success"
+
+
+@pytest.mark.skipif(not shutil.which("pwsh"), reason="needs PowerShell")
+def test_the_skills_in_powershell(project, monkeypatch):
+    monkeypatch.setenv("POWERSHELL_TELEMETRY_OPTOUT", "1")
+    project.write("src/worker.py", "wait()\n")
+    draft = re.search(r"(?ms)^\{$.*^\}$", blocks(SKILLS[0], "bash")[0])[0]
+    script = "".join(blocks(page, "powershell")[0] for page in SKILLS)
+    file = project.write("skills.ps1", "\ufeff" + script.replace("{ ...the same JSON... }", draft))
+    done = subprocess.run(["pwsh", "-NoProfile", file], cwd=project.root, capture_output=True)
+    assert '"match": "strong"' in done.stdout.decode(), done.stderr
+    assert "进程不退出" in project.inspect("worker-never-exits")["metadata"]["aliases"]
+
+
+@pytest.mark.parametrize("skill", SKILLS, ids=name)
+def test_skills_keep_to_the_agent_skills_format(skill):
+    fields = yaml.safe_load(skill.read_text("utf-8").split("---\n")[1])
+    assert fields["name"] == skill.parent.name
+    assert len(fields["description"]) <= 1024 and not fields["description"].isascii()
+
+
+def test_the_demo_tells_its_story():
+    done = subprocess.run([sys.executable, ROOT / "examples/demo.py"], capture_output=True)
+    story = r"Saved.*strong +fresh.*Nothing relevant.*strong +intact.*was +worker.*\[STALE\]"
+    assert re.search(story, done.stdout.decode(), re.DOTALL), done.stderr
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [("compound re", ["recall", "retire"]), ("compound pin --ac", ["--accept"])],
+)
+def test_shell_completion(monkeypatch, typed, offered):
+    monkeypatch.setenv("_COMPOUND_COMPLETE", "complete_bash")
+    monkeypatch.setenv("COMP_WORDS", typed)
+    monkeypatch.setenv("COMP_CWORD", str(typed.count(" ")))
+    assert subprocess.run(COMPOUND, capture_output=True, text=True).stdout.split() == offered
