@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from compound.learn import events
-from compound.learn.events import Event, Header, Hunk, Prompt, Reply, Run
+from compound.learn.events import Event, Header, Hunk, Prompt, Read, Reply, Run
 
 HOST = "claude-code"
 _NOT_TYPED = ("isMeta", "isSidechain", "isCompactSummary")
@@ -49,11 +49,20 @@ def read(entries: Iterable[dict[str, Any]], about: Header) -> Iterator[Event]:
                 results = _blocks(content, "tool_result")
                 for result in results:
                     yield from _result(result, entry, calls, about)
-                if not results and not any(map(entry.get, _NOT_TYPED)):
-                    text = _CONTEXT.sub("", events.text_of(content)).strip()
-                    # Slash commands, shell escapes and notifications are wrapped in tags.
-                    if not text.startswith(("<", "[Request interrupted")):
-                        yield Prompt(text, _time(entry))
+                if not results:
+                    yield from _prompt(content, entry)
+            case {"type": "attachment", "attachment": {"type": "queued_command"} as queued}:
+                yield from _prompt(queued.get("prompt"), entry | queued)  # Typed in mid-turn.
+
+
+def _prompt(content: object, entry: dict[str, Any]) -> Iterator[Prompt]:
+    match entry:
+        case {"origin": {"kind": kind}} if kind != "human":
+            return  # From another agent, or a task.
+    text = _CONTEXT.sub("", events.text_of(content)).strip()
+    # Slash commands, shell escapes and notifications are wrapped in tags.
+    if not any(map(entry.get, _NOT_TYPED)) and not text.startswith(("<", "[Request interrupted")):
+        yield Prompt(text, _time(entry))
 
 
 def _blocks(content: object, kind: str) -> list[dict[str, Any]]:
@@ -80,6 +89,8 @@ def _result(
             yield Run(arguments["command"], folder, _NO_OUTPUT.sub("", text), 0, _time(entry))
     elif tool in ("edit", "multiedit", "write") and "file_path" in arguments and not failed:
         yield events.edit(arguments, folder, _hunks(details.get("structuredPatch")))
+    elif tool == "read" and "file_path" in arguments:
+        yield Read(events.join(folder, arguments["file_path"]))
 
 
 def _hunks(patch: object) -> Iterator[Hunk]:

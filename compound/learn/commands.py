@@ -47,6 +47,11 @@ _REWINDING = re.compile(
 _WRITING_SCRIPT = re.compile(
     r"\.write_(?:text|bytes)\(|\bwriteFile|open\([^()\n]{1,200}, ?['\"][wa]"
 )
+_ONE_LINER = re.compile(r"(?:python|node|ruby|perl|bash|sh)(?: -[a-zA-Z])* -[ce] ")
+_PRINTING = re.compile(
+    r"cat|head|tail|less|more|[ef]?grep|rg|ag|sed|awk|jq|cut|sort|nl|diff|od|xxd|type"
+    r"|get-content|select-string"
+)
 _PASS_THROUGH = ("tail", "head", "tee", "cat", "select-object", "out-string")
 
 
@@ -63,8 +68,20 @@ class Step(NamedTuple):
 
     @property
     def is_everyday(self) -> bool:
-        """Looking around, housekeeping and throwaway scripts: never a check or a workflow."""
+        """Looking around, housekeeping and throwaway scripts: never part of a workflow."""
         return bool(_EVERYDAY.match(" ".join(self.words)))
+
+    @property
+    def is_probe(self) -> bool:
+        """A one-line script that changes nothing, and so can be run again as a check."""
+        return bool(_ONE_LINER.match(" ".join(self.words))) and not self.writes_by_script
+
+    @property
+    def printed(self) -> list[str]:
+        """The files that it may have put in the output."""
+        prints = _PRINTING.fullmatch(self.words[0]) and not self.written and not self.is_change
+        named = [word for word in self.words[1:] if prints and not word.startswith("-")]
+        return [events.join(self.folder, name.removeprefix("<")) for name in named]
 
     @property
     def is_change(self) -> bool:
@@ -116,6 +133,14 @@ def steps(command: str, folder: str) -> list[Step]:
     return found
 
 
+def checked(found: list[Step]) -> list[int]:
+    """The positions of the steps whose passing or failing is the point of the command."""
+    own = [at for at, step in enumerate(found) if not step.is_everyday]
+    # An install is the check only when it is not there to prepare for another.
+    tests = [at for at in own if not found[at].is_change]
+    return tests or [at for at, step in enumerate(found) if step.is_probe] or own
+
+
 def _unquote(word: str) -> str:
     return word.replace('"', "").replace("'", "")
 
@@ -130,4 +155,6 @@ def _words(tokens: list[str]) -> tuple[str, ...]:
     if not words:
         return ()
     program = re.sub(r"^.*(?:bin|Scripts)[/\\]|^\.[/\\]|\.(?:exe|cmd)$", "", words[0]).lower()
+    if re.match(r"\./[^/]+$|(?:\./)?bin/", words[0]) and _EVERYDAY.fullmatch(program):
+        program = f"./{program}"  # The project's own script, though it is named `test`.
     return (re.sub(r"^(python|pip)[\d.]+$", r"\1", program), *words[1:])

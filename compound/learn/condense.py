@@ -25,8 +25,8 @@ _INSTRUCTIONS = (
 def settings() -> ChatSettings:
     chat = config.load_user()[0].chat
     if not chat.url:
-        message = f"--condense needs a chat endpoint. Set `url` and `model` under [chat] in {config.user_file()}."
-        raise CompoundError("INVALID_SETTINGS", message)
+        advice = f"Set `url` and `model` under [chat] in {config.user_file()}."
+        raise CompoundError("INVALID_SETTINGS", f"--condense needs a chat endpoint. {advice}")
     return chat
 
 

@@ -9,10 +9,12 @@ _LONGEST = 500  # Beyond this it is a task or a pasted log, whatever rules it me
 _SENTENCE = re.compile(r"(?:[^.!?。！？\n]|[.!?](?=\S))+[.!?。！？]*")
 _REBUKE = re.compile(
     r"(?:(?:no|nope|wrong|stop|actually|wait|again)(?: no)* ?[,.!:;—-]+"
+    r"|no(?= (?:use (?!\w+ing)|don'?t ))"
     r"|(?:that'?s|that is|this is) (?:wrong|incorrect|not (?:right|how|what)[^,.;:]*)[,.!:;—-]*"
     r"|i (?:already |just )?(?:told you|said)(?: to| before)?[,:]?"
     r"|(?:不对|不是这样的?|不行|不是|不|你?[搞弄写用]?错了|停)[，,。！!：: ]+"
-    r"|我?(?:都|已经|不是)?(?:跟你)?说(?:过了?|了)(?:多少[次遍]了?)?[，,：: ]*) *",
+    r"|我?(?:都|已经|不是)?(?:跟你)?说(?:过了?|了)(?:多少[次遍]了?)?[，,：: ]*"
+    r"|(?:please )?remember[,:]|请?记住[，,：:]) *",
     re.IGNORECASE,
 )
 _START = r"(?:^|[,;:—] ?)(?:and |but |so |please |you (?:should|must) )*"
@@ -21,22 +23,27 @@ _HABIT = (
     r"|name|make|create|mock|hard-?code|delete|remove|change|include|check|ask|format|reply|answer"
     r"|respond|log|print|catch|pin|sort|leave|skip|merge|rebase|force|update|store|indent|wrap)\b"
 )
+_DO_NOT = r"(?:不要|别)(?![紧的人了急管忘停]|担心|客气|着急)"
 # Rules that stand by themselves.
 _RULE = re.compile(
     rf"{_START}(?:we )?(?:always|never) {_HABIT}"
     rf"|{_START}(?:from now on|going forward|in (?:the )?future|next time),? (?:please |we )?"
     rf"(?:always |never |only |don'?t |do not )?{_HABIT}"
     rf"|{_START}{_HABIT}.* (?:from now on|going forward)\b"
-    rf"|{_START}(?:stop (?!\w*thing)\w+ing (?:to|\w+s)\b|stop using |(?:don'?t|do not) (?:ever|use) )"
+    rf"|{_START}(?:stop (?!\w*thing)\w+ing (?:to|\w+s)\b|stop using )"
+    rf"|{_START}(?:don'?t|do not) (?:ever|use) "
+    rf"|^(?:please )?(?:don'?t|do not) {_HABIT} (?!anything|it\b|th(?:is|at|ese|ose|em)\b)\w"
     rf"|{_START}(?:don'?t|do not) {_HABIT}.*(?:\binstead\b|\bin this (?:project|repo))"
     r"|^(?:please )?use \S+(?: \S+){0,2}(?:, not|,? instead of|,? rather than) "
     r"|\b(?:we|this (?:project|repo|repository|team|codebase)) "
     r"(?:(?:always|only|never|don'?t|do not|doesn'?t) uses?\b|uses? .*(?:, not\b|\bnever\b))"
-    r"|\bi prefer\b.*\b(?:over|to|not)\b"
+    r"|\bi prefer\b.*\b(?:over|to|not)\b|^i prefer (?!the |this|that|option|your)"
+    rf"|^请?{_DO_NOT}[^了]{{5,}}$|(?:我们|项目|仓库|团队)[里中]?不使?用(?!管|担心|再)"
     r"|(?:^|[，,；：]|请|记住)(?:以后|今后|往后|下次|从现在(?:开始|起))(?!再|有空|可能|也许|会|我)"
     r".{0,30}(?:都|不要|别|请|要|用|记得|必须|一律)"
     r"|(?:^|[，,；：]|请|千万|永远|这里|项目[里中]?|我们)(?:不要|别|不许|不准|禁止)(?:再|使?用|直接)"
-    r"|(?:一律|统一|始终|永远|只)使?用.*[，,；](?:不|别)|(?:我们|项目|仓库|团队).{0,6}(?:一律|统一|一直|只|都是?)使?用"
+    r"|(?:一律|统一|始终|永远|只)使?用.*[，,；](?:不|别)"
+    r"|(?:我们|项目|仓库|团队).{0,6}(?:一律|统一|一直|只|都是?)使?用"
     r"|^(?:请|要|应该)?使?用.{1,30}(?:而不是|[，,] ?(?:不要|别|不是))",
     re.IGNORECASE,
 )
@@ -45,16 +52,24 @@ _DIRECTION = re.compile(
     rf"{_START}(?:(?:we |you should |it should )?use |(?:don'?t|do not|not to) {_HABIT})"
     rf"|{_START}{_HABIT}.*(?:, not |\binstead\b|\brather than\b)"
     r"|\b(?:should|must) (?:always|never|go|live)\b|\bthis (?:project|repo) uses\b"
-    r"|(?:应该|要|得|改|请|必须|我们|项目)使?用(?!户|例)|^用(?!户|例|不)|(?:不要|别)(?!紧|的|人|了|担心|客气|急|管|忘)"
-    r"|应该(?:放|写)|而不是",
+    rf"|\bwe (?:don'?t|do not) {_HABIT}|\b(?:all|every) .* must\b|^keep (?!going|trying)"
+    r"|\b(?:go(?:es)?|lives?|belongs?) in .*, not "
+    r"|(?:应该|要|得|改|请|必须|我们|项目|一律|统一)使?用(?![户例很好]|多久)|^用(?![户例不])"
+    rf"|{_DO_NOT}|(?:应该|要|必须)(?:放[在到]|写[在成])|用[中英]文|而不是",
     re.IGNORECASE,
 )
 _PASSING = re.compile(
     r"[?？]$|[吗呢][。！]?$|\b(?:for now|this time|yet|today|just this once|right now)\b"
-    r"|^(?:why|what|how|if|when|it says|the (?:error|docs?))\b|暂时|这次|先不|先别|先用|为什么|怎么|如果",
+    r"|^(?:why|what|how|if|when|it says|the (?:error|docs?))\b"
+    r"|暂时|这次|先不|先别|先用|为什么|怎么|如果",
     re.IGNORECASE,
 )
 _QUOTED = re.compile(r"```.*?(?:```|\Z)|^>[^\n]*", re.DOTALL | re.MULTILINE)
+# The Traditional forms of the characters that the patterns use.
+_SIMPLIFIED = str.maketrans(
+    "對錯別請說過經後現開遠準許項倉庫團隊統這裡裏們應該須記寫為麼嗎暫樣緊擔氣戶從會",
+    "对错别请说过经后现开远准许项仓库团队统这里里们应该须记写为么吗暂样紧担气户从会",
+)
 _INLINE_QUOTE = re.compile(r'"[^"]*"|`[^`]*`|“[^”]*”|「[^」]*」')
 
 
@@ -63,7 +78,7 @@ def candidate(prompt: str) -> Json | None:
     text = wording.clean(_QUOTED.sub("", prompt)).replace("’", "'").strip()
     if len(text) > _LONGEST:
         return None
-    rebuke = _REBUKE.match(text)
+    rebuke = _REBUKE.match(text.translate(_SIMPLIFIED))
     sentences = [one.strip() for one in _SENTENCE.findall(text[rebuke.end() if rebuke else 0 :])]
     rules = [at for at, sentence in enumerate(sentences) if _is_rule(sentence, bool(rebuke))]
     # Without a rebuke, a rule that comes after a request is a condition of that one task.
@@ -81,7 +96,7 @@ def key(text: str) -> str:
 
 
 def _is_rule(sentence: str, rebuked: bool) -> bool:
-    own = _INLINE_QUOTE.sub("X", sentence)
+    own = _INLINE_QUOTE.sub("X", sentence).translate(_SIMPLIFIED)
     if _PASSING.search(own):
         return False
     if rebuked:
@@ -93,6 +108,7 @@ def _is_rule(sentence: str, rebuked: bool) -> bool:
 def _is_standing(sentence: str) -> bool:
     pattern = (
         r"\b(?:always|never|ever|from now on|going forward|future|next time|prefer|we"
-        r"|this (?:project|repo\w*|team|codebase))\b|以后|今后|往后|下次|从现在|一律|统一|永远|我们|项目|仓库|团队"
+        r"|this (?:project|repo\w*|team|codebase))\b"
+        r"|以后|今后|往后|下次|从现在|一律|统一|永远|我们|项目|仓库|团队"
     )
-    return bool(re.search(pattern, sentence, re.IGNORECASE))
+    return bool(re.search(pattern, sentence.translate(_SIMPLIFIED), re.IGNORECASE))

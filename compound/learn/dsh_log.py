@@ -9,13 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from compound.learn import events
-from compound.learn.events import Edit, Event, Header, Prompt, Reply, Run
+from compound.learn.events import Edit, Event, Header, Prompt, Read, Reply, Run
 
 HOST = "dsh"
 VERSIONS = (3, 4)
 _ENDING = re.compile(r"^\[(?:exit code: (-?\d{1,10})|killed by signal: \w+)\]$", re.MULTILINE)
-_UNFINISHED = re.compile(r"\Astarted background job |^\[(?:still running|timed out) ", re.MULTILINE)
-_MARKERS = re.compile(r"^(?:\[(?:stderr|sandbox: .*)\]|\(no output\))$\n?", re.MULTILINE)
+_TIMED_OUT = re.compile(r"^\[timed out ", re.MULTILINE)
+_JOB = re.compile(r"^(?:started|\[still running .{0,60} to) background job ([\w-]+)", re.MULTILINE)
+_JOB_STATUS = re.compile(r"^\[status: (\w+)(?:, exit code: (-?\d{1,10}))?", re.MULTILINE)
+_PENDING_JOBS, _JOB_OUTPUT_KEPT = 20, 100_000
+_MARKERS = re.compile(r"^(?:\[(?:stderr|sandbox: .*)\]|\(no (?:new )?output\))$\n?", re.MULTILINE)
 
 
 def stored() -> Iterator[Path]:
@@ -33,7 +36,7 @@ def header(entry: dict[str, Any]) -> Header | None:
 
 
 def read(entries: Iterable[dict[str, Any]], about: Header) -> Iterator[Event]:
-    calls, folder, born = events.Calls(), about.folder, 0
+    calls, shell, folder, born = events.Calls(), _Shell(), about.folder, 0
     for entry in entries:
         time = entry.get("time")
         if entry.get("surfaceOp", "append") != "append":
@@ -62,10 +65,17 @@ def read(entries: Iterable[dict[str, Any]], about: Header) -> Iterator[Event]:
                         message = inner
                 if message.get("isError"):
                     continue
+                text = events.text_of(message.get("content"))
                 if tool in ("bash", "pwsh") and "command" in arguments:
-                    yield from _run(arguments, folder, events.text_of(message.get("content")), time)
+                    started_in = events.join(folder, arguments.get("workdir", "."))
+                    yield from shell.ran(arguments["command"], started_in, text, _time(time))
+                elif tool == "job_output":
+                    yield from shell.polled(arguments.get("job_id", ""), text, _time(time))
                 elif tool in ("edit", "write") and "file_path" in arguments:
+                    shell.jobs.clear()  # They began before this edit, and say nothing of it.
                     yield _edit(arguments, folder, data.get("meta"))
+                elif tool == "read" and "file_path" in arguments:
+                    yield Read(events.join(folder, arguments["file_path"]))
 
 
 def _arguments(text: str) -> dict[str, Any]:
@@ -76,15 +86,36 @@ def _arguments(text: str) -> dict[str, Any]:
     return arguments if isinstance(arguments, dict) else {}
 
 
-def _run(arguments: dict[str, str], folder: str, output: str, time: object) -> Iterator[Run]:
-    if _UNFINISHED.search(output):
-        return
-    code = 0
-    # A notice about shortened output may follow the exit code.
-    if endings := list(_ENDING.finditer(output, max(len(output) - 2000, 0))):
-        code, output = int(endings[-1][1] or 128), output[: endings[-1].start()]
-    folder = events.join(folder, arguments.get("workdir", "."))
-    yield Run(arguments["command"], folder, _MARKERS.sub("", output), code, _time(time))
+class _Shell:
+    """A command that outlasts its timeout becomes a job, whose output arrives in pieces."""
+
+    def __init__(self) -> None:
+        self.jobs: dict[str, Run] = {}
+
+    def ran(self, command: str, folder: str, output: str, time: str) -> Iterator[Run]:
+        if job := _last(_JOB, output):
+            if len(self.jobs) >= _PENDING_JOBS:
+                del self.jobs[next(iter(self.jobs))]
+            begun = output[: job.start()][-_JOB_OUTPUT_KEPT:]
+            self.jobs[job[1]] = Run(command, folder, begun, 0, time)
+        elif not _last(_TIMED_OUT, output):
+            code = 0
+            if ending := _last(_ENDING, output):
+                code, output = int(ending[1] or 128), output[: ending.start()]
+            yield Run(command, folder, _MARKERS.sub("", output), code, time)
+
+    def polled(self, job_id: str, output: str, time: str) -> Iterator[Run]:
+        if (status := _last(_JOB_STATUS, output)) and (run := self.jobs.pop(job_id, None)):
+            output = _MARKERS.sub("", run.output + output[: status.start()])[-_JOB_OUTPUT_KEPT:]
+            if status[1] == "running":
+                self.jobs[job_id] = run._replace(output=output)
+            elif status[1] == "completed" and status[2]:
+                yield run._replace(output=output, exit_code=int(status[2]), time=time)
+
+
+def _last(marker: re.Pattern[str], output: str) -> re.Match[str] | None:
+    """DSH puts its markers after the output, but a notice may follow them."""
+    return next(reversed(list(marker.finditer(output, max(len(output) - 2000, 0)))), None)
 
 
 def _edit(arguments: dict[str, str], folder: str, meta: object) -> Edit:

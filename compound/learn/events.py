@@ -10,7 +10,7 @@ from compound import limits
 Hunk = tuple[str, str]  # Text before and after.
 _PENDING_CALLS = 100
 _CARDS = re.compile(r"<compound-lessons\b.*?(?:</compound-lessons>|\Z)", re.DOTALL)
-_ARGUMENTS = ("command", "workdir", "file_path", "old_string", "new_string", "content")
+_ARGUMENTS = ("command", "workdir", "file_path", "old_string", "new_string", "content", "job_id")
 
 
 class Header(NamedTuple):
@@ -43,7 +43,11 @@ class Edit(NamedTuple):
     hunks: tuple[Hunk, ...]
 
 
-Event = Prompt | Reply | Run | Edit
+class Read(NamedTuple):
+    path: str
+
+
+Event = Prompt | Reply | Run | Edit | Read
 
 
 class Calls:
@@ -80,11 +84,19 @@ def edit(arguments: dict[str, str], folder: str, logged: Iterable[Hunk]) -> Edit
 
 
 def text_of(content: object) -> str:
-    """A message's text, without the cards that compound injected."""
     if isinstance(content, list):
         texts = (block.get("text") for block in content if isinstance(block, dict))
         content = "\n".join(text for text in texts if isinstance(text, str))
-    return _CARDS.sub("", content) if isinstance(content, str) else ""
+    return content if isinstance(content, str) else ""
+
+
+def without_cards(event: Event) -> Event:
+    """What compound itself injected is never learned from."""
+    if isinstance(event, Run):
+        return event._replace(output=_CARDS.sub("", event.output))
+    if isinstance(event, Prompt | Reply):
+        return event._replace(text=_CARDS.sub("", event.text))
+    return event
 
 
 def join(folder: str, path: str) -> str:

@@ -52,10 +52,16 @@ def import_file(workspace: Workspace, path: str | os.PathLike[str], *, apply: bo
     warnings = list(workspace.warnings)
     result: Json = {status: [] for status in _STATUSES} | {"errors": []}
     candidates: dict[str, Json] = {}
+    claims: dict[str, tuple[str, int]] = {}
     data = disk.read_bytes(Path(path), limits.IMPORT_BYTES)
     for (unit, number), make in _entries(workspace, data, name, warnings):
         try:
             candidate = make()
+            place = candidate.get("file", {}).get("path") or candidate["draft"]["id"]
+            holder, first = claims.setdefault(place, (candidate["id"], number))
+            if holder != candidate["id"]:
+                message = f"{place} is already given, with other content, by {unit} {first}."
+                raise CompoundError("CONFLICT", message)
             status, digest = _compare(workspace, shelf, candidate)
         except (CompoundError, OSError) as error:
             failure = from_os_error(error) if isinstance(error, OSError) else error
@@ -67,6 +73,8 @@ def import_file(workspace: Workspace, path: str | os.PathLike[str], *, apply: bo
             candidates[candidate["id"]] = candidate
             about = {"id": candidate["id"], "recordId": draft["id"], "title": draft["title"]}
             result[status].append(about | ({"digest": digest} if digest else {}))
+    if not data.strip():
+        warnings.append(f"{name} is empty.")
     if result["errors"] and not candidates:
         advice = "Nothing in it can be imported; give a compound export or dsh-experience's JSONL."
         first = result["errors"][0]
@@ -91,6 +99,7 @@ def _compare(workspace: Workspace, shelf: Shelf, candidate: Json) -> tuple[str, 
 def _entries(workspace: Workspace, data: bytes, name: str, warnings: list[str]) -> Iterator[_Entry]:
     match _document(data, name):
         case {"format": "compound-export", "version": 1, "records": list(records)}:
+            _refuse_many(len(records), name, "records")
             for number, entry in enumerate(records, 1):
                 yield ("record", number), partial(archive.candidate, workspace, entry)
         case {"format": "compound-export", "version": version} if version != VERSION:
@@ -99,15 +108,26 @@ def _entries(workspace: Workspace, data: bytes, name: str, warnings: list[str]) 
         case {"format": "compound-export"}:
             raise CompoundError("INVALID_INPUT", f"{name} lacks its records. Export it again.")
         case _:
+            if b"\0" in data[:4]:  # UTF-16 without a BOM would pass for UTF-8.
+                raise disk.not_utf8(name, 1, "INVALID_INPUT")
+            _refuse_many(data.count(b"\n"), name, "lines")
             for number, line in enumerate(disk.decode(data, name).split("\n"), 1):
                 if line.strip():
                     yield ("line", number), partial(experience.candidate, line, warnings)
 
 
+def _refuse_many(count: int, name: str, units: str) -> None:
+    if count > limits.IMPORT_ENTRIES:
+        message = f"{name} is over the limit of {limits.IMPORT_ENTRIES:,} {units}. Split it."
+        raise CompoundError("TOO_LARGE", message)
+
+
 def _document(data: bytes, name: str) -> object:
     """The file as one JSON value, or None if it is to be read line by line."""
     try:
-        return json.loads(data)
+        return json.loads(data)  # It knows UTF-16, which PowerShell's `>` writes.
+    except UnicodeDecodeError:
+        return None  # Reading it by line names the line and the cause.
     except (ValueError, RecursionError) as error:
         if re.match(rb'\W*"format": ?"compound-export"', data):
             line = getattr(error, "lineno", 1)

@@ -33,7 +33,7 @@ def candidate(line: str, warnings: list[str]) -> Json:
         "id": _record_id(str(entry.get("id") or wording.digest(problem))),
         "kind": "solution",
         "title": wording.line(problem.partition("\n")[0], 100),
-        "tags": [wording.clean(str(word)) for word in keywords]
+        "tags": [wording.clean(str(word)) for word in keywords if word]
         if isinstance(keywords, list)
         else wording.clean(str(keywords)),
         "problem": problem,

@@ -36,14 +36,16 @@ def extract(
     chat = condensing.settings() if condense else None
     job = _Extraction(workspace, condense)
     chosen = _choose(workspace, paths, all_logs, job.warnings)
+    meter = _Meter(sum(log.size for log in chosen), progress)
     for log in chosen:
         try:
             log.require_known_version()
-            job.read(log, progress)
+            job.read(log, meter.advance)
         except (CompoundError, OSError) as error:
             if not all_logs:
                 raise
             job.warnings.append(str(from_os_error(error) if isinstance(error, OSError) else error))
+        meter.before += log.size
     job.settle()
     if chat:
         job.condense(chat, progress)
@@ -76,6 +78,20 @@ def _choose(
     return [log for log in own if all_logs or log.header[:2] == own[-1].header[:2]]
 
 
+class _Meter:
+    """Progress through all the logs together."""
+
+    def __init__(self, total: int, progress: Progress | None) -> None:
+        self._total, self._progress, self._shown = total, progress, 0
+        self.before = 0  # The bytes of the logs that are done.
+
+    def advance(self, position: int) -> None:
+        done = min(self.before + position, self._total)  # A live log grows.
+        if self._progress and done - self._shown >= _PROGRESS_BYTES:
+            self._shown = done
+            self._progress("Reading logs", done, self._total)
+
+
 class _Extraction:
     def __init__(self, workspace: Workspace, keep_excerpts: bool) -> None:
         self._workspace, self._keep_excerpts = workspace, keep_excerpts
@@ -86,20 +102,18 @@ class _Extraction:
         self.updated: set[str] = set()
         self.warnings: list[str] = []
 
-    def read(self, log: Log, progress: Progress | None) -> None:
-        size, shown = log.path.stat().st_size, 0
-
-        def advance(done: int) -> None:
-            nonlocal shown
-            if progress and done - shown >= _PROGRESS_BYTES:
-                shown = done
-                progress("Reading logs", done, size)
-
+    def read(self, log: Log, advance: Callable[[int], None]) -> None:
         places = Places(self._workspace, log.header.folder)
         source = {"host": log.header.host, "conversation": wording.digest(log.header.conversation)}
         reading = Reading(places)
         for finding in reading.findings(log.events(self.warnings, advance)):
             self._offer(finding, source | {"time": finding.time}, places)
+            if self._keep_excerpts and finding.id not in self._excerpts:
+                self._excerpts[finding.id] = (
+                    solutions.excerpt(finding.found, places, reading.may_quote_agent())
+                    if isinstance(finding.found, Recovery)
+                    else ""
+                )
         self.seen.append(
             {
                 "log": wording.digest(*log.header[:3]),
@@ -112,9 +126,6 @@ class _Extraction:
 
     def _offer(self, finding: Finding, source: Json, places: Places) -> None:
         found = finding.found
-        if self._keep_excerpts and finding.id not in self._excerpts:
-            excerpt = solutions.excerpt(found, places) if isinstance(found, Recovery) else ""
-            self._excerpts[finding.id] = excerpt
         if not self._is_new(finding.id, finding.time):
             return
         made = solutions.candidate(found, places) if isinstance(found, Recovery) else found

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from compound.learn import checks, commands, corrections, outcomes, wording
 from compound.learn.commands import Step
-from compound.learn.events import Edit, Event, Prompt, Reply, Run
+from compound.learn.events import Edit, Event, Prompt, Read, Reply, Run, join
 from compound.learn.places import Places
 from compound.learn.recoveries import Recovery, Tracker
 from compound.view import Json
@@ -14,6 +14,7 @@ from compound.view import Json
 _KEPT_COMMANDS = 300  # For workflows, from the start of a conversation, so that it only grows.
 _COMMAND_LENGTH = 200
 _CLOSING_WORDS = 800
+_REMEMBERED_PATHS = 2000
 
 
 class Finding(NamedTuple):
@@ -27,6 +28,7 @@ class Reading:
         self._places = places
         self._tracker = Tracker(places)
         self._corrections: Counter[str] = Counter()
+        self._handled: set[str] = set()  # Files that the agent has read or edited.
         self.steps: list[str] = []  # The project's own commands that passed, as hashes.
         self.commands: dict[str, str] = {}
         self.time = ""  # Of the last command.
@@ -36,6 +38,15 @@ class Reading:
         """How often each error and each correction came up, by its candidate's id."""
         errors = {f"fix-{key}": count for key, count in self._tracker.met.items()}
         return errors | self._corrections
+
+    def may_quote_agent(self) -> bool:
+        """An agent that has seen a private file may have repeated it."""
+        known = len(self._handled) < _REMEMBERED_PATHS
+        return known and not self._places.any_private(self._handled)
+
+    def _handle(self, paths: list[str]) -> None:
+        if len(self._handled) < _REMEMBERED_PATHS:
+            self._handled.update(path[-1000:] for path in paths)
 
     def findings(self, events: Iterable[Event]) -> Iterator[Finding]:
         answered = False
@@ -50,6 +61,8 @@ class Reading:
             else:
                 yield from map(_finding, held)
                 held = []
+            if isinstance(event, Edit | Read):
+                self._handle([event.path])
             if isinstance(event, Edit):
                 self._tracker.edit(event)
             elif isinstance(event, Run):
@@ -68,7 +81,14 @@ class Reading:
     def _run(self, run: Run) -> list[Recovery]:
         steps = commands.steps(run.command, run.folder)
         own = [at for at, step in enumerate(steps) if not step.is_everyday]
-        output = outcomes.readable(run.output) if own else ""
+        # A check's own output is often sent to a git-ignored file, and printed from there.
+        written = {join(steps[at].folder, name) for at in own for name in steps[at].written}
+        printed = [path for step in steps for path in step.printed if path not in written]
+        self._handle(printed)
+        is_check = bool(commands.checked(steps))
+        if is_check and printed and self._places.any_private(printed):
+            return []  # Its error cannot be told from the file's text.
+        output = outcomes.readable(run.output) if is_check else ""
         if own and not run.exit_code and len(self.steps) < _KEPT_COMMANDS:
             last = own[-1]
             if outcomes.passed(run, output, steps[last], steps[last + 1 :]) is not False:

@@ -67,6 +67,18 @@ def approve(
 ) -> Json:
     """Make a record of a candidate. `fields` fill in or override its draft."""
     shelf = Shelf(workspace)
+    return _approve(workspace, shelf, candidate_id, fields, replace, allow_duplicate, allow_secret)
+
+
+def _approve(
+    workspace: Workspace,
+    shelf: Shelf,
+    candidate_id: str,
+    fields: Mapping[str, Any] | None = None,
+    replace: str | None = None,
+    allow_duplicate: bool = False,
+    allow_secret: bool = False,
+) -> Json:
     _find(shelf, candidate_id)  # So that a mistyped id creates no inbox.
     with shelf.lock():
         candidate = _find(shelf, candidate_id)
@@ -100,13 +112,14 @@ def approve_all(
 ) -> Json:
     """Approve each candidate that is complete and conflicts with nothing. The rest wait on."""
     warnings: list[str] = []
-    waiting = [candidate["id"] for candidate in _waiting(Shelf(workspace), warnings)]
+    shelf = Shelf(workspace)
+    waiting = [candidate["id"] for candidate in _waiting(shelf, warnings)]
     approved, skipped = [], []
     for done, candidate_id in enumerate(waiting):
         if progress:
             progress("Approving", done, len(waiting))
         try:
-            result = approve(workspace, candidate_id)
+            result = _approve(workspace, shelf, candidate_id)
         except (CompoundError, OSError) as error:
             failure = from_os_error(error) if isinstance(error, OSError) else error
             skipped.append({"id": candidate_id, "error": failure.code, "message": failure.message})
@@ -159,7 +172,11 @@ def _lesson(
     drafted, given = candidate["draft"], draft.known_fields(fields, warnings)
     lesson: Json = drafted | given
     if isinstance(given.get("verification"), Mapping):
-        lesson["verification"] = {**drafted.get("verification", {}), **given["verification"]}
+        logged = drafted.get("verification", {})
+        check = draft.known_fields(given["verification"], warnings, ("command", "result"))
+        # The log's result says nothing of another command.
+        is_same = check.get("command") in (None, logged.get("command"))
+        lesson["verification"] = (logged if is_same else {}) | check
     if lesson["kind"] == "solution" and drafted.get("rootCause") == "" == lesson["rootCause"]:
         raise CompoundError(
             "INVALID_INPUT",
@@ -176,15 +193,18 @@ def _lesson(
             f"{path} is not here, so it is not cited." for path in named if path not in present
         ]
         lesson |= {"files": present} if present else {}
-    if lesson.get("id") in (None, "", candidate["id"]):
-        lesson["id"] = _record_id(workspace, candidate["id"], str(lesson["title"]), replace)
+    if given.get("id") in (None, "", candidate["id"]):
+        lesson["id"] = _record_id(workspace, candidate, str(lesson["title"]), replace)
     return lesson
 
 
-def _record_id(workspace: Workspace, candidate_id: str, title: str, replace: str | None) -> str:
+def _record_id(workspace: Workspace, candidate: Json, title: str, replace: str | None) -> str:
     for record in store.load_all(workspace, {}) if replace else ():
         if replace and record.digest == replace.lower():
             return record.id
+    if "id" in candidate["draft"]:
+        return str(candidate["draft"]["id"])
+    candidate_id: str = candidate["id"]
     slug = "-".join(re.findall("[a-z0-9]+", title.lower().replace("'", ""))[:8])[:80].strip("-")
     if "-" not in slug or 2 * sum(map(str.isascii, title)) <= len(title):
         return candidate_id

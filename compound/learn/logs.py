@@ -13,7 +13,7 @@ import zstandard
 
 from compound import disk, limits
 from compound.errors import CompoundError
-from compound.learn import claude_log, dsh_log
+from compound.learn import claude_log, dsh_log, events
 from compound.learn.events import Event, Header
 from compound.workspace import Workspace
 
@@ -24,6 +24,7 @@ _WARNINGS_PER_LOG = 5
 class Log(NamedTuple):
     path: Path
     header: Header
+    size: int
 
     def require_known_version(self) -> None:
         if self.header.host == dsh_log.HOST and self.header.version not in dsh_log.VERSIONS:
@@ -36,7 +37,9 @@ class Log(NamedTuple):
     def events(self, warnings: list[str], advance: Callable[[int], None]) -> Iterator[Event]:
         """`advance` is told how many of the file's bytes have been read."""
         reader = dsh_log.read if self.header.host == dsh_log.HOST else claude_log.read
-        return reader(_entries(self.path, warnings, advance), self.header)
+        return map(
+            events.without_cards, reader(_entries(self.path, warnings, advance), self.header)
+        )
 
 
 def named(path: Path) -> list[Log]:
@@ -47,8 +50,8 @@ def named(path: Path) -> list[Log]:
     else:
         found = list(filter(None, [_recognise(path, problems)]))
     if not found:
-        message = f"{path} holds no DSH session log or Claude Code transcript. Name one, in UTF-8."
-        raise CompoundError("INVALID_INPUT", " ".join([message, *problems[:1]]))
+        message = f"{path} holds no DSH session log or Claude Code transcript."
+        raise CompoundError("INVALID_INPUT", " ".join([message, *problems[:1], "Name one."]))
     return found
 
 
@@ -82,14 +85,14 @@ def _recognised(paths: Iterator[Path]) -> Iterator[Log]:
 def _recognise(path: Path, problems: list[str]) -> Log | None:
     if path.exists() and not path.is_file():
         raise CompoundError("UNSAFE_PATH", f"{path} is not a regular file. Name a file.")
-    for entry in islice(_entries(path, problems, lambda _: None), _HEADER_LINES):
+    for entry in _entries(path, problems, lambda _: None, _HEADER_LINES):
         if header := dsh_log.header(entry) or claude_log.header(entry):
-            return Log(path, header)
+            return Log(path, header, path.stat().st_size)
     return None
 
 
 def _entries(
-    path: Path, warnings: list[str], advance: Callable[[int], None]
+    path: Path, warnings: list[str], advance: Callable[[int], None], most: int | None = None
 ) -> Iterator[dict[str, Any]]:
     room = len(warnings) + _WARNINGS_PER_LOG
     number = 0
@@ -97,10 +100,15 @@ def _entries(
         disk.refuse_over(path.stat().st_size, limits.LOG_BYTES, str(path))
         stream: IO[bytes] = file
         if file.peek(4).startswith(zstandard.FRAME_HEADER):
-            frames = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
-            stream = io.BufferedReader(frames)  # type: ignore[type-var]
+            # Each read stops at a frame's end, so damage costs none of the frames before it.
+            stream = io.BufferedReader(zstandard.ZstdDecompressor().stream_reader(file))
         try:
-            for number, line in enumerate(_lines(stream, str(path)), 1):
+            for number, line in enumerate(islice(_lines(stream, str(path)), most), 1):
+                if number > limits.LOG_LINES:
+                    message = f"{path} is over the limit of {limits.LOG_LINES:,} lines."
+                    raise CompoundError("TOO_LARGE", message)
+                if line and line.isspace():
+                    continue
                 advance(file.tell())
                 entry = _parse(line)
                 if isinstance(entry, dict):
@@ -124,10 +132,10 @@ def _lines(stream: IO[bytes], name: str) -> Iterator[bytes | None]:
 
 
 def _parse(line: bytes | None) -> dict[str, Any] | str:
-    """The entry, or why there is none. A blank line and a live log's last need no reason."""
+    """The entry, or why there is none. A live log's unfinished last line needs no reason."""
     if line is None:
         return f"it is over the limit of {limits.LOG_LINE_BYTES // limits.MIB} MiB"
     with suppress(ValueError, RecursionError):
-        if isinstance(entry := json.loads(line), dict):
+        if isinstance(entry := json.loads(line.decode("utf-8-sig")), dict):
             return entry
-    return "it is not a JSON object in UTF-8" if line.endswith(b"\n") and line.strip() else ""
+    return "it is not a JSON object in UTF-8" if line.endswith(b"\n") else ""

@@ -18,7 +18,8 @@ _FAILED = re.compile(
 )
 _PASSED = re.compile(
     r"(?<![\w.])[1-9]\d* pass(?:ed|ing)\b|^(?:OK|PASS|ok)\b|^All checks passed|^Success: "
-    r"|BUILD SUCCESS|^Build succeeded|^ +Finished |[Cc]ompiled successfully|✓ built in|^# pass [1-9]",
+    r"|BUILD SUCCESS|^Build succeeded|^ +Finished |[Cc]ompiled successfully|✓ built in"
+    r"|^# pass [1-9]",
     re.MULTILINE,
 )
 _NOTHING_RAN = re.compile(
@@ -33,10 +34,12 @@ _ERROR_LINES = [
         r"^(?!E  ).*\nE +(\S.*)",
         r"^[ \t]*((?:Uncaught |Caused by: )?[\w.$]*(?:Error|Exception)(?: \[\w+\])?: .*)",
         r"^(.*(?:\b(?:error|fatal)(?:\[\w+\]| [A-Z]+\d+)?|panic|ERROR): .*)",
+        r"^([A-Z]{1,5}\d{3,4} .*)\n +--> ",  # ruff
+        r"^ +\d+:\d+ +error +(.*)",  # ESLint
         r"^[ \t]*(\S+\.\w+:\d+(?::\d+)?: (?!warning|note).*|--- FAIL: \S+|● .*|FAIL: .*)",
         r"(?i)^(.*(?:not found|no such|no module|denied|refused|cannot|could not|unable|timed out"
         r"|找不到|无法|错误|失败|异常|超时).*)",
-        r"(?i)^(?!make\S* \*\*\*)(.*(?:error|fail).*)",
+        r"(?i)^(?!make\S* \*\*\*|found \d+ error)(.*(?:error|fail).*)",
         r"^(.*\w.*)\s*\Z",
     )
 ]

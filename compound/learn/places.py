@@ -3,11 +3,13 @@
 import os
 import posixpath
 import re
-from pathlib import Path
+from collections.abc import Collection
 
 from compound.learn import events, wording
 from compound.workspace import Workspace
 
+_CREDENTIALS = re.compile(r"(?i)(?:^|/)\.(?:ssh|aws|gnupg)(?:/|$)")
+_NAME_BYTES, _PATH_LENGTH = 255, 1000
 _HOME = re.compile(r"(?<![\w.:/])(?:/home/|/Users/|[A-Za-z]:[/\\]Users[/\\])[^\s/\\]+")
 
 
@@ -19,10 +21,10 @@ class Places:
         self._base = events.join(began_in, ".")
         self._is_local = (
             os.path.isabs(began_in)
-            and "\0" not in began_in
+            and wording.clean(began_in) == began_in
             and (
                 workspace.resolve(began_in) is not None
-                or workspace.root.resolve().is_relative_to(Path(began_in).resolve())
+                or workspace.root.resolve().is_relative_to(os.path.realpath(began_in))
             )
         )
         roots = {str(workspace.root), str(workspace.root.resolve())}
@@ -37,7 +39,9 @@ class Places:
 
     def relative(self, path: str) -> str | None:
         """None outside the workspace. The workspace itself is ``""``."""
-        if wording.clean(path) != path or path.startswith("~"):
+        if len(path) > _PATH_LENGTH or wording.clean(path) != path or path.startswith("~"):
+            return None
+        if any(len(name) > _NAME_BYTES for name in path.encode().split(b"/")):
             return None
         if not self._is_local:
             if not f"{path}/".lower().startswith(posixpath.join(self._base, "").lower()):
@@ -55,6 +59,12 @@ class Places:
             hidden = self._workspace.private(unknown)
             self._private |= {path: path in hidden for path in unknown}
         return {path for path in paths if self._private[path]}
+
+    def any_private(self, logged: Collection[str]) -> bool:
+        """Whether any of these paths, as the log gives them, must not be quoted."""
+        if any(map(_CREDENTIALS.search, logged)):
+            return True
+        return bool(self.private(list(filter(None, map(self.relative, logged)))))
 
     def portable(self, text: str) -> str:
         """Masked, and without this machine's folders."""

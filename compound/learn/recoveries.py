@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from compound.learn import checks, events, outcomes, patches, wording
+from compound.learn import checks, commands, events, outcomes, patches, wording
 from compound.learn.checks import Check
 from compound.learn.commands import Step
 from compound.learn.events import Edit, Hunk, Run
@@ -91,9 +91,7 @@ class Tracker:
             self._note(Change((path,), edit.hunks))
 
     def run(self, run: Run, steps: list[Step], output: str) -> Iterator[Recovery]:
-        own = [at for at, step in enumerate(steps) if not step.is_everyday]
-        # An install is the check only when it is not there to prepare for another.
-        checked = [at for at in own if not steps[at].is_change] or own
+        checked = commands.checked(steps)
         first = checked[0] if checked else len(steps)
         for step in steps[:first]:
             self._step(step, succeeded=bool(checked) or not run.exit_code)
@@ -115,7 +113,8 @@ class Tracker:
         if not self._open or not succeeded:
             return
         if step.is_rewind:
-            return self._open.clear()
+            self._open.clear()
+            return
         named = [word for word in step.words[1:] if not word.startswith("-")]
         text, program = step.text, step.words[0]
         if program in ("echo", "printf", "cat") and step.written:
@@ -123,7 +122,7 @@ class Tracker:
         elif step.writes_by_script and step.is_everyday:
             named, text = [], f"{program} (an inline script that writes files)"
         elif not step.is_change:
-            return None
+            return
         elif program in ("sed", "perl"):
             named = [word for word in named if word][1:]
         elif not step.is_everyday or program == "git":
@@ -134,7 +133,6 @@ class Tracker:
             command = wording.line(self._places.command(text, step.folder), 200)
             rewrites = program in ("echo", "printf", "cat", "sed", "perl") or "-content" in program
             self._note(Change(paths, (), command, rewrites), step.text)
-        return None
 
     def _note(self, change: Change, typed: str = "") -> None:
         for failure in list(self._open):

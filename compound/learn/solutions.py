@@ -56,12 +56,12 @@ def candidate(recovery: Recovery, places: Places) -> Json:
     return {"draft": draft, "attempts": attempts, "edits": edits}
 
 
-def excerpt(recovery: Recovery, places: Places) -> str:
+def excerpt(recovery: Recovery, places: Places, quote_agent: bool) -> str:
     """What else a model needs to explain the fix. It is sent on request, and never stored."""
     failure = recovery.failure
-    # An agent that edited a private file is likely to have quoted it.
-    discreet = places.private([path for change in failure.changes for path in change.paths])
-    remarks = [] if discreet else [f"The agent said: {remark}" for remark in failure.remarks]
+    if places.private([path for change in failure.changes for path in change.paths]):
+        quote_agent = False
+    remarks = [f"The agent said: {remark}" for remark in failure.remarks if quote_agent]
     return "\n\n".join([f"The failing output:\n{failure.output}", *remarks])
 
 
