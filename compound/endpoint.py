@@ -5,11 +5,16 @@ import json
 import os
 import urllib.error
 import urllib.request
+from contextlib import suppress
 from typing import Any
 
 from compound import disk, limits
 from compound.config import ChatSettings, SemanticSettings
 from compound.errors import CompoundError
+from compound.masking import mask
+
+_FAULTS = (OSError, ValueError, RecursionError, http.client.HTTPException)
+_CAUSE_LENGTH = 160
 
 
 def call(
@@ -22,13 +27,24 @@ def call(
             raise ValueError("the url must start with http:// or https://")
         data = None if body is None else json.dumps(body).encode()
         request = urllib.request.Request(url, data, {"Content-Type": "application/json"})
-        if key := os.environ.get(settings.api_key_env):
+        if key := os.environ.get(settings.api_key_env, "").strip():
             request.add_unredirected_header("Authorization", f"Bearer {key}")
         with _opener(request.host).open(request, timeout=timeout) as response:
             return json.loads(disk.read_stream(response, limits.REPLY_BYTES, url))
-    except (OSError, ValueError, RecursionError, http.client.HTTPException) as error:
-        message = f"{url} gave no usable answer: {error}. Check the server and your settings."
-        raise CompoundError("ENDPOINT_ERROR", message) from None
+    except _FAULTS as error:
+        message = (
+            f"{url} gave no usable answer: {_cause(error)}. Check the server and your settings."
+        )
+        raise CompoundError("ENDPOINT_ERROR", mask(message)) from None
+
+
+def _cause(error: Exception) -> str:
+    """With the server's own words, which name a missing model or a prompt that is too long."""
+    if isinstance(error, urllib.error.HTTPError):
+        with suppress(*_FAULTS), error:
+            said = mask(error.read(4 * limits.KIB).decode(errors="replace"))
+            return f"{error} {' '.join(said.split())[:_CAUSE_LENGTH]}".strip()
+    return str(error)
 
 
 def chat(settings: ChatSettings, system: str, user: str, max_tokens: int, timeout: float) -> str:

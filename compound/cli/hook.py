@@ -47,7 +47,8 @@ def _draw(console: "Console", result: Json) -> None:
 
     counts = result["counts"]
     if not counts["events"]:
-        console.print("No such decisions. `compound doctor` shows whether the hook is installed.")
+        console.print(f"No such decisions in {result['workspace']}.", soft_wrap=True)
+        console.print("The hook logs only where there are records; `compound doctor` checks it.")
         return
     for decision in result["decisions"]:
         _draw_decision(console, decision)

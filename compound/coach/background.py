@@ -1,51 +1,61 @@
 """Work that outlasts a hook: a first index, and extraction at the end of a turn."""
 
 import os
-import subprocess
 import sys
-import time
 from contextlib import suppress
 from pathlib import Path
 
+from compound import config
+from compound.coach import log, state
 from compound.workspace import Workspace
 
-_MARKER = "indexing"
-_ABANDONED_SECONDS = 60  # A builder touches its marker after each batch.
+# The marker is quick to look for. The lock, which the system frees, shows if its maker lives.
+_MARKER, _LOCK = "indexing", "indexing.lock"
 
 
 def extract(workspace: Workspace, transcript: str | None) -> None:
-    source = os.path.abspath(transcript) if transcript else "--latest"
-    _detach("compound", "extract", "--workspace", str(workspace.root), source)
+    """From the transcript, or else from the workspace's latest log."""
+    _detach("extract", str(workspace.root), *([os.path.abspath(transcript)] if transcript else []))
 
 
-def build_indexes(workspaces: list[Workspace]) -> None:
-    """Start one builder for those that have none."""
-    if roots := [str(workspace.root) for workspace in workspaces if _claim(workspace)]:
-        _detach("compound.coach.background", *roots)
+def build_indexes(workspaces: list[Workspace]) -> bool:
+    """Whether a builder was started. None is for an index that could live only in memory."""
+    if roots := [str(workspace.root) for workspace in workspaces if _index_folder(workspace)]:
+        _detach("index", *roots)
+    return bool(roots)
 
 
-def _claim(workspace: Workspace) -> bool:
-    if not (folder := workspace.state_folder(create=False)):
-        return False  # An index in memory would end with the builder.
-    marker = folder / _MARKER
-    with suppress(OSError):
-        if abs(time.time() - marker.stat().st_mtime) > _ABANDONED_SECONDS:
-            marker.unlink()
-    with suppress(OSError):
-        marker.touch(exist_ok=False)
+def is_indexing(workspace: Workspace) -> bool:
+    folder = _index_folder(workspace)
+    if folder is None or not (folder / _MARKER).exists():
+        return False
+    import filelock
+
+    try:
+        with filelock.FileLock(folder / _LOCK, 0):
+            (folder / _MARKER).unlink(missing_ok=True)
+    except filelock.Timeout:
         return True
     return False
 
 
-def _detach(module: str, *arguments: str) -> None:
+def _index_folder(workspace: Workspace) -> Path | None:
+    folder = workspace.state_folder(create=False)
+    return folder if folder and os.access(folder, os.W_OK) else None
+
+
+def _detach(*arguments: str) -> None:
     """A host waits for whoever holds its pipes, and may end the hook's whole process group."""
+    import subprocess
+
     flags = 0
     if sys.platform == "win32":
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
     subprocess.Popen(
         # Without -P and another folder, a repository's own `compound/` would be imported.
-        [sys.executable, "-P", "-m", module, *arguments],
+        [sys.executable, "-P", "-m", "compound.coach.background", *arguments],
         cwd=os.path.dirname(sys.executable),
+        env=os.environ | {"COMPOUND_HOME": str(config.user_folder())},  # It may be relative.
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -54,17 +64,34 @@ def _detach(module: str, *arguments: str) -> None:
     )
 
 
-def _build(workspace: Workspace, marker: Path) -> None:
+def _index(workspace: Workspace) -> None:
+    import filelock
+
     from compound.search.index import Index
 
+    if folder := _index_folder(workspace):
+        with suppress(filelock.Timeout), filelock.FileLock(folder / _LOCK, 1):
+            (folder / _MARKER).touch()
+            with Index(workspace) as index:
+                index.read(lambda _: None)
+            (folder / _MARKER).unlink()
+
+
+def _extract(workspace: Workspace, transcripts: list[str]) -> None:
+    from compound.learn.extract import extract
+
     try:
-        with Index(workspace, lambda *_: marker.touch()) as index:
-            index.read(lambda _: None)
-    finally:
-        marker.unlink(missing_ok=True)
+        extract(workspace, transcripts)
+    except Exception as error:
+        # Nobody reads this process's output.
+        if folder := state.folder(workspace, config.load_user()[0]):
+            log.append(folder, {"reason": "extract-failed", "warnings": [str(error)]})
 
 
 if __name__ == "__main__":
-    for opened in map(Workspace.open, sys.argv[1:]):
-        if state := opened.state_folder(create=False):
-            _build(opened, state / _MARKER)
+    match sys.argv[1:]:
+        case ["extract", root, *transcripts]:
+            _extract(Workspace.open(root), transcripts)
+        case ["index", *roots]:
+            for root in roots:
+                _index(Workspace.open(root))

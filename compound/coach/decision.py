@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from compound import config
-from compound.coach import log, state, triggers
+from compound.coach import background, log, state, triggers
 from compound.coach.triggers import Event
 from compound.errors import CompoundError
 from compound.workspace import Workspace
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from compound.coach.cards import Draft
     from compound.coach.gates import Gates
     from compound.coach.lookup import Candidate
+
+_REFUSALS = ("judge-no", "judge-unsure", "judge-unparsable")
 
 
 def tightened(user: config.HookSettings, project: config.ProjectGates) -> config.HookSettings:
@@ -42,9 +44,10 @@ class Decision:
             self._user, self._warnings, self._settings_error = config.UserSettings(), [], error
         self.deadline = self._started + self._user.hook.deadline_ms / 1000
         self._folder: Path | None = None
-        self._entry = {"event": "", "conversation": "", "trigger": "none", "text": ""}
+        self._entry = {"text": ""}
         self._candidates: list[Candidate] = []
         self._being_searched: list[Workspace] = []
+        self._judging = False
 
     def make(self, event: Event, folder: str | None) -> str:
         """The text to inject, if any."""
@@ -71,12 +74,9 @@ class Decision:
 
     def abandon(self) -> None:
         """Called from another thread at the deadline. What delays a search is a missing index."""
-        if self._folder and self._being_searched:
-            from compound.coach import background
-
-            background.build_indexes(self._being_searched)
-        self._candidates = []
-        self._log("indexing" if self._being_searched else "deadline")
+        is_building = background.build_indexes(self._being_searched)
+        reason = "indexing" if is_building else "judge-late" if self._judging else "deadline"
+        self._log(reason)
 
     def _open(self, folder: str | None, cwd: str) -> Workspace:
         workspace = Workspace.open(folder, Path(cwd))
@@ -112,8 +112,6 @@ class Decision:
     def _end_turn(self, event: Event, workspace: Workspace) -> str:
         if not self._user.hook.extract:
             return "turn-ended"
-        from compound.coach import background
-
         log_file = os.path.join(event.cwd, event.transcript)
         background.extract(workspace, log_file if os.path.isfile(log_file) else None)
         return "extracting"
@@ -124,6 +122,8 @@ class Decision:
         from compound.coach import cards, lookup
 
         projects = lookup.projects(workspace, self._user, event, self._warnings)
+        if any(map(background.is_indexing, projects.values())):
+            return "indexing", ""  # Joining in would hold up every event until the deadline.
         self._being_searched = list(projects.values())
         self._entry["text"], self._candidates = lookup.find(projects, event, settings.max_cards)
         self._being_searched = []
@@ -134,8 +134,9 @@ class Decision:
             self._judge(event, drafts)
         with gates.exclusive():  # Another hook may have spoken since the first look.
             text = cards.pack(drafts, gates.admit(chosen), settings.max_bytes)
-            if time.monotonic() > self.deadline:
+            if text and time.monotonic() > self.deadline:
                 return "deadline", ""
+            gates.note_refused([one for one in chosen if one.dropped in _REFUSALS])
             if text:
                 gates.note([candidate for candidate in chosen if not candidate.dropped])
                 return "observed" if settings.observe_only else "injected", text
@@ -150,10 +151,12 @@ class Decision:
         from compound.coach.judge import Judge
 
         judge = Judge(self._user.chat, self._folder, self.deadline)
+        self._judging = True
         for candidate, draft in drafts.items():
             candidate.dropped = judge.objection(
                 event.trigger, self._entry["text"], cards.whole(draft)
             )
+        self._judging = False
         self._warnings += judge.warnings
 
     def _fail(self, reason: str, error: Exception) -> None:

@@ -15,13 +15,14 @@ from compound.search.database import Database, transaction
 if TYPE_CHECKING:
     from compound.coach.lookup import Candidate
 
-_VERSION = 1
-# A row is one card, and the cards of one injection share their `at`.
+_VERSION = 2
+# The first card of each injection is `counted` against the turn, unless it is `core`.
 _SCHEMA = """
     CREATE TABLE cards (conversation TEXT, record TEXT, turn INT, at REAL, core INT,
-        in_context INT);
+        counted INT, in_context INT);
     CREATE INDEX by_conversation ON cards (conversation);
-    CREATE INDEX by_record ON cards (record, at)
+    CREATE INDEX by_record ON cards (record, at);
+    CREATE TABLE refused (conversation TEXT, record TEXT, turn INT, at REAL)
 """
 _WAIT_SECONDS = 60  # Past any deadline: giving up on the lock would open every gate.
 
@@ -66,9 +67,7 @@ class Gates:
             return "no-state"  # These come so often that repeats would flood the conversation.
         if not (self._settings.max_cards and self._settings.max_per_turn):
             return "turned-off"
-        sql = (
-            "SELECT count(DISTINCT at) FROM cards WHERE conversation = ? AND turn = ? AND NOT core"
-        )
+        sql = "SELECT count(*) FROM cards WHERE conversation = ? AND turn = ? AND counted"
         spent = self._count(sql, self._conversation, self._turn) >= self._settings.max_per_turn
         return "turn-limit" if spent and not self._core else ""
 
@@ -87,9 +86,19 @@ class Gates:
 
     def note(self, given: "list[Candidate]") -> None:
         now = time.time()
-        rows = [(self._conversation, one.key, self._turn, now, self._core) for one in given]
-        self._db.executemany("INSERT INTO cards VALUES (?, ?, ?, ?, ?, 1)", rows)
+        for candidate in given:
+            counted = candidate is given[0] and not self._core
+            row = (self._conversation, candidate.key, self._turn, now, self._core, counted)
+            self._db.execute("INSERT INTO cards VALUES (?, ?, ?, ?, ?, ?, 1)", row)
         self._db.execute("DELETE FROM cards WHERE at < ?", (now - state.KEPT_SECONDS,))
+
+    def note_refused(self, refused: "list[Candidate]") -> None:
+        """Else every edit of a cited file would put the same question to the judge."""
+        now = time.time()
+        if refused and self._trigger == "file":
+            rows = [(self._conversation, one.key, self._turn, now) for one in refused]
+            self._db.executemany("INSERT INTO refused VALUES (?, ?, ?, ?)", rows)
+            self._db.execute("DELETE FROM refused WHERE at < ?", (now - state.KEPT_SECONDS,))
 
     def _objection(self, candidate: "Candidate") -> str:
         sql = """SELECT count(*) FROM cards
@@ -97,6 +106,11 @@ class Gates:
         far_behind = self._turn - max(self._settings.repeat_after, 1)
         if self._count(sql, self._conversation, candidate.key, float(far_behind)):
             return "already-given"
+        sql = "SELECT count(*) FROM refused WHERE conversation = ? AND record = ? AND turn = ?"
+        if self._trigger == "file" and self._count(
+            sql, self._conversation, candidate.key, self._turn
+        ):
+            return "already-judged"
         sql = "SELECT count(*) FROM cards WHERE record = ? AND at > ? AND NOT core"
         fired = self._count(sql, candidate.key, time.time() - 60 * self._settings.cooldown_minutes)
         return "cooling-down" if fired >= self._settings.cooldown_after and not self._core else ""

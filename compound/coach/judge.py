@@ -23,10 +23,20 @@ _SITUATIONS = {
     "file": "The agent opened",
     "reasoning": "The agent is thinking",
 }
-_VERDICT = r"""(?i)\W*(?:answer\W+)?(yes|no|unsure)[*_`"']*(?:[.,!:;。，\n]| +[-—]|\s*$)"""
+_VERDICT = r"""\W*(?:answer\W+)?(yes|no|unsure)[*_`"']*(?:[.,!:;。，}\n]| +[-—]|\s*$)"""
+_DOUBT = r"\b(?:no|unsure|not sure|maybe|perhaps)\b"
 _SITUATION_LENGTH, _ANSWER_TOKENS = 1500, 16
 _FIRST_PAUSE, _LONGEST_PAUSE = 5, 300
 _RESERVED_SECONDS = 0.1  # Left for the cards that were already approved.
+
+
+def _verdict(answer: str) -> str | None:
+    answer = answer.rpartition("</think>")[2][:_SITUATION_LENGTH].lower()
+    if not (opening := re.match(_VERDICT, answer)):
+        return None
+    # A small model may repeat the choices: "Yes, no or unsure."
+    is_hedged = opening[1] == "yes" and re.search(_DOUBT, answer)
+    return "unsure" if is_hedged else opening[1]
 
 
 class Judge:
@@ -74,10 +84,10 @@ class Judge:
         self._remember(0, 0)
         if time.monotonic() > self._until:
             return "judge-late"
-        if not (verdict := re.match(_VERDICT, answer.rpartition("</think>")[2])):
-            self.warnings.append(f"The judge answered: {answer}")
+        if not (verdict := _verdict(answer)):
+            self.warnings.append(f"The judge answered: {answer or '(nothing)'}")
             return "judge-unparsable"
-        return "" if verdict[1].lower() == "yes" else f"judge-{verdict[1].lower()}"
+        return "" if verdict == "yes" else f"judge-{verdict}"
 
     def _failures(self) -> tuple[int, float]:
         """How many calls in a row have failed, and when. Other settings start afresh."""

@@ -12,11 +12,24 @@ from compound.masking import mask
 
 _PREFIX, _SUFFIX = "hook-", ".ndjson"
 _TEXT_LENGTH, _LIST_LENGTH = 300, 20
+_BLANK = {
+    "event": "",
+    "conversation": "",
+    "trigger": "none",
+    "text": "",
+    "reason": "",
+    "records": [],
+    "warnings": [],
+    "ms": 0,
+}
 
 
 def append(folder: Path, entry: dict[str, Any]) -> None:
     """One write to the end of a file that is never renamed, so parallel hooks need no lock."""
-    stamped = {"at": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()), **_shortened(entry)}
+    stamped = {
+        "at": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+        **_shortened(_BLANK | entry),
+    }
     line = json.dumps(stamped, ensure_ascii=False).encode(errors="replace") + b"\n"
     with suppress(OSError):
         numbers = _numbers(folder)
@@ -35,9 +48,9 @@ def read(folder: Path) -> list[dict[str, Any]]:
         with suppress(FileNotFoundError):
             for line in _file(folder, number).read_bytes().splitlines():
                 with suppress(ValueError):
-                    match json.loads(line):
-                        case {"at": str(), "reason": str(), "records": list()} as entry:
-                            entries.append(entry)
+                    entry = json.loads(line)
+                    if isinstance(entry, dict) and entry.keys() >= _BLANK.keys():
+                        entries.append(entry)
     return entries
 
 

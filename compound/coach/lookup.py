@@ -24,13 +24,9 @@ _FEW_MENTIONS = 2
 class Candidate:
     """`dropped` is the reason why it is not a card, once there is one."""
 
-    def __init__(self, project: str, index: Index, match: Match) -> None:
-        self.project, self.workspace, self.match, self._index = (
-            project,
-            index.workspace,
-            match,
-            index,
-        )
+    def __init__(self, project: str, index: Index, match: Match, is_foreign: bool = False) -> None:
+        self.project, self.match, self.is_foreign = project, match, is_foreign
+        self.workspace, self._index = index.workspace, index
         self.key = ascii(f"{self.workspace.root}/{match.entry.path}#{match.entry.section}")
         self.dropped = "" if match.strong else "weak"
 
@@ -57,7 +53,7 @@ class Candidate:
 def projects(
     workspace: Workspace, user: UserSettings, event: Event, warnings: list[str]
 ) -> dict[str, Workspace]:
-    """The workspaces to search, by name. Other projects' files and `core` rules are their own."""
+    """The workspaces to search, this one first. Others' files and `core` rules are their own."""
     here = os.path.realpath(workspace.root)
     folders = {name: os.path.expanduser(folder) for name, folder in user.projects.items()}
     own_names = [name for name, folder in folders.items() if os.path.realpath(folder) == here]
@@ -107,10 +103,10 @@ def _matching(
     among: dict[str, Workspace], parsed: query.Query, cards: int
 ) -> tuple[str, list[Candidate]]:
     found: list[Candidate] = []
-    for name, workspace in among.items():
+    for position, (name, workspace) in enumerate(among.items()):
         with Index(workspace) as index:
             matches = finding.search(index, parsed, limit=cards + _NEAR_MISSES)
-        found += [Candidate(name, index, match) for match in matches]
+        found += [Candidate(name, index, match, position > 0) for match in matches]
     found.sort(key=lambda candidate: finding.order(candidate.match)[:2])
     lessons: dict[int, Candidate] = {}
     for candidate in found:

@@ -24,14 +24,16 @@ REASONS = {
     "judge-no": "The judge said no",
     "judge-unsure": "The judge was unsure",
     "judge-unparsable": "The judge said neither yes, no nor unsure",
+    "already-judged": "The judge turned the record down for a file earlier in this turn",
     "judge-late": "The judge did not answer in time",
-    "judge-failed": "The judge could not be reached",
+    "judge-failed": "The judge could not be reached, or gave an error",
     "judge-busy": "The judge was answering another hook",
     "judge-resting": "The judge failed lately, and is left alone for a while",
     "passed": "The command did not fail",
     "interrupted": "The user interrupted the command",
     "acknowledgement": "The text only acknowledges",
     "own-text": "The text is an earlier injection",
+    "host-notice": "The prompt is a notice from the host, not the user's",
     "no-text": "There is no text to match",
     "other-tool": "The tool neither runs a command nor opens a file",
     "other-event": "The hook has no use for this event",
@@ -39,8 +41,9 @@ REASONS = {
     "compacted": "The context was compacted, so records may be given again",
     "turn-ended": "The turn ended, and `extract` is off",
     "extracting": "The turn ended, and extraction was started",
+    "extract-failed": "That extraction failed; see the warning",
     "no-state": "Nothing can be written, so repeats could not be held back",
-    "indexing": "The deadline passed while searching; the index is finished in the background",
+    "indexing": "The index is being built in the background",
     "deadline": "The deadline passed",
     "bad-event": "The input was not an event",
     "error": "Something failed; see the warning",
@@ -60,6 +63,7 @@ def report(
     records = [record for entry in entries for record in entry["records"]]
     given = Counter(record["id"] for record in records if record["reason"] == "injected")
     return {
+        "workspace": str(workspace.root),
         "decisions": entries[-limit:] if limit else [],
         "counts": {
             "events": len(entries),

@@ -1,7 +1,5 @@
 """What happened in a conversation, in terms that no host owns, and whether it is worth a lookup."""
 
-import re
-from itertools import islice
 from typing import NamedTuple
 
 from compound import limits
@@ -22,7 +20,8 @@ _CHINESE_ACKNOWLEDGEMENTS = """
     请 請 的 了 吧 啊 哦 做 那
 """
 _LONGEST_ACKNOWLEDGEMENT = 80
-_MIDDLE_LINES, _LINE_REACH = 100, 300
+_MENTIONS = ("Error", "error", "ERROR", "Exception", "FAIL", "fatal", "panic", "错误", "失败")
+_LINES_PER_MENTION, _LINE_REACH = 10, 250
 
 
 class Event(NamedTuple):
@@ -46,7 +45,7 @@ def screened(event: Event) -> Event:
         return event._replace(text="", skip="own-text" if OPENING in event.text else "no-text")
     if event.trigger != "failure" and _is_acknowledgement(text):
         return event._replace(text=text, skip="acknowledgement")
-    return event._replace(text=_clipped(text))
+    return event._replace(text=clipped(text))
 
 
 def _without_cards(text: str) -> str:
@@ -57,7 +56,7 @@ def _without_cards(text: str) -> str:
 def _is_acknowledgement(text: str) -> bool:
     if len(text) > _LONGEST_ACKNOWLEDGEMENT:
         return False
-    if text.startswith("/") and text[1:].replace("-", "").isalpha():
+    if text.startswith("/") and text[1:].replace("-", "").replace(":", "").isalpha():
         return True  # A bare slash command.
     text = text.lower().replace("’", "'")
     for word in _CHINESE_ACKNOWLEDGEMENTS.split():
@@ -66,19 +65,22 @@ def _is_acknowledgement(text: str) -> bool:
     return set(words) <= {*_ACKNOWLEDGEMENTS.split(), *"123456789"}
 
 
-def _clipped(text: str) -> str:
+def clipped(text: str) -> str:
     """Both ends of a long text, and the lines between them that mention a failure."""
-    half = limits.HOOK_TEXT_LENGTH // 2
-    if len(text) <= 2 * half:
+    if len(text) <= limits.HOOK_TEXT_LENGTH:
         return text
+    end = limits.HOOK_TEXT_LENGTH // 4
     # Whole words only: half a credential would no longer be masked.
-    head, tail = text[:half].rsplit(None, 1)[0], text[-half:].split(None, 1)[-1]
-    mention = re.compile("rror|RROR|xception|FAIL|atal|panic|错误|失败")
+    head, tail = text[:end].rsplit(None, 1)[:1], text[-end:].split(None, 1)[-1:]
     lines = []
-    for found in islice(mention.finditer(text, half, len(text) - half), _MIDDLE_LINES):
-        at = found.start()
-        start = text.rfind("\n", max(at - _LINE_REACH, 0), at)
-        end = text.find("\n", at, at + _LINE_REACH)
-        if start >= 0 and end >= 0:
-            lines.append(text[start + 1 : end])
-    return "\n".join([head, *lines, tail])
+    for mention in _MENTIONS:
+        at = end
+        for _ in range(_LINES_PER_MENTION):
+            if (at := text.find(mention, at + 1, -end)) < 0:
+                break
+            start = text.rfind("\n", at - _LINE_REACH, at)
+            stop = text.find("\n", at, at + _LINE_REACH)
+            if start >= 0 and stop >= 0:
+                lines.append(text[start + 1 : stop])
+            at = max(at, stop)
+    return "\n".join([*head, *dict.fromkeys(lines), *tail])

@@ -4,32 +4,24 @@ import os
 import re
 from typing import Any
 
-from compound.coach.triggers import Event
+from compound.coach.triggers import Event, clipped
+from compound.hosts import shell
 
 _SHELLS = ("bash", "pwsh", "powershell", "shell", "exec_command", "")
 _FILE_TOOLS = ("read", "edit", "write", "multiedit", "notebookedit")
-_READERS = ("cat", "sed", "head", "tail", "nl", "less", "bat", "type", "get-content", "gc")
-# What these print is quoted from somewhere, so an error in it is not theirs.
-_QUOTERS = (*_READERS, "grep", "rg", "select-string", "ls", "find", "wc", "cd", "compound")
-_GIT_QUOTERS = ("diff", "log", "show", "grep", "blame", "status")
+# Claude Code sends these of its own accord, as if the user had typed them.
+_NOTICES = ("<task-notification>", "[SYSTEM NOTIFICATION")
 _MOST_FILES = 50
-_COMMAND_LENGTH, _ENDS = 4000, 20_000
+_OPENING, _ENDING = 200, 20_000  # Where a host puts the exit code.
 
 # Patterns stay strings so that most events compile none of them.
 _DSH_STATUS = r"(?m)^\[(?:exit code: (-?\d{1,10})|killed by signal: \w+)\]\r?$"
 _OPENING_STATUS = r"(?m)^(?:Exit code:?|Process exited with code) (-?\d{1,10})\r?$"
 _FRAMING = (
-    r"(?m)^(?:\[(?:stderr|exit code: .*|killed by signal: .*)\]|\(no output\)|(?:Final o|O)utput:"
-    r"|(?:Exit code|Process exited with code|Chunk ID:|Wall time:|Original token count:).{0,40})$"
+    *("[stderr]", "[exit code: ", "[killed by signal: ", "(no output)"),
+    *("Exit code", "Process exited with code", "Chunk ID:", "Wall time:", "Original token count:"),
 )
-_FAILURE = (
-    r"(?:Error|Exception|ERROR|FATAL|\berror|\bfatal|\bpanic)(?:[:=\[]| [A-Z\[]| in thread)"
-    r"|\bFAIL|\b[1-9]\d{0,5} (?:fail|error)|Traceback \(most|panicked at|ERR!|: not found"
-    r"|command not found|No such file|[Pp]ermission denied|onnection refused|Segmentation fault"
-    r"|is not recognized as|[Ff]ailed (?:to|with)|xit (?:code|status) [1-9]|[✗✘✕]|错误[:：]|失败"
-)
-_FAILURE_HINTS = "rror xception fail fatal panic trace err! not no denied refused fault exit"
-_PASSED = r"(?m)^\W{0,80}(?:Tests:? +)?\d+ pass(?:ed|ing)\b|^OK\b|^test result: ok"
+_FRAME_LENGTH = 32
 
 
 def read(payload: dict[str, Any]) -> Event:
@@ -44,7 +36,9 @@ def read(payload: dict[str, Any]) -> Event:
         case "PreCompact" | "PostCompact":
             return event._replace(skip="compacted", forgets=True)
         case "UserPromptSubmit":
-            return event._replace(trigger="prompt", text=_text(payload, "prompt"))
+            prompt = _text(payload, "prompt")
+            skip = "host-notice" if prompt.lstrip().startswith(_NOTICES) else ""
+            return event._replace(trigger="prompt", text=prompt, skip=skip)
         case "Reasoning":
             return event._replace(trigger="reasoning", text=_text(payload, "text"))
         case "PostToolUse" | "PostToolUseFailure":
@@ -79,15 +73,15 @@ def _command(event: Event, payload: dict[str, Any]) -> Event:
     if payload.get("is_interrupt") is True:
         return event._replace(skip="interrupted", text=command)
     output, failed = _outcome(event, payload)
-    steps = _steps(command)
-    if failed is None:
-        failed = not (steps and all(map(_quotes, steps))) and _reads_as_failure(output)
+    steps = shell.steps(command)
+    if failed is None or (not failed and shell.hides_status(command)):
+        failed = not shell.only_quotes(steps) and shell.reads_as_failure(output)
     if failed:
-        return event._replace(trigger="failure", text=_unframed(output))
+        return event._replace(trigger="failure", text=_unframed(clipped(output)))
     # Codex has no tool for reading, and other agents often do without theirs.
     folder = os.path.join(event.cwd, _text(payload.get("tool_input"), "workdir"))
-    if files := _files_read(steps, folder):
-        return event._replace(trigger="file", files=files)
+    if files := shell.files_read(steps, folder):
+        return event._replace(trigger="file", files=tuple(files[:_MOST_FILES]))
     return event._replace(skip="passed", text=command)
 
 
@@ -106,54 +100,20 @@ def _outcome(event: Event, payload: dict[str, Any]) -> tuple[str, bool | None]:
     if isinstance(response, list):
         response = "\n".join(_text(block, "text") for block in response)
     output = response if isinstance(response, str) else ""
-    if "\n[" in f"\n{output}" and (marks := re.findall(_DSH_STATUS, output[-_ENDS:])):
+    ending, opening = output[-_ENDING:], output[:_OPENING]
+    if "\n[" in f"\n{ending}" and (marks := re.findall(_DSH_STATUS, ending)):
         return output, marks[-1] != "0"
     if payload.get("host") == "dsh" or payload.get("tool_name") in ("bash", "pwsh"):
         return output, False  # DSH marks every failure.
-    if " code" in output[:200] and (opening := re.search(_OPENING_STATUS, output[:200])):
-        return output, opening[1] != "0"
+    if " code" in opening and (status := re.search(_OPENING_STATUS, opening)):
+        return output, status[1] != "0"
     return output, None
 
 
 def _unframed(output: str) -> str:
-    return re.sub(_FRAMING, "", output.replace("\r\n", "\n"))
-
-
-def _reads_as_failure(output: str) -> bool:
-    ends = output if len(output) < 2 * _ENDS else f"{output[:_ENDS]}\n{output[-_ENDS:]}"
-    lowered = ends.lower()
-    if ends.isascii() and not any(hint in lowered for hint in _FAILURE_HINTS.split()):
-        return False
-    # Passing tests log errors on purpose, so a runner's closing summary has the last word.
-    summary = "\n".join(ends.rstrip().splitlines()[-6:])
-    if re.search(_PASSED, summary) and not re.search(r"FAIL|\b[1-9]\d* (?:fail|error)", summary):
-        return False
-    return re.search(_FAILURE, ends) is not None
-
-
-def _steps(command: str) -> list[list[str]]:
-    """The words of each simple command. A rough reading will do, since nothing is run."""
-    steps: list[list[str]] = [[]]
-    for word in re.findall(r""""[^"]*"|'[^']*'|[;|&\n]|[^\s;|&]+""", command[:_COMMAND_LENGTH]):
-        if word in ";|&\n":
-            steps.append([])
-        else:
-            steps[-1].append(word.strip("\"'"))
-    return [[words[0].lower(), *words[1:]] for words in steps if words]
-
-
-def _quotes(words: list[str]) -> bool:
-    program, action = [*words, ""][:2]
-    if program == "git":
-        return action in _GIT_QUOTERS
-    return program in _QUOTERS and (program, action) != ("compound", "verify")
-
-
-def _files_read(steps: list[list[str]], folder: str) -> tuple[str, ...]:
-    files: list[str] = []
-    for program, *arguments in steps:
-        if program == "cd" and arguments:
-            folder = os.path.join(folder, arguments[-1])
-        elif program in _READERS:
-            files += filter(os.path.isfile, (os.path.join(folder, word) for word in arguments))
-    return tuple(files[:_MOST_FILES])
+    """Without the host's own lines, which every failure shares."""
+    return "\n".join(
+        line
+        for line in output.splitlines()
+        if len(line) > _FRAME_LENGTH or not (line.startswith(_FRAMING) or line == "Output:")
+    )
