@@ -54,7 +54,8 @@ def check(workspace: Workspace, *, base: str | None = None, fail_on_stale: bool 
     findings += cited.in_records(evidence, own)
     if branch:
         others = [record for record in in_force if not is_in_scope(record.path)]
-        findings += cited.in_code(evidence, others, branch)
+        findings += (concerning := list(cited.in_code(evidence, others, branch)))
+        checked += len({finding.id for finding in concerning})
     findings += _unknown_ids(workspace, references, branch)
     # The branch's records come last, so that a repeat is reported in them.
     for later, earlier in duplicates.pairs(

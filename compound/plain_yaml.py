@@ -1,5 +1,6 @@
 """YAML read as people mean it: scalars stay text, and text that YAML would drop is reported."""
 
+import re
 from typing import Any, NamedTuple
 
 import yaml
@@ -11,6 +12,13 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _BREAKS, _STAND_INS = "\x85\u2028\u2029", "\ufdd0\ufdd1\ufdd2"
 _SHOW_BREAKS = str.maketrans(_STAND_INS, _BREAKS)
 HIDE_BREAKS = str.maketrans(_BREAKS, _STAND_INS)
+# Common slips for which the parser's own words are no help.
+_SLIPS = {
+    r"(?m)^ *\t": "a tab indents a line, where YAML needs spaces",
+    r"(?m)^```": "a Markdown code fence is not YAML",
+    r"(?m)^ *[\w-]+(:[\xa0\u3000]|：)": "a key needs a plain colon and a plain space after it",
+    r"(?m)(: |^ *- )[`@%]": "a value that starts with `, @ or % needs quotes",
+}
 
 
 class YamlError(Exception):
@@ -36,7 +44,10 @@ def load(text: str) -> tuple[Any, list[Loss]]:
         # An unclosed quote is noticed at the end, but is mended where it opens.
         opened = error.context_mark if "scanning" in (error.context or "") else None
         mark = opened or error.problem_mark
-        raise YamlError(mark.line + 1 if mark else 1, error.problem or "bad syntax") from None
+        line = mark.line if mark else 0
+        nearby = "\n".join(text.split("\n")[max(line - 1, 0) : line + 1])
+        slip = next((name for shape, name in _SLIPS.items() if re.search(shape, nearby)), None)
+        raise YamlError(line + 1, slip or error.problem or "bad syntax") from None
     except yaml.reader.ReaderError as error:
         line = hidden.count("\n", 0, max(hidden.find(chr(max(error.character, 0))), 0)) + 1
         raise YamlError(line, "a control character is not allowed") from None

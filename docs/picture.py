@@ -21,7 +21,8 @@ demo = subprocess.run(
     encoding="utf-8",
     check=True,
 )
-steps = re.split(r"\n(?=# )", demo.stdout)[1:]
+printed = re.sub(r"[\w/-]+/docs/solutions", "docs/solutions", demo.stdout)  # A temporary folder.
+steps = re.split(r"\n(?=# )", printed)[1:]
 text = Text.from_ansi("\n".join(steps[number] for number in SHOWN_STEPS).rstrip())
 text.highlight_regex(r"(?m)^# .*", "dim italic")
 console = Console(record=True, width=WIDTH, file=io.StringIO())

@@ -37,7 +37,7 @@ def main(root: Path) -> None:
     edited = FIXED + "\n\ndef start(): ...\n"
     step("The file changes, but the fix is still there.", edited, "recall", "--query", "进程不退出")
     step("Someone undoes the fix.", BROKEN, "inspect", "--id", "worker-never-exits")
-    step("CI says so.", BROKEN, "check")
+    step("CI reports that the fix was undone.", BROKEN, "check")
 
 
 if __name__ == "__main__":

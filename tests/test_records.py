@@ -54,6 +54,8 @@ def read(text):
         FOREIGN.replace("[gateway, upload]", "gateway, upload"),
         FOREIGN.replace("\n## ", "\n### ", 2),
         FOREIGN.replace("\n## ", "\n# ", 2),
+        FOREIGN.replace("## ", "##\xa0"),
+        FOREIGN.replace("## ", "##\u3000"),
     ],
 )
 def test_another_tools_record_however_it_is_saved(saved):
@@ -67,6 +69,11 @@ def test_another_tools_record_however_it_is_saved(saved):
     assert record.part("resolution").startswith("Raise the limit.")
     assert (record.part("rootCause"), record.part("whenToUse")) == (None, "A proxy sits in front")
     assert record.warnings == []
+
+
+def test_lines_that_end_in_cr_are_named_not_misread(project):
+    project.write("docs/solutions/a.md", FOREIGN.replace("\n", "\r"))
+    assert "CR alone" in project.error("inspect", "a")["message"]
 
 
 @pytest.mark.parametrize("encoding", ["gbk", "utf-16", "utf-16-le"])

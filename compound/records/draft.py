@@ -36,7 +36,9 @@ def load(data: bytes, name: str) -> tuple[dict[str, Any], list[str]]:
         else:
             fields, losses = plain_yaml.load(text)
     except json.JSONDecodeError as error:
-        raise _invalid(f"{name}, line {error.lineno}: not valid JSON: {error.msg}.") from None
+        hint = "It allows no comments, code fences, trailing commas or single backslashes"
+        message = f"{name}, line {error.lineno}: not valid JSON: {error.msg}. {hint}."
+        raise _invalid(message) from None
     except (ValueError, RecursionError):
         raise _invalid(f"{name} nests too deeply, or holds a huge number.") from None
     except plain_yaml.YamlError as error:

@@ -52,8 +52,8 @@ def blocks(body: str, deepest: int = 2) -> list[Block]:
     for line, fenced in lines(body):
         if not fenced and line.startswith("#"):
             level = len(line) - len(line.lstrip("#"))
-            if level <= deepest and line[level : level + 1] in (" ", "\t"):
-                heading = line[level:].strip().removesuffix(" " + "#" * level)
+            if level <= deepest and line[level : level + 1].isspace():
+                heading = " ".join(line[level:].split()).removesuffix(" " + "#" * level)
                 starts.append((heading, level, offset, offset + len(line) + 1))
         offset += len(line) + 1
     ends = [start[2] for start in starts[1:]] + [len(body)]

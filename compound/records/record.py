@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from compound import disk
+from compound.errors import CompoundError
 from compound.records import citations, header, headings, markdown, schema1
 from compound.records.citations import Citation
 from compound.records.header import Problem
@@ -42,6 +43,9 @@ class Record:
         self.text = disk.decode(data, path, "MALFORMED_RECORD").replace("\r\n", "\n")
         if "\0" in self.text:
             raise disk.not_utf8(path, 1, "MALFORMED_RECORD")
+        if "\r" in self.text and "\n" not in self.text:
+            message = f"{path}: its lines end in CR alone. Save it with LF or CRLF."
+            raise CompoundError("MALFORMED_RECORD", message)
         self.span = header.locate(self.text)
         self.body = self.text[self.span.body :]
         self.front: Front = front or header.parse(self.text)
