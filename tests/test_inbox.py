@@ -1,0 +1,214 @@
+"""Reviewing candidates."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from conversations import BROKEN, CAUSE, ERROR, FIXED, Conversation, learned, sample, waiting
+from support import COMPOUND, OWN, Project, posix_only
+
+OTHER = "\n\ndef scale(a):\n    return a * {}\n"
+
+
+def fix_id(project):
+    project.write("calc.py", FIXED)
+    return learned(project, Conversation(project.root).recover())[0]["id"]
+
+
+def approve(project, candidate, *flags, fields=CAUSE):
+    return project.ok("inbox", "approve", candidate, "--input", "-", *flags, stdin=fields)
+
+
+def refused(project, candidate, *flags, fields=CAUSE):
+    error = project.error("inbox", "approve", candidate, "--input", "-", *flags, stdin=fields)
+    assert candidate in [one["id"] for one in waiting(project)]
+    return error
+
+
+def test_a_candidate_is_outside_git_and_recall_until_it_is_approved(project):
+    candidate = fix_id(project)
+    assert project.git("status", "--porcelain", "--ignored") == "?? calc.py"
+    assert project.found(ERROR) == [] and project.ok("inbox") == project.ok("inbox", "list")
+    record = approve(project, candidate)
+    assert project.found(ERROR) == [record["id"]] and waiting(project) == []
+    text = project.read(record["path"])
+    assert "The operator was wrong." in text and "host: dsh" in text and "seen in the log" in text
+    assert project.error("inbox", "approve", candidate)["error"] == "ENOENT"
+
+
+def test_the_root_cause_must_be_filled_in(project):
+    candidate = fix_id(project)
+    assert "rootCause" in project.error("inbox", "approve", candidate)["message"]
+    assert "rootCause" in refused(project, candidate, fields='{"rootCause": " "}')["message"]
+    assert not (project.root / "docs").exists()
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        "\ufeffroot_cause: 运算符写错了\r\n",
+        '{"RootCause": "运算符写错了", "title": "加法结果不对", "tags": "calc"}',
+    ],
+)
+def test_fields_as_people_write_them(project, fields):
+    assert "运算符写错了" in project.read(approve(project, fix_id(project), fields=fields)["path"])
+
+
+def test_what_show_prints_can_be_sent_back(project):
+    candidate = fix_id(project)
+    fields = json.dumps(project.ok("inbox", "show", candidate) | json.loads(CAUSE))
+    assert approve(project, candidate, fields=fields)["id"].startswith("pytest-fails-keyerror")
+
+
+def test_another_command_does_not_inherit_the_logs_result(project):
+    fields = json.dumps(json.loads(CAUSE) | {"verification": {"command": "make check"}})
+    assert "verification.result" in refused(project, fix_id(project), fields=fields)["message"]
+
+
+def test_a_secret_is_caught(project):
+    candidate, fields = fix_id(project), '{"rootCause": "postgres://app:made-up-pw@db.invalid/x"}'
+    error = refused(project, candidate, fields=fields)
+    assert error["error"] == "SECRET" and "made-up-pw" not in error["message"]
+    assert approve(project, candidate, "--allow-secret", fields=fields)["freshness"] == "fresh"
+
+
+@pytest.mark.parametrize("version", [3, 4])
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_anchors_are_the_logs_edits_and_not_what_is_uncommitted(project, version, ending):
+    def freshness_with(text):
+        project.write("calc.py", text.replace("\n", ending))
+        return project.inspect(record["id"])["freshness"]
+
+    project.write("calc.py", FIXED + OTHER.format(2))
+    project.commit()
+    project.write("calc.py", (FIXED + OTHER.format(3)).replace("\n", ending))
+    record = approve(project, learned(project, sample("fixed", version))[0]["id"])
+    assert (record["freshness"], record["warnings"]) == ("fresh", [])
+    assert freshness_with(FIXED + OTHER.format(4)) == "intact"
+    assert freshness_with(BROKEN + OTHER.format(3)) == "stale"
+
+
+def test_a_fix_that_is_gone_is_reported_and_nothing_else_is_anchored(project):
+    candidate = fix_id(project)
+    project.commit()
+    project.write("calc.py", BROKEN)
+    record = approve(project, candidate)
+    assert "no longer found in calc.py" in record["warnings"][-1]
+    assert "anchors" not in project.read(record["path"])
+
+
+def test_a_file_that_is_gone_is_not_cited(project):
+    record = approve(project, learned(project, sample("fixed"))[0]["id"])
+    assert record["freshness"] == "unpinned"
+    assert record["warnings"] == ["calc.py is not here, so it is not cited."]
+
+
+def test_a_match_is_a_duplicate_and_replace_updates_it(project):
+    candidate = fix_id(project)
+    old = project.capture(symptoms=[ERROR], problem=f"pytest fails with {ERROR}")
+    error = refused(project, candidate)
+    assert error["error"] == "DUPLICATE" and old["digest"] in error["message"]
+    assert refused(project, candidate, "--replace", "0" * 64)["error"] == "CONFLICT"
+    new = approve(project, candidate, "--replace", old["digest"])
+    assert (new["id"], os.listdir(project.root / OWN)) == (old["id"], ["redis-pool.md"])
+    project.write("calc.py", BROKEN)
+    assert project.inspect()["freshness"] == "stale"
+
+
+def test_approve_all_leaves_what_is_incomplete(project):
+    candidate = fix_id(project)
+    project.ok(
+        "extract", Conversation(project.root, "zh").say("好").prompt("不要用 pip，用 uv。").save()
+    )
+    result = project.ok("inbox", "approve", "--all")
+    assert project.found("pip") == [one["id"] for one in result["approved"]] != []
+    assert [one["id"] for one in result["skipped"]] == [candidate]
+    assert project.error("inbox", "approve", "--all", candidate)["error"] == "INVALID_INPUT"
+
+
+def test_the_inbox_and_its_rejections_survive_git_clean(project):
+    fix, preference = learned(project, sample("correction"), sample("fixed"))[::-1]
+    project.ok("inbox", "reject", fix["id"])
+    project.git("clean", "-fdx")
+    logs = (sample("fixed", 3), sample("fixed"))
+    assert [one["id"] for one in learned(project, *logs)] == [preference["id"]]
+
+
+def test_worktrees_share_the_inbox(project, tmp_path):
+    candidate = fix_id(project)
+    project.commit()
+    project.git("worktree", "add", "-q", tmp_path / "linked")
+    linked = Project(tmp_path / "linked")
+    record = approve(linked, candidate)
+    assert (linked.root / OWN / f"{record['id']}.md").exists() and waiting(project) == []
+
+
+def test_each_workspace_of_a_repository_has_its_own(project):
+    fix_id(project)
+    project.write("service/.compound.toml", "")
+    assert project.ok("inbox", "--workspace", "service", "list")["candidates"] == []
+
+
+def test_without_git(tmp_path):
+    folder = Project(tmp_path / "plain")
+    assert waiting(folder) == [] and os.listdir(folder.root) == []
+    record = approve(folder, fix_id(folder))
+    assert folder.read(".compound/.gitignore") == "*\n"
+    folder.write("calc.py", BROKEN)
+    assert folder.inspect(record["id"])["freshness"] == "stale"
+    assert folder.ok("extract")["candidates"] == []
+
+
+@pytest.mark.parametrize("action", ["show", "approve", "reject"])
+@pytest.mark.parametrize("name", ["fix-000000000000", "../seen"])
+def test_an_unknown_id(project, action, name):
+    fix_id(project)
+    assert project.error("inbox", action, name)["error"] == "ENOENT"
+
+
+def test_a_damaged_candidate_hides_no_other(project):
+    candidate = fix_id(project)
+    project.write(".git/compound/inbox/root/waiting/fix-000000000000.json", "{")
+    listed = project.ok("inbox", "list")
+    assert [one["id"] for one in listed["candidates"]] == [candidate]
+    assert "fix-000000000000.json is damaged" in listed["warnings"][0]
+
+
+def test_a_logs_text_stays_text_on_a_terminal(project):
+    (found,) = learned(project, Conversation(project.root).recover("OSError: [/b] \x1b]0;x\x07"))
+    for command in (["list"], ["show", found["id"]]):
+        shown = project.run("inbox", *command, "--format", "text").out
+        assert "OSError: [/b]" in shown and "\x1b" not in shown
+
+
+@posix_only
+def test_the_walk_on_a_terminal(project, tmp_path, monkeypatch):
+    import pty
+
+    project.write("calc.py", FIXED)
+    talk = Conversation(project.root).recover().prompt("Always use uv.").prompt("Never use sudo.")
+    learned(project, talk.prompt("Never use tabs."))
+    editor = tmp_path / "editor.py"
+    editor.write_text(
+        "import pathlib, sys\n"
+        "draft = pathlib.Path(sys.argv[1])\n"
+        "draft.write_text(draft.read_text().replace('|-\\n  \\n', '|-\\n  Typed by hand.\\n'))\n"
+    )
+    monkeypatch.setenv("VISUAL", f"{sys.executable} {editor}")
+    keyboard, terminal = pty.openpty()
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+    process = subprocess.Popen([*COMPOUND, "inbox"], cwd=project.root, **streams)
+    os.close(terminal)
+    with process, open(keyboard, "r+b", buffering=0) as screen:
+        for answer in (b"a", b"what", b"r", b"", b"a"):
+            seen = b""
+            while b"(q)uit" not in seen:
+                seen += screen.read(4096)
+            screen.write(answer + b"\n")
+        assert process.wait(60) == 0
+    assert [one["title"] for one in waiting(project)] == ["Never use tabs"]
+    preference, fix = sorted((project.root / OWN).iterdir())
+    assert "Always use uv." in preference.read_text() and "Typed by hand." in fix.read_text()
+    assert "anchors" in fix.read_text()
