@@ -1,0 +1,186 @@
+"""What `compound setup` installs, inside the real Claude Code and Codex, with a scripted model.
+
+They are large and change weekly, so these run only when COMPOUND_TEST_HOSTS names the folder that
+holds `claude` and `codex`. Telemetry, updates and web tools are off.
+"""
+
+import json
+import os
+import re
+import subprocess
+from collections import deque
+from contextlib import closing
+
+import pytest
+from dsh_driver import TIMEOUT, ScriptedModel, call, event, say
+from support import Project, posix_only
+
+HOSTS = os.environ.get("COMPOUND_TEST_HOSTS")
+pytestmark = [posix_only, pytest.mark.skipif(not HOSTS, reason="COMPOUND_TEST_HOSTS is not set")]
+
+SYMPTOM = "ConnectionError: redis pool exhausted, no free connection after 5 s"
+UNRELATED = "TypeError: logo.width is undefined"
+CODEX_SETTINGS = """\
+model = "scripted"
+model_provider = "scripted"
+approval_policy = "never"
+check_for_update_on_startup = false
+web_search = "disabled"
+mcp_optional_startup_grace_ms = 30000
+analytics.enabled = false
+feedback.enabled = false
+
+[features]
+apps = false
+plugins = false
+remote_plugin = false
+browser_use = false
+computer_use = false
+daemon_auto_start = false
+daemon_updates = false
+
+[model_providers.scripted]
+name = "scripted"
+base_url = "{url}/v1"
+wire_api = "responses"
+request_max_retries = 0
+stream_max_retries = 0
+
+[projects."{root}"]
+trust_level = "trusted"
+"""
+
+
+class Host:
+    def __init__(self, project, model, command, env):
+        self.project, self.model, self._command = project, model, command
+        self._env = env | {name: os.environ[name] for name in ("HOME", "COMPOUND_HOME")}
+        self._env["PATH"] = os.pathsep.join([HOSTS, os.environ["PATH"]])
+
+    def run(self, prompt, script):
+        """One conversation. Returns each request to the model as JSON text."""
+        model = self.model
+        model.script, model.problems, model.requests = deque([*script, say("Done.")]), [], []
+        options = {"cwd": self.project.root, "env": self._env, "timeout": TIMEOUT, "text": True}
+        done = subprocess.run(self._command, input=prompt, capture_output=True, **options)
+        assert (done.returncode, model.problems, list(model.script)) == (0, [], []), done
+        return [json.dumps(request, ensure_ascii=False) for request in model.requests]
+
+    def cards(self, prompt, script):
+        return ["id: redis-pool |" in request for request in self.run(prompt, script)]
+
+
+class Claude(Host):
+    def __init__(self, project):
+        model = ScriptedModel()
+        off = ("DISABLE_TELEMETRY", "DISABLE_ERROR_REPORTING", "DISABLE_AUTOUPDATER")
+        env = dict.fromkeys((*off, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"), "1")
+        env |= {"ANTHROPIC_BASE_URL": model.url, "ANTHROPIC_API_KEY": "dummy"}
+        command = ["claude", "--print", "--disallowedTools", "WebFetch,WebSearch"]
+        command += ["--permission-mode", "dontAsk"]
+        command += ["--allowedTools", "Bash,Read,Edit,Skill,mcp__compound"]
+        super().__init__(project, model, command, env)
+
+    def shell(self, command):
+        return call("Bash", command=command)
+
+    def read(self, path):
+        return call("Read", file_path=str(self.project.root / path))
+
+    def load_skill(self, name, folder):
+        return call("Skill", skill=name)
+
+    def mcp(self, tool, **arguments):
+        return call(f"mcp__compound__{tool}", **arguments)
+
+
+class Codex(Host):
+    def __init__(self, project):
+        model = ScriptedModel(self._stream)
+        settings = CODEX_SETTINGS.format(url=model.url, root=project.root)
+        Project(os.environ["HOME"]).write(".codex/config.toml", settings)
+        # A person approves hooks in /hooks, which `exec` does not have.
+        super().__init__(project, model, ["codex", "exec", "--dangerously-bypass-hook-trust"], {})
+
+    @staticmethod
+    def _stream(reply):
+        """The reply as OpenAI Responses events."""
+        yield event("response.created", response={"id": "response"})
+        for block in reply:
+            if block["type"] == "text":
+                content = [{"type": "output_text", "text": block["text"]}]
+                item = {"type": "message", "role": "assistant", "content": content}
+            else:
+                namespace, _, name = block["name"].rpartition(".")
+                item = {"type": "function_call", "call_id": block["id"], "name": name}
+                item |= {"namespace": namespace or None, "arguments": json.dumps(block["input"])}
+            yield event("response.output_item.done", item=item)
+        yield event("response.completed", response={"id": "response"})
+
+    def shell(self, command):
+        return call("exec_command", cmd=command, login=False, yield_time_ms=30_000)
+
+    def read(self, path):
+        return self.shell(f"cat {path}")
+
+    def load_skill(self, name, folder):
+        return self.read(folder / f".agents/skills/{name}/SKILL.md")
+
+    def mcp(self, tool, **arguments):
+        return call(f"mcp__compound.{tool}", **arguments)
+
+
+@pytest.fixture(params=[Claude, Codex])
+def host(request, project, home):
+    Project(home).write("compound/config.toml", "[hook]\ndeadline_ms = 4500\n")
+    started = request.param(project)
+    started.name = request.param.__name__.lower()
+    with closing(started.model):
+        yield started
+
+
+@pytest.mark.parametrize("flags", [[], ["--user"]])
+def test_a_failure_a_prompt_and_a_cited_file_each_bring_the_card(project, host, flags):
+    project.write("pool.py", "connection.release()\n")
+    project.write("test.sh", f"echo '{SYMPTOM}' >&2; exit 1\n")
+    project.write("other.sh", f"echo '{UNRELATED}' >&2; exit 1\n")
+    project.capture(symptoms=[SYMPTOM], files=["pool.py"])
+    project.ok("setup", host.name, *flags)
+    script = [host.shell("sh other.sh"), host.shell("sh test.sh")]
+    assert host.cards("Hello", script) == [False, False, True]
+    assert host.cards(f"Why do I get {SYMPTOM}?", []) == [True]
+    assert host.cards("Hello", [host.read("pool.py")]) == [False, True]
+    project.ok("setup", host.name, *flags, "--remove")
+    (request,) = host.run(SYMPTOM, [])
+    assert not re.search("dsh-compound-|mcp__compound|compound-lessons", request)
+
+
+@pytest.mark.parametrize("flags", [[], ["--user"]])
+def test_the_skill_captures_and_the_mcp_server_recalls(project, host, home, flags):
+    def run_the_skills_command(request):
+        (shown,) = set(re.findall(r"```bash\\n(compound capture .*?)```", json.dumps(request)))
+        return host.shell(json.loads(f'"{shown}"'))
+
+    project.write("src/worker.py", "child.stdin.close()\n")
+    project.ok("setup", host.name, *flags)
+    load = host.load_skill("dsh-compound-capture", home if flags else project.root)
+    first, *_ = host.run("Save the lesson", [load, run_the_skills_command])
+    assert "dsh-compound-capture" in first and "dsh-compound-recall" in first
+    digest = project.inspect("worker-never-exits")["digest"]
+
+    here = {"workspace": str(project.root)}
+    script = [
+        host.mcp("recall", query="进程不退出", **here),
+        host.mcp("inspect", id="lost", **here),
+    ]
+    before, found, refused = host.run("Hello", script)
+    assert digest not in before and digest in found
+    assert "ENOENT: There is no record lost" in refused
+
+
+def test_a_core_record_opens_the_conversation(project, host):
+    project.capture(core=True)
+    project.ok("setup", host.name)
+    project.ok("setup", host.name, "--user")
+    (request,) = host.run("Hello", [])
+    assert request.count("id: redis-pool |") == 1, "set up twice, it still speaks once"
