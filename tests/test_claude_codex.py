@@ -12,7 +12,7 @@ from collections import deque
 from contextlib import closing
 
 import pytest
-from dsh_driver import TIMEOUT, ScriptedModel, call, event, say
+from dsh_driver import TIMEOUT, ScriptedModel, call, event, first_candidate, say
 from support import Project, posix_only
 
 HOSTS = os.environ.get("COMPOUND_TEST_HOSTS")
@@ -87,6 +87,9 @@ class Claude(Host):
     def read(self, path):
         return call("Read", file_path=str(self.project.root / path))
 
+    def edit(self, path, old, new):
+        return call("Edit", file_path=str(self.project.root / path), old_string=old, new_string=new)
+
     def load_skill(self, name, folder):
         return call("Skill", skill=name)
 
@@ -122,6 +125,10 @@ class Codex(Host):
 
     def read(self, path):
         return self.shell(f"cat {path}")
+
+    def edit(self, path, old, new):
+        patch = f"*** Begin Patch\n*** Update File: {path}\n@@\n-{old}\n+{new}\n*** End Patch"
+        return self.shell(f"apply_patch <<'END'\n{patch}\nEND")
 
     def load_skill(self, name, folder):
         return self.read(folder / f".agents/skills/{name}/SKILL.md")
@@ -176,6 +183,29 @@ def test_the_skill_captures_and_the_mcp_server_recalls(project, host, home, flag
     before, found, refused = host.run("Hello", script)
     assert digest not in before and digest in found
     assert "ENOENT: There is no record lost" in refused
+
+
+def test_editing_a_cited_file_brings_the_card(project, host):
+    project.write("pool.py", "release()\n")
+    project.ok("setup", host.name)
+
+    def capture_then_edit(request):  # So that the reading before it cannot bring the card.
+        project.capture(files=["pool.py"])
+        return host.edit("pool.py", "release()", "pass")
+
+    assert host.cards("Hello", [host.read("pool.py"), capture_then_edit]) == [False, False, True]
+    assert project.read("pool.py") == "pass\n"
+
+
+@pytest.mark.parametrize("host", [Claude], indirect=True)
+def test_a_setting_extracts_at_the_end_of_a_turn(project, host, home):
+    project.write("mode", "wrong\n")
+    project.write("test.sh", "grep -q right mode || { echo 'ValueError: bad mode'; exit 1; }\n")
+    project.ok("setup", "claude")
+    Project(home).write("compound/config.toml", "[hook]\nextract = true\n")
+    check = host.shell("sh test.sh")
+    host.run("Fix it", [check, host.read("mode"), host.edit("mode", "wrong", "right"), check])
+    assert "ValueError: bad mode" in first_candidate(project)["title"]
 
 
 def test_a_core_record_opens_the_conversation(project, host):

@@ -7,7 +7,8 @@ import sys
 import time
 
 import pytest
-from dsh_driver import bash, call, say, text_of, think
+from dsh_driver import bash, call, first_candidate, say, text_of, think
+from support import Project
 
 SYMPTOM = "ConnectionError: redis pool exhausted, no free connection after 5 s"
 FAILING = f"echo '{SYMPTOM}' >&2; exit 1"
@@ -122,6 +123,25 @@ def test_the_turn_goes_on_when_compound_is_broken(installed, dsh, body):
     assert (turn.finish_reason, turn.final_response, turn.cards) == ("completed", "Done.", [])
     assert SYMPTOM in text_of(turn.requests[1])
     assert "PostToolUse" in [event["hook_event_name"] for event in events()]
+
+
+def test_the_turn_goes_on_when_compound_has_been_uninstalled(installed, dsh):
+    gone = str(dsh.state / "compound")
+    dsh.patch.append({"id": "compound", "config": {"program": gone, "waitMs": 30_000}})
+    folders = dsh.env["PATH"].split(":")
+    dsh.env["PATH"] = ":".join(one for one in folders if not shutil.which("compound", path=one))
+    turn = dsh.run(SYMPTOM, [bash(FAILING), say("Done.")])
+    assert (turn.finish_reason, turn.cards) == ("completed", [])
+
+
+def test_a_setting_extracts_at_the_end_of_a_turn(installed, project, dsh, home):
+    project.write("mode", "wrong\n")
+    project.write("test.sh", "grep -q right mode || { echo 'ValueError: bad mode'; exit 1; }\n")
+    Project(home).write("compound/config.toml", "[hook]\nextract = true\n")
+    fix = call("edit", file_path="mode", old_string="wrong", new_string="right")
+    script = [bash("sh test.sh"), call("read", file_path="mode"), fix, bash("sh test.sh")]
+    dsh.run("Make the test pass", [*script, say("Done.")])
+    assert "ValueError: bad mode" in first_candidate(project)["title"]
 
 
 def test_a_slow_answer_holds_nothing_up_and_reaches_a_later_step(installed, dsh):

@@ -52,6 +52,9 @@ def test_adding_again_changes_nothing_or_renames(project, billing):
 def test_a_project_that_has_gone_is_a_warning_and_can_be_removed(project, billing):
     project.ok("projects", "add", billing.root)
     shutil.rmtree(billing.root)
+    project.capture()
+    found = project.ok("recall", "redis pool", "--all-projects")
+    assert len(found["results"]) == 1 and "计费-billing" in found["warnings"][0]
     listed = project.ok("projects", "list")
     assert not listed["projects"][0]["exists"] and "is gone" in listed["warnings"][0]
     assert project.ok("projects", "remove", billing.root) == {"projects": [], "warnings": []}

@@ -5,7 +5,8 @@ import shutil
 import subprocess
 import sys
 import tomllib
-from pathlib import Path
+from importlib.metadata import version
+from pathlib import Path, PureWindowsPath
 
 import pytest
 import yaml
@@ -13,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import ROOT, Project, posix_only
 
+from compound.hosts import program
 from compound.hosts.setup import copies, json_text
 
 HOSTS = ["dsh", "claude", "codex"]
@@ -71,13 +73,13 @@ def test_a_projects_files_call_plain_compound(project, home):
 @posix_only
 def test_a_users_hook_works_off_the_path_and_follows_a_reinstall(project, home, monkeypatch):
     for name in ("old", "it's new"):
-        program = home / name / "compound"
-        program.parent.mkdir()
-        program.symlink_to(shutil.which("compound"))
-        monkeypatch.setattr("compound.hosts.program.installed", lambda path=program: path)
+        link = home / name / "compound"
+        link.parent.mkdir()
+        link.symlink_to(shutil.which("compound"))
+        monkeypatch.setattr(program, "installed", lambda path=link: path)
         assert project.ok("setup", "claude", "--user")["warnings"] == []
     (command,) = hooks((home / ".claude/settings.json").read_text())["UserPromptSubmit"]
-    assert shlex.split(command) == [str(program), "hook"]
+    assert shlex.split(command) == [str(link), "hook"]
     assert subprocess.run(command, shell=True, input=b"{}", cwd=home).returncode == 0
 
 
@@ -92,6 +94,78 @@ def test_the_hosts_own_variables_move_a_users_files(project, tmp_path, monkeypat
         "CODEX_HOME/hooks.json",
     ):
         assert (tmp_path / path).is_file()
+    for host in HOSTS:
+        project.ok("setup", host, "--user", "--remove")
+    for name in ("DSH_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"):
+        assert list((tmp_path / name).iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("host", "path", "text"),
+    [
+        ("claude", ".claude/settings.json", "{}\n"),
+        ("claude", ".claude/settings.json", '{\n  "hooks": {}\n}\n'),
+        ("claude", ".claude/settings.json", '{"hooks": {"Stop": []}, "env": {}}'),
+        ("claude", ".mcp.json", '{\r\n  "mcpServers": {}\r\n}'),
+        ("codex", ".codex/config.toml", ""),
+        ("codex", ".codex/config.toml", "[mcp_servers]\n"),
+    ],
+)
+def test_what_was_there_but_empty_is_there_afterwards(project, host, path, text):
+    project.write(path, text)
+    before = tree(project.root)
+    project.ok("setup", host)
+    assert "compound" in project.read(path) and project.ok("setup", host)["changes"] == []
+    project.ok("setup", host, "--remove")
+    assert tree(project.root) == before
+
+
+@pytest.mark.parametrize(
+    ("host", "path", "text"),
+    [
+        ("claude", ".claude/settings.json", '{"disableAllHooks": true}'),
+        ("codex", ".codex/config.toml", "[features]\nhooks = false\n"),
+    ],
+)
+def test_hooks_that_the_host_has_turned_off_are_pointed_out(project, host, path, text):
+    project.write(path, text)
+    (warning,) = project.ok("setup", host)["warnings"]
+    assert "turns hooks off" in warning
+    assert warning in [check["detail"] for check in project.ok("doctor")["checks"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "is_named"), [("张三", True), ("Jo Smith", False), ("a&b", False)]
+)
+def test_on_windows_a_hook_names_only_a_path_that_every_shell_takes(
+    project, home, monkeypatch, name, is_named
+):
+    exe = PureWindowsPath(rf"C:\Users\{name}\Scripts\compound.exe")
+    monkeypatch.setattr(program, "WINDOWS", True)
+    monkeypatch.setattr(program, "installed", lambda: exe)
+    project.ok("setup", "codex", "--user")
+    codex = Project(home / ".codex")
+    command = f"C:/Users/{name}/Scripts/compound.exe hook" if is_named else "compound hook"
+    assert hooks(codex.read("hooks.json"))["Stop"] == [command]
+    server = tomllib.loads(codex.read("config.toml"))["mcp_servers"]["compound"]
+    assert PureWindowsPath(server["command"]) == exe
+    assert project.ok("setup", "codex", "--user")["changes"] == []
+    project.ok("setup", "codex", "--user", "--remove")
+    assert tree(home) == {}
+
+
+def test_on_windows_a_batch_file_is_on_the_path_but_never_given_to_a_host(tmp_path, monkeypatch):
+    shim, exe = (Project(tmp_path).write(path, "") for path in ("a/compound.cmd", "b/compound.exe"))
+    shim.chmod(0o755)
+    exe.chmod(0o755)
+    monkeypatch.setattr(program, "WINDOWS", True)
+    monkeypatch.setenv("PATH", f'"{shim.parent}"{os.pathsep}{exe.parent}')
+    assert (program.on_path(), program.installed().name) == (shim, "compound.exe")
+
+
+def test_the_bundle_has_the_packages_version():
+    bundle = json.loads(Project(ROOT).read("compound/hosts/dsh_bundle/package.json"))
+    assert bundle["version"] == version("dsh-compound")
 
 
 @pytest.mark.parametrize(
@@ -280,6 +354,8 @@ def test_it_says_how_to_mend_the_path(project, monkeypatch):
     monkeypatch.setenv("PATH", os.curdir)
     (warning,) = project.ok("setup", "dsh")["warnings"]
     assert f"not on the PATH. Add {folder} to" in warning
+    monkeypatch.setattr(sys, "prefix", str(project.write("pipx_metadata.json", "{}").parent))
+    assert "`pipx ensurepath`" in project.ok("setup", "dsh")["warnings"][0]
 
 
 @pytest.mark.parametrize(

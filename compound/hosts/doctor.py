@@ -64,7 +64,9 @@ def _command() -> Iterator[Finding]:
         yield Finding("problem", "`compound` is not on the PATH.", program.path_advice())
         return
     try:
-        answer = subprocess.run([path, "--version"], capture_output=True, timeout=30).stdout
+        answer = subprocess.run(
+            [path, "--version"], input=b"", capture_output=True, timeout=30
+        ).stdout
     except (OSError, subprocess.TimeoutExpired):
         answer = b""
     if answer.strip() == own.encode():

@@ -23,7 +23,7 @@ const atMost = (ms, work) => Promise.race([work, sleep(ms, null, { ref: false })
 // Always an absolute path: given a bare name, Windows looks in the current folder first.
 function findProgram(configured) {
   const file = process.platform === 'win32' ? 'compound.exe' : 'compound'
-  const onPath = (process.env.PATH ?? '').split(delimiter).map(folder => join(folder, file))
+  const onPath = (process.env.PATH ?? '').split(delimiter).map(folder => join(folder.replaceAll('"', ''), file))
   return [configured ?? '', ...onPath].find(path => isAbsolute(path) && existsSync(path))
 }
 

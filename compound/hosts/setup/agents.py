@@ -32,24 +32,40 @@ _RUNS_HOOK = re.compile(r"""(?:^|[\s/\\'"])compound(?:\.exe)?['"]? hook\b""")
 
 
 def plan_claude(plan: Plan) -> None:
-    moved = os.environ.get("CLAUDE_CONFIG_DIR")
-    folder = Path(moved).absolute() if moved else Path.home() / ".claude"
+    folder = plan.host_folder("CLAUDE_CONFIG_DIR", ".claude")
+    outer = folder if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
     copies.plan_skills(plan, "claude", ".claude/skills", folder / "skills")
-    _plan_hooks(plan, plan.place(".claude/settings.json", folder / "settings.json"), _CLAUDE_EVENTS)
-    path = plan.place(".mcp.json", (folder if moved else Path.home()) / ".claude.json")
-    with _editing_json(plan, path) as document:
-        _set_server(plan, path, document, "mcpServers")
+    settings = plan.place(".claude/settings.json", folder / "settings.json")
+    servers = plan.place(".mcp.json", outer / ".claude.json")
+    with _noting_empties(plan, plan.place(f".claude/{copies.RECEIPT}", folder / copies.RECEIPT)):
+        _plan_hooks(plan, settings, _CLAUDE_EVENTS)
+        with _editing_json(plan, servers) as document:
+            _set_server(plan, servers, document, "mcpServers")
     approve = ", and approve the `compound` MCP server when it asks" if plan.workspace else ""
     plan.next_steps.append(f"Restart Claude Code{approve}.")
 
 
 def plan_codex(plan: Plan) -> None:
-    folder = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").absolute()
+    folder = plan.host_folder("CODEX_HOME", ".codex")
     copies.plan_skills(plan, "codex", ".agents/skills", Path.home() / ".agents" / "skills")
-    _plan_hooks(plan, plan.place(".codex/hooks.json", folder / "hooks.json"), _CODEX_EVENTS)
-    _plan_toml_server(plan, plan.place(".codex/config.toml", folder / "config.toml"))
+    with _noting_empties(plan, plan.place(f".codex/{copies.RECEIPT}", folder / copies.RECEIPT)):
+        _plan_hooks(plan, plan.place(".codex/hooks.json", folder / "hooks.json"), _CODEX_EVENTS)
+        _plan_toml_server(plan, plan.place(".codex/config.toml", folder / "config.toml"))
     trust = ", trust this project," if plan.workspace else ""
     plan.next_steps.append(f"Restart Codex{trust} and approve the hooks in /hooks.")
+
+
+@contextmanager
+def _noting_empties(plan: Plan, note: Path) -> Iterator[None]:
+    """A removal drops what it leaves empty, unless this note says that the person had it so."""
+    try:
+        plan.was_empty = set(json.loads(plan.read_text(note) or '{"wasEmpty": []}')["wasEmpty"])
+    except (ValueError, TypeError, KeyError, RecursionError):
+        raise unreadable(note, "it is damaged, and can be deleted") from None
+    yield
+    text = json.dumps({"wasEmpty": sorted(plan.was_empty)}) + "\n"
+    if note.exists() or plan.was_empty:
+        plan.write_text(note, text, emptied=plan.removing)
 
 
 def _program(plan: Plan) -> str:
@@ -61,16 +77,18 @@ def _program(plan: Plan) -> str:
 def _hook_command(plan: Plan) -> str:
     path = _program(plan)
     # On Windows the shell may be bash, cmd or PowerShell, and no quoting suits all three.
-    if os.name == "nt":
+    if program.WINDOWS:
         return f"{path} hook" if re.fullmatch(r"[-+./:\w]+", path) else "compound hook"
     return f"{shlex.quote(path)} hook"
 
 
 def _plan_hooks(plan: Plan, path: Path, events: Mapping[str, str | None]) -> None:
     wanted = {"type": "command", "command": _hook_command(plan), "timeout": _TIMEOUT_SECONDS}
-    with _editing_json(plan, path) as document, _member(path, document, "hooks", {}) as hooks:
+    with _editing_json(plan, path) as document, _member(plan, path, document, "hooks", {}) as hooks:
+        if document.get("disableAllHooks") is True:
+            _warn_of_switch(plan, path, "disableAllHooks")
         for event, matcher in events.items():
-            with _member(path, hooks, event, []) as groups:
+            with _member(plan, path, hooks, event, []) as groups:
                 ours = list(_our_handlers(groups))
                 plan.found |= bool(ours)
                 if not ours and not plan.removing:
@@ -84,6 +102,11 @@ def _plan_hooks(plan: Plan, path: Path, events: Mapping[str, str | None]) -> Non
                         group["hooks"].remove(handler)
                     else:
                         groups.remove(group)
+
+
+def _warn_of_switch(plan: Plan, path: Path, setting: str) -> None:
+    if not plan.removing:
+        plan.warnings.append(f"`{setting}` in {path} turns hooks off. Delete it to get cards.")
 
 
 def _our_handlers(groups: list[Any]) -> Iterator[tuple[Json, Json]]:
@@ -105,7 +128,7 @@ def _as_written(handler: Json, wanted: Json) -> bool:
 
 def _set_server(plan: Plan, path: Path, document: Json, key: str) -> None:
     wanted = {"command": _program(plan), "args": ["mcp"]}
-    with _member(path, document, key, {}) as servers:
+    with _member(plan, path, document, key, {}) as servers:
         plan.found |= "compound" in servers
         match servers.get("compound", wanted):
             case {"command": str(command), "args": ["mcp"], **more} if not more and re.fullmatch(
@@ -120,16 +143,18 @@ def _set_server(plan: Plan, path: Path, document: Json, key: str) -> None:
 
 
 @contextmanager
-def _member(path: Path, parent: Json, key: str, empty: Any) -> Iterator[Any]:
+def _member(plan: Plan, path: Path, parent: Json, key: str, empty: Any) -> Iterator[Any]:
     """The table or list under `key`: added if the caller fills it, dropped if it empties it."""
     value = parent.get(key, empty)
     if type(value) is not type(empty):
         raise unreadable(path, f"`{key}` must be {'a list' if empty == [] else 'a table'}")
-    was_filled = bool(value)
+    label, was_filled = f"{key} in {path.name}", bool(value)
+    if key in parent and not value and not plan.removing:
+        plan.was_empty.add(label)
     yield value
     if value:
         parent[key] = value
-    elif was_filled:
+    elif was_filled and label not in plan.was_empty:
         del parent[key]
 
 
@@ -145,7 +170,13 @@ def _editing_json(plan: Plan, path: Path) -> Iterator[Json]:
         raise unreadable(path, "it must hold one JSON object")
     yield document
     if document != before:
-        plan.write_text(path, json_text.rewritten(text, document), emptied=not document)
+        _write(plan, path, json_text.rewritten(text, document), not before, not document)
+
+
+def _write(plan: Plan, path: Path, text: str, was_empty: bool, is_empty: bool) -> None:
+    if was_empty and path.exists():
+        plan.was_empty.add(path.name)
+    plan.write_text(path, text, emptied=is_empty and path.name not in plan.was_empty)
 
 
 def _plan_toml_server(plan: Plan, path: Path) -> None:
@@ -154,6 +185,9 @@ def _plan_toml_server(plan: Plan, path: Path) -> None:
         before = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise unreadable(path, error) from None
+    match before:
+        case {"features": {"hooks": False}}:
+            _warn_of_switch(plan, path, "features.hooks")
     after = copy.deepcopy(before)
     _set_server(plan, path, after, "mcp_servers")
     if after == before:
@@ -163,7 +197,7 @@ def _plan_toml_server(plan: Plan, path: Path) -> None:
         with suppress(ValueError):
             # An emptied `[mcp_servers]` header may stay.
             if {"mcp_servers": {}} | tomllib.loads(edited) == {"mcp_servers": {}} | after:
-                return plan.write_text(path, edited, emptied=not edited.strip())
+                return _write(plan, path, edited, not text.strip(), not edited.strip())
     raise unreadable(path, "`mcp_servers` is laid out in a way that cannot be edited")
 
 

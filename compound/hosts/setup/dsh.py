@@ -30,6 +30,7 @@ def profiles() -> list[str]:
 
 
 def plan_dsh(plan: Plan, profile: str | None) -> None:
+    skills = plan.host_folder("DSH_HOME", ".dsh") / "skills"
     known = sorted(_STOCK_PROFILES.union(profiles()))
     if profile is not None and profile not in known:
         message = f"{home()} has no profile {profile}. Choose one of {', '.join(known)}."
@@ -39,7 +40,7 @@ def plan_dsh(plan: Plan, profile: str | None) -> None:
     users = [user for name in layers for user in _plan_plugin(plan, name)]
     elsewhere = {None, *profiles()}.difference(layers)
     if not (plan.removing and any(is_set_up(plan, name) for name in elsewhere)):
-        copies.plan_skills(plan, "dsh", ".dsh/skills", home() / "skills")
+        copies.plan_skills(plan, "dsh", ".dsh/skills", skills)
     if plan.removing and users:
         plan.warnings.append(f"Kept DSH's plugin, which is still set up for {', '.join(users)}.")
     plan.next_steps.append("Restart DSH. `/compound` then shows the status.")

@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import os
 from pathlib import Path
 
 from compound import disk, limits
@@ -16,10 +17,19 @@ class Plan:
         self.warnings: list[str] = []
         self.next_steps: list[str] = []
         self.found = False  # Whether any piece of this setup is in place already.
+        self.was_empty: set[str] = set()  # Files and tables that were there before setup.
+        self._roots = {Path.home(), workspace.root if workspace else None}
         self._files: dict[Path, bytes | None] = {}  # None deletes.
 
     def place(self, in_project: str, for_user: Path) -> Path:
         return self.workspace.path(in_project) if self.workspace else for_user
+
+    def host_folder(self, variable: str, usual: str) -> Path:
+        """The user's folder for a host. One that a variable names is never removed."""
+        if not os.environ.get(variable):
+            return Path.home() / usual
+        self._roots.add(folder := Path(os.environ[variable]).expanduser().absolute())
+        return folder
 
     def read(self, path: Path) -> bytes | None:
         return disk.read_bytes(path, limits.HOST_SETTINGS_BYTES) if path.exists() else None
@@ -63,10 +73,9 @@ class Plan:
                 disk.write_atomic(path, data)
 
     def _remove_empty_parents(self, path: Path) -> None:
-        roots = {Path.home(), self.workspace.root if self.workspace else None}
         with contextlib.suppress(OSError):  # The first folder that still holds something.
             for folder in path.parents:
-                if folder in roots or folder.is_symlink():
+                if folder in self._roots or folder.is_symlink():
                     break
                 folder.rmdir()
 
