@@ -50,8 +50,12 @@ def _draw(console: "Console", result: Json) -> None:
         console.print(f"No such decisions in {result['workspace']}.", soft_wrap=True)
         console.print("The hook logs only where there are records; `compound doctor` checks it.")
         return
+    warned: set[str] = set()  # A faulty setting is the same warning on every decision.
     for decision in result["decisions"]:
         _draw_decision(console, decision)
+        for warning in (warning for warning in decision["warnings"] if warning not in warned):
+            console.print(f"    {warning}", style="yellow", soft_wrap=True)
+            warned.add(warning)
     table = Table("Events", "Reason", "Meaning", box=None, pad_edge=False)
     for reason, count in counts["reasons"].items():
         table.add_row(str(count), reason, report.REASONS.get(reason, ""))
@@ -75,6 +79,6 @@ def _draw_decision(console: "Console", decision: Json) -> None:
     )
     console.print(line, no_wrap=True, overflow="ellipsis")
     for record in decision["records"]:
-        console.print(f"    {record['id']}: {record['reason']} (score {record['score']})")
-    for warning in decision["warnings"]:
-        console.print(f"    {warning}", style="yellow")
+        shown = f"    {record['reason']:<16}{record['score']:>5.2f}  {record['id']}"
+        style = "dim" if record["reason"] == "weak" else ""
+        console.print(shown, style=style, no_wrap=True, overflow="ellipsis")

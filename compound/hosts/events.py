@@ -11,7 +11,7 @@ _SHELLS = ("bash", "pwsh", "powershell", "shell", "exec_command", "")
 _FILE_TOOLS = ("read", "edit", "write", "multiedit", "notebookedit")
 # Claude Code sends these of its own accord, as if the user had typed them.
 _NOTICES = ("<task-notification>", "[SYSTEM NOTIFICATION")
-_MOST_FILES = 50
+_MOST_FILES, _PATH_LENGTH = 50, 4096
 _OPENING, _ENDING = 200, 20_000  # Where a host puts the exit code.
 
 # Patterns stay strings so that most events compile none of them.
@@ -63,6 +63,7 @@ def _tool_call(event: Event, payload: dict[str, Any]) -> Event:
         files = re.findall(r"(?m)^\*\*\* (?:\w+ File|Move to): ([^\r\n]+)", patch)
     else:
         files = _text(given, "file_path", "notebook_path").splitlines() * (tool in _FILE_TOOLS)
+    files = [file for file in files if len(file) <= _PATH_LENGTH]
     if not files:
         return event._replace(skip="other-tool", text=tool)
     return event._replace(trigger="file", files=tuple(files[:_MOST_FILES]))
