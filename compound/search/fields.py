@@ -5,7 +5,7 @@ from typing import NamedTuple
 from compound.records.record import Record
 from compound.records.values import as_list, as_text
 from compound.search import quotes
-from compound.search.tokens import is_unspaced, terms
+from compound.search.tokens import is_unspaced, spaced
 
 _OPENING_LENGTH = 1500
 # Fingerprints, and fields that are indexed by other means.
@@ -16,7 +16,7 @@ _NOT_PROSE = {
 
 
 class Fields(NamedTuple):
-    """Terms with a space on each side, so that `" a b "` finds a phrase."""
+    """Terms, as `tokens.spaced` gives them."""
 
     head: str  # Title, file name, tags, symptoms and aliases.
     opening: str  # The statement of the problem.
@@ -28,19 +28,15 @@ class Fields(NamedTuple):
 def of(record: Record) -> Fields:
     labels = [record.title, *record.symptoms, *record.aliases, *record.tags]
     name = record.id.rpartition("/")[2]
-    head = terms("\n".join([*labels, name, *applies_when(record)]))
+    head = spaced("\n".join([*labels, name, *applies_when(record)]))
     extra = [as_text(value) for key, value in record.fields.items() if key not in _NOT_PROSE]
     prose = [record.title] + [
         text if record.schema else f"{heading}\n{text}" for heading, _, text in record.sections
     ]
-    body = terms("\n".join([*prose, *([] if record.schema1 else extra), *record.listed_paths]))
-    characters = sorted(filter(is_unspaced, set("".join({*head, *body}))))
-    spaced = map(_spaced, (head, terms(opening(record)), body, characters))
-    return Fields._make([*spaced, quotes.quotable(record)])
-
-
-def _spaced(found: list[str]) -> str:
-    return f" {' '.join(found)} "
+    body = spaced("\n".join([*prose, *([] if record.schema1 else extra), *record.listed_paths]))
+    letters = set("".join(text for text in (head, body) if not text.isascii()))
+    characters = " ".join(sorted(filter(is_unspaced, letters)))
+    return Fields(head, spaced(opening(record)), body, characters, quotes.quotable(record))
 
 
 def applies_when(record: Record) -> list[str]:

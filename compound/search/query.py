@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from compound import masking
-from compound.search.tokens import Part, is_unspaced, terms
+from compound.search.tokens import Part, is_unspaced, marked_terms
 from compound.search.vocabulary import GRAMMAR_CHARACTERS
 
 _PROSE_LINES = 2  # More lines than this are read as a program's output.
@@ -39,6 +39,7 @@ _INCIDENTAL = (
     r"|(?<=\w):\d+(?::\d+)?\b|\bline \d+|\b0x[0-9a-fA-F]{6,}|\b(?=[a-f]{0,6}\d)[0-9a-f]{7,}\b"
     r"|(?<![\w.:/\\])(?:[A-Z]:)?(?:[/\\][\w.@+-]+){2,}(?=[/\\]\w)"
 )
+_INCIDENTAL_MARKS = frozenset("/\\0123456789")
 
 
 class Query(NamedTuple):
@@ -73,9 +74,9 @@ def forms(term: str) -> set[str]:
 
 def line_terms(line: str) -> list[str]:
     """The terms of a line of output, without those that change from one run to the next."""
-    if any(mark in line for mark in "/\\0123456789"):
-        return terms(re.sub(_INCIDENTAL, " ", line)) or terms(line)
-    return terms(line)
+    if not _INCIDENTAL_MARKS.isdisjoint(line):
+        return marked_terms(re.sub(_INCIDENTAL, " ", line)) or marked_terms(line)
+    return marked_terms(line)
 
 
 def _telling_lines(lines: list[str]) -> list[str]:

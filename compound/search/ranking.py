@@ -32,7 +32,7 @@ BAR, LOG_BAR, FEW_RECORDS_BAR, MANY_RECORDS_BAR = 0.55, 0.2, 0.3, 0.2
 
 # To be listed, a record needs this score or this share of the query. The fewer specific words
 # it has in common with the query (0, 1, 2, or more), the likelier they are chance.
-RELATED = ((0.6, 0.8), (0.42, 0.5), (0.4, 0.5), (0.25, 0.4))
+RELATED = ((0.5, 0.8), (0.42, 0.5), (0.42, 0.5), (0.25, 0.4))
 
 
 class Evidence(NamedTuple):

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from compound.records import store
 from compound.records.record import Record
-from compound.search.index import ENTRY_COLUMNS, Entry, Index, tag_key
+from compound.search.index import ENTRY_COLUMNS, Entry, Index
+from compound.search.tables import tag_key
 
 
 class Scope(NamedTuple):

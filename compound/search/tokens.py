@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from functools import cache
-from itertools import chain
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 import Stemmer
@@ -13,7 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 _LONGEST_TERM = 48  # Longer runs are hashes or encoded data.
-_REMEMBERED_CHUNKS = 200_000
+_REMEMBERED_CHUNKS, _REMEMBERED_WORDS = 200_000, 50_000
 
 # Scripts written without spaces: kana, Han and Hangul (whose particles join their words).
 # Patterns stay strings until needed, since compiling these ranges costs milliseconds.
@@ -42,7 +41,17 @@ def terms(text: str) -> list[str]:
     Words are case-folded and stemmed, and grammar words dropped. An identifier gives its whole
     and then its parts. Chinese gives overlapping pairs of Simplified characters.
     """
-    return list(chain.from_iterable(map(_known.__getitem__, text.split())))
+    return spaced(text).split()
+
+
+def spaced(text: str) -> str:
+    """The terms with a space on each side, so that `" a b "` finds a phrase."""
+    return "".join(map(_known.__getitem__, text.split())) + " "
+
+
+def marked_terms(text: str) -> list[str]:
+    """The terms, with each piece of an identifier as a `Part`. Slower, so meant for queries."""
+    return [term for chunk in text.split() for term in _chunk_terms(chunk)]
 
 
 def is_unspaced(term: str) -> bool:
@@ -51,11 +60,11 @@ def is_unspaced(term: str) -> bool:
     return "\u3041" <= first <= "\u9fff" or "\uac00" <= first <= "\ud7a3" or first >= "\U00020000"
 
 
-class _KnownChunks(dict[str, tuple[str, ...]]):
+class _KnownChunks(dict[str, str]):
     """Terms by whitespace-separated chunk. Most chunks repeat, so most cost one lookup."""
 
-    def __missing__(self, chunk: str) -> tuple[str, ...]:
-        found = tuple(_spaced_terms(chunk) if chunk.isascii() else _unicode_terms(chunk))
+    def __missing__(self, chunk: str) -> str:
+        found = " ".join(["", *_chunk_terms(chunk)])
         if len(self) >= _REMEMBERED_CHUNKS:
             self.clear()
         if len(chunk) <= _LONGEST_TERM:
@@ -66,20 +75,28 @@ class _KnownChunks(dict[str, tuple[str, ...]]):
 _known = _KnownChunks()
 
 
-def _spaced_terms(text: str) -> list[str]:
+def _chunk_terms(chunk: str) -> list[str]:
+    return _words(chunk) if chunk.isascii() else _unicode_terms(chunk)
+
+
+def _words(text: str) -> list[str]:
+    return [term for written in _WORD.findall(text) for term in _word_terms(written)]
+
+
+@lru_cache(_REMEMBERED_WORDS)
+def _word_terms(written: str) -> tuple[str, ...]:
+    if written.endswith("n't"):
+        return ()
+    word = written.partition("'")[0]
+    parts = _WORD_PART.findall(word) if word.isascii() else word.split("_")
+    if len(parts) > 1:
+        parts.insert(0, word.replace("_", ""))
     stem = Stemmer.Stemmer("english", 0).stemWord  # A stemmer must not be shared by threads.
-    found: list[str] = []
-    for written in _WORD.findall(text):
-        word = written.partition("'")[0]
-        if written.endswith("n't"):
-            continue
-        parts = _WORD_PART.findall(word) if word.isascii() else word.split("_")
-        if len(parts) > 1:
-            parts.insert(0, word.replace("_", ""))
-        for position, part in enumerate(map(str.casefold, parts)):
-            if 1 < len(part) <= _LONGEST_TERM and part not in _STOP_WORDS:
-                found.append(Part(stem(part)) if position else stem(part))
-    return found
+    return tuple(
+        Part(stem(part)) if position else stem(part)
+        for position, part in enumerate(map(str.casefold, parts))
+        if 1 < len(part) <= _LONGEST_TERM and part not in _STOP_WORDS
+    )
 
 
 def _unicode_terms(chunk: str) -> list[str]:
@@ -88,14 +105,14 @@ def _unicode_terms(chunk: str) -> list[str]:
     folded = unicodedata.normalize("NFKC", chunk).replace("\u2019", "'")
     if max(folded) < "\u3041":
         letters = unicodedata.normalize("NFD", folded)
-        return _spaced_terms("".join(c for c in letters if unicodedata.category(c)[0] != "M"))
+        return _words("".join(c for c in letters if unicodedata.category(c)[0] != "M"))
     found: list[str] = []
     for position, run in enumerate(re.split(f"([{_UNSPACED}]+)", folded)):
         if position % 2:
             simple = _simplified(run)
             found += map(str.__add__, simple, simple[1:] or [""])
         else:
-            found += terms(run) if max(run, default="") < "\u3041" else _spaced_terms(run)
+            found += _chunk_terms(run) if max(run, default="") < "\u3041" else _words(run)
     return found
 
 
