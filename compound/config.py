@@ -96,7 +96,8 @@ def change_user(changes: Mapping[tuple[str, str], object]) -> None:
     with filelock.FileLock(path.with_suffix(".lock")):
         load_user()  # Refuses a file that will not parse.
         data = disk.read_bytes(path, limits.SETTINGS_BYTES) if path.exists() else b""
-        document = tomlkit.parse(disk.decode(data, str(path)).replace("\r\n", "\n"))
+        ending = "\r\n" if data.count(b"\r\n") == data.count(b"\n") > 0 else "\n"
+        document = tomlkit.parse(disk.decode(data, str(path)).replace(ending, "\n"))
         for (name, key), value in changes.items():
             # Settings are read without regard to case; a project's name is not a setting.
             table = document.setdefault(next((t for t in document if t.lower() == name), name), {})
@@ -106,8 +107,7 @@ def change_user(changes: Mapping[tuple[str, str], object]) -> None:
                 table.pop(key, None)
             else:
                 table[key] = value
-        text = tomlkit.dumps(document)
-        disk.write_atomic(path, (text.replace("\n", "\r\n") if b"\r\n" in data else text).encode())
+        disk.write_atomic(path, tomlkit.dumps(document).replace("\n", ending).encode())
 
 
 def load_project(path: Path) -> tuple[ProjectSettings, list[str]]:

@@ -172,6 +172,7 @@ def test_the_bundle_has_the_packages_version():
     "text",
     [
         json.dumps(SETTINGS),
+        json.dumps(SETTINGS, indent=2).replace("\n", "\r\n", 3),
         json.dumps(SETTINGS, indent=4, ensure_ascii=False) + "\n",
         "\ufeff" + json.dumps(SETTINGS, indent="\t").replace("\n", "\r\n"),
         '{ "env": { "名字": "值" },\n  "hooks": { "PostToolUse": [ '
@@ -195,6 +196,7 @@ def test_a_users_settings_are_kept_and_restored_to_the_byte(project, text):
     "text",
     [
         '# 注释\nmodel = "o3"',
+        '# Mixed\r\nmodel = "o3"\n',
         'model = "o3"\r\n\r\n[mcp_servers.docs]\r\ncommand = "docs"  # Mine.\r\n\r\n',
         '[mcp_servers.docs]\ncommand = "docs"\n[tui]\nx = 1\n',
         'mcp_servers = {docs = {command = "docs"}}\n',
@@ -215,6 +217,7 @@ def test_codexs_toml_is_kept_and_restored(project, text):
     [
         "# Your patch layer\n[]\n",
         "[] # None yet",
+        "# Mixed\r\n- id: a\n  disabled: true\r\n",
         "# 注释\n- id: a\n  config:\n    home: !!js process.env.HOME\n# The end",
         "---\r\n  - id: a\r\n    disabled: true\r\n",
         '[\n  {"id": "a", "disabled": true}\n]\n',

@@ -39,16 +39,17 @@ class Plan:
             self._files[path] = data
 
     def read_text(self, path: Path) -> str:
-        """The text with LF line endings, or nothing if there is no file."""
-        text = disk.decode(self.read(path) or b"", str(path), "INVALID_SETTINGS")
-        return text.replace("\r\n", "\n")
+        """The text, with LF if all its lines end in CRLF, or nothing if there is no file."""
+        data = self.read(path) or b""
+        text = disk.decode(data, str(path), "INVALID_SETTINGS")
+        return text.replace("\r\n", "\n") if _is_crlf(data) else text
 
     def write_text(self, path: Path, text: str, *, emptied: bool = False) -> None:
         """Keep the file's BOM and line endings. One that is `emptied` goes, unless it is a link."""
         if emptied and not path.is_symlink():
             return self.write(path, None)
         old = self.read(path) or b""
-        data = (text.replace("\n", "\r\n") if b"\r\n" in old else text).encode()
+        data = (text.replace("\n", "\r\n") if _is_crlf(old) else text).encode()
         return self.write(path, codecs.BOM_UTF8 * old.startswith(codecs.BOM_UTF8) + data)
 
     def keep_edited(self, what: str) -> None:
@@ -78,6 +79,10 @@ class Plan:
                 if folder in self._roots or folder.is_symlink():
                     break
                 folder.rmdir()
+
+
+def _is_crlf(data: bytes) -> bool:
+    return data.count(b"\r\n") == data.count(b"\n") > 0
 
 
 def unreadable(path: Path, cause: object) -> CompoundError:
