@@ -220,6 +220,7 @@ def test_bad_lines_are_reported_by_number_and_the_rest_is_taken(project):
 SAVED = {
     "BOM": lambda text: text.encode("utf-8-sig"),
     "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
+    "CR": lambda text: text.replace("\n", "\r").encode(),
     "no final newline": lambda text: text.strip().encode(),
     "UTF-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "UTF-16 without BOM": lambda text: text.encode("utf-16-le"),
@@ -246,6 +247,11 @@ def test_experiences_as_people_save_them(project, form):
         assert "the text is not UTF-8" in project.error("import", file)["message"]
     else:
         assert project.ok("import", file) == clean
+
+
+def test_experiences_gathered_in_an_array(project):
+    clean = project.ok("import", project.write("in", lines(SECOND, ENTRY)))
+    assert project.ok("import", project.write("in", json.dumps([SECOND, ENTRY], indent=2))) == clean
 
 
 @pytest.mark.parametrize(

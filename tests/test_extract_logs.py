@@ -50,6 +50,12 @@ def test_bad_and_huge_lines_are_skipped_by_number(project):
     ]
 
 
+def test_a_huge_output_and_a_huge_edit_still_count(project):
+    talk = Conversation(project.root).fail(output="noise\n" * 200_000 + ERROR)
+    (found,) = learned(project, talk.call("write", file_path="a.py", content="x" * 500_000).run())
+    assert (found["symptoms"], found["resolution"]) == ([ERROR], "- Changed `a.py`")
+
+
 @pytest.mark.parametrize(("limit", "filler"), [("LOG_BYTES", b"x"), ("LOG_LINES", b"\n")])
 def test_decompression_is_bounded(project, monkeypatch, limit, filler):
     monkeypatch.setattr(limits, limit, 100_000)

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+import yaml
 from conversations import BROKEN, CAUSE, ERROR, FIXED, Conversation, learned, sample, waiting
 from support import COMPOUND, OWN, Project, posix_only
 
@@ -54,6 +55,34 @@ def test_the_root_cause_must_be_filled_in(project):
 )
 def test_fields_as_people_write_them(project, fields):
     assert "运算符写错了" in project.read(approve(project, fix_id(project), fields=fields)["path"])
+
+
+@pytest.mark.parametrize(
+    ("title", "record_id"), [("Café doesn’t open", "cafe-doesnt-open"), ("加法不对", None)]
+)
+def test_the_records_id_follows_its_title(project, title, record_id):
+    candidate = fix_id(project)
+    record = approve(project, candidate, fields=json.dumps({"title": title} | json.loads(CAUSE)))
+    assert record["id"] == (record_id or candidate)
+
+
+def test_from_a_subfolder_and_a_legacy_code_page_to_strict_yaml(project):
+    symptom, folder = "`make dist` failed: naïve retry → miss after PR #12", "services/billing"
+    project.write(f"{folder}/calc.py", FIXED)
+    Conversation(project.root / folder).recover(symptom).save()
+    (found,) = project.ok("extract", cwd=folder)["candidates"]
+    subprocess.run(
+        [*COMPOUND, "inbox", "approve", found["id"], "--input", "-"],
+        input="rootCause: naïve → 错".encode(),
+        cwd=project.root / folder,
+        env=os.environ | {"PYTHONIOENCODING": "cp1252"},
+        check=True,
+    )
+    (record,) = (project.root / OWN).iterdir()
+    _, front, body = record.read_text("utf-8").split("---\n")
+    fields = yaml.safe_load(front)
+    assert (fields["symptoms"], fields["files"][0]["path"]) == ([symptom], f"{folder}/calc.py")
+    assert "naïve → 错" in body and os.listdir(project.root / folder) == ["calc.py"]
 
 
 def test_what_show_prints_can_be_sent_back(project):

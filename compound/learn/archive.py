@@ -42,6 +42,11 @@ def destination(workspace: Workspace, path: str) -> str:
         plain = plain and not any(PureWindowsPath(part).is_reserved() for part in parts)
     if plain and not re.search(unusable, path) and path.lower().endswith(".md"):
         target = f"{workspace.records}/{path}".removeprefix("./")
+        try:
+            os.fsencode(target)
+        except UnicodeEncodeError:
+            message = f"This locale cannot name the file {path}. Set PYTHONUTF8=1."
+            raise CompoundError("INVALID_INPUT", message) from None
         folder, real = workspace.resolve(workspace.records), workspace.resolve(target)
         if real and (not folder or real.startswith(f"{folder}/")):
             return target

@@ -1,6 +1,7 @@
 """When two runs are the same check, though their flags differ."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from compound.learn import events
@@ -42,6 +43,7 @@ class Check(NamedTuple):
         return all(test in self.targets or test.startswith(inside) for test in tests)
 
 
+@lru_cache(64)
 def of(step: Step) -> Check:
     line = _COSMETIC.sub("", " ".join(word.replace(" ", "\0") for word in step.words) + " ")
     line = re.sub(r"^(npm|pnpm|yarn|bun) run ", r"\1 ", line)

@@ -98,7 +98,7 @@ def _compare(workspace: Workspace, shelf: Shelf, candidate: Json) -> tuple[str, 
 
 def _entries(workspace: Workspace, data: bytes, name: str, warnings: list[str]) -> Iterator[_Entry]:
     match _document(data, name):
-        case {"format": "compound-export", "version": 1, "records": list(records)}:
+        case {"format": "compound-export", "version": 1 | "1", "records": list(records)}:
             _refuse_many(len(records), name, "records")
             for number, entry in enumerate(records, 1):
                 yield ("record", number), partial(archive.candidate, workspace, entry)
@@ -107,11 +107,15 @@ def _entries(workspace: Workspace, data: bytes, name: str, warnings: list[str]) 
             raise CompoundError("UNSUPPORTED_VERSION", f"{message}{VERSION}. Upgrade compound.")
         case {"format": "compound-export"}:
             raise CompoundError("INVALID_INPUT", f"{name} lacks its records. Export it again.")
+        case list(entries):  # The same lines, gathered by a tool such as jq.
+            _refuse_many(len(entries), name, "records")
+            for number, entry in enumerate(entries, 1):
+                yield ("record", number), partial(experience.candidate, json.dumps(entry), warnings)
         case _:
             if b"\0" in data[:4]:  # UTF-16 without a BOM would pass for UTF-8.
                 raise disk.not_utf8(name, 1, "INVALID_INPUT")
-            _refuse_many(data.count(b"\n"), name, "lines")
-            for number, line in enumerate(disk.decode(data, name).split("\n"), 1):
+            _refuse_many(max(data.count(b"\n"), data.count(b"\r")), name, "lines")
+            for number, line in enumerate(re.split("\r?\n|\r", disk.decode(data, name)), 1):
                 if line.strip():
                     yield ("line", number), partial(experience.candidate, line, warnings)
 
@@ -130,7 +134,7 @@ def _document(data: bytes, name: str) -> object:
         return None  # Reading it by line names the line and the cause.
     except (ValueError, RecursionError) as error:
         if re.match(rb'\W*"format": ?"compound-export"', data):
-            line = getattr(error, "lineno", 1)
-            message = f"{name}, line {line}: the export is damaged or cut short. Export it again."
-            raise CompoundError("INVALID_INPUT", message) from None
+            line, cause = getattr(error, "lineno", 1), getattr(error, "msg", "too deep or large")
+            message = f"{name}, line {line}: the export is damaged or cut short ({cause})."
+            raise CompoundError("INVALID_INPUT", f"{message} Export it again.") from None
     return None

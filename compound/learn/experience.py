@@ -16,8 +16,9 @@ def candidate(line: str, warnings: list[str]) -> Json:
     disk.refuse_over(len(line), limits.DRAFT_BYTES, "It")
     try:
         entry = json.loads(line)
-    except (ValueError, RecursionError):
-        raise CompoundError("INVALID_INPUT", "It is not valid JSON.") from None
+    except (ValueError, RecursionError) as error:
+        cause = getattr(error, "msg", "too deep or large")
+        raise CompoundError("INVALID_INPUT", f"It is not valid JSON ({cause}).") from None
     match entry:
         case {"problem": str(problem), "solution": str(fix)} if problem.strip() and fix.strip():
             problem, fix = wording.clean(problem).strip(), wording.clean(fix).strip()

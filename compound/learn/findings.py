@@ -91,8 +91,8 @@ class Reading:
         output = outcomes.readable(run.output) if is_check else ""
         if own and not run.exit_code and len(self.steps) < _KEPT_COMMANDS:
             last = own[-1]
-            if outcomes.passed(run, output, steps[last], steps[last + 1 :]) is not False:
-                for at in own:
+            if not outcomes.failed(run, output, steps[last], steps[last + 1 :]):
+                for at in own[:_KEPT_COMMANDS]:
                     self._remember(steps[at])
         return list(self._tracker.run(run, steps, output))
 

@@ -1,6 +1,7 @@
 """Review candidates. Only approval makes a record."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -8,7 +9,7 @@ from compound import capture
 from compound.errors import CompoundError, from_os_error
 from compound.evidence.citing import Fix
 from compound.evidence.fingerprint import CitedFile
-from compound.learn import archive, experience, patches
+from compound.learn import archive, experience, patches, wording
 from compound.learn.shelf import Shelf
 from compound.masking import mask_all
 from compound.records import draft, store
@@ -205,7 +206,8 @@ def _record_id(workspace: Workspace, candidate: Json, title: str, replace: str |
     if "id" in candidate["draft"]:
         return str(candidate["draft"]["id"])
     candidate_id: str = candidate["id"]
-    slug = "-".join(re.findall("[a-z0-9]+", title.lower().replace("'", ""))[:8])[:80].strip("-")
+    title = re.sub("['’\u0300-\u036f]", "", unicodedata.normalize("NFKD", wording.clean(title)))
+    slug = "-".join(re.findall("[a-z0-9]+", title.lower())[:8])[:80].strip("-")
     if "-" not in slug or 2 * sum(map(str.isascii, title)) <= len(title):
         return candidate_id
     # With a free id, capture can say whether the record that has the name is the same lesson.

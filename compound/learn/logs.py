@@ -19,6 +19,7 @@ from compound.workspace import Workspace
 
 _HEADER_LINES = 200  # A transcript opens with summaries and snapshots.
 _WARNINGS_PER_LOG = 5
+_END_LENGTH = 100_000
 
 
 class Log(NamedTuple):
@@ -136,6 +137,16 @@ def _parse(line: bytes | None) -> dict[str, Any] | str:
     if line is None:
         return f"it is over the limit of {limits.LOG_LINE_BYTES // limits.MIB} MiB"
     with suppress(ValueError, RecursionError):
-        if isinstance(entry := json.loads(line.decode("utf-8-sig")), dict):
+        hook = _shortened if len(line) > 2 * _END_LENGTH else None
+        if isinstance(entry := json.loads(line.decode("utf-8-sig"), object_hook=hook), dict):
             return entry
     return "it is not a JSON object in UTF-8" if line.endswith(b"\n") else ""
+
+
+def _shortened(fields: dict[str, Any]) -> dict[str, Any]:
+    """Of a huge text only the ends are kept, which is where errors are."""
+    for key, text in fields.items():
+        # DSH's `arguments` are JSON, which must stay whole.
+        if isinstance(text, str) and len(text) > 2 * _END_LENGTH and key != "arguments":
+            fields[key] = f"{text[:_END_LENGTH]}\n{text[-_END_LENGTH:]}"
+    return fields

@@ -40,7 +40,7 @@ _ERROR_LINES = [
         r"(?i)^(.*(?:not found|no such|no module|denied|refused|cannot|could not|unable|timed out"
         r"|找不到|无法|错误|失败|异常|超时).*)",
         r"(?i)^(?!make\S* \*\*\*|found \d+ error)(.*(?:error|fail).*)",
-        r"^(.*\w.*)\s*\Z",
+        r"^([^\w\n]*+\w.*+)\s*\Z",
     )
 ]
 _FAILED_TEST = re.compile(r"^(?:FAILED|ERROR) (\S+\.py\S*).*", re.MULTILINE)
@@ -55,8 +55,20 @@ def readable(output: str) -> str:
     return "\n".join(line.rstrip() for line in lines if len(line) < 4000 and line.strip())
 
 
-def passed(run: Run, output: str, check: Step, after: list[Step]) -> bool | None:
-    """None if the log does not say. A pipe or a later command hides a check's exit code."""
+def failed(run: Run, output: str, check: Step, after: list[Step]) -> bool:
+    code = _exit_code(run, output, check, after)
+    return check.then != "&" and bool(_FAILED.search(output) if code is None else code)
+
+
+def passed(run: Run, output: str, check: Step, after: list[Step]) -> bool:
+    """Of a check that has not failed. It may have done neither, as far as the log shows."""
+    silent = not run.output.strip() and check.shows_all_output and check.filters and not after
+    shown = _exit_code(run, output, check, after) == 0 or silent or _PASSED.search(output)
+    return check.then != "&" and bool(shown) and not _NOTHING_RAN.search(output)
+
+
+def _exit_code(run: Run, output: str, check: Step, after: list[Step]) -> int | None:
+    """The check's own. A pipe or a later command hides it."""
     code: int | None = run.exit_code
     if check.filters and "pipefail" not in run.command:
         code = None
@@ -65,16 +77,7 @@ def passed(run: Run, output: str, check: Step, after: list[Step]) -> bool | None
         code = int(echoed[1]) if echoed else None
     elif after and (code or any(step.then != "&&" for step in [check, *after[:-1]])):
         code = None
-    if check.then == "&":
-        return None
-    if code:
-        return False
-    if code is None and _FAILED.search(output):
-        return False
-    silent = not run.output.strip() and check.shows_all_output and check.filters and not after
-    if code == 0 or silent or _PASSED.search(output):
-        return None if _NOTHING_RAN.search(output) else True
-    return None
+    return code
 
 
 def symptoms(output: str) -> list[str]:

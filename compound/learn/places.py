@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 from collections.abc import Collection
+from functools import lru_cache
 
 from compound.learn import events, wording
 from compound.workspace import Workspace
@@ -36,8 +37,9 @@ class Places:
         either = "|".join(sorted(spellings, reverse=True)) or "(?!)"
         self._root = re.compile(rf"(?<![\w.-])(?:{either})(?:([/\\])|(?![\w.-]))")
         self._private: dict[str, bool] = {}
+        self.relative = lru_cache(1000)(self._relative)
 
-    def relative(self, path: str) -> str | None:
+    def _relative(self, path: str) -> str | None:
         """None outside the workspace. The workspace itself is ``""``."""
         if len(path) > _PATH_LENGTH or wording.clean(path) != path or path.startswith("~"):
             return None

@@ -95,19 +95,18 @@ class Tracker:
         first = checked[0] if checked else len(steps)
         for step in steps[:first]:
             self._step(step, succeeded=bool(checked) or not run.exit_code)
-        verdict: bool | None = not run.exit_code
+        failed = False
         if checked:
-            verdict = outcomes.passed(run, output, steps[checked[-1]], steps[checked[-1] + 1 :])
-            chosen = [steps[at] for at in checked]
-            if verdict is False:
+            chosen, after = [steps[at] for at in checked], steps[checked[-1] + 1 :]
+            if failed := outcomes.failed(run, output, chosen[-1], after):
                 self._failed(run, steps, chosen, output)
-            elif verdict:
+            elif self._open and outcomes.passed(run, output, chosen[-1], after):
                 # After `a; b`, only b is known to have passed.
                 while any(step.then != "&&" or step.filters for step in chosen[:-1]):
                     del chosen[0]
                 yield from self._passed(run, chosen, output)
         for step in steps[first:]:
-            self._step(step, succeeded=verdict is not False and not run.exit_code)
+            self._step(step, succeeded=not failed and not run.exit_code)
 
     def _step(self, step: Step, succeeded: bool) -> None:
         if not self._open or not succeeded:
