@@ -11,7 +11,7 @@ from compound import config, disk, limits, view
 from compound.errors import CompoundError
 from compound.evidence.freshness import Evidence
 from compound.masking import mask, mask_all
-from compound.records import store
+from compound.records import citations, store
 from compound.records.record import KINDS, Record
 from compound.records.values import as_day
 from compound.search import find, passage
@@ -52,7 +52,8 @@ def recall(
     """`semantic=None` follows the user's setting."""
     texts = [queries] if isinstance(queries, str) else list(queries)
     _require_question(texts, files, limit)
-    scope = Scope(tags, _kind(kind), [workspace.relative(file) for file in files], _day(as_of))
+    paths = [workspace.relative(citations.split_lines(file)[0]) for file in files]
+    scope = Scope(tags, _kind(kind), paths, _day(as_of))
     settings, warnings = config.load_user()
     projects = _projects(workspace, settings, warnings) if all_projects else {"": workspace}
     parsed = [parse(text) for text in texts]

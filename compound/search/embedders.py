@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from compound import endpoint
+from compound import config, endpoint
 from compound.config import SemanticSettings
 from compound.errors import CompoundError
 
@@ -116,8 +116,8 @@ class _Onnx:
 
 def _find(model: str, names: tuple[str, ...]) -> Path:
     """The first of `names` in a folder, in the hub's local cache, or else on the hub."""
-    folder = Path(model).expanduser()
-    # A bare hub name must not be shadowed by a folder of that name in the repository.
+    # Never relative to the current folder, where a repository could put a model of its own.
+    folder = config.user_folder() / model if model.startswith(".") else Path(model).expanduser()
     if folder.is_absolute():
         found = next((folder / name for name in names if (folder / name).is_file()), None)
     else:

@@ -33,6 +33,7 @@ BAR, LOG_BAR, FEW_RECORDS_BAR, MANY_RECORDS_BAR = 0.55, 0.2, 0.3, 0.2
 # To be listed, a record needs this score or this share of the query. The fewer specific words
 # it has in common with the query (0, 1, 2, or more), the likelier they are chance.
 RELATED = ((0.5, 0.8), (0.42, 0.5), (0.42, 0.5), (0.25, 0.4))
+HEAD_LENIENCE = 1.3  # Less of the query will do when the record is named after one of its words.
 
 
 class Evidence(NamedTuple):
@@ -52,12 +53,11 @@ class Scorer:
         self._needles = [(term, *each) for term in query.weights for each in _needles(term)]
         self._units = [term for term in query.weights if _is_unit(term)]
         self._mass = sum(map(self.weight, self._units)) or 1.0
+        # Few records cannot show which words are common, and many offer chance likenesses.
+        self._few = 10 / (10 + records)
+        many = min(max(math.log10(max(records, 1) / 100), 0), 1)
         self.bar = (
-            BAR
-            + LOG_BAR * query.is_log
-            # Few records cannot show which words are common, and many offer chance likenesses.
-            + FEW_RECORDS_BAR * 10 / (10 + records)
-            + MANY_RECORDS_BAR * min(max(math.log10(max(records, 1) / 100), 0), 1)
+            BAR + LOG_BAR * query.is_log + FEW_RECORDS_BAR * self._few + MANY_RECORDS_BAR * many
         )
 
     def weight(self, term: str) -> float:
@@ -88,9 +88,15 @@ class Scorer:
         }
         quote = quotes.best(fields.quotable, self._query)
         score = sum(found.values()) + quote.share**2
-        least_score, least_share = RELATED[min(sum(map(_is_specific, found)), len(RELATED) - 1)]
-        related = quote.whole or score >= least_score or self._share(found) >= least_share
+        related = quote.whole or self._is_related(score, found, fields.head)
         return Evidence(score, found, self._share(prominent), quote.whole, related)
+
+    def _is_related(self, score: float, found: dict[str, float], head: str) -> bool:
+        specific = list(filter(_is_specific, found))
+        least_score, least_share = RELATED[min(len(specific), len(RELATED) - 1)]
+        if any(f" {term} " in head for term in specific):
+            least_share /= HEAD_LENIENCE + self._few
+        return score >= least_score or self._share(found) >= least_share
 
     def _share(self, matched: Container[str]) -> float:
         return sum(self.weight(term) for term in self._units if term in matched) / self._mass

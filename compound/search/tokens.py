@@ -17,6 +17,7 @@ _REMEMBERED_CHUNKS, _REMEMBERED_WORDS = 200_000, 50_000
 # Scripts written without spaces: kana, Han and Hangul (whose particles join their words).
 # Patterns stay strings until needed, since compiling these ranges costs milliseconds.
 _UNSPACED = "\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003134f"
+_ALSO_TRADITIONAL = frozenset("乾吒夥後徵拚捱摺於榘菸薹袷醣麴麽")
 _WORD = re.compile(r"\w+(?:'[a-z]{1,2}\b)?")
 _WORD_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+\d*(?![a-z])|[A-Z]?[a-z]+\d*|\d+")
 
@@ -117,11 +118,9 @@ def _unicode_terms(chunk: str) -> list[str]:
 
 
 def _simplified(run: str) -> str:
-    try:
-        run.encode("gb2312")  # Holds Simplified characters only, so most text skips OpenCC.
-    except UnicodeEncodeError:
-        return _converter()(run)
-    return run
+    # GB 2312 is all but free of Traditional characters, so most text skips OpenCC.
+    is_simple = b"?" not in run.encode("gb2312", "replace") and _ALSO_TRADITIONAL.isdisjoint(run)
+    return run if is_simple else _converter()(run)
 
 
 @cache
