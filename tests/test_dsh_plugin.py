@@ -4,10 +4,9 @@ import json
 import re
 import shutil
 import sys
-import time
 
 import pytest
-from dsh_driver import bash, call, first_candidate, say, text_of, think
+from dsh_driver import bash, call, eventually, first_candidate, say, text_of, think
 from support import Project
 
 SYMPTOM = "ConnectionError: redis pool exhausted, no free connection after 5 s"
@@ -25,6 +24,22 @@ export function apply(ctx, { replies }) {
       writeFileSync(replies, JSON.stringify(result))
     }
     return next()
+  })
+}
+"""
+# `/compact` needs an idle agent, so this one runs it when a file appears.
+COMPACTOR = """
+import { existsSync, writeFileSync } from 'node:fs'
+export const inject = ['commands']
+export function apply(ctx, { go, done }) {
+  ctx.on('agent/created', ({ agent }) => {
+    const timer = setInterval(async () => {
+      if (!existsSync(go)) return
+      clearInterval(timer)
+      const { signal } = new AbortController()
+      const { result } = await ctx.commands.execute(agent, '/compact', [], signal)
+      writeFileSync(done, JSON.stringify(result))
+    }, 20).unref()
   })
 }
 """
@@ -78,6 +93,20 @@ def test_a_background_jobs_failure_brings_the_card(installed, dsh):
     dsh.be_patient()
     turn = dsh.run("Hello", [bash(FAILING, run_in_background=True), read_the_job, say("Done.")])
     assert [LESSON in text_of(request) for request in turn.requests] == [False, False, True]
+
+
+def test_a_card_comes_again_once_the_context_is_compacted(installed, dsh):
+    compactor, go, done = (dsh.state / name for name in ("compactor.mjs", "go", "done"))
+    compactor.write_text(COMPACTOR)
+    row = {"name": str(compactor), "config": {"go": str(go), "done": str(done)}}
+    dsh.patch.append({"insert": [row]})
+    dsh.be_patient()
+    script = [bash(FAILING), say("A long account. " * 500)]
+    assert [len(dsh.run("Hello", script).cards) for _ in range(2)] == [1, 0]
+    dsh.model.script.append(say("A summary."))
+    go.touch()
+    assert "success" in eventually(lambda: done.exists() and done.read_text())
+    assert len(dsh.run("Hello", script).cards) == 1
 
 
 def test_the_events_that_the_hook_gets(installed, project, dsh, home):
@@ -155,9 +184,7 @@ def test_a_slow_answer_holds_nothing_up_and_reaches_a_later_step(installed, dsh)
 
     def let_it_answer(request):
         go.touch()
-        give_up = time.monotonic() + 30
-        while time.monotonic() < give_up and not ((dsh.state / "events").exists() and events()[1:]):
-            time.sleep(0.02)
+        eventually(lambda: (dsh.state / "events").exists() and events()[1:])
         return bash("true")
 
     turn = dsh.run("Hello", [bash("true"), let_it_answer, say("Done.")])

@@ -1,11 +1,13 @@
-"""The skills, inside real DSH."""
+"""The skills, inside real DSH, and in the shell that it uses on Windows."""
 
 import json
 import re
+import shutil
+import subprocess
 
 import pytest
 from dsh_driver import bash, call, say, text_of
-from support import OWN
+from support import OWN, ROOT, Project
 
 
 def run_the_skills_command(request):
@@ -35,6 +37,35 @@ def test_one_conversation_captures_and_another_recalls(project, dsh, home, flags
     turn = dsh.run("Seen this before?", [load, run_the_skills_command, say("Yes.")], "second")
     (hit,) = json.loads(turn.results[1])["results"]
     assert (hit["id"], hit["match"], hit["freshness"]) == ("worker-never-exits", "strong", "fresh")
+
+
+@pytest.mark.skipif(not shutil.which("pwsh"), reason="needs PowerShell")
+def test_the_skills_commands_in_powershell(project, monkeypatch):
+    def shown(skill, language):
+        text = Project(ROOT).read(f"skills/dsh-compound-{skill}/SKILL.md")
+        return re.search(rf"```{language}\s(.*?)```", text, re.DOTALL)[1]
+
+    def powershell(command, given=""):
+        arguments = ["pwsh", "-NoProfile", "-NonInteractive", "-Command", command]
+        return json.loads(
+            subprocess.check_output(arguments, input=given.encode(), cwd=project.root)
+        )
+
+    monkeypatch.setenv("POWERSHELL_TELEMETRY_OPTOUT", "1")
+    monkeypatch.setenv("POWERSHELL_UPDATECHECK", "Off")
+    project.write("src/worker.py", "child.stdin.close()\n")
+    awkward = """进程不退出: $HOME, `n, $(exit), 'a' and "b" stay as they are"""
+    draft = json.loads(re.search(r"(?s)\{.*\}", shown("capture", "bash"))[0]) | {"problem": awkward}
+    typed = json.dumps(draft, ensure_ascii=False)
+    saved = powershell(re.sub(r"(?m)^\{.*\}", lambda _: typed, shown("capture", "powershell")))
+    assert saved["metadata"]["problem"] == awkward
+    assert powershell(shown("recall", "powershell"))["results"][0]["id"] == saved["id"]
+
+    # Codex on Windows runs hooks in PowerShell too.
+    event = json.dumps({"hook_event_name": "UserPromptSubmit", "prompt": draft["symptoms"][0]})
+    assert (
+        saved["id"] in powershell("compound hook", event)["hookSpecificOutput"]["additionalContext"]
+    )
 
 
 def test_after_removal_dsh_starts_without_compound(project, dsh):

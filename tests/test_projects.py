@@ -63,7 +63,8 @@ def test_a_project_that_has_gone_is_a_warning_and_can_be_removed(project, billin
 
 @pytest.mark.parametrize("end", ["\r\n", "\n"])
 def test_the_rest_of_the_settings_file_is_kept(project, home, end):
-    text = f"# 我的设置\r\n[Projects]\r\nold = 'D:\\code'  # Mine.\r\n\r\n[hook]{end}max_cards = 1{end}"
+    text = "# 我的设置\r\n[Projects]\r\nold = 'D:\\code'  # Mine.\r\n\r\n"
+    text += f"[hook]{end}max_cards = 1{end}"
     settings = Project(home / "compound")
     settings.write("config.toml", text)
     assert names(project.ok("projects", "add")) == ["old", "project"]
