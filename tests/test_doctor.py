@@ -79,6 +79,15 @@ def test_its_advice_mends_a_lost_piece(project, arguments, lost):
     assert project.ok("doctor")["ok"]
 
 
+def test_the_home_folder_is_no_project(home):
+    here = Project(home)
+    for host in ("dsh", "claude", "codex"):
+        here.ok("setup", host, "--user")
+    assert findings(here, "problem") == {}
+    for flags in ([], ["--remove"]):
+        assert "Pass --user" in here.error("setup", "claude", *flags)["message"]
+
+
 def test_each_broken_file_is_named_once(project, settings):
     files = [settings("[hook"), project.write(".compound.toml", "root = 1")]
     problems = [check for check in project.ok("doctor")["checks"] if check["status"] == "problem"]

@@ -6,7 +6,6 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -71,7 +70,10 @@ def server(project):
 def test_the_tools_are_typed_and_say_whether_they_write(server):
     tools = server.tools()
     assert tools.keys() == READS | WRITES
+    manual = Project(ROOT).read("docs/hosts.md")
     for name, tool in tools.items():
+        _, *arguments = (f"`{argument}`" for argument in tool.input_schema["properties"])
+        assert f"| `{name}` | {', '.join(arguments)} |" in manual
         assert "workspace" in tool.input_schema["required"] and tool.output_schema["properties"]
         assert tool.annotations.read_only_hint == (name in READS)
         assert 0 < len(tool.description) < 2000
@@ -219,7 +221,6 @@ def test_without_the_sdk_it_says_what_to_install(project, monkeypatch, found):
     assert not project.ok("doctor")["ok"]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="real DSH is run on Linux")
 def test_from_real_dsh_with_the_row_in_the_manual(project, dsh):
     manual = Project(ROOT).read("docs/hosts.md")
     dsh.patch += yaml.safe_load(re.search(r"```yaml\n(- insert:.*?)```", manual, re.DOTALL)[1])

@@ -122,7 +122,8 @@ def _git(open_workspace: _OpenWorkspace) -> Iterator[Finding]:
 def _host(host: setup.Host, open_workspace: _OpenWorkspace) -> Iterator[Finding]:
     """A setup is sound if running it again would change nothing."""
     findings: list[Finding] = []
-    for workspace in (open_workspace(), None):
+    project = open_workspace()
+    for workspace in [None] if setup.is_home(project) else [project, None]:
         for profile in _profiles(workspace) if host == "dsh" else [None]:
             plan = setup.plan(workspace, host, profile=profile)
             if plan.found or profile or (host == "dsh" and dsh.is_set_up(plan, None)):

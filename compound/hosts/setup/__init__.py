@@ -1,5 +1,6 @@
 """Install compound into an agent, or take it out again."""
 
+from pathlib import Path
 from typing import Literal
 
 from compound.errors import CompoundError
@@ -36,11 +37,19 @@ def setup(
     return result | {"changes": changes, "nextSteps": steps, "warnings": mask_all(warnings)}
 
 
+def is_home(workspace: Workspace) -> bool:
+    """There, a project's `.claude`, `.codex` and `.dsh` would be the user's own."""
+    return workspace.root.resolve() == Path.home().resolve()
+
+
 def plan(
     workspace: Workspace | None, host: Host, *, profile: str | None = None, remove: bool = False
 ) -> Plan:
     if profile is not None and host != "dsh":
         raise CompoundError("INVALID_INPUT", "Only DSH has profiles. Leave --profile out.")
+    if workspace and is_home(workspace):
+        message = f"{workspace.root} is your home folder. Pass --user, or run this in a project."
+        raise CompoundError("INVALID_INPUT", message)
     planned = Plan(workspace, remove)
     if host == "dsh":
         dsh.plan_dsh(planned, profile)
