@@ -103,6 +103,19 @@ def test_the_same_check_typed_another_way(project, talk, failing, passing):
     assert found["symptoms"] == [ERROR]
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "described"),
+    [
+        (KEY, KEY.replace("a1", "z9"), "Changed `calc.py`"),
+        ("if a:  b", "if a: b", "In `calc.py`, changed the spacing of `if a: b`"),
+        ("x" * 300 + "1", "x" * 300 + "2", "In `calc.py`, `…{0}1` became `…{0}2`".format("x" * 40)),
+    ],
+    ids=["credential", "spacing", "long line"],
+)
+def test_an_edit_whose_difference_is_hard_to_show(project, talk, old, new, described):
+    assert learned(project, talk.recover(old=old, new=new))[0]["resolution"] == f"- {described}"
+
+
 def test_a_command_can_be_the_fix(project, talk):
     talk.fail(output="ModuleNotFoundError: No module named 'yaml'")
     (found,) = learned(project, talk.run("pip install pyyaml && pytest"))

@@ -1,5 +1,6 @@
 """A recovery, written up as a candidate. Only what the log shows is filled in."""
 
+import os
 from collections.abc import Iterator
 
 from compound import limits
@@ -11,6 +12,7 @@ from compound.view import Json
 
 _LISTED_CHANGES = 12
 _LISTED_ATTEMPTS = 5
+_QUOTED_LENGTH = 160
 
 
 def candidate(recovery: Recovery, places: Places) -> Json:
@@ -76,18 +78,25 @@ def _lines(change: Change, private: set[str]) -> Iterator[str]:
         yield f"Changed {code(change.paths[0])}, which is git-ignored or private and is not quoted"
     elif change.command:
         yield f"Ran {code(change.command)}"
-    elif not change.hunks:
-        yield f"Changed {code(change.paths[0])}"
     else:
-        for whole_old, whole_new in change.hunks:
-            for _, texts, _ in patches.changes(
-                (wording.clean(whole_old), wording.clean(whole_new))
-            ):
-                old, new = (wording.line(text, 160) for text in texts)
-                if old == new:
-                    what = f"changed the spacing of {code(new)}" if new else "changed blank lines"
-                elif old and new:
-                    what = f"{code(old)} became {code(new)}"
-                else:
-                    what = f"added {code(new)}" if new else f"removed {code(old)}"
-                yield f"In {code(change.paths[0])}, {what}"
+        path = code(change.paths[0])
+        # Once masked, a changed credential shows no difference.
+        hunks = [(wording.clean(old), wording.clean(new)) for old, new in change.hunks]
+        shown = [_difference(*texts) for hunk in hunks for _, texts, _ in patches.changes(hunk)]
+        yield from [f"In {path}, {what}" for what in shown] or [f"Changed {path}"]
+
+
+def _difference(before: str, after: str) -> str:
+    if before.split() == after.split():
+        spaced = wording.line(after, _QUOTED_LENGTH)
+        return f"changed the spacing of {code(spaced)}" if spaced else "changed blank lines"
+    # Of long lines, the part that differs is shown.
+    same = len(os.path.commonprefix([before, after]))
+    skipped = same - 40 if same > _QUOTED_LENGTH - 40 else 0
+    old, new = (
+        wording.line("…" * bool(skipped) + text[skipped:], _QUOTED_LENGTH)
+        for text in (before, after)
+    )
+    if old and new:
+        return f"{code(old)} became {code(new)}"
+    return f"added {code(new)}" if new else f"removed {code(old)}"
