@@ -237,6 +237,10 @@ Please don’t modify the migrations by hand.
 No, we don't mock the database in these tests.
 Remember: all timestamps must be UTC.
 I prefer single quotes.
+Always sign your commits.
+That's incorrect, migrations belong in db/migrate.
+Not like that. Errors should be raised, not returned.
+No, we deploy with Helm, never with kubectl apply.
 That's not what I asked. Keep the public API unchanged.
 不对，应该用 pnpm 而不是 npm。
 不要用 pip，用 uv。

@@ -8,7 +8,7 @@ from compound.view import Json
 _LONGEST = 500  # Beyond this it is a task or a pasted log, whatever rules it mentions.
 _SENTENCE = re.compile(r"(?:[^.!?。！？\n]|[.!?](?=\S))+[.!?。！？]*")
 _REBUKE = re.compile(
-    r"(?:(?:no|nope|wrong|stop|actually|wait|again)(?: no)* ?[,.!:;—-]+"
+    r"(?:(?:no|nope|not like that|wrong|stop|actually|wait|again)(?: no)* ?[,.!:;—-]+"
     r"|no(?= (?:use (?!\w+ing)|don'?t ))"
     r"|(?:that'?s|that is|this is) (?:wrong|incorrect|not (?:right|how|what)[^,.;:]*)[,.!:;—-]*"
     r"|i (?:already |just )?(?:told you|said)(?: to| before)?[,:]?"
@@ -21,7 +21,9 @@ _START = r"(?:^|[,;:—] ?)(?:and |but |so |please |you (?:should|must) )*"
 _HABIT = (
     r"(?:use|using|run|call|write|put|add|commit|push|edit|modify|touch|import|install|keep|prefer"
     r"|name|make|create|mock|hard-?code|delete|remove|change|include|check|ask|format|reply|answer"
-    r"|respond|log|print|catch|pin|sort|leave|skip|merge|rebase|force|update|store|indent|wrap)\b"
+    r"|respond|log|print|catch|pin|sort|leave|skip|merge|rebase|force|update|store|indent|wrap"
+    r"|sign|test|build|deploy|document|validate|return|raise|throw|pass|set|save|follow|squash"
+    r"|amend|rename|disable|ignore|expose|assume|quote|escape|handle|place|avoid|generate|bump)\b"
 )
 _DO_NOT = r"(?:不要|别)(?![紧的人了急管忘停]|担心|客气|着急)"
 # Rules that stand by themselves.
@@ -53,7 +55,8 @@ _DIRECTION = re.compile(
     rf"|{_START}{_HABIT}.*(?:, not |\binstead\b|\brather than\b)"
     r"|\b(?:should|must) (?:always|never|go|live)\b|\bthis (?:project|repo) uses\b"
     rf"|\bwe (?:don'?t|do not) {_HABIT}|\b(?:all|every) .* must\b|^keep (?!going|trying)"
-    r"|\b(?:go(?:es)?|lives?|belongs?) in .*, not "
+    r"|\b(?:go(?:es)?|lives?) in .*, not |\bbelongs? in |^we .*, (?:not|never) "
+    r"|\b(?:should|must) .*(?:, not |\bin this (?:project|repo|codebase))"
     r"|(?:应该|要|得|改|请|必须|我们|项目|一律|统一)使?用(?![户例很好]|多久)|^用(?![户例不])"
     rf"|{_DO_NOT}|(?:应该|要|必须)(?:放[在到]|写[在成])|用[中英]文|而不是",
     re.IGNORECASE,

@@ -1,7 +1,7 @@
 """A recovery, written up as a candidate. Only what the log shows is filled in."""
 
-import os
 from collections.abc import Iterator
+from itertools import takewhile
 
 from compound import limits
 from compound.learn import patches, recoveries, wording
@@ -91,7 +91,7 @@ def _difference(before: str, after: str) -> str:
         spaced = wording.line(after, _QUOTED_LENGTH)
         return f"changed the spacing of {code(spaced)}" if spaced else "changed blank lines"
     # Of long lines, the part that differs is shown.
-    same = len(os.path.commonprefix([before, after]))
+    same = sum(1 for _ in takewhile(bool, map(str.__eq__, before, after)))
     skipped = same - 40 if same > _QUOTED_LENGTH - 40 else 0
     old, new = (
         wording.line("…" * bool(skipped) + text[skipped:], _QUOTED_LENGTH)
