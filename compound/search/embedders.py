@@ -80,15 +80,16 @@ class _Onnx:
 
         onnxruntime.disable_telemetry_events()
         onnxruntime.set_default_logger_severity(4)  # Its failures are raised as well as logged.
+        options = onnxruntime.SessionOptions()
+        # Idle threads would spin, taking the processor from the user's build.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._model = model
         try:
             weights = _find(model, _WEIGHTS)
             tokenizer = tokenizers.Tokenizer.from_file(_find(model, ("tokenizer.json",)))
             tokenizer.truncation, tokenizer.padding = tokenizers.Truncation(_TOKENS), None
             self._tokenizer = tokenizer.compile()
-            self._session = onnxruntime.InferenceSession(
-                weights, providers=["CPUExecutionProvider"]
-            )
+            self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
         except Exception as error:  # These libraries share no narrower base.
             raise self._unusable(error) from None
         status = weights.stat()

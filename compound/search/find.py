@@ -19,10 +19,7 @@ _SHORTLIST = 30  # Lessons that FTS5 hands on for exact scoring.
 _LOOKUP_TERMS = 64
 _QUOTE_LOOKUP_TERMS = 400
 # FTS5 fixes BM25's saturation at 1.2; scaled weights make it agree with `ranking`.
-_ROUGH_RANK = "bm25(words, 0.9, 0.6, 0.3, 0.3)"
-
-MEANING_WEIGHT = 1.5
-RELATED_MEANING = 0.35
+_ROUGH_RANK = "bm25(words, 0.85, 0.85, 0.35, 0.35)"
 
 
 class Match(NamedTuple):
@@ -30,7 +27,7 @@ class Match(NamedTuple):
     score: float
     strong: bool
     evidence: Evidence | None = None  # For a match by words; so are the next two.
-    margin: float = 0.0  # The score, less a share of the best rival's.
+    margin: float = 0.0  # See `ranking.margin`.
     bar: float = 0.0  # The margin that makes a match strong.
     similarity: float | None = None
     replaces: str | None = None  # The path of the superseded record that was really matched.
@@ -118,12 +115,13 @@ def _search(
     matches: dict[int, Match] = {}
     for entry in by_words:
         evidence, shown, similarity = scored[entry], shortlist[entry], similarities.get(entry)
-        if shown.row in matches or not (evidence.related or (similarity or 0) >= RELATED_MEANING):
+        is_related = evidence.related or (similarity or 0) >= ranking.RELATED_MEANING
+        if shown.row in matches or not is_related:
             continue
         rival = next((scored[e].score for e in by_words if shortlist[e].twin != shown.twin), 0.0)
         matches[shown.row] = Match(
             shown,
-            evidence.score + MEANING_WEIGHT * (similarity or 0),
+            ranking.with_meaning(evidence.score, similarity or 0, query),
             scorer.is_strong(evidence, rival),
             evidence,
             ranking.margin(evidence, rival),

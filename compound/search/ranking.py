@@ -1,6 +1,6 @@
 """How well a record answers a query, and whether that is enough to interrupt someone with.
 
-`benchmarks/cross_validate.py` checks the constants; docs/search.md explains the formula.
+`benchmarks/recall_cross_validate.py` checks the constants; docs/search.md explains the formula.
 """
 
 import math
@@ -34,6 +34,10 @@ BAR, LOG_BAR, FEW_RECORDS_BAR, MANY_RECORDS_BAR = 0.55, 0.2, 0.3, 0.2
 # it has in common with the query (0, 1, 2, or more), the likelier they are chance.
 RELATED = ((0.5, 0.8), (0.42, 0.5), (0.42, 0.5), (0.25, 0.4))
 HEAD_LENIENCE = 1.3  # Less of the query will do when the record is named after one of its words.
+
+# A log is known by its exact words, so its meaning counts for less.
+MEANING_WEIGHT, LOG_MEANING_WEIGHT = 1.5, 0.5
+RELATED_MEANING = 0.35
 
 
 class Evidence(NamedTuple):
@@ -108,7 +112,14 @@ class Scorer:
 
 
 def margin(evidence: Evidence, rival: float) -> float:
+    """How far a match stands out: by its score, its focus, and the distance to the next lesson."""
     return evidence.score + FOCUS_WEIGHT * evidence.focus - RIVAL_DISCOUNT * max(rival, LEAST_RIVAL)
+
+
+def with_meaning(score: float, similarity: float, query: Query) -> float:
+    """Meaning decides where words say little, and only breaks ties where they say much."""
+    weight = LOG_MEANING_WEIGHT if query.is_log else MEANING_WEIGHT
+    return math.sqrt(score**2 + weight * max(similarity, 0))
 
 
 def _is_specific(term: str) -> bool:

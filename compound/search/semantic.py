@@ -22,6 +22,12 @@ _BATCH = 8
 _PASSAGE_LENGTH = 800
 _CLAIMS, _SENTENCES, _SHORTEST_SENTENCE = 5, 4, 20
 _SPARE_ROWS = 2000  # Vectors kept for other branches and models.
+# Some models rate any two texts as 0.7 alike. These show what a model calls unrelated.
+_UNRELATED = [
+    "The orchestra rehearsed in the old town hall.",
+    "Add the flour and stir until smooth.",
+    "她在河边种了一排柳树。",
+]
 
 
 def passages(record: Record) -> list[str]:
@@ -42,11 +48,13 @@ def passages(record: Record) -> list[str]:
 def similarities(
     index: Index, embedder: Embedder, query: Query, scope: Scope
 ) -> dict[Entry, float]:
-    """Each entry's likeness to the query, from -1 to 1. What is not cached is embedded first."""
+    """Each entry's likeness to the query: 1 for the same meaning, and about 0 for another."""
     entries = find.entries(index, scope)
     if not entries or not query.text.strip():
         return {}
-    asked = embedder.embed([_sendable(query.text)])[0]
+    vectors = embedder.embed([_sendable(query.text), *_UNRELATED])
+    asked = vectors[0]
+    chance = float(np.clip((vectors[1:] @ asked).mean(), 0, 0.99))
     keys = {
         entry: hashlib.sha256(
             repr((embedder.name, len(asked), entry.digest, entry.section)).encode()
@@ -60,7 +68,8 @@ def similarities(
         _fill(db, index, embedder, keys, room)
         with transaction(db):
             stored = ((entry, _stored(db, key)) for entry, key in keys.items())
-            return {entry: _likeness(asked, data) for entry, data in stored if data}
+            alike = ((entry, _likeness(asked, data)) for entry, data in stored if data)
+            return {entry: (likeness - chance) / (1 - chance) for entry, likeness in alike}
 
     path = folder and folder / "vectors.sqlite"
     with closing(Database(path, _SCHEMA, _VERSION, index.wait)) as database:
