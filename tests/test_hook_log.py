@@ -73,11 +73,25 @@ def test_secrets_are_masked_wherever_they_stand(chat):
     chat.send(prompt(f"push with {TOKEN}"))
     chat.send(prompt(f"{'x' * 280} {TOKEN}"))
     chat.send(failure("cannot reach postgres://app:made-up-pw@db.invalid/x"))
-    chat.send(claude(f"curl -H 'Authorization: Bearer {TOKEN}'", ""))
+    chat.send(claude(f"login {TOKEN}", ""))
     texts = [decision["text"] for decision in chat.project.ok("log")["decisions"]]
     assert ["[masked]" in text for text in texts] == [True] * 4
     for file in filter(Path.is_file, (chat.project.root / ".compound").rglob("*")):
         assert not re.search(b"ghp_|made-up-pw", file.read_bytes())
+
+
+@pytest.mark.parametrize(
+    ("command", "text"),
+    [
+        ("cd web && pnpm test --watch=false", "cd web; pnpm test"),
+        ("mysql -pmade-up shop", "mysql"),
+        ("PIN=made-up curl -u app:made-up x", "curl"),
+        ("psql shop <<END\nmade-up\nEND", "psql shop"),
+    ],
+)
+def test_a_passing_command_is_logged_without_its_options(chat, command, text):
+    chat.send(claude(command, ""))
+    assert chat.last["text"] == text
 
 
 def test_the_log_keeps_two_files_and_the_newest_lines(chat, monkeypatch):
@@ -101,7 +115,7 @@ def test_a_line_cut_short_is_skipped(chat):
 
 def test_text_explains_and_cannot_drive_the_terminal(chat):
     chat.send(failure(SYMPTOM))
-    chat.send(claude("echo \x1b[2J [bold]x", ""))
+    chat.send(claude("echo '\x1b[2J [bold]x'", ""))
     shown = chat.project.run("log", "--format", "text").out
     assert "\x1b" not in shown
     assert "[bold]x" in shown

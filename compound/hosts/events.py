@@ -72,7 +72,7 @@ def _tool_call(event: Event, payload: dict[str, Any]) -> Event:
 def _command(event: Event, payload: dict[str, Any]) -> Event:
     command = _text(payload.get("tool_input"), "command", "cmd")
     if payload.get("is_interrupt") is True:
-        return event._replace(skip="interrupted", text=command)
+        return event._replace(skip="interrupted", text=shell.outline(command))
     output, failed = _outcome(event, payload)
     steps = shell.steps(command)
     if failed is None or (not failed and shell.hides_status(command)):
@@ -83,7 +83,7 @@ def _command(event: Event, payload: dict[str, Any]) -> Event:
     folder = os.path.join(event.cwd, _text(payload.get("tool_input"), "workdir"))
     if files := shell.files_read(steps, folder):
         return event._replace(trigger="file", files=tuple(files[:_MOST_FILES]))
-    return event._replace(skip="passed", text=command)
+    return event._replace(skip="passed", text=shell.outline(command))
 
 
 def _outcome(event: Event, payload: dict[str, Any]) -> tuple[str, bool | None]:

@@ -40,6 +40,13 @@ def steps(command: str) -> Steps:
     return [[words[0].lower(), *words[1:]] for words in found if words]
 
 
+def outline(command: str) -> str:
+    """Enough to know it by. Options and variables may hold passwords that no mask would catch."""
+    first_line = steps(command.lstrip().partition("\n")[0])
+    named = ([word for word in words if "=" not in word][:2] for words in first_line)
+    return "; ".join(" ".join(word for word in words if word[:1] != "-") for words in named)
+
+
 def only_quotes(command: Steps) -> bool:
     return bool(command) and all(map(_quotes, command))
 
