@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-import sys
 
 import pytest
 from dsh_driver import bash, call, eventually, first_candidate, say, text_of, think
@@ -56,7 +55,7 @@ def stand_in(dsh, body, **config):
     """Put a script in compound's place. It logs each `event` that it gets, and then runs `body`."""
     script, log = dsh.state / "stand-in", dsh.state / "events"
     script.write_text(
-        f"#!{sys.executable}\n"
+        "#!/usr/bin/env python\n"
         "import json, os, sys, time\n"
         "if sys.argv[1] != 'hook':\n"
         f"    os.execv({shutil.which('compound')!r}, sys.argv)\n"
