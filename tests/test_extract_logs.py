@@ -19,7 +19,7 @@ FORMS = {
     "one frame": zstandard.compress,
     "BOM and CRLF": lambda data: b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n"),
     "live": lambda data: data + b'{"type": "tool/ca',
-    "live and compressed": lambda data: frames(data) + zstandard.compress(os.urandom(99))[:50],
+    "live and compressed": lambda data: frames(data) + zstandard.compress(data[:99])[:50],
 }
 
 
