@@ -138,7 +138,7 @@ def _store(db: sqlite3.Connection, files: list[_File]) -> None:
         _insert(db, words, [(row, *entry.words) for row, entry in new])
 
 
-def _insert(db: sqlite3.Connection, table: str, rows: list[_Row]) -> None:
+def _insert(db: sqlite3.Connection, table: str, rows: Sequence[_Row]) -> None:
     """In few statements, since after each one this thread waits for the interpreter's lock."""
     width = len(rows[0]) if rows else 1
     for start in range(0, len(rows), _PARAMETERS // width):

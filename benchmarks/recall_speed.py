@@ -1,0 +1,88 @@
+"""Time `compound recall` as a whole process, each figure as a ratio within one run.
+
+    recall_speed.py DATA [--copies 10] [--json]      (Linux; needs ripgrep)
+
+small_vs_python   warm recall on 433 records / a bare start of the same interpreter
+large_vs_ripgrep  warm recall on --copies of all 1,060 files / ripgrep scanning them
+edit_vs_warm      recall after one record changed / warm recall, on the large set
+cold_vs_ripgrep   the first recall, with no index / ripgrep, on the large set
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from recall_quality import COMPOUND, copy_corpus
+
+QUERY = "selection toolbar drag timeout"
+
+
+def measure(*command: str) -> tuple[float, float]:
+    """Wall seconds and peak MiB."""
+    start = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"{command[0]} failed")
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def ratio(top: Callable[[], tuple[float, float]], base: Callable[[], tuple[float, float]]) -> float:
+    return statistics.median(top()[0] / base()[0] for _ in range(11))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("data", type=Path, help="the folder that holds corpora/")
+    parser.add_argument("--copies", type=int, default=10)
+    parser.add_argument("--json", action="store_true")
+    args = parser.parse_args()
+    python, corpora = sys.executable, args.data / "corpora"
+
+    with tempfile.TemporaryDirectory() as scratch:
+        small, large = copy_corpus(args.data, "plate", Path(scratch)), Path(scratch) / "large"
+        for copy in range(args.copies):
+            for source in corpora.rglob("*.md"):
+                corpus, _, _, *rest = source.relative_to(corpora).parts
+                target = large.joinpath("docs/solutions", f"{corpus}-{copy}", *rest)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                target.write_bytes(source.read_bytes() + f"\ncopy {copy}\n".encode())
+
+        def recall(workspace: Path = large) -> tuple[float, float]:
+            return measure(COMPOUND, "recall", "--workspace", str(workspace), "--query", QUERY)
+
+        def ripgrep() -> tuple[float, float]:
+            return measure("rg", "-il", QUERY.replace(" ", "|"), str(large / "docs"))
+
+        def recall_after_edit() -> tuple[float, float]:
+            with target.open("a") as record:
+                record.write("edited\n")
+            return recall()
+
+        recall(small)
+        cold_seconds, cold_mib = recall()
+        figures = {
+            "small_vs_python": ratio(lambda: recall(small), lambda: measure(python, "-c", "pass")),
+            "large_vs_ripgrep": ratio(recall, ripgrep),
+            "edit_vs_warm": ratio(recall_after_edit, recall),
+            "cold_vs_ripgrep": cold_seconds / statistics.median(ripgrep()[0] for _ in range(5)),
+            "warm_seconds": statistics.median(recall()[0] for _ in range(5)),
+            "cold_seconds": cold_seconds,
+            "warm_mib": recall()[1],
+            "cold_mib": cold_mib,
+        }
+    figures = {name: round(value, 2) for name, value in figures.items()}
+    print(json.dumps(figures) if args.json else "\n".join(f"{k} {v}" for k, v in figures.items()))
+
+
+if __name__ == "__main__":
+    main()
