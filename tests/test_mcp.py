@@ -8,6 +8,7 @@ import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -211,10 +212,13 @@ def test_it_ends_quietly_with_its_input():
 
 @pytest.mark.parametrize("found", [None, "1.26.0", "3.0.0"])
 def test_without_the_sdk_it_says_what_to_install(project, monkeypatch, found):
-    def version(name, real=importlib.metadata.version):
-        return real(name) if name != "mcp" else found or real("not-installed")
+    def distribution(name, real=importlib.metadata.distribution):
+        if name != "mcp":
+            return real(name)
+        return SimpleNamespace(version=found) if found else real("not-installed")
 
-    monkeypatch.setattr(importlib.metadata, "version", version)
+    # Not `version` itself: a module that imported it meanwhile would keep the stand-in.
+    monkeypatch.setattr(importlib.metadata, "distribution", distribution)
     error = project.error("mcp")
     assert error["error"] == "MISSING_DEPENDENCY" and "dsh-compound[mcp]" in error["message"]
     assert project.ok("setup", "claude")["warnings"] == [error["message"]]
