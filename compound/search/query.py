@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from compound import masking
 from compound.search.tokens import Part, is_unspaced, marked_terms
-from compound.search.vocabulary import GRAMMAR_CHARACTERS
+from compound.search.vocabulary import GRAMMAR_CHARACTERS, LIGHT_CHARACTERS
 
 _PROSE_LINES = 2  # More lines than this are read as a program's output.
 _LINE_LENGTH = 600  # Longer lines are cut into pieces.
@@ -134,7 +134,7 @@ def _characters(line: list[str]) -> list[str]:
 
 
 def _weight(term: str) -> float:
-    if not GRAMMAR_CHARACTERS.isdisjoint(term):
+    if term in LIGHT_CHARACTERS or not GRAMMAR_CHARACTERS.isdisjoint(term):
         return _GRAMMAR
     if is_unspaced(term):
         return _PAIR if len(term) == 2 else _MINOR

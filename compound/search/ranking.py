@@ -18,6 +18,7 @@ from compound.search.vocabulary import GRAMMAR_CHARACTERS, is_everyday
 FIELDS = (("head", 2.5, 50, 0.5), ("opening", 2.5, 100, 0.5), ("body", 1.0, 700, 1.0))
 SHORTEST_FIELD = 0.3  # As a share of the usual length. A word in a terse record is still one word.
 SATURATION = 3.5
+LENGTH_POWER = 0.05  # A long record shares words with any query, in its opening too.
 
 # Rarity is estimated as if the collection had a few more records, of ordinary prose.
 PRIOR_RECORDS = 20
@@ -32,7 +33,7 @@ BAR, LOG_BAR, FEW_RECORDS_BAR, MANY_RECORDS_BAR = 0.55, 0.2, 0.3, 0.2
 
 # To be listed, a record needs this score or this share of the query. The fewer specific words
 # it has in common with the query (0, 1, 2, or more), the likelier they are chance.
-RELATED = ((0.5, 0.8), (0.42, 0.5), (0.42, 0.5), (0.25, 0.4))
+RELATED = ((0.45, 0.8), (0.42, 0.5), (0.42, 0.5), (0.25, 0.4))
 HEAD_LENIENCE = 1.3  # Less of the query will do when the record is named after one of its words.
 
 # A log is known by its exact words, so its meaning counts for less.
@@ -86,8 +87,10 @@ class Scorer:
             for term, needle, worth in self._needles:
                 if count := text.count(needle):
                     frequencies[term] = frequencies.get(term, 0) + count * worth * weight
+        length = max(fields.body.count(" ") / FIELDS[-1][2], 0.5)
+        scale = math.sqrt(self._mass) * length**LENGTH_POWER
         found = {
-            term: self.weight(term) * frequency / (frequency + SATURATION) / math.sqrt(self._mass)
+            term: self.weight(term) * frequency / (frequency + SATURATION) / scale
             for term, frequency in frequencies.items()
         }
         quote = quotes.best(fields.quotable, self._query)

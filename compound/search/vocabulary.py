@@ -25,7 +25,11 @@ EVERYDAY = frozenset(_EVERYDAY.split())
 
 # Chinese particles, pronouns and the like. A pair that holds one mostly straddles two words.
 GRAMMAR_CHARACTERS = frozenset(
-    "的了吗呢吧啊呀么是在我你他它这那就都也还和与很把被得着过个一不没有怎什为该要会能"
+    "的了吗呢吧啊呀么是在我你他它这那就都也还和与很把被着个一不没有怎什该要"
+)
+# Adverbs, prepositions and the like. Alone they say nothing, but they are part of many nouns.
+LIGHT_CHARACTERS = frozenset(
+    "得过为会能几哪些太才又再从到给让里上下前后以之而但却只已经总然好像来去看跟向对于其此每各们自己样"
 )
 
 
