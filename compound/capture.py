@@ -8,11 +8,10 @@ from typing import Any
 
 from compound import duplicates, view
 from compound.errors import CompoundError
-from compound.evidence import anchors, citing
+from compound.evidence import anchors, citing, reciting
 from compound.evidence.citing import Fix
-from compound.evidence.fingerprint import CitedFile
 from compound.evidence.freshness import Evidence
-from compound.masking import mask, mask_all
+from compound.masking import MASK, mask, mask_all
 from compound.records import citations, draft, edit, markdown, schema1, store, upgrade
 from compound.records.citations import Citation
 from compound.records.draft import Draft
@@ -115,38 +114,35 @@ def _citations(
     fix: str | Fix | None,
     accept: bool,
 ) -> list[Citation]:
-    pinned = {cited.path: cited for cited in old.citations if cited.sha256} if old else {}
+    earlier = citations.merged(old.citations) if old else []
+    pinned = {cited.path: cited for cited in earlier if cited.sha256}
     if old and lesson.files is None:
-        wanted = {cited.path: [] for cited in old.citations}
-    # The same lines as before are the old draft sent again, not a request for new anchors.
-    kept = {
-        path: pinned[path]
-        for path, ranges in wanted.items()
-        if path in pinned and set(ranges) <= set(map(anchors.pinned_lines, pinned[path].anchors))
-    }
-    has_own_fix = isinstance(fix, str)
-    renewed = {
-        path: ranges
-        for path, ranges in wanted.items()
-        if accept or path not in kept or (has_own_fix and workspace.path(path).exists())
-    }
+        wanted = {cited.path: [] for cited in earlier}
+    is_named_fix = fix is not None
     if fix is None or isinstance(fix, str):
-        fix = citing.read_fix(workspace, list(renewed), fix)
-    private = workspace.private(list(renewed))
-    for cited in citing.cite(workspace, renewed, fix, lesson.warnings):
-        if cited.anchors or cited.path not in kept:
-            kept[cited.path] = cited
-        elif accept:
-            file = CitedFile(workspace, cited.path)
-            kept[cited.path] = citing.accepted(file, kept[cited.path], cited.path not in private)
-    _explain([kept[path] for path in wanted], pinned, accept, lesson.warnings)
-    return [kept[path] for path in wanted]
+        fix = citing.read_fix(workspace, list(wanted), fix)
+    new = {path: ranges for path, ranges in wanted.items() if path not in pinned}
+    cited = {one.path: one for one in citing.cite(workspace, new, fix, lesson.warnings)}
+    for path in pinned.keys() & wanted.keys():
+        cited[path] = reciting.again(
+            workspace,
+            pinned[path],
+            wanted[path],
+            fix,
+            lesson.warnings,
+            is_named_fix=is_named_fix and path in fix,
+            accept=accept,
+        )
+    _explain([cited[path] for path in wanted], pinned, accept, lesson.warnings)
+    return [cited[path] for path in wanted]
 
 
 def _explain(
     cited: list[Citation], pinned: dict[str, Citation], accept: bool, warnings: list[str]
 ) -> None:
     old = [one.path for one in cited if one == pinned.get(one.path) and not accept]
+    if dropped := sorted(pinned.keys() - {one.path for one in cited}):
+        warnings.append(f"No longer cited, so no longer watched: {', '.join(dropped)}.")
     if old:
         warnings.append(
             f"Kept the earlier fingerprints of {', '.join(old)}. "
@@ -165,7 +161,7 @@ def _body(lesson: Draft, old_body: str) -> str:
     if "command" in prose:
         sections["verification"] = edit.verification_text(prose["command"], prose["result"])
     lead = markdown.escape(prose["text"]) if "text" in prose else None
-    return edit.with_sections(old_body, lead, sections)
+    return edit.with_sections(old_body, lead, sections, lesson.warnings)
 
 
 def _new(workspace: Workspace, lesson: Draft, cited: list[Citation]) -> Record:
@@ -180,4 +176,7 @@ def _revised(old: Record, lesson: Draft, cited: list[Citation]) -> Record:
     if not fields["kind"] and old.kind == "solution":
         del fields["kind"]  # It may be another tool's.
     fields[old.pins_key] = citations.as_entries(cited, old.fields.get(old.pins_key), {})
-    return edit.edited(old, fields, _body(lesson, old.body))
+    record = edit.edited(old, fields, _body(lesson, old.body))
+    if record.text.count(MASK) > old.text.count(MASK) and mask(old.text) != old.text:
+        lesson.warnings.append(f"{MASK} now stands where the record had text; see `git diff`.")
+    return record

@@ -27,7 +27,7 @@ def gist(record: Record) -> Gist:
     parts = [record.part(role) for role in ("problem", "rootCause", "resolution")]
     prose = parts if parts[0] and parts[2] else [section.text for section in record.sections]
     words = terms("\n".join(filter(None, [record.title, *record.symptoms, *prose])))
-    symptoms = [" ".join(found) for found in map(terms, record.symptoms) if len(found) > 1]
+    symptoms = [" ".join(found) for found in map(terms, record.symptoms) if len(found) > 2]
     shared_strings = frozenset(intern(str(word)) for word in words)
     return Gist(shared_strings, frozenset([record.title.casefold(), *symptoms]))
 

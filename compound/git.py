@@ -21,7 +21,12 @@ _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "
 
 
 def find_root(folder: Path) -> Path | None:
-    return next((up for up in (folder, *folder.parents) if (up / ".git").exists()), None)
+    return next(filter(is_root, (folder, *folder.parents)), None)
+
+
+def is_root(folder: Path) -> bool:
+    # Sandboxes leave empty folders named `.git`, which git ignores.
+    return os.path.isfile(folder / ".git") or os.path.exists(folder / ".git" / "HEAD")
 
 
 def is_usable(folder: Path) -> bool:
@@ -144,16 +149,25 @@ def untracked(folder: Path) -> list[str]:
     return _fields(run(folder, "ls-files", "-z", "--others", "--exclude-standard"))
 
 
-def renames(folder: Path, commits: int) -> list[tuple[str, str]]:
-    """(old, new) in the last `commits` and the uncommitted changes, oldest first."""
+def comings_and_goings(folder: Path, commits: int) -> list[list[tuple[str | None, str | None]]]:
+    """For each of the last `commits` and for what is uncommitted, oldest first, the files that it
+    renames (old, new), adds (None, new) and deletes (old, None)."""
     if not find_commit(folder, "HEAD"):
         return []
-    options = (*_DIFF, "--diff-filter=R", "--name-status", "-z")
+    options = (*_DIFF, "--diff-filter=ADR", "--name-status", "-z")
     # The filter would make `git log -n` walk all history, so the commits are chosen first.
-    recent = run(folder, "rev-list", f"--max-count={commits}", "--reverse", "HEAD")
-    output = run(folder, "diff-tree", "--stdin", "-r", "--no-commit-id", *options, feed=recent)
-    fields = _fields(output + run(folder, "diff", *options, "HEAD", "--"))
-    return list(zip(fields[1::3], fields[2::3], strict=True))
+    recent = run(folder, "rev-list", f"--max-count={commits}", "--topo-order", "--reverse", "HEAD")
+    committed = _fields(run(folder, "diff-tree", "--stdin", "-r", *options, feed=recent))
+    fields = iter([*committed, "now", *_fields(run(folder, "diff", *options, "HEAD", "--"))])
+    steps: list[list[tuple[str | None, str | None]]] = []
+    for field in fields:
+        if field[0] in "ADR":
+            old = None if field == "A" else next(fields)
+            steps[-1].append((old, None if field == "D" else next(fields)))
+        else:  # A commit's id.
+            steps.append([])
+    steps[-1] += [(None, path) for path in untracked(folder)]
+    return steps
 
 
 def history(folder: Path, path: str) -> list[tuple[str, str, str, str, str]]:
@@ -183,3 +197,11 @@ def clean_blobs(folder: Path) -> dict[str, str]:
         for about, path in entries
         if about.startswith("100") and path not in modified
     }
+
+
+def blob_ids(folder: Path, paths: list[str]) -> dict[str, str]:
+    """The id that each file would have if it were committed now."""
+    names = [path for path in paths if "\n" not in path]
+    feed = b"".join(os.fsencode(f"{folder / path}\n") for path in names)
+    ids = run(folder, "hash-object", "--stdin-paths", feed=feed).decode().split() if names else []
+    return dict(zip(names, ids, strict=True))

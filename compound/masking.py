@@ -14,6 +14,7 @@ class Secret(NamedTuple):
     kind: str
 
 
+_NAMES = "passw(?:or)?d|pwd|secret|token|(?:api|access|account|secret|private)[_-]?key|密码|密钥"
 # (kind, hints, pattern). A pattern is compiled only once a hint occurs, to keep start-up quick.
 # Group 1 is the secret. Lookbehinds stop `task-…` from reading as an `sk-…` key.
 _PATTERNS = (
@@ -23,7 +24,11 @@ _PATTERNS = (
         r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n){0,80}"
         r"((?:[\w-]{1,20}: .{0,80}\s{1,80}){0,3}[A-Za-z0-9+/]{20}[A-Za-z0-9+/=\s\\]*)",
     ),
-    ("password in a URL", ("://",), r"://[^\s:/@]{0,100}:(?!\d+/)([^\s/]{1,200})@[\w\[]"),
+    (
+        "password in a URL",
+        ("://",),
+        r"://[^\s:/@]{0,100}:(?!\d+[/?#])([^\s/]{1,200})@(?!sha256:)[\w\[]",
+    ),
     (
         "API key",
         ("sk-", "k_live_"),
@@ -50,14 +55,25 @@ _PATTERNS = (
     ),
     (
         "password or key",
-        ("passw", "pwd", "secret", "token", "_key", "-key", "apikey", "密码", "密钥"),
-        r"(?i:passw(?:or)?d|pwd|secret|token|(?:api|access|secret|private)[_-]?key|密码|密钥)"
-        r"[\"'`]? {0,3}[:=：] {0,3}[\"'`]?([\w+/=!@#%^&*~.-]{8,})(?![\w(\[{<$])",
+        ("passw", "pwd", "secret", "token", "key", "密码", "密钥"),
+        rf"(?:(?i:{_NAMES})[\"'`]? {{0,3}}[:=：] {{0,3}}|--(?i:{_NAMES}) )[\"'`]?"
+        r"((?<=[\"'])[!#-&(-~]{8,200}+(?=[\"'])|[\w+/=!@#%^&*~.$-]{8,}+(?![(\[{<]))",
+    ),
+    (
+        "password in a command",
+        ("curl ",),
+        r"curl [^\n|;]{0,200}?(?:-u|--user) [\"']?[^\s:]{1,100}:([^\s\"']{4,200})",
     ),
 )
 _PLACEHOLDER = (
     r"(?i)^[$<{%\[]|^\W+$|x{4}|\*{3}|\.{3}|your|redacted|changeme|placeholder"
     r"|^(?:pass|passwd|password|pwd|pw|secret|token|密码)$"
+)
+_ORDINARY = (
+    r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)+\.?|[A-Z_]+_[A-Z\d_]+"  # A dotted name, or a constant.
+    r"|[a-z]+(\d?[A-Z][a-z]{2,})+"  # camelCase
+    r"|(k8s|[a-z]+\d?)([-_/][a-z]+\d{0,3})+"  # A slug.
+    r"|[.~]+/.*|/[a-z]+/.*|\w+://.*"  # A path or an address.
 )
 
 
@@ -73,13 +89,10 @@ def find_secrets(text: str) -> Iterator[Secret]:
 def _is_real(kind: str, value: str) -> bool:
     if kind == "password or key":
         # Code and prose assign names, paths and numbers to these words far more often than secrets.
-        is_name = re.fullmatch(
-            r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)+\.?|[.~]*/.*|[A-Z_]+_[A-Z\d_]+", value
-        )
-        is_slug = re.fullmatch(r"[a-z]+\d?([-_/][a-z]+\d{0,3})+", value)
-        if is_name or is_slug or not (re.search(r"\d", value) and re.search("[A-Za-z]", value)):
+        has_both = re.search(r"\d", value) and re.search("[A-Za-z]", value)
+        if not has_both or re.fullmatch(_ORDINARY, value):
             return False
-    elif kind != "password in a URL":
+    elif not kind.startswith("password"):
         return len(set(value)) > 2 and not re.search("[xX]{8}", value)
     return not re.search(_PLACEHOLDER, value)
 

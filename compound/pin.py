@@ -82,7 +82,8 @@ class _Pinner:
         }
         if report.freshness in _NEEDS_REVIEW and not self._accept:
             return record, row | {"status": "needs-accept"}
-        cited = list(filter(None, (self._renewed(record, state) for state in report.files)))
+        renewed = (self._renewed(record, state) for state in report.files)
+        cited = citations.merged(list(filter(None, renewed)))
         known = {path for state in report.files for path in (state.path, state.citation.path)}
         found = [p for p in record.cited_paths if p in self._pinnable and p not in known]
         cited += filter(None, map(self._whole, found[: limits.CITED_FILES]))

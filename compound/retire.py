@@ -23,8 +23,10 @@ def retire(
         if undo:
             fields: Json = {"retired": None, "superseded_by": None}
         else:
-            fields = {} if record.day("retired") else {"retired": str(date.today())}
-            fields |= {"superseded_by": _successor(workspace, record, by, known)} if by else {}
+            today = str(date.today())
+            fields = {} if (record.day("retired") or "9") <= today else {"retired": today}
+            if by:
+                fields["superseded_by"] = _successor(workspace, record, by, known, warnings)
         if any(record.field(key) != (value or "") for key, value in fields.items()):
             record = edit.edited(upgrade.for_editing(record, warnings), fields)
             workspace.write(record.path, record.data)
@@ -40,7 +42,9 @@ def retire(
     )
 
 
-def _successor(workspace: Workspace, record: Record, wanted: str, known: list[str]) -> str:
+def _successor(
+    workspace: Workspace, record: Record, wanted: str, known: list[str], warnings: list[str]
+) -> str:
     successor = current = store.find(workspace, wanted, known)
     seen: set[str] = set()
     while current.path not in seen:
@@ -50,4 +54,6 @@ def _successor(workspace: Workspace, record: Record, wanted: str, known: list[st
         seen.add(current.path)
         if following := store.matching(workspace, current.superseded_by or "", known):
             current = store.load(workspace, following[0])
+    if not current.in_force(str(date.today())):
+        warnings.append(f"{current.id} is not in force, so recall gives neither record for now.")
     return successor.id

@@ -12,6 +12,7 @@ from compound import config, disk
 from compound.errors import CompoundError
 from compound.evidence import receipts, running, snapshot
 from compound.evidence.receipts import Receipt
+from compound.evidence.snapshot import Snapshot
 from compound.masking import mask, mask_all
 from compound.records import store
 from compound.records.record import Record
@@ -47,7 +48,7 @@ def verify(
         outcome=run.outcome,
         exitCode=run.exit_code,
         outputSha256=run.output_sha256,
-        code=snapshot.digest(before, snapshot.take(workspace)),
+        code=snapshot.digest(before, _outputs(workspace, before, snapshot.take(workspace))),
         watchedCode=receipts.watched_state(workspace, record),
         record=receipts.record_state(record),
         trial=None,
@@ -71,6 +72,17 @@ def verify(
     )
 
 
+def _outputs(workspace: Workspace, before: Snapshot, after: Snapshot) -> set[str]:
+    """The files that this run wrote, and those that earlier runs made: none of them is code."""
+    made = after.keys() - before.keys()
+    with workspace.lock():
+        file = _state(workspace) / "check-outputs.json"
+        with suppress(OSError, ValueError):
+            made |= before.keys() & json.loads(file.read_bytes())
+        disk.write_atomic(file, json.dumps(sorted(made)).encode())
+    return made | {path for path in before if after.get(path) != before[path]}
+
+
 def _masked(command: Sequence[str]) -> list[str]:
     """A receipt is committed, so `--token VALUE` is masked as `--token=VALUE` would be."""
     masked = []
@@ -87,12 +99,16 @@ def _checks(workspace: Workspace, record: Record, known: list[str]) -> list[list
     ]
 
 
-def _trial_file(workspace: Workspace, record_id: str) -> Path:
-    """An open trial stays in this checkout, so that nobody finishes one that a colleague began."""
+def _state(workspace: Workspace) -> Path:
     folder = workspace.state_folder()
     if folder is None:
         raise CompoundError("EACCES", f"{workspace.root / '.compound'} cannot be written.")
-    return folder / f"trial-{hashlib.sha256(record_id.encode()).hexdigest()[:16]}.json"
+    return folder
+
+
+def _trial_file(workspace: Workspace, record_id: str) -> Path:
+    """An open trial stays in this checkout, so that nobody finishes one that a colleague began."""
+    return _state(workspace) / f"trial-{hashlib.sha256(record_id.encode()).hexdigest()[:16]}.json"
 
 
 def _begin(workspace: Workspace, receipt: Receipt, is_check: bool) -> tuple[Receipt, str | None]:

@@ -163,7 +163,7 @@ def _discover(start: Path) -> Path:
         marks = (_DEFAULT_RECORDS, config.PROJECT_FILE, _ENGINEERING_FILE)
         if any(os.path.exists(folder / mark) for mark in marks):
             return folder
-        if os.path.exists(folder / ".git"):
+        if git.is_root(folder):
             git_root = git_root or folder
             if not _is_submodule(folder):
                 break

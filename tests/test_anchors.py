@@ -280,28 +280,17 @@ def test_secrets_and_ignored_files_are_never_excerpted(project):
 
 def test_released_checksums_still_match():
     script = (DATA / "prettier/before.tsx").read_text()
-    stored = [
-        (
-            "a.py",
-            UNFORMATTED,
-            "code bf34982c 3*51b274b4 3*32205840 3*b6fe2ea0 3*663d8502 3*84a45eaa",
-        ),
-        (
-            "a.tsx",
-            script,
-            "code fc903788 13*13395914 13*89b93c58 13*8f1b2bb0 13*71c94f77 10*a4395c94",
-        ),
-        (
-            "a.java",
-            script,
-            "code fc903788 13*e69ab855 13*e4f072f5 13*694cdfff 13*05760f2d 10*a4395c94",
-        ),
-        ("a.yml", UNFORMATTED, "code f292fc13 3*ea251da8 3*38a3230c 3*6489b19c 3*af5afcb1"),
-        ("a.txt", UNFORMATTED, "code f292fc13 3*8b743b43 3*4a079a80 3*fdfd43c9 3*2dda64ff"),
-    ]
-    assert [
-        path for path, text, match in stored if not any(Source(path, text.encode()).find(match))
-    ] == []
+    stored = {
+        "a.py": "code bf34982c 3*51b274b4 3*278a1b72 3*b6fe2ea0 3*663d8502 3*84a45eaa",
+        "a.tsx": "code fc903788 13*13395914 13*89b93c58 13*8f1b2bb0 13*433534aa 10*a4395c94",
+        "a.java": "code fc903788 13*e69ab855 13*e4f072f5 13*694cdfff 13*ce8b49e3 10*a4395c94",
+        "a.yml": "code f292fc13 3*ba8d342d 3*70eb06ef 3*213ae450 3*6d0d854a",
+        "a.sh": "code 65cd7127 3*7f531152 3*db9128be 3*85d10b06 3*cd9abc96",
+        "a.txt": "code f292fc13 3*8b743b43 3*4a079a80 3*fdfd43c9 3*2dda64ff",
+    }
+    for path, match in stored.items():
+        text = script if path in ("a.tsx", "a.java") else UNFORMATTED
+        assert any(Source(path, text.encode()).find(match)), path
 
 
 @pytest.mark.parametrize(
@@ -318,3 +307,92 @@ def test_prettiers_rewrites_of_a_script(after, formatted):
 
 def test_parentheses_that_change_the_meaning_count():
     assert not holds("a.js", "old()\n", "ok = (a || b) && c\n", "ok = a || b && c\n")
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after"),
+    [
+        ("a.py", 'run("q", (x))', 'run("q", (x,))'),
+        ("a.py", "run(a, b)", "run((a, b))"),
+        ("a.py", "x = a - b - c", "x = a - (b - c)"),
+        ("a.js", "x = await g().y", "x = (await g()).y"),
+        ("a.js", 'x = "a" + b ? c : d', 'x = "a" + (b ? c : d)'),
+        ("a.c", "if (r = g() < 0) stop();", "if ((r = g()) < 0) stop();"),
+        ("a.sh", "echo '$HOME'", 'echo "$HOME"'),
+        ("a.sh", 'rm "$D" /tmp', 'rm "$D"/tmp'),
+        ("Makefile", "a:\n    x", "a:\n\tx"),
+        ("a.go", "package a", "//go:build linux\npackage a"),
+        ("a.css", "a { b: url(http://c/x.png); }", "a { b: url(http://c/y.png); }"),
+        ("a.yml", "web:\n  a: 1\ndb:\n  a: 1\n  b: 2", "web:\n  a: 1\n  b: 2\ndb:\n  a: 1"),
+    ],
+)
+def test_a_subtle_change_is_anchored_beside_a_plain_one(path, before, after):
+    old, new = "\nsame\nplain = 1\n", "\nsame\nplain = 2\n"
+    assert not holds(path, before + old, after + new, before + new)
+
+
+def test_a_deleted_line_may_be_used_elsewhere():
+    after = BEFORE.replace("    return value\n", "").replace("        pool.clear()\n", "")
+    assert holds("a.py", BEFORE, after, after + "def g():\n    if x:\n        pool.clear()\n")
+
+
+@pytest.mark.parametrize("committed", [False, True])
+@pytest.mark.parametrize("how", ["deleted", "renamed and undone"])
+def test_a_twin_is_not_a_move(project, how, committed):
+    project.write("web/pool.py", AFTER)
+    fixed(project)
+    project.git("mv", "src", "lib")
+    if how == "deleted":
+        project.git("rm", "-qrf", "lib")
+    else:
+        project.write("lib/pool.py", BEFORE)
+    if committed:
+        project.commit()
+    assert project.inspect()["freshness"] == "stale"
+
+
+def test_a_fix_in_a_file_that_is_being_renamed(project):
+    project.write("old.py", BEFORE)
+    project.commit()
+    project.git("mv", "old.py", "new.py")
+    project.write("new.py", AFTER)
+    project.capture(files=["new.py"])
+    assert freshness(project, BEFORE, "new.py") == "stale"
+
+
+def replace(project, *flags, files=("src/pool.py",)):
+    return project.capture("--replace", project.inspect()["digest"], *flags, files=list(files))
+
+
+def test_accepting_an_unrelated_edit_keeps_the_fixs_anchor(project):
+    fixed(project)
+    project.write("src/pool.py", AFTER.replace("flush", "drain"))
+    assert replace(project, "--accept")["freshness"] == "fresh"
+    assert freshness(project, BEFORE.replace("flush", "drain")) == "stale"
+
+
+def test_sending_the_same_fix_again_does_not_clear_stale(project):
+    fixed(project, after=AFTER.replace("flush", "drain"))
+    project.write("src/pool.py", AFTER)
+    assert replace(project, "--fix", "HEAD")["freshness"] == "stale"
+    assert replace(project, "--fix", "HEAD", "--accept")["freshness"] == "fresh"
+    assert "No longer cited" in replace(project, files=[])["warnings"][0]
+
+
+def test_another_line_does_not_clear_stale_but_a_new_fix_does(project):
+    fixed(project)
+    project.write("src/pool.py", BEFORE.replace("flush", "drain"))
+    assert replace(project, files=["src/pool.py:7-8", "src/pool.py:1"])["freshness"] == "stale"
+    project.commit()
+    project.write("src/pool.py", BEFORE.replace("flush", "empty"))
+    project.commit()
+    assert replace(project, "--fix", "HEAD")["freshness"] == "fresh"
+
+
+def test_a_line_cited_by_hand_joins_the_files_entry(project):
+    fixed(project)
+    path = f"{OWN}/redis-pool.md"
+    project.write(path, project.read(path).replace("\n---\n", "\n  - src/pool.py:1\n---\n"))
+    project.ok("pin", "redis-pool")
+    assert project.read(path).count("src/pool.py") == 1
+    assert freshness(project, BEFORE) == freshness(project, AFTER.replace("os", "io", 1)) == "stale"

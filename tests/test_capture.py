@@ -308,3 +308,24 @@ def test_the_editor_opens_on_a_terminal(tmp_path, complete):
     else:
         assert str(kept[0]) in json.loads(done.stderr)["message"]
         assert kept[0].read_bytes() == typed.read_bytes()
+
+
+def test_a_replace_keeps_subsections_that_it_does_not_mention(project):
+    project.capture(resolution="Release it.\n\n### Steps\n\nOld steps.")
+    text = project.read(RECORD).replace("## When", "### Why not kill\n\nData loss.\n\n## When")
+    project.write(RECORD, f"{text}\n### Follow-up\n\nAlert on it.\n")
+    digest = project.inspect()["digest"]
+    saved = project.capture("--replace", digest, resolution="Close it.\n\n### Steps\n\nNew steps.")
+    assert saved["metadata"]["resolution"].endswith("New steps.\n\n### Why not kill\n\nData loss.")
+    assert "Alert on it." in project.read(RECORD) and "Old steps" not in project.read(RECORD)
+    assert len(saved["warnings"]) == 2
+
+
+def test_writing_a_mask_over_text_is_a_warning(project):
+    saved = project.capture("--allow-secret", problem="See redis://a:made-up-pw@db.invalid")
+    again = project.capture("--replace", saved["digest"], problem=saved["metadata"]["problem"])
+    assert "[masked] now stands" in again["warnings"][0]
+
+
+def test_a_lesson_cannot_end_before_it_begins(project):
+    assert "later" in project.refused(validFrom="2026-05-01", validUntil="2026-04-01")["message"]

@@ -165,3 +165,27 @@ def test_each_file_is_read_once_and_git_is_called_a_few_times(project, monkeypat
     assert len(check(project, "--base", "HEAD")[1]) == 16
     assert reads["pool.py"] == 1
     assert len(calls) < 15
+
+
+def test_a_harmless_credential_can_be_marked(project):
+    line = "Log in at https://ci:made-up-pw@host.invalid"
+    project.capture("--allow-secret", problem=line)
+    assert check(project)[0] == 1
+    marked = project.read(RECORD).replace(line, f"{line} <!-- compound:allow-secret -->")
+    project.write(RECORD, marked)
+    assert check(project) == (0, [])
+
+
+def test_base_follows_a_file_that_moved_earlier(project):
+    fixed(project)
+    project.git("mv", "src", "lib")
+    project.commit()
+    project.write("lib/pool.py", f"import io\n{AFTER}")
+    assert check(project, "--base", "HEAD") == (0, [("CITED_FILE", "lib/pool.py", 1)])
+
+
+def test_a_conflicted_record_is_shown_with_a_warning_and_never_edited(project):
+    project.capture()
+    project.write(RECORD, project.read(RECORD) + "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> x\n")
+    assert "merge conflict" in project.inspect()["warnings"][0]
+    assert project.error("retire", "redis-pool")["error"] == "MALFORMED_RECORD"

@@ -135,3 +135,10 @@ def test_git_hook_variables_do_not_redirect_it(project, tmp_path, monkeypatch):
     project.write("src/pool.py", BEFORE)
     monkeypatch.setenv("GIT_DIR", str(tmp_path / "elsewhere"))
     assert project.ok("check", "--base", "HEAD")["findings"][0]["code"] == "STALE"
+
+
+def test_an_empty_git_folder_is_no_repository(tmp_path):
+    (tmp_path / ".git").mkdir()
+    plain = Project(tmp_path / "plain")
+    plain.write("a.py", "x = 1\n")
+    assert plain.capture(files=["a.py"])["path"].startswith(str(plain.root))

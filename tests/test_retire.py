@@ -44,3 +44,11 @@ def test_history_crosses_renames_and_gives_the_source(project):
     revisions = [(row["subject"], row["path"]) for row in shown["history"]]
     assert revisions == [("改名", f"{OWN}/renamed.md"), ("Add the lesson", RECORD)]
     assert shown["source"] == {"host": "dsh"}
+
+
+def test_retiring_takes_effect_today_and_warns_of_a_retired_successor(project):
+    project.capture()
+    project.write(RECORD, project.read(RECORD).replace("tags:", "retired: 2999-01-01\ntags:"))
+    project.write("docs/solutions/other.md", "---\nretired: 2020-01-01\n---\n# Other\n")
+    assert "not in force" in project.ok("retire", "redis-pool", "--by", "other")["warnings"][0]
+    assert project.found("redis pool exhausted") == []

@@ -123,3 +123,16 @@ def test_a_replace_upgrades_and_keeps_the_fingerprints(old):
 def test_a_line_ending_conversion_is_unchanged(old):
     old.write("tests/retry.txt", old.read("tests/retry.txt").replace("\n", "\r\n"))
     assert old.inspect("hand-edited")["evidenceStatus"] == "unchanged"
+
+
+def test_migration_keeps_small_edits_and_comments(old):
+    path = f"{OWN}/english-retry.md"
+    header, _, body = old.read(path).partition("\n---\n")
+    cause = old.inspect("english-retry")["metadata"]["rootCause"]
+    body = body.replace(cause, f"_{cause} >").replace("\nResult:", "\nRun it twice.\n\nResult:")
+    old.write(path, f"{header}\n# Ask Lin first.\n---\n{body}")
+    old.ok("migrate")
+    migrated = old.inspect("english-retry")["metadata"]
+    assert migrated["rootCause"] == f"_{cause} >"
+    assert "twice" not in migrated["verification"]["command"]
+    assert "Run it twice." in old.read(path) and "# Ask Lin first." in old.read(path)

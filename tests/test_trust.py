@@ -207,3 +207,21 @@ def test_real_dsh_loads_a_promoted_skill_until_it_regresses(lab, dsh):
     dsh.stop()
     turn = dsh.run("The pool is dry", [say("Done.")], "second")
     assert "lesson-redis-pool" not in text_of(turn.requests[0])
+
+
+def test_a_checks_own_files_are_not_a_change_to_the_code(lab):
+    check = [*CHECK[:-1], f"import os; open(f'report-{{os.getpid()}}', 'w'); {CHECK[-1]}"]
+    set_check(lab, check)
+    results = []
+    for text, flags in [("broken", ["--begin"]), ("fine", [])] * 2:
+        lab.write("app.txt", text)
+        results.append(verify(lab, *flags, command=check)["trial"])
+    assert results == ["begun", "success", "begun", None]
+
+
+def test_committing_a_crlf_file_changes_nothing(project):
+    project.capture()
+    project.write("app.txt", "fine\r\n")
+    verify(project, command=[sys.executable, "-c", ""])
+    project.commit()
+    assert project.inspect()["observed"]["codeChanged"] is False

@@ -114,8 +114,10 @@ def in_code(evidence: Evidence, records: list[Citing], branch: Branch) -> Iterat
             reported.add((record.id, state.citation.path))
             message = f"This deletes a file that the lesson {lesson} cites."
             yield Finding("STALE", state.path, 1, message, record.id)
+    moves = {state.citation.path: state.path for _, state in states}
     for record in records:
-        for path in record.lines:
-            if branch.touches(path) and (record.id, path) not in reported:
+        for cited in record.lines:
+            path = cited if branch.touches(cited) else moves.get(cited, cited)
+            if branch.touches(path) and (record.id, cited) not in reported:
                 message = f'The lesson "{record.title}" ({record.id}) cites this file.'
                 yield Finding("CITED_FILE", branch.changed.get(path) or path, 1, message, record.id)

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from compound.checking.finding import Finding
 from compound.evidence import anchors
@@ -12,42 +13,32 @@ from compound.records.record import KINDS, SCHEMA, Record
 from compound.records.values import as_flag, as_list
 
 _MOST_SECRETS = 20
+_ALLOWED = "compound:allow-secret"
 
 
 def faults(record: Record) -> Iterator[Finding]:
     def at(code: str, line: int, message: str) -> Finding:
         return Finding(code, record.path, line, message, record.id)
 
-    if line := _conflict_line(record):
+    if line := record.conflict_line:
         # Whatever else is wrong probably follows from this.
         yield at("CONFLICT_MARKERS", line, "A merge conflict is unresolved. Keep one side.")
     else:
         yield from (at(*problem) for problem in record.problems)
         for key, cause in _schema2_faults(record) if record.schema == SCHEMA else ():
             yield at("INVALID_RECORD", record.line_of(f"\n{key}") + 1 if key else 1, cause)
-    for _, secret in zip(range(_MOST_SECRETS), find_secrets(record.text), strict=False):
-        message = f"This looks like a credential ({secret.kind}). Remove it, and revoke it."
-        yield at("SECRET", record.text.count("\n", 0, secret.start) + 1, message)
+    lines = record.text.split("\n")
+    watched = "\n".join("" if _ALLOWED in line else line for line in lines)
+    for secret in islice(find_secrets(watched), _MOST_SECRETS):
+        way_out = f"Remove and revoke it; if it is harmless, write {_ALLOWED} on its line"
+        message = f"This looks like a credential ({secret.kind}). {way_out}."
+        yield at("SECRET", watched.count("\n", 0, secret.start) + 1, message)
     if not record.consistent:
         yield at(
             "MODIFIED_BODY", 1, "The body differs from its JSON. `compound migrate` merges them."
         )
     if record.schema > SCHEMA:
         yield at("UNCHECKED", 1, f"Schema {record.schema} is newer than this compound. Upgrade it.")
-
-
-def _conflict_line(record: Record) -> int | None:
-    """Markers in a code block are an example, unless that block is the verification command."""
-    if "<<<<<<<" not in record.text and ">>>>>>>" not in record.text:
-        return None
-    section = ""
-    for number, (line, fenced) in enumerate(markdown.lines(record.text), 1):
-        if not fenced and line.startswith("## "):
-            section = line[3:]
-        is_command = record.schema == SCHEMA and section == headings.OWN["verification"]
-        if re.match(r"(<{7}|>{7})( \S|$)", line) and (is_command or not fenced):
-            return number
-    return None
 
 
 def _schema2_faults(record: Record) -> Iterator[tuple[str, str]]:
@@ -65,6 +56,8 @@ def _schema2_faults(record: Record) -> Iterator[tuple[str, str]]:
     for key in ("created", "updated", "retired", "valid_from", "valid_until"):
         if record.field(key) and not record.day(key):
             yield key, f"`{key}` is not a date, or could be two. Write it as 2026-03-02."
+    if (record.day("valid_from") or "") > (record.day("valid_until") or "9"):
+        yield "valid_from", "`valid_from` is later than `valid_until`."
     if record.field("core") and as_flag(fields["core"]) is None:
         yield "core", "`core` must be true or false."
     yield from (("files", cause) for cause in _citation_faults(record))

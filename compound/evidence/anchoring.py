@@ -72,11 +72,12 @@ def _anchor(
     found = source.statements(mode)
     lines = found[span.start].first, found[span.stop - 1].last
     match = ambiguous = None
-    for start, stop, tight in _widenings(span, len(found)):
+    # A deleted line is back only if it is back in its place, so it always takes a neighbour.
+    for start, stop, tight in _widenings(span, len(found), removed and len(span) < len(found)):
         run = found[start:stop]
         # A twin close behind could stand in for a changed statement.
         twins = {(s.key, s.depth) for s in found[stop : stop + GAP] if any(map(str.isalnum, s.key))}
-        tight = tight or removed or any((s.key, s.depth) in twins for s in run[1:])
+        tight = tight or any((s.key, s.depth) in twins for s in run[1:])
         tried = anchors.describe(run, mode, tight)
         if other and next(other.find(tried, lines[0]), None):
             continue
@@ -89,10 +90,10 @@ def _anchor(
     return Anchor(anchors.show_lines(lines), source.excerpt(lines, _EXCERPT_LINES), match, removed)
 
 
-def _widenings(span: range, total: int) -> list[tuple[int, int, bool]]:
+def _widenings(span: range, total: int, fewest: int) -> list[tuple[int, int, bool]]:
     return [
         (span.start - above, span.stop + context - above, tight)
-        for context in range(_MOST_CONTEXT + 1)
+        for context in range(fewest, _MOST_CONTEXT + 1)
         for tight in (False, True)
         for above in range(context, -1, -1)
         if above <= span.start and span.stop + context - above <= total

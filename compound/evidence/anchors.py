@@ -134,6 +134,9 @@ def _follow(found: list[Statement], start: int, runs: list[tuple[int, str]], gap
                 and found[place].first > found[place - 1].last
             )
             if own_lines and _checksum(found[place : place + size], base) == digest:
+                block = min(found[position - 1].depth, found[place].depth)
+                if any(skipped.depth < block for skipped in found[position:place]):
+                    return 0  # It lies in another block.
                 position = place + size
                 break
         else:

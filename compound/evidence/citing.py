@@ -53,6 +53,10 @@ def _uncommitted(workspace: Workspace, paths: list[str]) -> Fix:
     fix: dict[str, tuple[bytes, None]] = {}
     for root, names in git.by_repository(workspace.root, paths).items():
         found = git.contents(root, "HEAD", names, limits.ANCHORED_FILE_BYTES)
+        if len(found) < len(names) and git.find_commit(root, "HEAD"):
+            moved = {old: new for old, new in git.changes(root, "HEAD").items() if new in names}
+            renamed = git.contents(root, "HEAD", moved, limits.ANCHORED_FILE_BYTES)
+            found |= {moved[old] or old: before for old, before in renamed.items()}
         fix |= {names[name]: (before, None) for name, before in found.items()}
     return fix
 
@@ -64,7 +68,7 @@ def cite(
     most = min(max(_ANCHORS_PER_RECORD // (len(wanted) or 1), _FEWEST_PER_FILE), _MOST_PER_FILE)
     citations = []
     for path, ranges in wanted.items():
-        file = _open(workspace, path)
+        file = open_cited(workspace, path)
         found: list[Anchor] = []
         if path in private or file.source is None:
             cause = "git-ignored or private" if path in private else "binary or very large"
@@ -79,7 +83,7 @@ def cite(
     return citations
 
 
-def _open(workspace: Workspace, path: str) -> CitedFile:
+def open_cited(workspace: Workspace, path: str) -> CitedFile:
     try:
         return CitedFile(workspace, path)
     except (FileNotFoundError, NotADirectoryError):

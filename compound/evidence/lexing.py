@@ -6,6 +6,8 @@ Stored anchors depend on this output. Changing it needs a new mode name in state
 import re
 from typing import NamedTuple
 
+from compound.evidence import grouping
+
 _STRING = r'"(?:[^"\\\n]|\\[\s\S])*+"?'
 _SINGLE = r"'(?:[^'\\\n]|\\[\s\S])*+'?"
 _TRIPLE = r'"""(?:[^\\]|\\[\s\S])*?(?:"""|\\?\Z)'
@@ -13,24 +15,17 @@ _TEMPLATE = r"`(?:[^`\\]|\\[\s\S])*+`?"
 _CHARACTER = r"'(?:[^'\\\n]|\\[^'\n]{0,9}'?)'"
 # A slash divides when a value precedes it or a space follows it.
 _REGEX = r"(?<![\w)\]<])(?<![\w)\]] )/(?![/*>\s])(?:[^/\\\n]|\\.){1,300}+/"
-_SLASHES = r"//.*|/\*[\s\S]*?(?:\*/|\Z)"
+# Neither `url(http://…)` nor Go's directives are comments.
+_SLASHES = r"(?<!:)//(?!go:).*|/\*[\s\S]*?(?:\*/|\Z)"
 _TRIPLES = _TRIPLE + "|" + _TRIPLE.replace('"', "'")
 # Each language's comments and strings.
 _SYNTAX = {
     "python": (r"#.*|\\\n", rf"(?i:[rbuft]{{0,2}})(?:{_TRIPLES}|{_STRING}|{_SINGLE})"),
     "script": (_SLASHES, rf"{_STRING}|(?<!\w){_SINGLE}|{_TEMPLATE}|{_REGEX}"),
-    "braces": (_SLASHES, rf"{_TRIPLE}|{_STRING}|{_CHARACTER}|`[^`]*`?"),
+    "braces": (_SLASHES, rf"{_TRIPLE}|{_STRING}|{_CHARACTER}|`[^`]*`?|//go:.*"),
 }
-_OTHER = r"(?<![\w)\]])\.\d+|\d+\.(?![.A-Za-z_])\d*|[\w$]+|=>|->|\+\+|--|&&|\|\||\S"
-_CLOSERS = {")": "(", "]": "[", "}": "{"}
-# Parentheses after one of these words group, rather than call.
-_KEYWORDS = {"return", "yield", "await", "in", "else", "throw", "async", "case", "const", "import"}
-_PYTHON_KEYWORDS = _KEYWORDS | {"not", "and", "or", "is", "if", "elif", "while", "for", "with"}
-_PYTHON_KEYWORDS |= {"as", "assert", "del", "raise", "except"}
-# Next to one of these, parentheses change the meaning.
-_BINDING = {*"*/%-.!~&^", "not"}
-# Next to "and", they do so only around one of these.
-_LOOSER_THAN_AND = {"||", "or", "?", "if"}
+_NUMBER = r"(?<![\w)\]])\.\d+|\d+\.(?![.A-Za-z_])\d*"
+_OTHER = rf"{_NUMBER}|[\w$]+|[=!]==?|[<>:]=|=>|->|\+\+|--|&&|\|\||\?\?|\S"
 
 
 class Token(NamedTuple):
@@ -43,8 +38,9 @@ class Token(NamedTuple):
 
 def tokens(source: str, language: str) -> list[Token]:
     found = _scan(source, language)
-    partner = partners(found)
-    keywords = _PYTHON_KEYWORDS if language == "python" else _KEYWORDS
+    words = [token.text for token in found]
+    partner = grouping.partners(words)
+    layout = grouping.layout(words, partner, language)
     kept: list[Token] = []
     opened: list[str] = []
     dropped: Token | None = None
@@ -55,7 +51,7 @@ def tokens(source: str, language: str) -> list[Token]:
             opened.append(token.text)
         elif index in partner:
             opened.pop()
-        if _is_layout(found, index, partner, keywords):
+        if index in layout:
             if token.text == "(":
                 dropped = dropped or token
             elif token.text == ")" and kept:
@@ -106,9 +102,8 @@ def _string(text: str) -> str:
     if quoted.startswith(('"""', "'''")):
         return "'" + " ".join(quoted[3:-3].split()) + prefix
     if quoted[0] == "`":  # Formatters rewrite the code inside `${…}`.
-        return re.sub(r"\$\{[^{}]*\}", lambda code: "".join(code[0].split()), text).replace(
-            '"', "'"
-        )
+        unspaced = re.sub(r"\$\{[^{}]*\}", lambda code: "".join(code[0].split()), text)
+        return unspaced.replace('"', "'")
     if quoted[0] not in "\"'":
         return text
     return '"' + quoted[1:-1].replace('\\"', "'").replace("\\'", "'").replace('"', "'") + prefix
@@ -119,38 +114,3 @@ def _word(text: str) -> str:
         whole, point, fraction = text.lower().partition(".")
         return f"{whole or 0}{point}{fraction.rstrip('0')}"
     return text
-
-
-def partners(found: list[Token]) -> dict[int, int]:
-    """Each bracket's index with that of its other half."""
-    pairs, opened = {}, []
-    for index, token in enumerate(found):
-        if token.text in ("(", "[", "{"):
-            opened.append(index)
-        elif opened and _CLOSERS.get(token.text) == found[opened[-1]].text:
-            pairs[index] = opened.pop()
-            pairs[pairs[index]] = index
-    return pairs
-
-
-def _is_layout(found: list[Token], index: int, partner: dict[int, int], keywords: set[str]) -> bool:
-    def at(place: int) -> str:
-        return found[place].text if 0 <= place < len(found) else ";"
-
-    text = at(index)
-    if text == ",":
-        return at(index + 1) in _CLOSERS
-    if text == "|":
-        return at(index - 1) in ("=", ":")  # Leads a wrapped union type.
-    if text not in ("(", ")") or index not in partner:
-        return False
-    opening, closing = sorted((index, partner[index]))
-    before, after = at(opening - 1), at(closing + 1)
-    is_call = before in (")", "]", ">") or (before[-1].isalnum() or before[-1] in "_$")
-    if (is_call and before not in keywords) or closing == opening + 1:
-        return False
-    if {before, after} & {"and", "&&"}:
-        inside = found[opening : min(closing, opening + 200)]
-        if any(token.text in _LOOSER_THAN_AND for token in inside):
-            return False
-    return before not in _BINDING and (after not in _BINDING or after == ".")

@@ -26,15 +26,18 @@ class Moves:
         self._unspent_bytes = limits.MOVE_SEARCH_BYTES
 
     def find(self, citation: Citation) -> CitedFile | None:
-        name = posixpath.basename(citation.path)
+        path, deleted = self._follow(citation.path)
+        if deleted is None and path != citation.path:
+            return self._file(path)
+        name = posixpath.basename(path)
         same_type = self._by_suffix.get(posixpath.splitext(name)[1], [])
+        if deleted is not None:
+            # A file that stood beside the deleted one is its twin, not its new home.
+            same_type = [other for other in same_type if self._births.get(other, -1) >= deleted]
         same_name = [path for path in same_type if posixpath.basename(path) == name]
         words = {w for a in citation.anchors if not a.removed for w in re.findall(r"\w+", a.text)}
-        return (
-            self._only(same_name, citation, words)
-            or self._renamed(citation.path)
-            or self._only(same_type, citation, words if len(words) >= _TELLING_WORDS else set())
-        )
+        telling = words if len(words) >= _TELLING_WORDS else set()
+        return self._only(same_name, citation, words) or self._only(same_type, citation, telling)
 
     def _only(self, paths: list[str], citation: Citation, words: set[str]) -> CitedFile | None:
         """The one file with the same fingerprint, or else the one with all the anchors."""
@@ -47,17 +50,41 @@ class Moves:
             fitting = [f for f in likely if f.source and all(map(f.source.holds, citation.anchors))]
         return fitting[0] if len(fitting) == 1 else None
 
-    def _renamed(self, path: str) -> CitedFile | None:
-        current = path
-        for old, new in self._renames:
-            current = new if old == current else current
-        return self._file(current) if current != path else None
+    def _follow(self, path: str) -> tuple[str, int | None]:
+        """The file's last name that git knows, and the step that deleted it, if one did."""
+        if path not in self._goings:
+            return path, None
+        step, new = self._goings[path][-1]
+        while new:
+            path = new
+            later = [going for going in self._goings.get(path, ()) if going[0] > step]
+            if not later:
+                return path, None
+            step, new = later[0]
+        return path, step
 
     @cached_property
-    def _renames(self) -> list[tuple[str, str]]:
+    def _steps(self) -> list[list[tuple[str | None, str | None]]]:
         with suppress(CompoundError):  # Without git, the search by content still runs.
-            return git.renames(self._workspace.root, _RECENT_COMMITS)
+            return git.comings_and_goings(self._workspace.root, _RECENT_COMMITS)
         return []
+
+    @cached_property
+    def _goings(self) -> dict[str, list[tuple[int, str | None]]]:
+        """Each path's renames and deletions, as (step, new name)."""
+        goings = defaultdict(list)
+        for step, pairs in enumerate(self._steps):
+            for old, new in pairs:
+                goings[old or ""].append((step, new))
+        return goings
+
+    @cached_property
+    def _births(self) -> dict[str, int]:
+        """The step that added each recent file, under whatever name."""
+        births: dict[str, int] = {}
+        for step, pairs in enumerate(self._steps):
+            births |= {new: births.get(old, -1) if old else step for old, new in pairs if new}
+        return births
 
     @cached_property
     def _by_suffix(self) -> dict[str, list[str]]:

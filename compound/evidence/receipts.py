@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from compound import disk, limits
 from compound.errors import CompoundError
 from compound.evidence.fingerprint import CitedFile
-from compound.records import store
+from compound.records import markdown, store
 from compound.records.record import Record
 from compound.workspace import Workspace
 
@@ -74,8 +74,7 @@ def _checked(fields: Any, record_id: str) -> Receipt:
 def record_state(record: Record) -> str:
     """A digest of what the lesson says. Pinning, retiring and reformatting leave it alone."""
     prose = [section.text for section in record.sections] + [record.title, *record.symptoms]
-    words = re.sub(r"[\s\\*_]|^ *[-+] ", "", "\n".join(prose), flags=re.MULTILINE)
-    return hashlib.sha256(words.encode(errors="replace")).hexdigest()
+    return hashlib.sha256(markdown.wording("\n".join(prose)).encode(errors="replace")).hexdigest()
 
 
 def watched_state(workspace: Workspace, record: Record) -> str:

@@ -2,9 +2,10 @@
 
 import hashlib
 import os
+from collections.abc import Collection
 from typing import NamedTuple
 
-from compound import config, git, limits
+from compound import config, git
 from compound.evidence import tree
 from compound.workspace import Workspace
 
@@ -21,31 +22,25 @@ Snapshot = dict[str, Version]
 
 
 def take(workspace: Workspace) -> Snapshot:
-    root = workspace.root
-    clean = git.clean_blobs(root) if git.is_usable(root) else {}
-    snapshot = {}
+    root, has_git = workspace.root, git.is_usable(workspace.root)
+    clean = git.clean_blobs(root) if has_git else {}
+    snapshot, unknown = {}, []
     for path in tree.files(workspace):
         if path in clean:
             snapshot[path] = Version(clean[path], 0)
         elif (root / path).is_file() and workspace.resolve(path) == path:
-            snapshot[path] = Version(_blob_id(workspace, path), os.stat(root / path).st_mtime_ns)
-        elif (root / path / ".git").exists() and workspace.resolve(path):
+            unknown.append(path)
+        elif git.is_root(root / path) and workspace.resolve(path):
             snapshot[path] = Version(digest(take(Workspace(root / path))), 0)
+    ids = git.blob_ids(root, unknown) if has_git else {}
+    for path in unknown:
+        with (root / path).open("rb") as file:
+            content = ids.get(path) or hashlib.file_digest(file, "sha256").hexdigest()
+            snapshot[path] = Version(content, os.fstat(file.fileno()).st_mtime_ns)
     return {path: version for path, version in snapshot.items() if not path.startswith(_NOT_CODE)}
 
 
-def _blob_id(workspace: Workspace, path: str) -> str:
-    """The id that git would give the file, with CRLF read as LF."""
-    size = os.stat(workspace.root / path).st_size
-    if size > limits.CITED_FILE_BYTES:
-        return f"{size} bytes"
-    data = (workspace.root / path).read_bytes()
-    data = data if b"\0" in data else data.replace(b"\r\n", b"\n")
-    return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
-
-
-def digest(before: Snapshot, after: Snapshot | None = None) -> str:
-    """One digest of `before`, without the files that a run wrote on its way to `after`."""
-    kept = (path for path in sorted(before) if after is None or after.get(path) == before[path])
-    listing = "\0".join(f"{before[path].content} {path}" for path in kept)
+def digest(snapshot: Snapshot, without: Collection[str] = ()) -> str:
+    kept = (path for path in sorted(snapshot) if path not in without)
+    listing = "\0".join(f"{snapshot[path].content} {path}" for path in kept)
     return hashlib.sha256(os.fsencode(listing)).hexdigest()

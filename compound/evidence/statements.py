@@ -6,7 +6,7 @@ Stored anchors depend on this output. A change to it needs a new name in MODES.
 import re
 from typing import NamedTuple
 
-from compound.evidence import lexing
+from compound.evidence import grouping, lexing
 from compound.evidence.lexing import Token
 
 # From the most forgiving to the strictest: `code` ignores comments and layout, `text` ignores
@@ -14,16 +14,18 @@ from compound.evidence.lexing import Token
 MODES = ("code", "text", "exact")
 _SUFFIXES = {
     "python": "py pyi pyw bzl",
-    "script": "js jsx mjs cjs ts tsx mts cts json jsonc json5 css scss less php dart",
+    "script": "js jsx mjs cjs ts tsx mts cts json jsonc json5 css scss less php dart vue svelte",
     "braces": "c h cc cpp cxx hpp cs go java kt kts rs scala swift proto zig gradle",
     "yaml": "yaml yml",
-    "hashes": "sh bash zsh ps1 rb pl r toml cfg ini conf tf mk cmake makefile dockerfile",
+    "shell": "sh bash zsh ps1 mk makefile dockerfile",
+    "hashes": "rb pl r toml cfg ini conf tf cmake",
 }
 _LANGUAGES = {suffix: name for name, known in _SUFFIXES.items() for suffix in known.split()}
 # A longer argument list is split at its commas, so that an edit to one item spares the rest.
 _SHORT_GROUP = 60
-_CONTINUES_BEFORE = {*"=+-*/%&|^<.,?:([", "&&", "||", "=>", "->"}
-_CONTINUES_AFTER = {*"=+/%|^>.,?:{)]", "&&", "||", "=>", "->"}
+_INFIX = {*"=+/%|^.,?:", "&&", "||", "??", "=>", "->", ":=", "==", "!=", "===", "!==", "<=", ">="}
+_CONTINUES_BEFORE = _INFIX | {*"-*&<(["}
+_CONTINUES_AFTER = _INFIX | {*">{)]"}
 _BLOCK_WORDS = {"if", "elif", "else", "for", "while", "try", "except", "finally", "with", "def"}
 _BLOCK_WORDS |= {"class", "async"}
 
@@ -42,20 +44,34 @@ def split(source: str, path: str, mode: str) -> list[Statement]:
         return [Statement(line, 0, n, n) for n, line in enumerate(source.split("\n"), 1)]
     if language in ("python", "script", "braces"):
         return _Splitter(lexing.tokens(source.replace("\t", " " * 8), language), language).run()
+    if language == "shell" and suffix in ("mk", "makefile"):
+        source = source.replace("\n\t", "\n> ")  # Only a tab starts a recipe's line.
     return _by_line(source, language)
 
 
 def _by_line(source: str, language: str) -> list[Statement]:
     statements = []
     margins: list[int] = []
+    parents: list[str] = []
     for number, line in enumerate(source.split("\n"), 1):
         if language and "#" in line:
-            line = re.sub(r"^\s*#.*|\s#\s[^\"'#]*$", "", line)
-        if words := re.findall(r"\w+|\S", line.replace("'", '"')):
-            # A YAML list nests the same whether or not its dashes are indented.
-            depth = _depth(margins, len(line) - len(line.lstrip(" -"))) if language == "yaml" else 0
-            statements.append(Statement(" ".join(words), depth, number, number))
+            line = re.sub(r"^\s*#(?!!).*|\s#\s[^\"'#]*$", "", line)
+        if not (key := _line_key(line, language)):
+            continue
+        depth = 0
+        if language == "yaml":
+            # A list nests the same whether or not its dashes are indented.
+            depth = _depth(margins, len(line) - len(line.lstrip(" -")))
+            parents[depth - 1 :] = [key]
+            key = " ".join(parents[-2:])  # The same line under another key is another setting.
+        statements.append(Statement(key, depth, number, number))
     return statements
+
+
+def _line_key(line: str, language: str) -> str:
+    if language == "shell":  # Quotes and the spaces between words have meaning.
+        return " ".join(line.split())
+    return " ".join(re.findall(r"\w+|\S", line.replace("'", '"')))
 
 
 def _depth(margins: list[int], margin: int) -> int:
@@ -68,7 +84,7 @@ def _depth(margins: list[int], margin: int) -> int:
 class _Splitter:
     def __init__(self, tokens: list[Token], language: str) -> None:
         self._tokens, self._python = tokens, language == "python"
-        self._partner = lexing.partners(tokens)
+        self._partner = grouping.partners([token.text for token in tokens])
         self._statements: list[Statement] = []
         self._pending: list[Token] = []
         self._margins: list[int] = []

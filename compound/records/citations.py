@@ -62,11 +62,21 @@ def _read_anchors(entries: Any) -> tuple[Anchor, ...]:
     )
 
 
+def merged(citations: list[Citation]) -> list[Citation]:
+    """One citation for each path, with all its anchors and its first fingerprint."""
+    by_path: dict[str, Citation] = {}
+    for cited in citations:
+        first = by_path.get(cited.path, cited)
+        anchors = tuple(dict.fromkeys(first.anchors + cited.anchors))
+        by_path[cited.path] = Citation(cited.path, first.sha256 or cited.sha256, anchors)
+    return list(by_path.values())
+
+
 def as_entries(citations: list[Citation], old: Any, moves: dict[str, str]) -> list[Any]:
     """Entries for the front matter. Those in `old` stay as written, or keep their added keys."""
     written = {
         moves.get(cited.path, cited.path): (cited, entry)
-        for entry in (old if isinstance(old, list) else [])
+        for entry in reversed(old if isinstance(old, list) else [])
         for cited in read([entry])
     }
     entries = []

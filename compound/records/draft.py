@@ -144,6 +144,8 @@ def _options(known: dict[str, Any]) -> dict[str, Any]:
             options[key] = as_day(known[name])
             if known[name] and not options[key]:
                 raise _invalid(f"`{name}` is not a date, or could be two. Write it as 2026-03-02.")
+    if (options.get("valid_from") or "") > (options.get("valid_until") or "9"):
+        raise _invalid("`validFrom` is later than `validUntil`.")
     if isinstance(source := known.get("source"), Mapping):
         options["source"] = {_text("source", k): _text("source", v) for k, v in source.items()}
     elif source is not None:

@@ -80,6 +80,9 @@ def require_editable(record: Record) -> None:
 def edited(record: Record, fields: dict[str, Any], body: str | None = None) -> Record:
     """`record` with these top-level fields set, or removed where they are empty."""
     require_editable(record)
+    if record.conflict_line:
+        message = f"{record.path}, line {record.conflict_line}: resolve its merge conflict first."
+        raise CompoundError("MALFORMED_RECORD", message)
     text, span = record.text, record.span
     source = text[span.start : span.end]
     written = {key.lower(): key for key in record.front[0]}
@@ -168,24 +171,33 @@ def as_record(record_id: str, path: str, data: bytes) -> Record:
     return record
 
 
-def with_sections(body: str, lead: str | None, sections: dict[str, str]) -> str:
+def with_sections(
+    body: str, lead: str | None, sections: dict[str, str], warnings: list[str]
+) -> str:
     """`body` with the opening text and each role's section replaced. Other sections stay."""
     if lead is not None:
         blocks = markdown.blocks(body)
         titled = len(blocks) > 1 and blocks[1].level == 1 and not body[: blocks[0].end].strip()
-        body = _replace_text(body, blocks[1 if titled else 0], lead)
+        body = _replace_text(body, blocks[1 if titled else 0], lead, warnings)
     for role, text in sections.items():
         fitting = [b for b in markdown.blocks(body) if headings.role(b.heading, b.level) == role]
         if fitting:
-            body = _replace_text(body, min(fitting, key=lambda b: headings.rank(b.heading)), text)
+            block = min(fitting, key=lambda b: headings.rank(b.heading))
+            body = _replace_text(body, block, text, warnings)
         else:
             body = f"{body.rstrip()}\n\n" if body.strip() else "\n"
             body += f"## {headings.OWN[role]}\n\n{text}\n"
     return body
 
 
-def _replace_text(body: str, block: markdown.Block, text: str) -> str:
-    if body[block.text_start : block.end].strip() == text:
+def _replace_text(body: str, block: markdown.Block, text: str, warnings: list[str]) -> str:
+    old = body[block.text_start : block.end]
+    given = {part.heading for part in markdown.blocks(text, deepest=3)}
+    for part in markdown.blocks(old, deepest=3):
+        if part.level == 3 and part.heading not in given:
+            text += f"\n\n{old[part.start : part.end].strip()}"
+            warnings.append(f"Kept `### {part.heading}`. To drop it, edit the file.")
+    if old.strip() == text:
         return body
     above, below = body[: block.text_start].removesuffix("\n"), body[block.end :]
     return (f"{above}\n" if above else "") + f"\n{text}\n" + (f"\n{below}" if below else "")

@@ -99,3 +99,8 @@ def split_fence(text: str) -> tuple[str | None, str]:
     first = min(closers)
     around = split[:first] + split[closers[first] + 1 :]
     return "\n".join(split[first + 1 : closers[first]]), "\n".join(around).strip()
+
+
+def wording(text: str) -> str:
+    """Without what a formatter changes: spacing, escapes, and the marks of lists and emphasis."""
+    return re.sub(r"(?m)^ *(?:> ?)*(?:[-+*] )?|[\s\\]", "", text).replace("_", "*")

@@ -208,9 +208,25 @@ class Record:
         command, result = markdown.split_fence(self._section_text("verification") or "")
         return command, self._prose(result) or None
 
+    @cached_property
+    def conflict_line(self) -> int | None:
+        """Markers in a code block are an example, unless that block is the verification command."""
+        if "<<<<<<<" not in self.text and ">>>>>>>" not in self.text:
+            return None
+        section = ""
+        for number, (line, fenced) in enumerate(markdown.lines(self.text), 1):
+            if not fenced and line.startswith("## "):
+                section = line[3:]
+            is_command = self.schema == SCHEMA and section == headings.OWN["verification"]
+            if re.match(r"(<{7}|>{7})( \S|$)", line) and (is_command or not fenced):
+                return number
+        return None
+
     @property
     def warnings(self) -> list[str]:
         found = [f"{self.path}, line {line}: {message}" for _, line, message in self.problems]
+        if self.conflict_line:
+            found.append(f"{self.path}, line {self.conflict_line}: A merge conflict is unresolved.")
         if not self.consistent:
             found.append(
                 f"{self.path}: the body differs from the JSON above it. "

@@ -6,6 +6,7 @@ from collections import defaultdict
 from typing import Any
 
 from compound.records import edit, headings, markdown, schema1
+from compound.records.markdown import wording
 from compound.records.record import SCHEMA, Record
 
 _KNOWN = {"schemaVersion", "id", "title", "tags", "verification", "files", *schema1.PROSE}
@@ -43,19 +44,25 @@ def upgraded(record: Record) -> Record:
         "files": stored["files"],
     }
     extra |= {key: value for key, value in record.front[0].items() if key != "dsh_compound"}
-    body = edit.with_sections("", None, sections) + added
-    return edit.with_text(record, edit.new_text(fields | extra, body))
+    body = edit.with_sections("", None, sections, []) + added
+    comments = re.findall(r"(?m)^#.*\n", record.text[record.span.start : record.span.end])
+    text = edit.new_text(fields | extra, body).removeprefix("---\n")
+    return edit.with_text(record, "".join(["---\n", *comments, text]))
 
 
 def _merge_body(stored: dict[str, Any], body: str, texts: dict[str, str]) -> str:
     """Take edits to the body into `texts`, and return the sections that have no field."""
     found = _split_body(stored, body)
     replaced = []
+    if "\n\n" not in texts["command"]:  # A paragraph added below the command is prose.
+        command, _, prose = "\n".join(found["command"]).strip().partition("\n\n")
+        found["command"] = [command]
+        found[_NOTES] += ["", prose]
     for field, original in texts.items():
         edited = "\n".join(found.pop(field, [])).strip().removeprefix(_LABELS.get(field, ""))
-        if edited and _words(edited) != _words(original):
+        if edited and wording(edited) != wording(original):
             texts[field] = edited
-            if _words(original) not in _words(edited):
+            if wording(original) not in wording(edited):
                 label = headings.OWN.get(field, field.capitalize())
                 replaced.append(f"### {label}\n\n{markdown.escape(original)}")
     found["Wording before the body was edited"] += ["\n\n".join(replaced)]
@@ -76,21 +83,21 @@ def _split_body(stored: dict[str, Any], body: str) -> dict[str, list[str]]:
     lines = list(markdown.lines(body))
     filled = [number for number, (line, _) in enumerate(lines) if line.strip()]
     matcher = difflib.SequenceMatcher(
-        None, [_words(line) for _, line in expected], [_words(lines[n][0]) for n in filled], False
+        None, [wording(line) for _, line in expected], [wording(lines[n][0]) for n in filled], False
     )
     matched = {
         filled[after + step]: before + step
         for before, after, size in matcher.get_matching_blocks()
         for step in range(size)
     }
-    fixed = _words("".join(text for field, text in blocks if not field))
+    fixed = wording("".join(text for field, text in blocks if not field))
     found: dict[str, list[str]] = defaultdict(list)
     owner = "title"
     for number, (line, fenced) in enumerate(lines):
         if number in matched:
-            owner, wording = expected[matched[number]]
+            owner, model = expected[matched[number]]
             if not owner:
-                following = expected[matched[number] + 1][0] if wording.startswith("##") else ""
+                following = expected[matched[number] + 1][0] if model.startswith("##") else ""
                 owner = following or _NOTES
                 continue
         elif line.startswith("## ") and not fenced:
@@ -100,11 +107,6 @@ def _split_body(stored: dict[str, Any], body: str) -> dict[str, list[str]]:
             owner = "result"
         elif owner == "title" and line.strip() and not line.startswith(_LABELS["title"]):
             owner = _NOTES
-        if not (owner == _NOTES and len(line) > 5 and _words(line) in fixed):  # Merely rewrapped.
+        if not (owner == _NOTES and len(line) > 5 and wording(line) in fixed):  # Merely rewrapped.
             found[owner].append(line)
     return found
-
-
-def _words(text: str) -> str:
-    """Without what a formatter changes."""
-    return re.sub(r"[\s\\*_>]|^ *[-+] ", "", text, flags=re.MULTILINE)
