@@ -2,6 +2,7 @@
 
 import re
 
+from rich.cells import cell_len
 from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table
@@ -14,8 +15,10 @@ from compound.view import Json
 
 _WIDTH = 100
 _WARNINGS = 1
-_FIX_LENGTH = 200
+_FIX_LENGTH = 150
 _EXPLAINED_TERMS = 8
+_LINE_MARKS = r"(?m)^ *(?:```\w*|#{2,6} |[-*] )"
+_INLINE_MARKS = r"`([^`]+)`|\*\*([^*\s][^*]*)\*\*|(?<!\w)\[([^][]+)\]\([^()\s]+\)"
 
 
 def draw(console: Console, result: Json, folder: str) -> None:
@@ -35,7 +38,8 @@ def draw(console: Console, result: Json, folder: str) -> None:
         width = min(console.width, _WIDTH)
         console.print(heading, width=width)
         # Never wrapped, so that the id can be copied.
-        console.print(Text(" " * margin) + _facts(hit), soft_wrap=True)
+        for line in _facts(hit, console.width - margin):
+            console.print(Text(" " * margin) + line, soft_wrap=True)
         for line in _details(hit, marked):
             console.print(Padding(line, (0, 0, 0, margin), expand=False), width=width)
         console.print()
@@ -44,9 +48,9 @@ def draw(console: Console, result: Json, folder: str) -> None:
     console.print("Read one with: compound inspect ID", style="dim")
 
 
-def _facts(hit: Json) -> Text:
+def _facts(hit: Json, width: int) -> list[Text]:
+    name = Text(hit["id"], "cyan")
     facts = [
-        Text(hit["id"], "cyan"),
         Text(hit["match"], "bold green" if hit["match"] == "strong" else "dim"),
         drawing.freshness(hit["freshness"]),
     ]
@@ -54,27 +58,32 @@ def _facts(hit: Json) -> Text:
         facts.append(Text(hit["kind"], "magenta"))
     if "project" in hit:
         facts.append(Text(f"in {hit['project']}", "blue"))
-    return Text("  ").join(facts)
+    line = Text("  ").join([name, *facts])
+    return [line] if line.cell_len <= width else [name, Text("  ").join(facts)]
 
 
 def _details(hit: Json, marked: str) -> list[Text]:
-    shown = Text(hit["passage"] or "")
+    shown = Text(_plain(hit["passage"] or ""))
     if marked:
         shown.highlight_regex(f"(?i){marked}", "bold yellow")
-    fix = " ".join((hit["summary"]["resolution"] or "").split())
+    fix = _plain(hit["summary"]["resolution"] or "")
     changed = [
         f"{f['path']} ({f['status']})" for f in hit["evidenceFiles"] if f["status"] != "unchanged"
     ]
     rows = {
-        "Fix": ""
-        if fix[:40] in shown.plain
-        else fix[:_FIX_LENGTH] + "…" * (len(fix) > _FIX_LENGTH),
+        "Fix": "" if fix[:40] in shown.plain else passage.cut(fix, 0, _FIX_LENGTH),
         "Changed": ", ".join(changed) if hit["freshness"] in ("stale", "drifted") else "",
         "Supersedes": hit.get("supersedes", ""),
         "Why": _reasons(hit["explain"]) if "explain" in hit else "",
     }
     labelled = [Text.assemble((f"{label}: ", "dim"), text) for label, text in rows.items() if text]
     return [shown, *labelled] if shown else labelled
+
+
+def _plain(markdown: str) -> str:
+    """An excerpt as one line of running text."""
+    text = re.sub(_LINE_MARKS, "", re.sub(r"(?<=\n) *[-*] ", "· ", markdown))
+    return " ".join(re.sub(_INLINE_MARKS, lambda found: found[found.lastindex or 0], text).split())
 
 
 def _reasons(explain: Json) -> str:
@@ -94,16 +103,25 @@ def draw_list(console: Console, result: Json, folder: str) -> None:
     if not records:
         console.print(f"No such records in {output.harmless(folder)}.", soft_wrap=True)
         return
+    # Ids are never broken, so that they can be copied. Long ones get a line of their own.
+    is_narrow = max(cell_len(record["id"]) for record in records) > console.width / 2
     table = Table(box=None, header_style="dim", pad_edge=False)
-    table.add_column("Id", style="cyan", overflow="fold")
+    table.add_column("Id", style="cyan", no_wrap=True)
     table.add_column("Freshness", no_wrap=True)
     table.add_column("Title", overflow="fold")
     for record in records:
         notes = [record["kind"]] * (record["kind"] != "solution")
         notes += ["not in force"] * (not record["inForce"])
         title = Text.assemble(record["title"], *((f" ({note})", "dim") for note in notes))
-        table.add_row(Text(record["id"]), drawing.freshness(record["freshness"]), title)
-    console.print(table)
+        name, freshness = Text(record["id"], "cyan"), drawing.freshness(record["freshness"])
+        if is_narrow:
+            console.print(name, soft_wrap=True)
+            line = Text.assemble(title, "  ", freshness)
+            console.print(Padding(line, (0, 0, 0, 2), expand=False))
+        else:
+            table.add_row(name, freshness, title)
+    if table.row_count:
+        console.print(table)
     console.print(f"{len(records)} record{'s' * (len(records) > 1)}", style="dim")
 
 

@@ -180,7 +180,9 @@ def _first_lessons(
     """Each entry with the one to show for it, until there are `wanted` that are not copies."""
     copies: Counter[int] = Counter()
     for entry in ranked:
-        if copies[entry.twin] < limit and (shown := current(index, db, entry, scope)):
+        # Further down, one copy is enough to stand for its lesson.
+        allowed = limit if copies.total() < wanted else 1
+        if copies[entry.twin] < allowed and (shown := current(index, db, entry, scope)):
             copies[entry.twin] += 1
             yield entry, shown
             if len(copies) >= wanted:

@@ -1,5 +1,6 @@
 """The part of a record that shows why it matched."""
 
+import re
 from collections.abc import Mapping
 
 from compound.masking import mask
@@ -40,7 +41,17 @@ def best(record: Record, terms: Mapping[str, float]) -> str | None:
     places = sorted(at for word in wanted if (at := lowered.find(word)) >= 0)
     starts = [0] + [text.rfind(" ", max(at - _LEAD_IN, 0), at) + 1 or at for at in places]
     start = min(max(starts, key=lambda at: worth(text[at : at + _LENGTH])), len(text) - _LENGTH)
-    return "…" * (start > 0) + text[start : start + _LENGTH] + "…" * (start + _LENGTH < len(text))
+    return cut(text, start, _LENGTH)
+
+
+def cut(text: str, start: int, length: int) -> str:
+    """That part of `text`, without half a word at either end, and with marks for the rest."""
+    part = text[start : start + length]
+    if start:
+        part = "…" + (part if text[start - 1] == " " else re.sub(r"^[!-~]{0,20} ", "", part))
+    if start + length < len(text):
+        part = re.sub(r" [!-~]{0,20}$", "", part) + "…"
+    return part
 
 
 def _pieces(text: str) -> list[str]:
