@@ -7,9 +7,12 @@ class CompoundError(Exception):
     """A failure whose message names the file, the cause and the way out."""
 
     def __init__(self, code: str, message: str) -> None:
-        super().__init__(message)
+        super().__init__(code, message)  # Both, so that it can be pickled.
         self.code = code
         self.message = message
+
+    def __str__(self) -> str:
+        return self.message
 
 
 def from_os_error(error: OSError) -> CompoundError:

@@ -4,12 +4,14 @@ from compound import disk, git, view
 from compound.evidence.freshness import Evidence
 from compound.masking import mask, mask_all
 from compound.records import store
+from compound.records.record import Record
+from compound.search import documents
 from compound.view import Json
 from compound.workspace import Workspace
 
 
 def inspect(workspace: Workspace, record_id: str, *, history: bool = False) -> Json:
-    record = store.find(workspace, record_id)
+    record = _section(workspace, record_id) or store.find(workspace, record_id)
     evidence = Evidence(workspace)
     result = view.summary(record, evidence)
     states = evidence.of(record).files
@@ -27,3 +29,14 @@ def inspect(workspace: Workspace, record_id: str, *, history: bool = False) -> J
         result["history"] = mask_all([dict(zip(keys, row, strict=True)) for row in revisions])
         result["source"] = mask_all(record.fields.get("source"))
     return result
+
+
+def _section(workspace: Workspace, wanted: str) -> Record | None:
+    """A document's section, by the `path#heading` that recall gave it."""
+    if not workspace.settings.documents:
+        return None
+    for path, _ in documents.scan(workspace, []):
+        if path in (wanted, wanted.rpartition("#")[0]) and path not in store.paths(workspace):
+            sections = documents.sections(path, store.read(workspace, path))
+            return next((section for section in sections if section.id == wanted), None)
+    return None

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import pickle
 import re
 import shutil
 import subprocess
@@ -206,3 +207,8 @@ def test_the_manual_has_every_function_and_its_example_runs(project, monkeypatch
     monkeypatch.chdir(project.root)
     exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], {})
     assert capsys.readouterr().out == "worker-never-exits strong fresh\nENOENT\n"
+
+
+def test_an_error_crosses_processes():
+    error = pickle.loads(pickle.dumps(api.CompoundError("ENOENT", "No record.")))
+    assert (error.code, str(error)) == ("ENOENT", "No record.")

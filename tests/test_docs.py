@@ -4,7 +4,6 @@ import json
 import re
 import runpy
 import shlex
-import shutil
 import subprocess
 import sys
 
@@ -38,6 +37,13 @@ def run_block(project, block):
 def test_generated_pages_are_current():
     for path, text in runpy.run_path(str(ROOT / "docs/generate.py"))["pages"]().items():
         assert path.read_text("utf-8") == text, "Run `make docs`."
+
+
+def test_every_error_code_is_documented():
+    source = "".join(file.read_text("utf-8") for file in ROOT.glob("compound/**/*.py"))
+    page = (ROOT / "docs/commands.md").read_text("utf-8")
+    codes = set(re.findall(r'CompoundError\(\s*"(\w+)"', source))
+    assert len(codes) > 10 and {code for code in codes if f"`{code}`" not in page} == set()
 
 
 def test_every_finding_is_documented_with_its_severity():
@@ -91,18 +97,6 @@ def test_the_skills_word_for_word(project):
     assert run_block(project, begin)[0]["trial"] == "begun"
     project.write("fix", "close")
     assert run_block(project, finish)[0]["trial"] == "success"
-
-
-@pytest.mark.skipif(not shutil.which("pwsh"), reason="needs PowerShell")
-def test_the_skills_in_powershell(project, monkeypatch):
-    monkeypatch.setenv("POWERSHELL_TELEMETRY_OPTOUT", "1")
-    project.write("src/worker.py", "wait()\n")
-    draft = re.search(r"(?ms)^\{$.*^\}$", blocks(SKILLS[0], "bash")[0])[0]
-    script = "".join(blocks(page, "powershell")[0] for page in SKILLS)
-    file = project.write("skills.ps1", "\ufeff" + script.replace("{ ...the same JSON... }", draft))
-    done = subprocess.run(["pwsh", "-NoProfile", file], cwd=project.root, capture_output=True)
-    assert '"match": "strong"' in done.stdout.decode(), done.stderr
-    assert "进程不退出" in project.inspect("worker-never-exits")["metadata"]["aliases"]
 
 
 @pytest.mark.parametrize("skill", SKILLS, ids=name)

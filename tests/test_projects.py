@@ -80,3 +80,12 @@ def test_racing_additions_are_all_kept(tmp_path):
     racers = [subprocess.Popen([*COMPOUND, "projects", "add", root]) for root in roots]
     assert [racer.wait() for racer in racers] == [0] * 5
     assert sorted(config.load_user()[0].projects) == [root.name for root in roots]
+
+
+def test_a_documents_section_can_be_inspected(project, billing):
+    billing.write(".compound.toml", 'documents = ["docs/**/*.md"]')
+    billing.write("docs/guide.md", "# Guide\n\n## Invoices\n\nInvoices are sent monthly.\n")
+    billing.ok("projects", "add")
+    (hit,) = project.ok("recall", "invoices monthly", "--all-projects")["results"]
+    section = project.ok("inspect", hit["id"], "--project", hit["project"])
+    assert section["kind"] == "document" and "sent monthly" in section["body"]
