@@ -90,6 +90,7 @@ ROUTINES = {
     "cargo": "test {a}::{b}_{n} ... ok",
     "tap": "ok {n} - {a} {b}",
     "server": "2026-03-02T10:11:12Z INFO GET /{a}/{b} 200 in {n}ms",
+    "counter": "check number {n} passed",
     "build": "   Compiling {a}-{b} v0.{n}.1",
 }
 NOUNS = ["worker", "tenant", "report", "registry", "database", "image", "gateway"]

@@ -16,6 +16,7 @@ _SCORED_LINES = 16
 _SCORED_TERMS = 160
 _QUOTABLE_LINES = 300
 _ROUTINE_REPEATS = 12  # So many lines of one shape are progress reports.
+_COUNTER_REPEATS = 100  # And so are so many that differ only in their numbers.
 
 # What each part of a query counts for, where a word counts 1.
 _MINOR = 0.6  # A part of an identifier, a number, or a Chinese character.
@@ -82,11 +83,15 @@ def line_terms(line: str) -> list[str]:
 def _telling_lines(lines: list[str]) -> list[str]:
     """What is left of a log without its routine, with failures first and then their neighbours."""
     passing, failing = re.compile(_PASSING).search, re.compile(_FAILING).search
-    unnumbered = {re.sub(r"\d+", "0", line): line for line in lines if not passing(line)}
+    keys = {line: re.sub(r"\d+", "0", line) for line in dict.fromkeys(lines) if not passing(line)}
+    unnumbered = {key: line for line, key in keys.items()}
     lines = list(unnumbered.values())
     shapes = list(map(_shape, unnumbered))
-    repeats = Counter(shapes)
-    routine = [repeats[shape] >= _ROUTINE_REPEATS for shape in shapes]
+    repeats, counted = Counter(shapes), Counter(keys.values())
+    routine = [
+        repeats[shape] >= _ROUTINE_REPEATS or counted[key] >= _COUNTER_REPEATS
+        for key, shape in zip(unnumbered, shapes, strict=True)
+    ]
     failures = {at for at, line in enumerate(lines) if failing(line.lower())}
     kept = [at for at in range(len(lines)) if at in failures or not routine[at]]
     if any(not routine[at] for at in failures):
