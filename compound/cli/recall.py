@@ -9,6 +9,7 @@ import typer
 from compound import disk, limits
 from compound import recall as job
 from compound.cli import options, output
+from compound.errors import CompoundError
 from compound.view import Json
 from compound.workspace import Workspace
 
@@ -104,6 +105,9 @@ def _piped() -> str:
     data = disk.read_stream(sys.stdin.buffer, limits.QUERY_BYTES, "The query") if sys.stdin else b""
     if data.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise disk.not_utf8("Standard input", 1, "INVALID_INPUT")
+    if not data.strip():
+        message = "Nothing was piped in. Errors go to standard error, so add 2>&1 before the |."
+        raise CompoundError("INVALID_INPUT", message)
     # A log may hold any bytes, and one bad line must not cost the search.
     return data.decode("utf-8-sig", errors="replace")
 
