@@ -29,13 +29,20 @@ WRITERS = {
     "verify": ["verify", "redis-pool", "--", *FAILS],
     "promote": ["promote", "--apply"],
     "recall": ["recall", "--query", "redis"],
+    "extract": ["extract", DATA / "dsh/logs/correction.session.v4.jsonl.zstd"],
+    "approve": ["inbox", "approve", "CANDIDATE", "--input", "cause.json"],
+    "reject": ["inbox", "reject", "CANDIDATE"],
+    "import": ["import", "old.jsonl", "--apply"],
+    "export": ["export", "--output", "export.json"],
+    "setup": ["setup", "claude"],
+    "projects": ["projects", "add"],
 }
 # What a command says when the killed one had already done its work.
-DONE_ALREADY = {"ALREADY_EXISTS", "CONFLICT"}
+DONE_ALREADY = {"ALREADY_EXISTS", "CONFLICT", "ENOENT", "DUPLICATE"}
 
 
 @pytest.fixture
-def busy(project):
+def busy(project, monkeypatch):
     """A workspace in which every command in WRITERS has something to write."""
     for name in ("english-retry", "fenced-code"):
         project.write(f"{OWN}/{name}.md", (DATA / "schema1" / OWN / f"{name}.md").read_bytes())
@@ -46,7 +53,12 @@ def busy(project):
     project.write(
         ".compound.toml", f"checks.redis-pool = {json.dumps(FAILS)}\npromote.active_at = 1\n"
     )
+    project.write("cause.json", '{"rootCause": "The wrong sign."}')
+    project.write("old.jsonl", '{"id": "old", "problem": "Slow tests", "solution": "Cache"}\n')
+    project.write(".claude/settings.json", '{"env": {"A": "1"}}')
+    monkeypatch.setenv("COMPOUND_HOME", "home")  # Inside each copy of the workspace.
     project.capture(files=["pool.py:1"])
+    project.ok("extract", DATA / "dsh/logs/fixed.session.v4.jsonl.zstd")
     for text, flags in (("broken", ["--begin"]), ("fine", [])):
         project.write("app.txt", text)
         project.ok("verify", "redis-pool", *flags, "--", *FAILS)
@@ -56,16 +68,19 @@ def busy(project):
 
 
 def command(project, name):
-    digest = project.inspect()["digest"]
-    return [digest if word == "DIGEST" else word for word in WRITERS[name]]
+    (candidate,) = project.ok("inbox", "list")["candidates"]
+    values = {"DIGEST": project.inspect()["digest"], "CANDIDATE": candidate["id"]}
+    return [values.get(word, str(word)) for word in WRITERS[name]]
 
 
 def saved(project):
-    """Each file that a user would commit. Receipts are named by time, so they are only parsed."""
-    found = {}
+    """Each file and candidate. Receipts are named by time, so they are only parsed."""
+    inbox = project.ok("inbox", "list")
+    assert inbox["warnings"] == []
+    found = {candidate["id"]: candidate for candidate in inbox["candidates"]}
     for file in project.root.rglob("*"):
         path = file.relative_to(project.root)
-        if not file.is_file() or path.parts[0] in (".git", ".compound"):
+        if not file.is_file() or path.parts[0] in (".git", ".compound") or path.suffix == ".lock":
             continue
         if "receipts" in path.parts and path.suffix == ".json":
             assert json.loads(file.read_bytes())["id"] == "redis-pool"
@@ -123,7 +138,9 @@ def test_a_kill_at_any_moment(busy, tmp_path, name):
             assert left.get(path) in (old.get(path), new.get(path)), (moment, path)
         again = copy.run(*arguments)
         assert again.status == 0 or json.loads(again.err)["error"] in DONE_ALREADY, (moment, again)
-        assert saved(copy) == new, moment
+        final = saved(copy)
+        assert {path: final.get(path) for path in new} == new, moment
+        assert [path for path in final.keys() - new.keys() if path.startswith("docs/")] == []
         assert copy.found("slow start")[0] == "theirs"
     assert killed >= 0.9 * KILLS
 
