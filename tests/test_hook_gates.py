@@ -125,6 +125,13 @@ def test_a_record_that_keeps_firing_cools_down(chat, monkeypatch):
     assert chat.cards(REDIS) == ["redis"]
 
 
+def test_a_much_read_file_does_not_cool_its_lesson_for_a_failure(chat):
+    configure(cooldown_after=1, max_cards=5, max_bytes=5000)
+    assert "redis" in Conversation(chat.project).cards(read("app.py"))
+    assert chat.why_silent(read("app.py")) == "cooling-down"
+    assert chat.cards(REDIS) == ["redis"]
+
+
 def test_core_records_never_cool_down(chat):
     configure(cooldown_after=1)
     write_record(chat.project, "tabs", "Prefer tabs", core=True)

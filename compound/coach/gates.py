@@ -15,10 +15,10 @@ from compound.search.database import Database, transaction
 if TYPE_CHECKING:
     from compound.coach.lookup import Candidate
 
-_VERSION = 2
+_VERSION = 3
 # The first card of each injection is `counted` against the turn, unless it is `core`.
 _SCHEMA = """
-    CREATE TABLE cards (conversation TEXT, record TEXT, turn INT, at REAL, core INT,
+    CREATE TABLE cards (conversation TEXT, record TEXT, turn INT, at REAL, cause TEXT,
         counted INT, in_context INT);
     CREATE INDEX by_conversation ON cards (conversation);
     CREATE INDEX by_record ON cards (record, at);
@@ -88,7 +88,7 @@ class Gates:
         now = time.time()
         for candidate in given:
             counted = candidate is given[0] and not self._core
-            row = (self._conversation, candidate.key, self._turn, now, self._core, counted)
+            row = (self._conversation, candidate.key, self._turn, now, self._trigger, counted)
             self._db.execute("INSERT INTO cards VALUES (?, ?, ?, ?, ?, ?, 1)", row)
         self._db.execute("DELETE FROM cards WHERE at < ?", (now - state.KEPT_SECONDS,))
 
@@ -111,8 +111,10 @@ class Gates:
             sql, self._conversation, candidate.key, self._turn
         ):
             return "already-judged"
-        sql = "SELECT count(*) FROM cards WHERE record = ? AND at > ? AND NOT core"
-        fired = self._count(sql, candidate.key, time.time() - 60 * self._settings.cooldown_minutes)
+        # By trigger: a file that every subagent reads must not silence the failure itself.
+        sql = "SELECT count(*) FROM cards WHERE record = ? AND at > ? AND cause = ?"
+        since = time.time() - 60 * self._settings.cooldown_minutes
+        fired = self._count(sql, candidate.key, since, self._trigger)
         return "cooling-down" if fired >= self._settings.cooldown_after and not self._core else ""
 
     def _count(self, sql: str, *values: object) -> int:
