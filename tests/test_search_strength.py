@@ -225,3 +225,11 @@ def test_first_records_stay_strong_among_a_thousand(team, corpora):
         assert strong(team, case.log)[:1] == [name]
         assert strong(team, case.title)[:1] == [name]
         assert name not in strong(team, case.lookalike)
+
+
+@pytest.mark.parametrize(
+    "routine", ["Error: Process completed with exit code 1.", "fix the bug", "commit and push"]
+)
+def test_what_every_project_says_daily_is_never_strong(project, routine):
+    project.capture(symptoms=[routine])
+    assert project.found(routine) == ["redis-pool"] and strong(project, routine) == []

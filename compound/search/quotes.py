@@ -13,7 +13,7 @@ from compound.search.vocabulary import GRAMMAR_CHARACTERS, is_everyday
 
 _LINES, _LINE_LENGTH = 40, 600
 _SPECIFIC = "!"  # Marks a line that is telling enough to identify the problem by itself.
-_SPECIFIC_TITLE, _SPECIFIC_SYMPTOM, _LONG_SYMPTOM = 2.0, 1.3, 5
+_SPECIFIC_TITLE, _SPECIFIC_SYMPTOM, _LONG_SYMPTOM = 2.0, 1.3, 6
 _CODE = r"\b(?:[A-Z][A-Z_]{4,}|[A-Z]+-?\d{3,})\b"  # ECONNRESET, TS2322
 _NEARLY_ALL = 0.85
 _DAMPING = 2  # A short line is easily matched by chance.

@@ -6,20 +6,21 @@ without this list one `ModuleNotFoundError` would look much like any other. Term
 """
 
 _EVERYDAY = """
-    actual add alreadi alway anoth argument assert attribut back bad bin build call caught caus
-    chang check class code collect command compil continu creat current data default defin differ
-    directori doesn done dist empti err error exampl except execut exist exit expect fail failur
-    fals fatal file find first fix found function get give go got help http https id import index
-    info instead intern invalid issu js key know last lib like line list load local log look main
-    make mani messag method miss modul much name need never new nil node none note now npm null
-    number object off one onli open oper option out output over packag panic pass path print
-    problem process program project properti py pytest python rais read reason receiv recent refer
-    requir result return run runtim same script see seem self session set short show site someth
-    src stack start state status stderr stdout still str string summari support syntax sys take
-    test thing time tmp trace traceback tri true ts two type unabl uncaught undefin unexpect
-    unhandl unknown up updat use usr valu var version want warn way work write wrong
+    actual add alreadi alway anoth argument assert attribut back bad bin bug build call caught
+    caus chang check class code collect command commit compil complet continu creat current data
+    default defin differ directori dist doesn done empti err error exampl except execut exist exit
+    expect explain fail failur fals fatal file find first fix found function get give go got help
+    http https id import index info instead intern invalid issu js key know last lib like line
+    list load local log look main make mani messag method miss modul much name need never new nil
+    node non none note now npm null number object off one onli open oper option out output over
+    packag panic pass path print problem process program project properti push py pytest python
+    rais read reason receiv recent refer requir result return run runtim same script see seem self
+    session set short show site someth src stack start state status stderr stdout still str string
+    summari support syntax sys take test thing time tmp trace traceback tri true ts two type unabl
+    uncaught undefin unexpect unhandl unknown up updat use usr valu var version want warn way work
+    write wrong zero
     问题 错误 失败 报错 使用 文件 测试 代码 运行 执行 时候 现在 已经 需要 可以 无法 出现 修改 修复
-    添加 结果 时间 进行 通过 支持 如何 直接 发现 导致 情况 正常 异常 继续 以后 之后 然后 帮忙
+    添加 结果 时间 进行 通过 支持 如何 直接 发现 导致 情况 正常 异常 继续 以后 之后 然后 帮忙 提交
 """
 EVERYDAY = frozenset(_EVERYDAY.split())
 
