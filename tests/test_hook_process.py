@@ -30,7 +30,7 @@ from hook_support import (
 )
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import COMPOUND, posix_only
+from support import COMPOUND, Project, posix_only
 
 from compound import config, limits
 from compound.coach import triggers
@@ -113,6 +113,23 @@ def test_the_workspace_flag_outranks_the_events_folder(chat, tmp_path):
     elsewhere = FAILED | {"cwd": str(tmp_path)}
     assert chat.process(elsewhere) == chat.process(FAILED, "--workspace", tmp_path / "gone") == ""
     assert LESSON in chat.process(elsewhere, f"--workspace={chat.project.root}")
+
+
+def test_without_a_cwd_a_path_is_relative_to_the_workspace_flag(chat, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    elsewhere = Conversation(Project(tmp_path / "elsewhere"))
+    event = json.dumps(read("src/jobs.py")).encode()
+    assert LESSON in elsewhere.process(event, "--workspace", chat.project.root)
+
+
+def test_events_without_a_session_id_are_not_one_conversation(chat):
+    bare = [
+        {"hook_event_name": "PostToolUse", "tool_response": SYMPTOM},
+        {"hook_event_name": "PostToolUseFailure", "error": SYMPTOM},
+    ]
+    spoke = [LESSON in chat.process(json.dumps(event).encode()) for event in bare * 3]
+    assert spoke == [True] * 5 + [False]
+    assert chat.last["reason"] == "cooling-down"
 
 
 def test_an_event_may_have_a_bom_indentation_and_bytes_that_are_not_utf8(chat):

@@ -24,11 +24,14 @@ _FRAMING = (
 _FRAME_LENGTH = 32
 
 
-def read(payload: dict[str, Any]) -> Event:
+def read(payload: dict[str, Any], folder: str | None = None) -> Event:
+    """`folder` stands in for a missing `cwd`."""
     name = _text(payload, "hook_event_name")
+    # Events with no id would otherwise be one endless conversation, and soon get nothing.
+    session = _text(payload, "session_id") or os.urandom(8).hex()
     # A subagent has its parent's session id, but a context of its own.
-    ids = filter(None, (_text(payload, "session_id"), _text(payload, "agent_id")))
-    event = Event(name, "/".join(ids)[:200], _text(payload, "cwd") or os.getcwd(), "none")
+    conversation = "/".join(filter(None, (session, _text(payload, "agent_id"))))[:200]
+    event = Event(name, conversation, _text(payload, "cwd") or folder or os.getcwd(), "none")
     match name:
         case "SessionStart":
             forgets = payload.get("source") in ("compact", "clear")

@@ -53,7 +53,7 @@ def _finishes(job: Callable[[], None], seconds: float) -> bool:
 def _reply(decision: Decision, arguments: list[str]) -> bytes:
     folder = _workspace_flag(arguments)
     try:
-        event = events.read(_payload())
+        event = events.read(_payload(), folder)
     except Exception as error:
         decision.refuse(folder, error)
         return b""
