@@ -24,6 +24,8 @@ from hook_support import (
 )
 from support import DATA, Project, posix_only
 
+from compound.hosts import events
+
 TRACEBACK = f'Traceback (most recent call last):\n  File "run.py", line 3, in main\n{SYMPTOM}\n'
 ROUTINE = "".join(f"compiling module {n} of the bundle\n" for n in range(20_000))
 
@@ -46,6 +48,7 @@ def named(**cases):
     claude_powershell=failure(TRACEBACK.replace("\n", "\r\n")) | {"tool_name": "PowerShell"},
     claude_piped=claude("pytest 2>&1 | tail -20", f"{TRACEBACK}1 failed, 4 passed in 0.1s"),
     claude_echoed=claude("python run.py; echo $?", f"{TRACEBACK}1"),
+    claude_script=claude("python run.py\necho done", f"{TRACEBACK}done"),
     claude_excused=claude("cd src && python run.py || true", TRACEBACK),
     codex=codex("python run.py", TRACEBACK),
     codex_bare=codex("python run.py", SYMPTOM),
@@ -83,6 +86,9 @@ def test_a_matching_prompt_or_failure_brings_the_card(chat, event):
     codex_plain=codex("python report.py", "Background jobs lose their tenant"),
     codex_searched=codex("pwd && rg tenant 2>&1 | head", f"app.log:3:{SYMPTOM}"),
     codex_history=codex("git --no-pager log -1", f"Fix {SYMPTOM}"),
+    codex_history_elsewhere=codex("git -C ../app -c color.ui=never log", f"Fix {SYMPTOM}"),
+    codex_searched_each=codex("find . -print0 | LC_ALL=C xargs -0 /bin/grep tenant", SYMPTOM),
+    codex_searched_on_windows=codex("C:\\tools\\rg.exe tenant", SYMPTOM),
     codex_recall=codex("compound recall --query tenant", json.dumps({"symptoms": [SYMPTOM]})),
     codex_framed=codex("make", f"Process exited with code 0\nOutput:\n{SYMPTOM}"),
     codex_object=codex("make", {"output": SYMPTOM, "exit_code": 0}),
@@ -90,6 +96,29 @@ def test_a_matching_prompt_or_failure_brings_the_card(chat, event):
 )
 def test_passing_output_is_not_searched(chat, event):
     assert chat.why_silent(event) == "passed"
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "connect ECONNREFUSED 127.0.0.1:6379",
+        "npm error code ERESOLVE",
+        "make: *** No rule to make target 'dist'.  Stop.",
+        "main.c:(.text+0x1): undefined reference to `f'",
+        "./a.go:3:2: undefined: limit",
+        "AssertionError",
+        "psycopg2.errors.UniqueViolation: duplicate key",
+        "/usr/bin/python: No module named pytest",
+        " ! [rejected] main -> main (fetch first)",
+        "write /tmp/x: no space left on device",
+        "not ok 1 - adds",
+        "Killed",
+        "系统找不到指定的路径。",
+        "'rg' 不是内部或外部命令，也不是可运行的程序",
+    ],
+)
+def test_a_failure_is_known_by_its_words_where_no_exit_code_is_sent(output):
+    assert events.read(codex("make", output)).trigger == "failure"
 
 
 def test_an_interrupted_command_is_not_a_failure(chat):
