@@ -86,6 +86,7 @@ def test_secrets_are_masked_wherever_they_stand(chat):
         ("cd web && pnpm test --watch=false", "cd web; pnpm test"),
         ("mysql -pmade-up shop", "mysql"),
         ("PIN=made-up curl -u app:made-up x", "curl"),
+        ('PGPASSWORD="made up" psql shop', "psql shop"),
         ("psql shop <<END\nmade-up\nEND", "psql shop"),
     ],
 )

@@ -14,7 +14,7 @@ _GIT_QUOTERS = ("diff", "log", "show", "grep", "blame", "status")
 _COMMAND_LENGTH, _ENDS = 4000, 20_000
 
 # Patterns stay strings so that most events compile none of them.
-_WORD = r""""[^"]*"|'[^']*'|\d?>&\d|[;|&\n]|[^\s;|&]+"""
+_WORD = r"""\d?>&\d|[;|&\n]|(?:"[^"]*"|'[^']*'|[^\s;|&])+"""
 _FAILURE = (
     r"(?:Error|Exception|Expired|\berror|\bfatal|\bpanic)(?:[:=\[]| [A-Z\[]| in thread)"
     r"|\wError\r?(?:\n|$)|\.(?:errors|exceptions)\.[A-Z]|\bFAIL|\b[1-9]\d{0,5} (?:fail|error)"
