@@ -33,7 +33,7 @@ from hypothesis import strategies as st
 from support import COMPOUND, Project, posix_only
 
 from compound import config, limits
-from compound.coach import triggers
+from compound.coach import background, triggers
 from compound.hosts import events
 from compound.workspace import Workspace
 
@@ -292,6 +292,17 @@ def test_events_do_not_wait_for_a_builder_and_outlive_a_dead_one(chat):
     (folder / "indexing").touch()
     with filelock.FileLock(folder / "indexing.lock"):
         assert chat.why_silent(FAILED) == "indexing"
+    assert LESSON in chat.send(FAILED)
+
+
+def test_the_next_event_does_not_wait_for_a_builder_that_is_still_starting(chat, monkeypatch):
+    state_of(chat.project)
+    monkeypatch.setattr(background, "_detach", lambda *_: None)
+    assert background.build_indexes([Workspace(chat.project.root)])
+    now = time.time()
+    monkeypatch.setattr(time, "time", lambda: now)
+    assert chat.why_silent(FAILED) == "indexing"
+    monkeypatch.setattr(time, "time", lambda: now + 10)  # It never did start.
     assert LESSON in chat.send(FAILED)
 
 

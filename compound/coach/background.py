@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from compound.workspace import Workspace
 
 # The marker is quick to look for. The lock, which the system frees, shows if its maker lives.
 _MARKER, _LOCK = "indexing", "indexing.lock"
+_START_SECONDS = 5  # For a builder to take the lock. Until it does, the marker is not empty.
 
 
 def extract(workspace: Workspace, transcript: str | None) -> None:
@@ -20,15 +22,26 @@ def extract(workspace: Workspace, transcript: str | None) -> None:
 
 def build_indexes(workspaces: list[Workspace]) -> bool:
     """Whether a builder was started. None is for an index that could live only in memory."""
-    if roots := [str(workspace.root) for workspace in workspaces if _index_folder(workspace)]:
+    roots = []
+    for workspace in workspaces:
+        if folder := _index_folder(workspace):
+            (folder / _MARKER).write_bytes(b"starting")
+            roots.append(str(workspace.root))
+    if roots:
         _detach("index", *roots)
     return bool(roots)
 
 
 def is_indexing(workspace: Workspace) -> bool:
     folder = _index_folder(workspace)
-    if folder is None or not (folder / _MARKER).exists():
+    if folder is None:
         return False
+    try:
+        marker = (folder / _MARKER).stat()
+    except FileNotFoundError:
+        return False
+    if marker.st_size and abs(time.time() - marker.st_mtime) < _START_SECONDS:
+        return True
     import filelock
 
     try:
@@ -71,7 +84,7 @@ def _index(workspace: Workspace) -> None:
 
     if folder := _index_folder(workspace):
         with suppress(filelock.Timeout), filelock.FileLock(folder / _LOCK, 1):
-            (folder / _MARKER).touch()
+            (folder / _MARKER).write_bytes(b"")
             with Index(workspace) as index:
                 index.read(lambda _: None)
             (folder / _MARKER).unlink()
