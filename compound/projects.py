@@ -69,11 +69,16 @@ def named(workspace: Workspace, name: str | None) -> Workspace:
     raise _unknown(name)
 
 
-def _folders() -> dict[str, Path]:
+def folders(settings: config.UserSettings) -> dict[str, Path]:
+    """Each project's real folder. A relative one starts from the settings' own."""
     return {
-        name: (config.user_folder() / os.path.expanduser(folder)).resolve()
-        for name, folder in config.load_user()[0].projects.items()
+        name: Path(os.path.realpath(config.user_folder() / os.path.expanduser(folder)))
+        for name, folder in settings.projects.items()
     }
+
+
+def _folders() -> dict[str, Path]:
+    return folders(config.load_user()[0])
 
 
 def _unknown(name: str) -> CompoundError:

@@ -1,5 +1,6 @@
 """How often the hook speaks, and about which projects."""
 
+import os
 import shutil
 import time
 
@@ -19,6 +20,8 @@ from hook_support import (
     write_record,
 )
 from support import Project
+
+from compound import config
 
 REDIS = failure(TOPICS["redis"])
 EACH = [failure(symptom) for symptom in TOPICS.values()]
@@ -234,3 +237,15 @@ def test_a_project_that_has_gone_is_a_warning(chat, billing):
     shutil.move(billing.root, billing.root.with_name("moved"))
     assert chat.cards(REDIS) == ["redis"]
     assert "The project billing is skipped" in chat.last["warnings"][0]
+
+
+def test_a_relative_folder_starts_from_the_settings_as_it_does_for_recall(chat, billing):
+    folder = os.path.relpath(billing.root, config.user_folder())
+    configure(projects=f"billing = '{folder}'", all_projects=True)
+    assert chat.cards(failure(SYMPTOM)) == ["tenant"]
+
+
+def test_an_own_card_can_be_inspected_though_another_project_has_the_name(chat, billing):
+    configure(projects=f"'{chat.project.root.name}' = '{billing.root}'", all_projects=True)
+    assert "id: redis | project: . |" in chat.send(REDIS)
+    assert chat.project.ok("inspect", "--id", "redis", "--project", ".")["id"] == "redis"

@@ -54,18 +54,21 @@ def projects(
     workspace: Workspace, user: UserSettings, event: Event, warnings: list[str]
 ) -> dict[str, Workspace]:
     """The workspaces to search, this one first. Others' files and `core` rules are their own."""
-    here = os.path.realpath(workspace.root)
-    folders = {name: os.path.expanduser(folder) for name, folder in user.projects.items()}
-    own_names = [name for name, folder in folders.items() if os.path.realpath(folder) == here]
+    if not user.projects:
+        return {workspace.root.name: workspace}
+    from compound.projects import folders
+
+    registered = folders(user)
+    own_names = [name for name, folder in registered.items() if folder == workspace.root.resolve()]
     own_name = next(iter(own_names), workspace.root.name)
     others = {}
     if user.hook.all_projects and event.trigger not in ("start", "file"):
-        for name in sorted(folders.keys() - own_names):
+        for name in sorted(registered.keys() - own_names):
             try:
-                others[name] = Workspace.open(folders[name])
+                others[name] = Workspace.open(registered[name])
             except (CompoundError, OSError) as error:
                 warnings.append(f"The project {name} is skipped: {error}")
-    return {own_name + " (this one)" * (own_name in others): workspace, **others}
+    return {"." if own_name in others else own_name: workspace, **others}
 
 
 def find(among: dict[str, Workspace], event: Event, cards: int) -> tuple[str, list[Candidate]]:
