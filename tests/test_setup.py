@@ -58,10 +58,11 @@ def test_a_projects_files_call_plain_compound(project, home):
         project.ok("setup", host)
     for folder in (".dsh", ".claude", ".agents"):
         assert project.read(f"{folder}/skills/{SKILL}") == Project(ROOT).read(f"skills/{SKILL}")
-    events = ["SessionStart", "UserPromptSubmit", "PostToolUse", "Stop"]
+    events = ["SessionStart", "UserPromptSubmit", "PostToolUse"]
     assert hooks(project.read(".codex/hooks.json")) == {e: ["compound hook"] for e in events}
-    events.append("PostToolUseFailure")
+    events += ["PostToolUseFailure", "Stop"]
     assert hooks(project.read(".claude/settings.json")) == {e: ["compound hook"] for e in events}
+    assert "|NotebookEdit|" in project.read(".claude/settings.json")
     assert project.read(".claude/settings.json").count('"timeout": 5') == len(events)
     server = {"compound": {"command": "compound", "args": ["mcp"]}}
     assert json.loads(project.read(".mcp.json")) == {"mcpServers": server}
@@ -146,7 +147,7 @@ def test_on_windows_a_hook_names_only_a_path_that_every_shell_takes(
     project.ok("setup", "codex", "--user")
     codex = Project(home / ".codex")
     command = f"C:/Users/{name}/Scripts/compound.exe hook" if is_named else "compound hook"
-    assert hooks(codex.read("hooks.json"))["Stop"] == [command]
+    assert hooks(codex.read("hooks.json"))["SessionStart"] == [command]
     server = tomllib.loads(codex.read("config.toml"))["mcp_servers"]["compound"]
     assert PureWindowsPath(server["command"]) == exe
     assert project.ok("setup", "codex", "--user")["changes"] == []

@@ -20,10 +20,11 @@ from compound.view import Json
 
 _TIMEOUT_SECONDS = 5
 # Each event, and the tools that it is for.
-_EVERYWHERE = {"SessionStart": None, "UserPromptSubmit": None, "Stop": None}
+_EVERYWHERE = {"SessionStart": None, "UserPromptSubmit": None}
 _CLAUDE_EVENTS = _EVERYWHERE | {
-    "PostToolUse": "Bash|PowerShell|Read|Edit|MultiEdit|Write",
+    "PostToolUse": "Bash|PowerShell|Read|Edit|MultiEdit|NotebookEdit|Write",
     "PostToolUseFailure": "Bash|PowerShell",
+    "Stop": None,  # For `extract`, which cannot read Codex's logs.
 }
 _CODEX_EVENTS = _EVERYWHERE | {"PostToolUse": "Bash|apply_patch"}
 # Wherever compound was installed at the time.
