@@ -110,6 +110,21 @@ def test_warnings_break_nothing(project, settings):
     assert project.ok("doctor")["ok"]
 
 
+@pytest.mark.parametrize("line", ["observe_only = true", "max_cards = 0"])
+def test_a_setting_that_silences_the_hook_is_named(project, line):
+    assert "hook" in findings(project, "ok")
+    project.write(".compound.toml", f"[hook]\n{line}\n")
+    assert line in findings(project, "warning")["hook"]["detail"]
+    assert f"Automatic recall: silent, since {line}" in slash(project, "status")["text"]
+
+
+def test_the_slash_commands_search_says_whose_record_it_is(project, settings, tmp_path):
+    billing = Project(tmp_path / "billing").init()
+    billing.write("docs/solutions/pool.md", "# Redis pool exhausted\n\nRelease it.\n")
+    settings(f"[hook]\nall_projects = true\n[projects]\nbilling = '{billing.root}'\n")
+    assert "docs/solutions/pool.md in billing" in slash(project, "search redis pool")["text"]
+
+
 def test_the_judge(project, settings, models):
     for url, model, status in [
         (models, "gemma", "ok"),

@@ -32,6 +32,15 @@ def tightened(user: config.HookSettings, project: config.ProjectGates) -> config
     )
 
 
+def silenced_by(user: config.HookSettings, project: config.ProjectGates) -> str | None:
+    """The setting that keeps every card back, if there is one."""
+    settings = tightened(user, project)
+    if settings.observe_only:
+        return "observe_only = true"
+    gates = ("max_cards", "max_bytes", "max_per_turn", "deadline_ms")
+    return next((f"{gate} = 0" for gate in gates if not getattr(settings, gate)), None)
+
+
 class Decision:
     """The clock starts when it is made. Modules are imported only once an event needs them."""
 

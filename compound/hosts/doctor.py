@@ -11,6 +11,7 @@ from importlib.util import find_spec
 from typing import Literal, NamedTuple, get_args
 
 from compound import config, git, projects
+from compound.coach.decision import silenced_by
 from compound.errors import CompoundError, from_os_error
 from compound.hosts import program, setup
 from compound.hosts.dsh_command import served_models
@@ -40,6 +41,7 @@ def doctor(given: str | None) -> Json:
         "index": partial(_index, workspace),
         "git": partial(_git, workspace),
         **{host: partial(_host, host, workspace) for host in get_args(setup.Host)},
+        "hook": partial(_hook, workspace),
         "mcp": _mcp,
         "judge": _judge,
         "semantic": _semantic,
@@ -148,6 +150,14 @@ def _findings(plan: Plan, host: str, command: str) -> Iterator[Finding]:
     yield from (Finding("warning", warning) for warning in plan.warnings)
     if host != "dsh" and (lack := program.mcp_lack()):
         yield Finding("problem", lack, program.MCP_ADVICE)
+
+
+def _hook(open_workspace: _OpenWorkspace) -> Iterator[Finding]:
+    if setting := silenced_by(config.load_user()[0].hook, open_workspace().settings.hook):
+        mend = f"Delete it under [hook] in {config.user_file()} or {config.PROJECT_FILE}."
+        yield Finding("warning", f"No card is given, since {setting}.", mend)
+    else:
+        yield Finding("ok", "The settings allow cards")
 
 
 def _mcp() -> Iterator[Finding]:

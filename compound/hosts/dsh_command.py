@@ -45,14 +45,15 @@ def answer(cwd: str, typed: str) -> Json:
 
 
 def _status(workspace: Workspace) -> str:
+    from compound.coach.decision import silenced_by
     from compound.records import store
 
     settings, warnings = config.load_user()
-    observing = settings.hook.observe_only or workspace.settings.hook.observe_only
+    silencer = silenced_by(settings.hook, workspace.settings.hook)
     others = ", ".join(settings.projects) if settings.hook.all_projects else ""
     lines = [
         f"Records: {len(store.paths(workspace))} in {workspace.root / workspace.records}",
-        f"Automatic recall: {'observing only' if observing else 'on'}",
+        f"Automatic recall: silent, since {silencer}" if silencer else "Automatic recall: on",
         f"Judge: {settings.chat.model if settings.hook.judge else 'none'}",
         f"Other projects searched: {others or 'none'}",
         f"Settings: {config.user_file()}",
@@ -67,6 +68,7 @@ def _search(workspace: Workspace, words: str) -> str:
     result = recall(workspace, words, all_projects=config.load_user()[0].hook.all_projects)
     lines = [
         f"{rank}. {hit['title']} ({hit['match']} match, {hit['freshness']})\n   {hit['path']}"
+        + (f" in {hit['project']}" if "project" in hit else "")
         for rank, hit in enumerate(result["results"], 1)
     ]
     return "\n".join([*(lines or ["Nothing relevant was found."]), *result["warnings"]])
