@@ -45,6 +45,8 @@ LOG_BYTES = 4096 * MIB
 LOG_LINES = 5_000_000
 # One line of an agent log; a longer one is skipped with a warning
 LOG_LINE_BYTES = 8 * MIB
+# JSON keys and values in one line of an agent log; a line with more is skipped with a warning
+LOG_LINE_VALUES = 250_000
 # One logged command or edit; a longer command is skipped, and a larger edit is not anchored
 LOGGED_EDIT_BYTES = 64 * KIB
 # One export or file to import

@@ -185,3 +185,57 @@ def test_extractions_at_the_same_moment(project):
     assert [(one["title"], one["count"]) for one in waiting(project)] == [
         (f"pytest fails: {ERROR}", 3)
     ]
+
+
+@pytest.mark.parametrize("version", [3, 4])
+@pytest.mark.parametrize("field", [b'"toolCallId"', b'"callId"'])
+def test_either_id_pairs_a_result_with_its_call(project, version, field):
+    data = b"".join(
+        line.replace(field, b'"gone"') if json.loads(line)["type"] == "tool/result" else line
+        for line in plain(sample("fixed", version)).splitlines(keepends=True)
+    )
+    assert [one["title"] for one in learned(project, project.write("log", data))] == [TITLE]
+
+
+def bare_transcript(project, error, name="log"):
+    """A recovery with no ids, folders or times, whose failure only `is_error` shows."""
+    check = ("Bash", {"command": "pytest"})
+    edit = ("Edit", {"file_path": "calc.py", "old_string": "a - b", "new_string": "a + b"})
+    entries = []
+    for (tool, arguments), output in ((check, error), (edit, ""), (check, "1 passed")):
+        call = {"type": "tool_use", "id": "1", "name": tool, "input": arguments}
+        result = {"type": "tool_result", "tool_use_id": "1", "content": output}
+        entries += [
+            typed([call], type="assistant"),
+            typed([result | {"is_error": output == error}]),
+        ]
+    return project.write(name, "".join(json.dumps(entry) + "\n" for entry in entries))
+
+
+def test_bare_transcripts_are_separate_conversations(project):
+    (found,) = learned(project, *(bare_transcript(project, ERROR, name) for name in "ab"))
+    assert (found["symptoms"], found["files"], found["count"]) == ([ERROR], ["calc.py"], 2)
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        "<tool_use_error>InputValidationError</tool_use_error>",
+        "The user doesn't want to proceed with this tool use.",
+        "Permission to use Bash with command pytest has been denied.",
+        "This command requires approval",
+        "Contains simple_expansion",
+    ],
+)
+def test_a_command_that_the_host_refused_did_not_fail(project, error):
+    assert learned(project, bare_transcript(project, error)) == []
+
+
+@pytest.mark.parametrize("value", [{}, [], "ab", 0.5])
+def test_a_line_of_too_many_values_is_skipped(project, value):
+    talk = Conversation(project.root).add("noise", values=[value] * limits.LOG_LINE_VALUES)
+    talk.recover('{"a": [1, 2]},\n' * limits.LOG_LINE_VALUES + ERROR)  # Text is one value.
+    result = project.ok("extract", talk.save())
+    assert [one["title"] for one in result["candidates"]] == [f"pytest fails: {ERROR}"]
+    (warning,) = result["warnings"]
+    assert warning.endswith("line 3 is skipped: it is over the limit of 250,000 JSON values.")

@@ -14,6 +14,12 @@ _NOT_TYPED = ("isMeta", "isSidechain", "isCompactSummary")
 _CONTEXT = re.compile(r"<(system-reminder|ide_\w+)>.*?(?:</\1>|\Z)", re.DOTALL)
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (-?\d{1,10})\n?")
 _REFUSAL = re.compile(r"The user doesn't want to proceed.{0,300}?the user said:\n(.*)", re.DOTALL)
+# The first line of an error that is the host's own: the command did not run to its end.
+_NOT_RUN = re.compile(
+    r"<tool_use_error>|contains |.{0,300}(?:\bthe user\b|permissions? (?:to|for) |\bapproval\b"
+    r"|\bhook\b|\bblocked\b|interrupted|command timed out)",
+    re.IGNORECASE,
+)
 _NO_OUTPUT = re.compile(r"\(\w+ completed with no output\)")
 
 
@@ -26,7 +32,8 @@ def stored() -> Iterator[Path]:
 def header(entry: dict[str, Any]) -> Header | None:
     """There is no header line, but every message names its conversation and folder."""
     match entry:
-        case {"type": "user" | "assistant", "sessionId": str(session), "message": dict()}:
+        case {"type": "user" | "assistant", "message": {"content": _}}:
+            session = str(entry.get("sessionId") or "")
             subagent = str(entry.get("agentId") or "subagent") if entry.get("isSidechain") else ""
             return Header(HOST, session, subagent, str(entry.get("cwd") or ""))
     return None
@@ -85,8 +92,9 @@ def _result(
         )
         if failed and (code := _EXIT_CODE.match(text)):
             yield Run(arguments["command"], folder, text[code.end() :], int(code[1]), _time(entry))
-        elif not failed and not unfinished:
-            yield Run(arguments["command"], folder, _NO_OUTPUT.sub("", text), 0, _time(entry))
+        elif not unfinished and not (failed and _NOT_RUN.match(text)):
+            output = _NO_OUTPUT.sub("", text)
+            yield Run(arguments["command"], folder, output, 1 if failed else 0, _time(entry))
     elif tool in ("edit", "multiedit", "write") and "file_path" in arguments and not failed:
         yield events.edit(arguments, folder, _hunks(details.get("structuredPatch")))
     elif tool == "read" and "file_path" in arguments:

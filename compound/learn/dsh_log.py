@@ -4,11 +4,10 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from compound.learn import events
+from compound.learn import events, wording
 from compound.learn.events import Edit, Event, Header, Prompt, Read, Reply, Run
 
 HOST = "dsh"
@@ -29,7 +28,7 @@ def stored() -> Iterator[Path]:
 def header(entry: dict[str, Any]) -> Header | None:
     if entry.get("type") != "session" or "version" not in entry:
         return None
-    own, folder = str(entry.get("id")), str(entry.get("cwd") or "")
+    own, folder = str(entry.get("id") or ""), str(entry.get("cwd") or "")
     if entry.get("origin") == "subagent":
         return Header(HOST, str(entry.get("parentSession")), own, folder, entry["version"])
     return Header(HOST, own, "", folder, entry["version"])
@@ -50,7 +49,7 @@ def read(entries: Iterable[dict[str, Any]], about: Header) -> Iterator[Event]:
                 folder = changed
             case "user/message", {"source": {"kind": "user"}, "content": content}:
                 if not about.subagent:
-                    yield Prompt(events.text_of(content), _time(time))
+                    yield Prompt(events.text_of(content), wording.time(time))
             case "assistant/message", {"message": {"content": list(blocks)}}:
                 said = [
                     one for one in blocks if isinstance(one, dict) and one.get("type") == "text"
@@ -58,19 +57,16 @@ def read(entries: Iterable[dict[str, Any]], about: Header) -> Iterator[Event]:
                 yield Reply(events.text_of(said))
             case "tool/call", {"callId": str(call_id), "name": str(tool), "arguments": str(given)}:
                 calls.begin(call_id, tool, _arguments(given))
-            case "tool/result", {"message": {"source": {"callId": call_id}} as message} as data:
+            case "tool/result", {"message": dict(message)} as data:
+                call_id, text, is_error = _result(message)
                 tool, arguments = calls.end(call_id)
-                match message:
-                    case {"content": [{"type": "tool-result"} as inner, *_]}:  # Format 3.
-                        message = inner
-                if message.get("isError"):
+                if is_error:
                     continue
-                text = events.text_of(message.get("content"))
                 if tool in ("bash", "pwsh") and "command" in arguments:
                     started_in = events.join(folder, arguments.get("workdir", "."))
-                    yield from shell.ran(arguments["command"], started_in, text, _time(time))
+                    yield from shell.ran(arguments["command"], started_in, text, wording.time(time))
                 elif tool == "job_output":
-                    yield from shell.polled(arguments.get("job_id", ""), text, _time(time))
+                    yield from shell.polled(arguments.get("job_id", ""), text, wording.time(time))
                 elif tool in ("edit", "write") and "file_path" in arguments:
                     shell.jobs.clear()  # They began before this edit, and say nothing of it.
                     yield _edit(arguments, folder, data.get("meta"))
@@ -78,9 +74,19 @@ def read(entries: Iterable[dict[str, Any]], about: Header) -> Iterator[Event]:
                     yield Read(events.join(folder, arguments["file_path"]))
 
 
+def _result(message: dict[str, Any]) -> tuple[str, str, bool]:
+    """The id of the call that it answers, which stands twice; its text; and whether it failed."""
+    source = message.get("source")
+    match message:
+        case {"content": [{"toolCallId": _} | {"type": "tool-result"} as inner, *_]}:  # Format 3.
+            message = inner
+    call_id = message.get("toolCallId") or (isinstance(source, dict) and source.get("callId"))
+    return str(call_id), events.text_of(message.get("content")), bool(message.get("isError"))
+
+
 def _arguments(text: str) -> dict[str, Any]:
     try:
-        arguments = json.loads(text)
+        arguments = None if events.is_crowded(text) else json.loads(text)
     except (ValueError, RecursionError):
         return {}  # The model wrote them, and DSH refused the call.
     return arguments if isinstance(arguments, dict) else {}
@@ -126,10 +132,3 @@ def _edit(arguments: dict[str, str], folder: str, meta: object) -> Edit:
         if isinstance(diff, dict)
     ]
     return events.edit(arguments, folder, hunks)
-
-
-def _time(milliseconds: Any) -> str:
-    try:
-        return f"{datetime.fromtimestamp(milliseconds / 1000, UTC):%Y-%m-%dT%H:%M:%SZ}"
-    except (TypeError, ValueError, OverflowError, OSError):
-        return ""

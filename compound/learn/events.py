@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterable
+from itertools import islice
 from typing import Any, NamedTuple
 
 from compound import limits
@@ -10,6 +11,7 @@ from compound import limits
 Hunk = tuple[str, str]  # Text before and after.
 _PENDING_CALLS = 100
 _CARDS = re.compile(r"<compound-lessons\b.*?(?:</compound-lessons>|\Z)", re.DOTALL)
+_JSON_VALUE = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[{]|[^\s"\[\]{},:]++')
 _ARGUMENTS = ("command", "workdir", "file_path", "old_string", "new_string", "content", "job_id")
 
 
@@ -81,6 +83,13 @@ def edit(arguments: dict[str, str], folder: str, logged: Iterable[Hunk]) -> Edit
         hunks = []
     unix = ((old.replace("\r\n", "\n"), new.replace("\r\n", "\n")) for old, new in hunks)
     return Edit(join(folder, arguments["file_path"]), tuple(unix))
+
+
+def is_crowded(json_text: str) -> bool:
+    """Whether it holds too many values to parse. Each `{}` takes twenty times its length."""
+    if sum(map(json_text.count, "{[,")) <= limits.LOG_LINE_VALUES // 3:
+        return False
+    return any(islice(_JSON_VALUE.finditer(json_text), limits.LOG_LINE_VALUES, None))
 
 
 def text_of(content: object) -> str:

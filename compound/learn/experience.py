@@ -25,10 +25,11 @@ def candidate(line: str, warnings: list[str]) -> Json:
         case _:
             raise CompoundError("INVALID_INPUT", "It needs a `problem` and a `solution`, as text.")
     session, keywords = str(entry.get("sourceSession") or ""), entry.get("keywords") or []
+    created = entry.get("createdAt") or ""
     source = {
         "host": "dsh-experience",
         "conversation": session and wording.digest(session),
-        "time": wording.line(wording.clean(str(entry.get("createdAt") or "")), 40),
+        "time": wording.time(created) or wording.line(wording.clean(str(created)), 40),
     }
     fields = {
         "id": _record_id(str(entry.get("id") or wording.digest(problem))),

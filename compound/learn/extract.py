@@ -103,6 +103,8 @@ class _Extraction:
         self.warnings: list[str] = []
 
     def read(self, log: Log, advance: Callable[[int], None]) -> None:
+        if not log.header.folder:
+            log = log._replace(header=log.header._replace(folder=str(self._workspace.root)))
         places = Places(self._workspace, log.header.folder)
         source = {"host": log.header.host, "conversation": wording.digest(log.header.conversation)}
         reading = Reading(places)

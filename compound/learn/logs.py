@@ -3,7 +3,7 @@
 import io
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -47,7 +47,7 @@ def named(path: Path) -> list[Log]:
     """The log at `path`, or the logs under it if it is a folder."""
     problems: list[str] = []
     if path.is_dir():
-        found = list(_recognised(path.rglob("*.jsonl*")))
+        found = _recognised(path.rglob("*.jsonl*"))
     else:
         found = list(filter(None, [_recognise(path, problems)]))
     if not found:
@@ -59,7 +59,7 @@ def named(path: Path) -> list[Log]:
 def of(workspace: Workspace) -> list[Log]:
     """The logs of conversations that began in this workspace, oldest first."""
     # Both hosts name their folders by a lossy form of the path, so the headers decide.
-    found = list(_recognised(iter([*dsh_log.stored(), *claude_log.stored()])))
+    found = _recognised([*dsh_log.stored(), *claude_log.stored()])
     own = {folder for folder in {log.header.folder for log in found} if _owns(workspace, folder)}
     return [log for log in found if log.header.folder in own]
 
@@ -74,13 +74,13 @@ def _owns(workspace: Workspace, folder: str) -> bool:
     return False
 
 
-def _recognised(paths: Iterator[Path]) -> Iterator[Log]:
+def _recognised(paths: Iterable[Path]) -> list[Log]:
     dated = []
     for path in paths:
         with suppress(CompoundError, OSError):  # Another project's log may be anything.
             if path.suffix in (".jsonl", ".zstd", ".zst") and (log := _recognise(path, [])):
                 dated.append((path.stat().st_mtime_ns, str(path), log))
-    return (log for _, _, log in sorted(dated))
+    return [log for _, _, log in sorted(dated)]
 
 
 def _recognise(path: Path, problems: list[str]) -> Log | None:
@@ -88,7 +88,8 @@ def _recognise(path: Path, problems: list[str]) -> Log | None:
         raise CompoundError("UNSAFE_PATH", f"{path} is not a regular file. Name a file.")
     for entry in _entries(path, problems, lambda _: None, _HEADER_LINES):
         if header := dsh_log.header(entry) or claude_log.header(entry):
-            return Log(path, header, path.stat().st_size)
+            conversation = header.conversation or str(path.resolve())
+            return Log(path, header._replace(conversation=conversation), path.stat().st_size)
     return None
 
 
@@ -137,8 +138,10 @@ def _parse(line: bytes | None) -> dict[str, Any] | str:
     if line is None:
         return f"it is over the limit of {limits.LOG_LINE_BYTES // limits.MIB} MiB"
     with suppress(ValueError, RecursionError):
-        hook = _shortened if len(line) > 2 * _END_LENGTH else None
-        if isinstance(entry := json.loads(line.decode("utf-8-sig"), object_hook=hook), dict):
+        text, is_long = line.decode("utf-8-sig"), len(line) > 2 * _END_LENGTH
+        if is_long and events.is_crowded(text):
+            return f"it is over the limit of {limits.LOG_LINE_VALUES:,} JSON values"
+        if isinstance(entry := json.loads(text, object_hook=_shortened if is_long else None), dict):
             return entry
     return "it is not a JSON object in UTF-8" if line.endswith(b"\n") else ""
 

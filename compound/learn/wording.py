@@ -2,6 +2,8 @@
 
 import hashlib
 import re
+from datetime import UTC, datetime
+from typing import Any
 
 from compound.masking import mask
 
@@ -22,6 +24,15 @@ def code(text: str) -> str:
     """A Markdown code span, whatever backticks `text` holds."""
     ticks = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{ticks} {text} {ticks}" if len(ticks) > 1 else f"`{text}`"
+
+
+def time(epoch: Any) -> str:
+    """Seconds or milliseconds since 1970 as a UTC timestamp, or nothing if it is neither."""
+    try:
+        seconds = float(epoch) / (1000 if float(epoch) > 1e11 else 1)
+        return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%SZ}"
+    except (TypeError, ValueError, OverflowError, OSError):
+        return ""
 
 
 def digest(*parts: str) -> str:
