@@ -53,9 +53,9 @@ def lines(*entries):
     return "".join(json.dumps(entry, ensure_ascii=False) + "\n" for entry in entries)
 
 
-def restore(project, file):
+def restore(project, file, *flags):
     assert project.ok("import", file, "--apply")["errors"] == []
-    result = project.ok("inbox", "approve", "--all")
+    result = project.ok("inbox", "approve", "--all", *flags)
     assert result["skipped"] == [] == waiting(project)
     return result
 
@@ -80,7 +80,7 @@ def test_the_public_corpora_come_back_byte_for_byte(project, target, corpora):
     for corpus in corpora.glob("*/docs/solutions"):
         skipped = shutil.ignore_patterns("README.md", "TEMPLATE.md")
         shutil.copytree(corpus, project.root / "docs/solutions" / corpus.parts[-3], ignore=skipped)
-    restore(target, exported(project))
+    restore(target, exported(project), "--allow-secret")  # One shows a dummy token.
     assert records(target) == records(project) and len(records(target)) > 1000
 
 
@@ -128,10 +128,17 @@ def test_a_record_written_after_the_import_is_not_overwritten(project):
     assert project.error("inbox", "approve", entry["id"])["error"] == "CONFLICT"
 
 
-def test_a_restored_credential_is_pointed_out(project):
+def test_a_credential_is_restored_only_when_allowed(project):
     text = "# Login\npostgres://app:made-up-pw@db.invalid/x\n"
-    result = restore(project, project.write("in.json", export_of({"path": "a.md", "text": text})))
-    assert "credential" in result["warnings"][0] and records(project) == {"a.md": text.encode()}
+    marked = text.replace("/x", "/x <!-- compound:allow-secret -->")
+    file = export_of({"path": "a.md", "text": text}, {"path": "b.md", "text": marked})
+    project.ok("import", project.write("in.json", file), "--apply")
+    (left,) = project.ok("inbox", "approve", "--all")["skipped"]
+    assert left["error"] == "SECRET" and "a.md, line 2" in left["message"]
+    assert project.error("inbox", "approve", left["id"])["error"] == "SECRET"
+    assert records(project) == {"b.md": marked.encode()}
+    project.ok("inbox", "approve", "--all", "--allow-secret")
+    assert records(project) == {"a.md": text.encode(), "b.md": marked.encode()}
 
 
 @pytest.mark.parametrize(
@@ -197,6 +204,12 @@ def test_a_rejected_entry_stays_rejected(project):
     project.ok("inbox", "reject", project.ok("import", file, "--apply")["new"][0]["id"])
     assert tally(project.ok("import", file, "--apply")) == [0, 0, 0, 1, 0]
     assert waiting(project) == []
+
+
+@pytest.mark.parametrize("created", [1766000000000, "1766000000000", 1766000000.5])
+def test_an_experiences_time_may_be_a_number(project, created):
+    restore(project, project.write("a.jsonl", lines(SECOND | {"createdAt": created})))
+    assert project.inspect("experience-2")["metadata"]["source"]["time"] == "2025-12-17T19:33:20Z"
 
 
 def test_an_experiences_credential_is_masked(project):

@@ -16,6 +16,13 @@ _MOST_SECRETS = 20
 _ALLOWED = "compound:allow-secret"
 
 
+def secrets(text: str) -> Iterator[tuple[int, str]]:
+    """The line and kind of each credential that is not marked as harmless."""
+    watched = "\n".join("" if _ALLOWED in line else line for line in text.split("\n"))
+    for secret in islice(find_secrets(watched), _MOST_SECRETS):
+        yield watched.count("\n", 0, secret.start) + 1, secret.kind
+
+
 def faults(record: Record) -> Iterator[Finding]:
     def at(code: str, line: int, message: str) -> Finding:
         return Finding(code, record.path, line, message, record.id)
@@ -27,12 +34,9 @@ def faults(record: Record) -> Iterator[Finding]:
         yield from (at(*problem) for problem in record.problems)
         for key, cause in _schema2_faults(record) if record.schema == SCHEMA else ():
             yield at("INVALID_RECORD", record.line_of(f"\n{key}") + 1 if key else 1, cause)
-    lines = record.text.split("\n")
-    watched = "\n".join("" if _ALLOWED in line else line for line in lines)
-    for secret in islice(find_secrets(watched), _MOST_SECRETS):
+    for line, kind in secrets(record.text):
         way_out = f"Remove and revoke it; if it is harmless, write {_ALLOWED} on its line"
-        message = f"This looks like a credential ({secret.kind}). {way_out}."
-        yield at("SECRET", watched.count("\n", 0, secret.start) + 1, message)
+        yield at("SECRET", line, f"This looks like a credential ({kind}). {way_out}.")
     if not record.consistent:
         yield at(
             "MODIFIED_BODY", 1, "The body differs from its JSON. `compound migrate` merges them."

@@ -83,12 +83,13 @@ def approve(
 ) -> None:
     """Make a record of a candidate. What it lacks comes from --input or your editor."""
     project = Workspace.open(workspace)
-    if everything and not any((candidate_id, source, replace, allow_duplicate, allow_secret)):
+    if everything and not any((candidate_id, source, replace, allow_duplicate)):
         with output.progress() as progress:
-            result = job.approve_all(project, progress)
+            result = job.approve_all(project, progress, allow_secret=allow_secret)
         return output.emit(result, output_format, _draw_approved)
     if everything or candidate_id is None:
-        raise CompoundError("INVALID_INPUT", "Name one candidate, or pass --all by itself.")
+        message = "Name one candidate, or pass --all, which takes only --allow-secret."
+        raise CompoundError("INVALID_INPUT", message)
     shown = job.show(project, candidate_id)
     edit = bool(shown["missing"]) and _is_interactive()
     flags = {"replace": replace, "allow_duplicate": allow_duplicate, "allow_secret": allow_secret}

@@ -7,7 +7,8 @@ import re
 from contextlib import suppress
 from pathlib import PureWindowsPath
 
-from compound import disk, limits, masking
+from compound import disk, limits
+from compound.checking import content
 from compound.errors import CompoundError
 from compound.learn import wording
 from compound.records import store
@@ -81,7 +82,7 @@ def compare(workspace: Workspace, entry: Json) -> tuple[str, str | None]:
     return "identical" if same else "conflicting", hashlib.sha256(present).hexdigest()
 
 
-def restore(workspace: Workspace, entry: Json, replace: str | None) -> Json:
+def restore(workspace: Workspace, entry: Json, replace: str | None, allow_secret: bool) -> Json:
     path, data = unpack(entry)
     target = destination(workspace, path)
     with workspace.lock():
@@ -91,13 +92,22 @@ def restore(workspace: Workspace, entry: Json, replace: str | None) -> Json:
             state = "exists with other content" if digest else "is gone"
             raise CompoundError("CONFLICT", f"{target} {state}. {way_out}.")
         if status != "identical":
+            if not allow_secret:
+                _refuse_secret(target, data)
             workspace.write(target, data)
             digest = hashlib.sha256(data).hexdigest()
-    secret = next(masking.find_secrets(data.decode(errors="replace")), None)
-    warning = f"{target} was restored as it is, with what looks like a credential. Check it."
     return {
         "id": store.id_of(workspace, target),
         "path": str(workspace.root / target),
         "digest": digest,
-        "warnings": [warning] if secret else [],
+        "warnings": [],
     }
+
+
+def _refuse_secret(target: str, data: bytes) -> None:
+    for line, kind in content.secrets(data.decode(errors="replace")):
+        raise CompoundError(
+            "SECRET",
+            f"{target}, line {line} holds what looks like a credential ({kind}). Take it out of "
+            "the export and import again, or pass --allow-secret to restore the file as it is.",
+        )

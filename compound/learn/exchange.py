@@ -9,7 +9,7 @@ from pathlib import Path
 
 from compound import disk, limits
 from compound.errors import CompoundError, from_os_error
-from compound.learn import archive, experience
+from compound.learn import archive, experience, inbox
 from compound.learn.shelf import Shelf
 from compound.masking import mask_all
 from compound.records import store
@@ -87,10 +87,7 @@ def import_file(workspace: Workspace, path: str | os.PathLike[str], *, apply: bo
 
 
 def _compare(workspace: Workspace, shelf: Shelf, candidate: Json) -> tuple[str, str | None]:
-    if "file" in candidate:
-        status, digest = archive.compare(workspace, candidate["file"])
-    else:
-        status, digest = experience.compare(workspace, candidate["draft"])
+    status, digest = inbox.compare(workspace, candidate)
     decided = shelf.decision(candidate["id"])
     is_rejected = status != "identical" and decided and decided["decision"] == "rejected"
     return "rejected" if is_rejected else status, digest

@@ -51,7 +51,7 @@ def show(workspace: Workspace, candidate_id: str) -> Json:
     if "file" in candidate:
         shown["content"] = archive.unpack(candidate["file"])[1].decode("utf-8-sig", "replace")
     if "id" in candidate["draft"]:
-        status, digest = _compare(workspace, candidate)
+        status, digest = compare(workspace, candidate)
         shown["recordId"] = candidate["draft"]["id"]
         shown["conflict"] = digest if status == "conflicting" else None
     return mask_all(shown)
@@ -65,21 +65,10 @@ def approve(
     replace: str | None = None,
     allow_duplicate: bool = False,
     allow_secret: bool = False,
+    shelf: Shelf | None = None,
 ) -> Json:
     """Make a record of a candidate. `fields` fill in or override its draft."""
-    shelf = Shelf(workspace)
-    return _approve(workspace, shelf, candidate_id, fields, replace, allow_duplicate, allow_secret)
-
-
-def _approve(
-    workspace: Workspace,
-    shelf: Shelf,
-    candidate_id: str,
-    fields: Mapping[str, Any] | None = None,
-    replace: str | None = None,
-    allow_duplicate: bool = False,
-    allow_secret: bool = False,
-) -> Json:
+    shelf = shelf or Shelf(workspace)
     _find(shelf, candidate_id)  # So that a mistyped id creates no inbox.
     with shelf.lock():
         candidate = _find(shelf, candidate_id)
@@ -103,13 +92,16 @@ def _approve(
             message = f"{candidate_id} restores a file as it was. Approve it, then edit the record."
             raise CompoundError("INVALID_INPUT", message)
         else:
-            result = archive.restore(workspace, candidate["file"], replace)
+            result = archive.restore(workspace, candidate["file"], replace, allow_secret)
         shelf.decide(candidate, "approved")
     return result | {"candidate": candidate_id}
 
 
 def approve_all(
-    workspace: Workspace, progress: Callable[[str, int, int], None] | None = None
+    workspace: Workspace,
+    progress: Callable[[str, int, int], None] | None = None,
+    *,
+    allow_secret: bool = False,
 ) -> Json:
     """Approve each candidate that is complete and conflicts with nothing. The rest wait on."""
     warnings: list[str] = []
@@ -120,7 +112,7 @@ def approve_all(
         if progress:
             progress("Approving", done, len(waiting))
         try:
-            result = _approve(workspace, shelf, candidate_id)
+            result = approve(workspace, candidate_id, allow_secret=allow_secret, shelf=shelf)
         except (CompoundError, OSError) as error:
             failure = from_os_error(error) if isinstance(error, OSError) else error
             skipped.append({"id": candidate_id, "error": failure.code, "message": failure.message})
@@ -157,7 +149,8 @@ def _find(shelf: Shelf, candidate_id: str) -> Json:
     raise CompoundError("ENOENT", message)
 
 
-def _compare(workspace: Workspace, candidate: Json) -> tuple[str, str | None]:
+def compare(workspace: Workspace, candidate: Json) -> tuple[str, str | None]:
+    """Of an imported candidate: `new`, `identical` or `conflicting`, and the record's digest."""
     if "file" in candidate:
         return archive.compare(workspace, candidate["file"])
     return experience.compare(workspace, candidate["draft"])
