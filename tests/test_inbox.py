@@ -190,6 +190,14 @@ def test_without_git(tmp_path):
     assert folder.ok("extract")["candidates"] == []
 
 
+def test_the_inbox_follows_a_later_git_init(tmp_path):
+    folder = Project(tmp_path / "plain")
+    candidate = fix_id(folder)
+    assert [one["id"] for one in waiting(folder.init())] == [candidate]
+    folder.git("clean", "-xdff")
+    assert [one["id"] for one in waiting(folder)] == [candidate]
+
+
 @pytest.mark.parametrize("action", ["show", "approve", "reject"])
 @pytest.mark.parametrize("name", ["fix-000000000000", "../seen"])
 def test_an_unknown_id(project, action, name):

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -26,11 +26,18 @@ class Shelf:
 
     def _locate(self, create: bool) -> Path | None:
         root = self._workspace.root.resolve()
-        if (top := git.find_root(root)) and git.is_usable(root):
-            name = "root" if root == top else wording.digest(root.relative_to(top).as_posix())
-            return git.common_folder(root) / "compound" / "inbox" / name
         state = self._workspace.state_folder(create)
-        return state and state / "inbox"
+        without_git = state and state / "inbox"
+        if not ((top := git.find_root(root)) and git.is_usable(root)):
+            return without_git
+        name = "root" if root == top else wording.digest(root.relative_to(top).as_posix())
+        folder = git.common_folder(root) / "compound" / "inbox" / name
+        if without_git and without_git.is_dir() and not folder.exists():  # Before `git init`.
+            with suppress(OSError):  # A sandbox may forbid it, or another process be first.
+                folder.parent.mkdir(parents=True, exist_ok=True)
+                without_git.rename(folder)
+            return without_git if without_git.is_dir() else folder
+        return folder
 
     def _writable(self) -> Path:
         self._folder = self._folder or self._locate(create=True)
