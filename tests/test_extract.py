@@ -255,8 +255,44 @@ That's not what I asked. Keep the public API unchanged.
 不要在代码里写死密码。
 不對，應該用 uv。
 这个项目不用 pip，请用 uv。
+You should be using pnpm, not npm.
+I'd rather you use f-strings than format().
+Wrong file. Migrations go in db/migrations.
+You shouldn't mock the database in these tests.
+Make sure to always run the migrations first.
+No no, tabs not spaces.
+Prefer pathlib over os.path.
+In this repo, commit messages must be in English.
+Our convention is snake_case for file names.
+Why did you use npm? We use pnpm here.
+Avoid global variables in this codebase.
+你又用 npm 了，这个项目要用 pnpm。
+不是用 requests，是用 httpx。
+提交信息必须用英文。
+每次改完代码都要跑一下测试。
+你不应该直接改 dist 目录。
+请始终用中文回复。
+以后不许跳过测试。
+函数命名统一用下划线。
+你又忘了跑测试，提交前必须跑。
+That's not our style. Use early returns.
 """
 ORDINARY = """
+You shouldn't need to restart.
+Use the second one, not the first.
+Why did you stop? It is still failing.
+No, still not working.
+No, probably not.
+No, it's not that.
+No, definitely not that.
+每次都要等很久。
+每次请求都要三秒，帮我优化。
+禁止访问的页面报 500。
+我喜欢用这个工具，谢谢。
+每次启动都会报错。
+始终连不上数据库。
+你不能访问网络，我来下载。
+怎么又失败了？看看日志。
 No problem, go ahead.
 No, that's all for today.
 No use trying that again.
