@@ -166,8 +166,7 @@ def test_a_buried_failure_ranks_as_it_does_alone(team, routine):
 
 def test_real_pytest_output_with_many_failures(team, tmp_path):
     others = "".join(
-        f"def test_{n}():\n    assert len({n!r}) == 0\n"
-        for n in ("cart", "mail", *"abcdefgh")
+        f"def test_{n}():\n    assert len({n!r}) == 0\n" for n in ("cart", "mail", *"abcdefgh")
     )
     own = "def test_job():\n    context = {}\n    assert context['tenant_id']\n"
 

@@ -6,6 +6,7 @@ import sqlite3
 import time
 from collections.abc import Callable
 from typing import NamedTuple, Self, TypeVar
+from zlib import crc32
 
 from compound.errors import CompoundError
 from compound.records import store
@@ -15,6 +16,7 @@ from compound.search.tables import SCHEMA, UNSETTLED, VERSION
 from compound.workspace import Workspace
 
 _SECOND = 1_000_000_000
+_FINE_TICK, _COARSE_TICK = _SECOND // 50, 2 * _SECOND
 
 Progress = Callable[[str, int, int], None]  # The activity, how much is done, and of how much.
 _Result = TypeVar("_Result")
@@ -43,7 +45,7 @@ class Index:
         self._scan_warnings: list[str] = []
         now = time.time_ns()
         found = store.scan(workspace, self._scan_warnings)
-        self._signatures = {path: _signature(status, now) for path, status in found}
+        self._signatures = {path: _signature(path, status, now) for path, status in found}
         self._documents: set[str] = set()
         if workspace.settings.documents:
             self._scan_documents(now)
@@ -106,14 +108,17 @@ class Index:
         for path, status in documents.scan(self.workspace, self._scan_warnings):
             if path not in self._signatures:
                 self._documents.add(path)
-                self._signatures[path] = -_signature(status, now)
+                self._signatures[path] = -_signature(path, status, now)
 
     def _refresh(self, db: sqlite3.Connection) -> None:
-        known = dict(db.execute("SELECT path, signature FROM files"))
-        if known == self._signatures and UNSETTLED not in known.values():
+        signatures = self._signatures.values()
+        summary = (len(signatures), sum(signatures))
+        sql = "SELECT count(*), coalesce(sum(signature), 0) FROM files"
+        if db.execute(sql).fetchone() == summary and UNSETTLED not in signatures:
             return
         from compound.search import indexing
 
+        known = dict(db.execute("SELECT path, signature FROM files"))
         stale = [
             path for path, now in self._signatures.items() if not now or known.get(path) != now
         ]
@@ -131,12 +136,14 @@ class Index:
         return [Record(store.id_of(self.workspace, path), path, data)]
 
 
-def _signature(status: os.stat_result, now: int) -> int:
+def _signature(path: str, status: os.stat_result, now: int) -> int:
     """The change time catches an edit that keeps the size and the modification time."""
     changed = status.st_ctime_ns
     modified = status.st_mtime_ns
     # A file written within the clock's current tick could change again and look the same.
-    tick = _SECOND // 50 if modified % _SECOND else 2 * _SECOND
-    if abs(now - changed) < tick or abs(now - modified) < tick:
-        return UNSETTLED
-    return hash((status.st_size, modified, changed, status.st_ino)) >> 1
+    if now - changed < _COARSE_TICK or now - modified < _COARSE_TICK:
+        tick = _FINE_TICK if modified % _SECOND else _COARSE_TICK
+        if abs(now - changed) < tick or abs(now - modified) < tick:
+            return UNSETTLED
+    facts = (crc32(path.encode()), status.st_size, modified, changed, status.st_ino)
+    return hash(facts) >> 20  # Small enough for SQLite to add up a million of them.
