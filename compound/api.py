@@ -279,10 +279,12 @@ def inbox_approve(
     return cast(ApproveResult, result)
 
 
-def inbox_approve_all(*, workspace: _Path | None = None) -> ApproveAllResult:
+def inbox_approve_all(
+    *, allow_secret: bool = False, workspace: _Path | None = None
+) -> ApproveAllResult:
     """Approve each candidate that is complete and conflicts with nothing."""
     with _opened(workspace) as project:
-        return cast(ApproveAllResult, _inbox.approve_all(project))
+        return cast(ApproveAllResult, _inbox.approve_all(project, allow_secret=allow_secret))
 
 
 def inbox_reject(id: str, *, workspace: _Path | None = None) -> RejectResult:

@@ -41,6 +41,8 @@ def check(workspace: Workspace, *, base: str | None = None, fail_on_stale: bool 
             in_force.append(Citing.of(record))
             if has_records:
                 gists[record.path] = duplicates.gist(record)
+    if not (references or failures):
+        warnings.append(f"There are no records in {workspace.root / workspace.records}.")
     findings += [
         Finding("UNREADABLE", path, 1, error.message, store.id_of(workspace, path))
         for path, error in failures.items()

@@ -20,3 +20,9 @@ def from_os_error(error: OSError) -> CompoundError:
     code = errno.errorcode.get(error.errno or 0, "ERROR")
     cause = error.strerror or str(error)
     return CompoundError(code, f"{error.filename}: {cause}." if error.filename else f"{cause}.")
+
+
+def extra_advice(extra: str) -> str:
+    """Never the package's name, which on PyPI could be a stranger's."""
+    pip = f'pip install ".[{extra}]"'
+    return f'In a clone of compound, run `pipx install --force ".[{extra}]"`, or `{pip}`.'

@@ -31,9 +31,14 @@ def is_root(folder: Path) -> bool:
 
 def is_usable(folder: Path) -> bool:
     """Whether `folder` is in a repository and git is installed."""
-    import shutil
+    return find_root(folder) is not None and bool(_program())
 
-    return find_root(folder) is not None and shutil.which("git") is not None
+
+def _program() -> str:
+    # Left to itself, Windows would first look in the current folder, which is the repository's.
+    name = "git.exe" if os.name == "nt" else "git"
+    places = (os.path.join(folder, name) for folder in os.get_exec_path() if os.path.isabs(folder))
+    return next(filter(os.path.isfile, places), "")
 
 
 def run(folder: Path, *arguments: str, feed: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
@@ -43,7 +48,7 @@ def run(folder: Path, *arguments: str, feed: bytes = b"", ok: tuple[int, ...] = 
         raise CompoundError("GIT_ERROR", f"This needs git, and a repository at {folder}.")
     environment = {key: value for key, value in os.environ.items() if key not in _HOOK_VARIABLES}
     done = subprocess.run(
-        ["git", *_SAFE, *arguments],
+        [_program(), *_SAFE, *arguments],
         cwd=folder,
         input=feed,
         capture_output=True,

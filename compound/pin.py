@@ -65,6 +65,9 @@ class _Pinner:
         self._evidence.states(cited for record in records for cited in record.citations)
         mentioned = {path for record in records for path in record.cited_paths}
         files = [path for path in mentioned if os.path.isfile(workspace.root / path)]
+        short = {p for r in records if not r.schema for p in r.cited_paths}.difference(files)
+        self._full_paths = tree.full_paths(workspace, short)
+        files += self._full_paths.values()
         self._private = workspace.private(files)
         # Other records would drift with each pin, and ignored files are not in other checkouts.
         self._pinnable = {path for path in files if tree.is_code(workspace, path)} - self._private
@@ -85,7 +88,8 @@ class _Pinner:
         renewed = (self._renewed(record, state) for state in report.files)
         cited = citations.merged(list(filter(None, renewed)))
         known = {path for state in report.files for path in (state.path, state.citation.path)}
-        found = [p for p in record.cited_paths if p in self._pinnable and p not in known]
+        mentioned = dict.fromkeys(self._full_paths.get(path, path) for path in record.cited_paths)
+        found = [path for path in mentioned if path in self._pinnable and path not in known]
         cited += filter(None, map(self._whole, found[: limits.CITED_FILES]))
         if cited == record.citations:
             return record, row | {"status": "unchanged" if cited else "no-files"}

@@ -36,7 +36,7 @@ def main(root: Path) -> None:
     step("An unrelated question gets nothing.", FIXED, "recall", "--query", "resize the logo")
     edited = FIXED + "\n\ndef start(): ...\n"
     step("The file changes, but the fix is still there.", edited, "recall", "--query", "进程不退出")
-    step("Someone undoes the fix.", BROKEN, "inspect", "--id", "worker-never-exits")
+    step("Someone undoes the fix.", BROKEN, "inspect", "worker-never-exits")
     step("CI reports that the fix was undone.", BROKEN, "check")
 
 

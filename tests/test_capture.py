@@ -106,6 +106,7 @@ def test_a_yaml_draft_from_anywhere(project, tmp_path, ending, encoding):
         ("title: Fails since PR #12", "comment"),
         ("title: `make` hangs", "line 1"),
         ("", "no draft"),
+        (json.dumps(lesson(resolution=None, solution="Release it.")), "`solution` is not"),
         ("title: A\nverification:\n\tcommand: x", "a tab"),
         ("```yaml\ntitle: A\n```", "code fence"),
         ("id: a\ntitle：连接池\nproblem: x", "plain colon"),
@@ -329,3 +330,9 @@ def test_writing_a_mask_over_text_is_a_warning(project):
 
 def test_a_lesson_cannot_end_before_it_begins(project):
     assert "later" in project.refused(validFrom="2026-05-01", validUntil="2026-04-01")["message"]
+
+
+def test_the_draft_may_be_the_argument(project):
+    project.write("draft.json", json.dumps(lesson()))
+    assert project.error("capture", "draft.json", "--input", "-")["error"] == "INVALID_INPUT"
+    assert project.ok("capture", "draft.json")["id"] == "redis-pool"

@@ -189,3 +189,7 @@ def test_a_conflicted_record_is_shown_with_a_warning_and_never_edited(project):
     project.write(RECORD, project.read(RECORD) + "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> x\n")
     assert "merge conflict" in project.inspect()["warnings"][0]
     assert project.error("retire", "redis-pool")["error"] == "MALFORMED_RECORD"
+
+
+def test_a_folder_without_records_is_a_warning(project):
+    assert "no records in" in project.ok("check")["warnings"][0]

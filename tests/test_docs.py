@@ -114,9 +114,15 @@ def test_the_demo_tells_its_story():
 
 @pytest.mark.parametrize(
     ("typed", "offered"),
-    [("compound re", ["recall", "retire"]), ("compound pin --ac", ["--accept"])],
+    [
+        ("compound re", ["recall", "retire"]),
+        ("compound pin --ac", ["--accept"]),
+        ("compound inspect red", ["redis-pool"]),
+    ],
 )
-def test_shell_completion(monkeypatch, typed, offered):
+def test_shell_completion(project, monkeypatch, typed, offered):
+    project.capture()
+    monkeypatch.chdir(project.root)
     monkeypatch.setenv("_COMPOUND_COMPLETE", "complete_bash")
     monkeypatch.setenv("COMP_WORDS", typed)
     monkeypatch.setenv("COMP_CWORD", str(typed.count(" ")))

@@ -220,7 +220,7 @@ def test_without_the_sdk_it_says_what_to_install(project, monkeypatch, found):
     # Not `version` itself: a module that imported it meanwhile would keep the stand-in.
     monkeypatch.setattr(importlib.metadata, "distribution", distribution)
     error = project.error("mcp")
-    assert error["error"] == "MISSING_DEPENDENCY" and "dsh-compound[mcp]" in error["message"]
+    assert error["error"] == "MISSING_DEPENDENCY" and ".[mcp]" in error["message"]
     assert project.ok("setup", "claude")["warnings"] == [error["message"]]
     assert not project.ok("doctor")["ok"]
 

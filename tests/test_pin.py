@@ -104,3 +104,12 @@ def test_a_broken_record_is_never_rewritten(theirs):
 def test_a_dry_run_writes_nothing(theirs):
     assert statuses(theirs.ok("pin", "theirs", "--dry-run")) == {"bugs/theirs": "pinned"}
     assert theirs.read(PATH) == THEIRS
+
+
+def test_a_short_path_is_pinned_if_only_one_file_has_it(project):
+    for path in ("app/db/pool.py", "app/db/util.py", "app/ui/util.py"):
+        project.write(path, f"name = '{path}'\n")
+    project.write(PATH, "# Theirs\n\nSee `pool.py`, `db/pool.py` and `util.py`.\n")
+    assert project.ok("pin", "--all")["records"][0]["status"] == "pinned"
+    assert [f["path"] for f in project.inspect("theirs")["evidenceFiles"]] == ["app/db/pool.py"]
+    assert project.ok("pin", "--all")["records"][0]["status"] == "unchanged"

@@ -189,3 +189,9 @@ def test_every_public_record_is_read(corpora):
     for record in filter(lambda record: record.parsed, records):
         retired = edit.edited(record, {"retired": "2026-01-02"})
         assert edit.edited(retired, {"retired": None}).data == record.data
+
+
+@pytest.mark.parametrize("typed", ["redis", "reids-pool", "Redis-Pool"])
+def test_a_near_id_is_suggested(project, typed):
+    project.capture()
+    assert "Did you mean redis-pool?" in project.error("inspect", typed)["message"]

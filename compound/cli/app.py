@@ -53,7 +53,7 @@ _EXAMPLES = """Examples:
 
 `pytest 2>&1 | compound recall --query -`
 
-`compound inspect --id worker-never-exits`"""
+`compound inspect worker-never-exits`"""
 
 
 def _show_version(wanted: bool) -> None:

@@ -6,6 +6,7 @@ import typer
 
 from compound import capture as job
 from compound.cli import drafts, options, output
+from compound.errors import CompoundError
 from compound.view import Json
 from compound.workspace import Workspace
 
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
 
 
 def capture(
+    file: Annotated[
+        str | None, typer.Argument(metavar="[FILE]", help="The same as --input.")
+    ] = None,
     source: options.InputOption = None,
     fix: Annotated[
         str | None,
@@ -31,10 +35,12 @@ def capture(
 ) -> None:
     """Save a verified lesson as a record.
 
-    Without --input, a template opens in your editor.
+    Without a draft, a template opens in your editor.
     """
+    if file is not None and source is not None:
+        raise CompoundError("INVALID_INPUT", "Give one draft: FILE or --input, not both.")
     project = Workspace.open(workspace)
-    with drafts.obtain(project, source) as (fields, warnings):
+    with drafts.obtain(project, file or source) as (fields, warnings):
         result = job.capture(
             project,
             fields,

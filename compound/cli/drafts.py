@@ -15,7 +15,7 @@ from compound.workspace import Workspace
 TEMPLATE = """\
 # One verified lesson. Write the text indented under each `|-`. Leave it unchanged to cancel.
 title: ""
-# Optional when the title is in English.
+# Such as worker-never-exits. Optional when the title is in English.
 id:
 tags: []
 # Exact error text, one `- "…"` line each.
@@ -81,10 +81,12 @@ def _edit(template: str) -> Path:
         os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("notepad" if windows else "vi")
     )
     # Through the shell, as git does, since the setting may hold arguments.
-    subprocess.run(
+    done = subprocess.run(
         f'{editor} "{path}"' if windows else f"{editor} {shlex.quote(str(path))}", shell=True
     )
     if path.read_bytes() == template.encode():
         path.unlink()
-        raise CompoundError("INVALID_INPUT", f"The draft came back from {editor} unchanged.")
+        failed = f"The editor {editor} failed. Set EDITOR to another, or pass --input."
+        unchanged = f"The draft came back from {editor} unchanged."
+        raise CompoundError("INVALID_INPUT", failed if done.returncode else unchanged)
     return path

@@ -14,9 +14,15 @@ if TYPE_CHECKING:
 
 
 def inspect(
-    name: Annotated[str | None, typer.Argument(metavar="ID", help="The same as --id.")] = None,
+    name: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="ID", help="An id, a file name or a path.", autocompletion=options.ids
+        ),
+    ] = None,
     record_id: Annotated[
-        str | None, typer.Option("--id", metavar="ID", help="An id, a file name or a path.")
+        str | None,
+        typer.Option("--id", metavar="ID", help="The same as ID.", autocompletion=options.ids),
     ] = None,
     history: Annotated[
         bool, typer.Option("--history", help="Add its revisions from git, and its source.")

@@ -1,13 +1,27 @@
 """Options that mean the same in every command."""
 
+from contextlib import suppress
 from typing import Annotated, Literal
 
 import typer
 
 from compound.errors import CompoundError
+from compound.records import store
+from compound.workspace import Workspace
 
 Format = Literal["text", "json"]
 
+
+def ids(incomplete: str) -> list[str]:
+    """For tab completion."""
+    with suppress(CompoundError, OSError):
+        workspace = Workspace.open(None)
+        known = (store.id_of(workspace, path) for path in store.paths(workspace))
+        return [name for name in known if name.startswith(incomplete) and name.isprintable()]
+    return []
+
+
+IdArgument = Annotated[str, typer.Argument(metavar="ID", help="The record.", autocompletion=ids)]
 WorkspaceOption = Annotated[
     str | None,
     typer.Option(

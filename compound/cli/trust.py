@@ -22,7 +22,7 @@ _TRIALS = {
 
 
 def verify(
-    record_id: Annotated[str, typer.Argument(metavar="ID", help="The record.")],
+    record_id: options.IdArgument,
     command: Annotated[
         list[str], typer.Argument(metavar="-- COMMAND...", help="Run in the workspace's root.")
     ],

@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 
 def pin(
-    ids: Annotated[list[str] | None, typer.Argument(metavar="ID...", help="The records.")] = None,
+    ids: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="ID...", help="The records.", autocompletion=options.ids),
+    ] = None,
     every: Annotated[bool, typer.Option("--all", help="Every record.")] = False,
     accept: Annotated[
         bool, typer.Option("--accept", help="Pin a stale or drifted record that you have reviewed.")
@@ -42,8 +45,9 @@ def _draw_pinned(console: "Console", result: Json) -> None:
 
     for record in result["records"]:
         if record["changes"]:
+            was = "was " * (record["status"] == "pinned")
             console.print(
-                Text(f"{record['id']}  ").append(drawing.freshness(record["freshnessBefore"]))
+                Text(f"{record['id']}  {was}").append(drawing.freshness(record["freshnessBefore"]))
             )
         for entry in record["changes"]:
             drawing.cited_file(console, entry)
@@ -59,12 +63,15 @@ def _draw_pinned(console: "Console", result: Json) -> None:
     counts = Counter(record["status"] for record in result["records"])
     totals = [f"{counts[status]} {words}" for status, words in wording.items() if counts[status]]
     console.print(", ".join(totals) or "No records.", style="bold")
+    if counts["no-files"]:
+        console.print("`compound list` shows those as unpinned. Name their files in backticks.")
 
 
 def retire(
-    record_id: Annotated[str, typer.Argument(metavar="ID", help="The record.")],
+    record_id: options.IdArgument,
     by: Annotated[
-        str | None, typer.Option(metavar="ID", help="The record that replaces it.")
+        str | None,
+        typer.Option(metavar="ID", help="The record that replaces it.", autocompletion=options.ids),
     ] = None,
     undo: Annotated[bool, typer.Option("--undo", help="Bring it back.")] = False,
     workspace: options.WorkspaceOption = None,

@@ -1,6 +1,7 @@
 """The workspace's own files, with or without git."""
 
 import os
+from collections import defaultdict
 
 from compound import git
 from compound.workspace import Workspace
@@ -24,3 +25,13 @@ def files(workspace: Workspace) -> list[str]:
         inside = os.path.relpath(folder, workspace.root).replace(os.sep, "/")
         found += [f"{inside}/{name}".removeprefix("./") for name in sorted(names)]
     return [path for path in found if is_code(workspace, path)]
+
+
+def full_paths(workspace: Workspace, endings: set[str]) -> dict[str, str]:
+    """For each ending, such as `pool.py` or `db/pool.py`, the one file that has it."""
+    fitting = defaultdict(list)
+    for path in files(workspace) if endings else ():
+        parts = path.split("/")
+        for ending in endings.intersection("/".join(parts[n:]) for n in range(1, len(parts))):
+            fitting[ending].append(path)
+    return {ending: paths[0] for ending, paths in fitting.items() if len(paths) == 1}

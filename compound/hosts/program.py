@@ -7,9 +7,11 @@ import sysconfig
 from collections.abc import Iterable
 from pathlib import Path
 
+from compound.errors import extra_advice
+
 WINDOWS = os.name == "nt"
 _INSTALLERS = {"pipx_metadata.json": "pipx ensurepath", "uv-receipt.toml": "uv tool update-shell"}
-MCP_ADVICE = 'Install compound again with its extra, as "dsh-compound[mcp]" or ".[mcp]".'
+MCP_ADVICE = extra_advice("mcp")
 
 
 def on_path() -> Path | None:

@@ -57,4 +57,5 @@ def _remove(workspace: Workspace, path: str) -> None:
     file = workspace.path(path)
     file.unlink(missing_ok=True)
     with suppress(OSError):  # A person's other files keep the folder.
-        file.parent.rmdir()
+        for folder in file.parents[:2]:
+            folder.rmdir()

@@ -89,7 +89,7 @@ def parse(given: Mapping[str, Any], unverified: bool = False) -> Draft:
     kind = texts.pop("kind").lower() or "solution"
     if kind not in KINDS:
         raise _invalid(f"`kind` must be one of {', '.join(KINDS)}.")
-    _require(texts, kind, unverified)
+    _require(texts, kind, unverified, warnings)
     record_id, title = texts.pop("id"), texts.pop("title")
     lists = {key: _list(key, known[key]) for key in _LISTS if key in known}
     files = lists.pop("files", None)
@@ -101,7 +101,7 @@ def parse(given: Mapping[str, Any], unverified: bool = False) -> Draft:
     return Draft(record_id or _slug(title), fields, prose, files, warnings)
 
 
-def _require(texts: dict[str, str], kind: str, unverified: bool) -> None:
+def _require(texts: dict[str, str], kind: str, unverified: bool, warnings: list[str]) -> None:
     needed = ["text"] if kind != "solution" else ["problem", "resolution"]
     if kind == "solution" and not unverified:
         needed = [*schema1.PROSE, "command", "result"]
@@ -109,7 +109,9 @@ def _require(texts: dict[str, str], kind: str, unverified: bool) -> None:
         needed += ["command", "result"]
     if missing := [key for key in ("title", *needed) if not texts[key]]:
         names = (f"verification.{key}" if key in ("command", "result") else key for key in missing)
-        raise _invalid(f"The draft lacks {', '.join(names)}. Fill in what is missing.")
+        # A misspelt key, or text that is not indented under its key, is the usual cause.
+        advice = warnings[0] if warnings else "Fill in what is missing."
+        raise _invalid(f"The draft lacks {', '.join(names)}. {advice}")
 
 
 def _text(name: str, value: Any) -> str:

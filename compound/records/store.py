@@ -108,23 +108,32 @@ def matching(workspace: Workspace, wanted: str, among: list[str]) -> list[str]:
 
 
 def find(workspace: Workspace, wanted: str, among: list[str] | None = None) -> Record:
-    found = matching(workspace, wanted, paths(workspace) if among is None else among)
+    among = paths(workspace) if among is None else among
+    found = matching(workspace, wanted, among)
     if len(found) > 1:
         message = f"Several records are named {wanted}: {', '.join(found)}. Give one of the paths."
         raise CompoundError("AMBIGUOUS_ID", message)
     if not found:
-        require_slug(wanted, f"No record is named {wanted!r}, and it is not a valid id. ")
-        folder = workspace.root / workspace.records
-        message = f"There is no record {wanted} in {folder}. `compound list` shows the ids."
-        raise CompoundError("ENOENT", message)
+        hint = _hint(wanted, [id_of(workspace, path) for path in among])
+        message = f"There is no record {wanted} in {workspace.root / workspace.records}. {hint}"
+        raise CompoundError("ENOENT" if is_slug(wanted) else "INVALID_ID", message)
     return load(workspace, found[0])
 
 
-def require_slug(record_id: str, context: str = "") -> None:
+def _hint(wanted: str, ids: list[str]) -> str:
+    import difflib
+
+    wanted = wanted.lower()[: 2 * limits.ID_LENGTH]
+    near = [name for name in ids if len(wanted) > 2 and wanted in name.lower()]
+    near = near[:3] or difflib.get_close_matches(wanted, ids, 1, 0.75)
+    return f"Did you mean {' or '.join(near)}?" if near else "`compound list` shows the ids."
+
+
+def require_slug(record_id: str) -> None:
     if not is_slug(record_id):
         raise CompoundError(
             "INVALID_ID",
-            f"{context}An id is up to {limits.ID_LENGTH} lower-case letters, digits and single "
+            f"An id is up to {limits.ID_LENGTH} lower-case letters, digits and single "
             "hyphens, such as redis-pool-exhausted, and not a Windows device name.",
         )
 
