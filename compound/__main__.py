@@ -1,5 +1,6 @@
 """The entry point."""
 
+import gc
 import os
 import sys
 
@@ -8,16 +9,18 @@ def main() -> None:
     arguments = sys.argv[1:]
     if arguments[:1] == ["hook"] and arguments[1:] not in (["--help"], ["-h"]):
         _hook(arguments[1:])
+    # Collecting garbage, during imports and at exit, would be a tenth of a recall's time.
+    gc.set_threshold(50_000)
     from compound.cli.app import run
 
-    sys.exit(run(arguments))
+    status = run(arguments)
+    gc.freeze()
+    sys.exit(status)
 
 
 def _hook(arguments: list[str]) -> None:
     """Without Typer, and with exit code 0 even if the installation is broken."""
     try:
-        import gc
-
         gc.disable()  # The process is too short-lived to gain from it.
         from compound.hosts import hook
 

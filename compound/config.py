@@ -86,6 +86,14 @@ def load_user() -> tuple[UserSettings, list[str]]:
     return _load(user_file(), UserSettings())
 
 
+def project_folders(settings: UserSettings) -> dict[str, Path]:
+    """Each registered project's real folder. A relative one starts from the settings' own."""
+    return {
+        name: Path(os.path.realpath(user_folder() / os.path.expanduser(folder)))
+        for name, folder in settings.projects.items()
+    }
+
+
 def change_user(changes: Mapping[tuple[str, str], object]) -> None:
     """Set each (table, key) in the user's file, or delete it with None. Comments are kept."""
     import filelock

@@ -69,16 +69,8 @@ def named(workspace: Workspace, name: str | None) -> Workspace:
     raise _unknown(name)
 
 
-def folders(settings: config.UserSettings) -> dict[str, Path]:
-    """Each project's real folder. A relative one starts from the settings' own."""
-    return {
-        name: Path(os.path.realpath(config.user_folder() / os.path.expanduser(folder)))
-        for name, folder in settings.projects.items()
-    }
-
-
 def _folders() -> dict[str, Path]:
-    return folders(config.load_user()[0])
+    return config.project_folders(config.load_user()[0])
 
 
 def _unknown(name: str) -> CompoundError:

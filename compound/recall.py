@@ -1,14 +1,12 @@
 """Find the records that answer a question, an error or a file, and list them all."""
 
-import os
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
-from pathlib import Path
 from typing import NamedTuple
 
 from compound import config, disk, limits, view
-from compound.errors import CompoundError
+from compound.errors import CompoundError, extra_advice
 from compound.evidence.freshness import Evidence
 from compound.masking import mask, mask_all
 from compound.records import citations, store
@@ -56,6 +54,8 @@ def recall(
     scope = Scope(tags, _kind(kind), paths, _day(as_of))
     settings, warnings = config.load_user()
     projects = _projects(workspace, settings, warnings) if all_projects else {"": workspace}
+    if any("\ufffd" in text for text in texts):
+        warnings.append("Some of the query is not UTF-8 (it may be GBK), and was not searched.")
     parsed = [parse(text) for text in texts]
 
     with ExitStack() as stack:
@@ -136,7 +136,10 @@ def _require_question(texts: list[str], files: Sequence[str], limit: int) -> Non
     for text in texts:
         disk.refuse_over(len(text), limits.QUERY_BYTES, "The query")
     if not (texts or files):
-        raise CompoundError("INVALID_INPUT", "Say what to find: --query TEXT, or --file PATH.")
+        raise CompoundError(
+            "INVALID_INPUT",
+            "Say what to find: --query TEXT, --query - for a piped log, or --file PATH.",
+        )
     if not all(text.strip() for text in (*texts, *files)):
         raise CompoundError("INVALID_INPUT", "A query or a file is blank. Give words or a path.")
 
@@ -158,10 +161,10 @@ def _projects(
     workspace: Workspace, settings: config.UserSettings, warnings: list[str]
 ) -> dict[str, Workspace]:
     """This workspace and each registered project that can be opened, once, by name."""
-    names: dict[str, str] = {}
-    for name, folder in settings.projects.items():
-        names.setdefault(os.path.realpath(config.user_folder() / Path(folder).expanduser()), name)
-    own = names.pop(os.path.realpath(workspace.root), workspace.root.name)
+    names: dict[Path, str] = {}
+    for name, folder in config.project_folders(settings).items():
+        names.setdefault(folder, name)
+    own = names.pop(workspace.root.resolve(), workspace.root.name)
     projects = {"." if own in names.values() else own: workspace}
     for folder, name in names.items():
         try:
@@ -212,7 +215,7 @@ def _similarities(
             for index in indexes
         }
     except ImportError as error:
-        cause = f"{error}. Install dsh-compound[semantic]."
+        cause = f"{error}. {extra_advice('semantic')}"
     except CompoundError as error:
         cause = error.message
     warnings.append(f"Searched by words only, not by meaning: {cause}")

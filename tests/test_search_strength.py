@@ -232,3 +232,24 @@ def test_first_records_stay_strong_among_a_thousand(team, corpora):
 def test_what_every_project_says_daily_is_never_strong(project, routine):
     project.capture(symptoms=[routine])
     assert project.found(routine) == ["redis-pool"] and strong(project, routine) == []
+
+
+@pytest.mark.parametrize(
+    ("query", "is_strong"),
+    [
+        ("AssertionError: -1 != 5", True),
+        ("checking\nE   AssertionError: -1 != 5\n1 failed", True),
+        ("AssertionError: -1 != 50", False),
+        ("AssertionError: the cart holds 5 items, and 1 was paid for", False),
+    ],
+)
+def test_an_assertion_is_known_by_its_values(project, query, is_strong):
+    project.capture(symptoms=["AssertionError: -1 != 5"])
+    hits = project.ok("recall", "--query", query)["results"]
+    assert any(hit["match"] == "strong" for hit in hits) == is_strong
+
+
+def test_a_query_in_gbk_is_a_warning(project):
+    project.capture()
+    result = project.ok("recall", "--query", "-", stdin="连接池耗尽".encode("gbk"))
+    assert "not UTF-8" in result["warnings"][0]

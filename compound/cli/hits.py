@@ -56,6 +56,8 @@ def _facts(hit: Json, width: int) -> list[Text]:
     ]
     if hit["kind"] != "solution":
         facts.append(Text(hit["kind"], "magenta"))
+    if hit["observed"]:
+        facts.append(Text(drawing.verification(hit), "dim"))
     if "project" in hit:
         facts.append(Text(f"in {hit['project']}", "blue"))
     line = Text("  ").join([name, *facts])
@@ -101,7 +103,7 @@ def _reasons(explain: Json) -> str:
 def draw_list(console: Console, result: Json, folder: str) -> None:
     records = result["records"]
     if not records:
-        console.print(f"No such records in {output.harmless(folder)}.", soft_wrap=True)
+        console.print(f"No records found in {output.harmless(folder)}.", soft_wrap=True)
         return
     # Ids are never broken, so that they can be copied. Long ones get a line of their own.
     is_narrow = max(cell_len(record["id"]) for record in records) > console.width / 2

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from compound.coach.triggers import Event
-from compound.config import UserSettings
+from compound.config import UserSettings, project_folders
 from compound.errors import CompoundError
 from compound.records import store
 from compound.records.record import Record
@@ -54,11 +54,7 @@ def projects(
     workspace: Workspace, user: UserSettings, event: Event, warnings: list[str]
 ) -> dict[str, Workspace]:
     """The workspaces to search, this one first. Others' files and `core` rules are their own."""
-    if not user.projects:
-        return {workspace.root.name: workspace}
-    from compound.projects import folders
-
-    registered = folders(user)
+    registered = project_folders(user)
     own_names = [name for name, folder in registered.items() if folder == workspace.root.resolve()]
     own_name = next(iter(own_names), workspace.root.name)
     others = {}

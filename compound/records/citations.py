@@ -101,6 +101,8 @@ def backticked(body: str) -> list[str]:
     """Inline code that looks like a file's path. Whether it exists is for the caller to see."""
     found = []
     for code in re.findall(r"`([^`\n]{3,260})`", body):
+        if not ("." in code or "/" in code or "\\" in code):
+            continue
         path = tidy(code)
         has_suffix = re.search(r"\w\.[A-Za-z]\w{0,9}$", path)
         plain = not re.search(r"[*?<>|\"':=]|^[/~$-]|^\.\./", path)
