@@ -21,6 +21,7 @@ from compound.search.scope import Scope
 from compound.view import Json
 from compound.workspace import Workspace
 
+USUAL_LIMIT = 5
 _WARNINGS = 20
 _ECHOED_QUERY = 2000
 _FUSION_DEPTH = 20
@@ -38,7 +39,7 @@ def recall(
     workspace: Workspace,
     queries: str | Sequence[str] = (),
     *,
-    limit: int = 5,
+    limit: int = USUAL_LIMIT,
     tags: Sequence[str] = (),
     kind: str | None = None,
     files: Sequence[str] = (),

@@ -13,7 +13,7 @@ import yaml
 from support import COMPOUND, ROOT, posix_only
 
 from compound.checking.finding import SEVERITY
-from compound.cli import app
+from compound.cli.commands import build
 
 SKILLS = sorted(ROOT.glob("skills/*/SKILL.md"))
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *SKILLS])
@@ -59,7 +59,7 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=name)
 def test_commands_and_flags_exist(page):
-    root, unknown = typer.main.get_command(app.build()), []
+    root, unknown = typer.main.get_command(build()), []
     code = "\n".join(blocks(page, "sh|bash|powershell"))
     shown = re.findall(r"(?m)(?:^|\| )compound ([a-z][^\n#<|>]*)", code)
     for line in shown + re.findall(r"`compound ([a-z][^`\n]*)`", page.read_text("utf-8")):

@@ -309,3 +309,12 @@ def test_text_drops_markdown_marks_and_breaks_no_word_or_id(project, monkeypatch
     assert "Fix: Call feed(**fish) now, as the guide says · patiently" in shown
     assert " patiently…" in shown
     assert name in shown.split() and name in text(project, "list").split()
+
+
+@pytest.mark.parametrize("query", ["redis pool", "--help", "-", "", "--"])
+def test_the_plain_forms_answer_as_typer_would(project, query):
+    project.capture()
+    asked, place = ["--query", query], ["--workspace", project.root]
+    for flags in (asked, asked + place, place + asked):
+        plain = project.run("recall", *flags, stdin="redis")
+        assert plain == project.run("recall", *flags, "--format", "json", stdin="redis")

@@ -235,12 +235,12 @@ def test_a_warm_recall_loads_nothing_heavy(project, query):
         "import atexit, sys; from compound.__main__ import main;"
         "atexit.register(lambda: print(*sys.modules, file=sys.stderr)); main()"
     )
-    command = [sys.executable, "-c", script, "recall", query]
+    command = [sys.executable, "-c", script, "recall", "--query", query]
     done = subprocess.run(command, cwd=project.root, capture_output=True, check=True)
     loaded = set(done.stderr.decode().split())
-    heavy = """yaml frontmatter rich markdown_it pydantic filelock tomlkit opencc numpy onnxruntime
-        huggingface_hub mcp zstandard urllib.request logging importlib.metadata dataclasses
-        compound.capture compound.search.indexing compound.search.semantic"""
+    heavy = """typer yaml frontmatter rich markdown_it pydantic filelock tomlkit opencc numpy
+        onnxruntime huggingface_hub mcp zstandard urllib.request logging importlib.metadata
+        dataclasses compound.capture compound.search.indexing compound.search.semantic"""
     assert "compound.search.ranking" in loaded and b"redis-pool" in done.stdout
     assert loaded.intersection(heavy.split()) == set()
 

@@ -1,112 +1,22 @@
-"""The list of commands, and the one place where a failure becomes a message."""
+"""Run one command line. This is the one place where a failure becomes a message."""
 
-import importlib
 import sys
-from collections.abc import Iterable
-from typing import Annotated
-
-import typer
 
 from compound.cli import output
 from compound.errors import CompoundError, from_os_error
-
-# Under each heading of --help: the command, and the function or Typer group in this package.
-GROUPS = {
-    "Keep and find": {
-        "capture": "capture.capture",
-        "recall": "recall.recall",
-        "inspect": "inspection.inspect",
-        "list": "recall.list_records",
-    },
-    "Keep true": {
-        "check": "check.check",
-        "pin": "upkeep.pin",
-        "retire": "upkeep.retire",
-        "migrate": "upkeep.migrate",
-        "verify": "trust.verify",
-        "promote": "trust.promote",
-    },
-    "Agents": {
-        "setup": "setup.setup",
-        "doctor": "doctor.doctor",
-        "projects": "projects.app",
-        "dsh-plugin": "setup.dsh_plugin",
-        "hook": "hook.hook",
-        "log": "hook.log",
-        "mcp": "mcp.mcp",
-    },
-    "Learn and move": {
-        "extract": "extract.extract",
-        "inbox": "inbox.app",
-        "import": "exchange.import_file",
-        "export": "exchange.export",
-    },
-}
-_HELP = """Keep each verified lesson in the repository, and get it back when the problem returns.
-
-Save a lesson with `capture`, find it with `recall`, and read it with `inspect`."""
-_EXAMPLES = """Examples:
-
-`compound capture --input lesson.yaml`
-
-`compound recall --query "worker never exits on Windows"`
-
-`pytest 2>&1 | compound recall --query -`
-
-`compound inspect worker-never-exits`"""
-
-
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        print(version("dsh-compound"))
-        raise typer.Exit
-
-
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
-    ] = False,
-) -> None:
-    """Its presence makes Typer a group, even with one command loaded."""
-
-
-def build(only: Iterable[str] = ()) -> typer.Typer:
-    """The application. Loading `only` the command that was typed keeps start-up quick."""
-    wanted = set(only).intersection(name for group in GROUPS.values() for name in group)
-    app = typer.Typer(
-        callback=_root,
-        help=_HELP,
-        epilog=_EXAMPLES,
-        add_completion=not wanted,
-        rich_markup_mode="markdown",
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
-    for heading, commands in GROUPS.items():
-        for name, place in commands.items():
-            if name in wanted or not wanted:
-                module, attribute = place.split(".")
-                command = getattr(importlib.import_module(f"compound.cli.{module}"), attribute)
-                if isinstance(command, typer.Typer):
-                    app.add_typer(command, name=name, rich_help_panel=heading)
-                else:
-                    app.command(name, rich_help_panel=heading)(command)
-    return app
 
 
 def run(arguments: list[str]) -> int:
     output.use_utf8()
     try:
-        command = typer.main.get_command(build(arguments[:1]))
-        return int(command.main(arguments or ["--help"], "compound", standalone_mode=False) or 0)
+        return _dispatch(arguments)
     except CompoundError as error:
         failure = error
+    except BrokenPipeError:  # As after `| head`.
+        return 1
     except OSError as error:
         failure = from_os_error(error)
-    except typer.TyperException as error:
-        failure = CompoundError("INVALID_INPUT", f"{error.format_message()} See --help.")
-    except typer.Abort:
+    except KeyboardInterrupt:
         return 130
     except Exception as error:
         if sys.flags.dev_mode:
@@ -116,3 +26,22 @@ def run(arguments: list[str]) -> int:
     output.report(failure, arguments)
     # For `check`, 1 means findings.
     return 2 if arguments[:1] == ["check"] else 1
+
+
+def _dispatch(arguments: list[str]) -> int:
+    match arguments:
+        # Loading Typer takes a third of a recall's time, so the plainest forms do without it.
+        case ["recall", "--query", query]:
+            workspace = None
+        case ["recall", "--query", query, "--workspace", workspace]:
+            pass
+        case ["recall", "--workspace", workspace, "--query", query]:
+            pass
+        case _:
+            from compound.cli import commands
+
+            return commands.dispatch(arguments)
+    from compound.cli import answering
+
+    answering.answer([query], workspace)
+    return 0

@@ -1,15 +1,11 @@
 """`compound recall` and `compound list`."""
 
-import os
-import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from compound import disk, limits
 from compound import recall as job
-from compound.cli import options, output
-from compound.errors import CompoundError
+from compound.cli import answering, options, output
 from compound.view import Json
 from compound.workspace import Workspace
 
@@ -41,7 +37,9 @@ def recall(
     ] = None,
     tag: TagOption = None,
     kind: KindOption = None,
-    limit: Annotated[int, typer.Option(metavar="N", help="The most hits to show.")] = 5,
+    limit: Annotated[
+        int, typer.Option(metavar="N", help="The most hits to show.")
+    ] = job.USUAL_LIMIT,
     as_of: Annotated[
         str | None, typer.Option(metavar="DATE", help="Answer with what was in force that day.")
     ] = None,
@@ -56,30 +54,19 @@ def recall(
     output_format: options.FormatOption = None,
 ) -> None:
     """Find the records that answer a question, an error or a file."""
-    project = Workspace.open(workspace)
-    typed = [*(query or ()), *([" ".join(words)] if words else ())]
-    queries = [_piped() if text == "-" else text for text in dict.fromkeys(typed)]
-    with output.progress() as progress:
-        result = job.recall(
-            project,
-            queries,
-            limit=limit,
-            tags=tag or (),
-            kind=kind,
-            files=[_from_here(project, path) for path in file or ()],
-            as_of=as_of,
-            all_projects=all_projects,
-            semantic=semantic,
-            explain=explain,
-            progress=progress,
-        )
-
-    def draw(console: "Console", shown: Json) -> None:
-        from compound.cli import hits
-
-        hits.draw(console, shown, str(project.root / project.records))
-
-    output.emit(result, output_format, draw)
+    answering.answer(
+        [*(query or ()), *([" ".join(words)] if words else ())],
+        workspace,
+        output_format,
+        files=file or (),
+        limit=limit,
+        tags=tag or (),
+        kind=kind,
+        as_of=as_of,
+        all_projects=all_projects,
+        semantic=semantic,
+        explain=explain,
+    )
 
 
 def list_records(
@@ -99,20 +86,3 @@ def list_records(
         hits.draw_list(console, shown, str(project.root / project.records))
 
     output.emit(result, output_format, draw)
-
-
-def _piped() -> str:
-    data = disk.read_stream(sys.stdin.buffer, limits.QUERY_BYTES, "The query") if sys.stdin else b""
-    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
-        raise disk.not_utf8("Standard input", 1, "INVALID_INPUT")
-    if not data.strip():
-        message = "Nothing was piped in. Errors go to standard error, so add 2>&1 before the |."
-        raise CompoundError("INVALID_INPUT", message)
-    # A log may hold any bytes, and one bad line must not cost the search.
-    return data.decode("utf-8-sig", errors="replace")
-
-
-def _from_here(project: Workspace, path: str) -> str:
-    """A path is relative to the workspace, unless it is found only from the current folder."""
-    is_local = os.path.exists(path) and not os.path.exists(project.root / path)
-    return os.path.abspath(path) if is_local and project.resolve(os.path.abspath(path)) else path

@@ -1,0 +1,53 @@
+"""`compound recall`, once its flags are read."""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from compound import disk, limits, recall
+from compound.cli import output
+from compound.errors import CompoundError
+from compound.view import Json
+from compound.workspace import Workspace
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+def answer(
+    typed: list[str],
+    workspace: str | None,
+    output_format: str | None = None,
+    files: Sequence[str] = (),
+    **flags: Any,
+) -> None:
+    project = Workspace.open(workspace)
+    queries = [_piped() if text == "-" else text for text in dict.fromkeys(typed)]
+    cited = [_from_here(project, path) for path in files]
+    with output.progress() as progress:
+        result = recall.recall(project, queries, files=cited, progress=progress, **flags)
+
+    def draw(console: "Console", shown: Json) -> None:
+        from compound.cli import hits
+
+        hits.draw(console, shown, str(project.root / project.records))
+
+    output.emit(result, output_format, draw)
+
+
+def _piped() -> str:
+    data = disk.read_stream(sys.stdin.buffer, limits.QUERY_BYTES, "The query") if sys.stdin else b""
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        raise disk.not_utf8("Standard input", 1, "INVALID_INPUT")
+    if not data.strip():
+        message = "Nothing was piped in. Errors go to standard error, so add 2>&1 before the |."
+        raise CompoundError("INVALID_INPUT", message)
+    # A log may hold any bytes, and one bad line must not cost the search.
+    return data.decode("utf-8-sig", errors="replace")
+
+
+def _from_here(project: Workspace, path: str) -> str:
+    """A path is relative to the workspace, unless it is found only from the current folder."""
+    is_local = os.path.exists(path) and not os.path.exists(project.root / path)
+    return os.path.abspath(path) if is_local and project.resolve(os.path.abspath(path)) else path
