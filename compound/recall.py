@@ -54,6 +54,8 @@ def recall(
     _require_question(texts, files, limit)
     paths = [workspace.relative(citations.split_lines(file)[0]) for file in files]
     scope = Scope(tags, _kind(kind), paths, _day(as_of))
+    if "." in scope.files:
+        raise CompoundError("INVALID_INPUT", "--file takes a file or folder; `list` shows all.")
     settings, warnings = config.load_user()
     projects = _projects(workspace, settings, warnings) if all_projects else {"": workspace}
     if any("\ufffd" in text for text in texts):
@@ -238,7 +240,9 @@ def _fuse(rankings: list[list[_Hit]]) -> list[_Hit]:
     for (index, *_), places in found.items():
         best = min((match for _, match in places), key=find.order)
         score = sum(1 / (_FUSION_DAMPING + rank) for rank, _ in places)
-        fused.append(((-score, find.order(best)), _Hit(index, best._replace(score=score))))
+        fused.append(
+            ((not best.strong, -score, find.order(best)), _Hit(index, best._replace(score=score)))
+        )
     return [hit for _, hit in sorted(fused, key=lambda pair: pair[0])]
 
 

@@ -78,7 +78,8 @@ def _outputs(workspace: Workspace, before: Snapshot, after: Snapshot) -> set[str
     with workspace.lock():
         file = _state(workspace) / "check-outputs.json"
         with suppress(OSError, ValueError):
-            made |= before.keys() & json.loads(file.read_bytes())
+            earlier = before.keys() & json.loads(file.read_bytes())
+            made |= {path for path in earlier if before[path].written}  # Committed, it is code.
         disk.write_atomic(file, json.dumps(sorted(made)).encode())
     return made | {path for path in before if after.get(path) != before[path]}
 

@@ -253,3 +253,62 @@ def test_a_query_in_gbk_is_a_warning(project):
     project.capture()
     result = project.ok("recall", "--query", "-", stdin="连接池耗尽".encode("gbk"))
     assert "not UTF-8" in result["warnings"][0]
+
+
+FRAME = "\n    at Module._compile (node:internal/modules/cjs/loader:1256:14)"
+DENIED = r"PermissionError: [WinError 5] Access is denied: 'C:\\Users\\{}\\Temp\\{}\\cache.db'"
+UNKNOWN = (
+    "'{}' is not recognized as an internal or external command,{}operable program or batch file."
+)
+
+
+@pytest.mark.parametrize(
+    ("symptom", "again", "near_miss"),
+    [
+        (
+            "AttributeError: 'NoneType' object has no attribute 'email'",
+            "E   AttributeError: 'NoneType' object has no attribute 'email'",
+            "AttributeError: 'NoneType' object has no attribute 'group'",
+        ),
+        (
+            "Error: connect ECONNREFUSED 127.0.0.1:6379",
+            "Error: connect ECONNREFUSED 10.0.0.7:6379",
+            "Error: connect ECONNREFUSED 127.0.0.1:5432",
+        ),
+        (
+            "无法将“pnpm”项识别为 cmdlet、函数、脚本文件或可运行程序的名称。",
+            "pnpm : 无法将“pnpm”项识别为 cmdlet、函数、脚本文件或可运行程序的名称。",
+            "cargo : 无法将“cargo”项识别为 cmdlet、函数、脚本文件或可运行程序的名称。",
+        ),
+        (UNKNOWN.format("pnpm", " "), UNKNOWN.format("pnpm", "\n"), UNKNOWN.format("cmake", "\n")),
+        (
+            f"Error [ERR_REQUIRE_ESM]: require() of ES Module chalk not supported.{FRAME}",
+            "Error [ERR_REQUIRE_ESM]: require() of ES Module chalk not supported.",
+            f"ReferenceError: window is not defined{FRAME}",
+        ),
+        (
+            DENIED.format("alice", "tmpk3j"),
+            DENIED.format("bob", "tmpq8z"),
+            DENIED.format("alice", "tmpk3j").replace("5] Access is denied", "2] No such file"),
+        ),
+        (
+            "OrderNotFound: order 3f2b8c1e-9a4d-4e7b-b1c2-5d6e7f8a9b0c does not exist",
+            "OrderNotFound: order 7c9e6679-7425-40de-944b-e07fc1f90ae7 does not exist",
+            "UserNotFound: user 3f2b8c1e-9a4d-4e7b-b1c2-5d6e7f8a9b0c does not exist",
+        ),
+    ],
+)
+def test_the_same_error_is_strong_and_a_near_miss_is_not(project, symptom, again, near_miss):
+    def matches(query):
+        return [hit["match"] for hit in project.ok("recall", "--query", query)["results"]]
+
+    project.capture(symptoms=[symptom])
+    assert matches(again) == matches(f"Building\nLinking\n{again}") == ["strong"]
+    assert "strong" not in matches(near_miss) + matches(f"Building\nLinking\n{near_miss}")
+
+
+def test_fusion_keeps_a_strong_hit_above_weak_ones(project):
+    project.capture(symptoms=["KeyError: 'tenant_id'"])
+    project.write("docs/solutions/other.md", "# Notes on tools\n\nWe use pnpm, chalk and vite.\n")
+    flags = ["--query", "chalk", "--query", "vite", "--query", "KeyError: 'tenant_id'"]
+    assert project.found("pnpm", *flags) == ["redis-pool", "other"]

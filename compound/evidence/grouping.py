@@ -18,11 +18,14 @@ _LEVELS = (
     "and &&",
     "not",
     "== != === !== < > <= >= in is",
-    "| ^ &",
+    "|",
+    "^",
+    "&",
     "+ -",
     "* / %",
+    "as",
     "! ~ await",
-    ".",
+    ". ?.",
 )
 _RANKS = {word: rank for rank, level in enumerate(_LEVELS) for word in level.split()}
 _ATOM = len(_LEVELS)
@@ -79,5 +82,8 @@ def _changes_meaning(before: str, inside: list[str], after: str) -> bool:
         return before in ("(", "[", ",") or after == "," or after in _RANKS
     loosest = min(_RANKS.get(word, _ATOM) for word in inside)
     left = -1 if before in ("if", "else", "in", "?") else _RANKS.get(before, -1)
+    right = _RANKS["."] if after in ("(", "[") else _RANKS.get(after, -1)
+    if _RANKS["|"] <= loosest <= _RANKS["&"] and _RANKS["=="] in (left, right):
+        return True  # The languages disagree on `a & b == c`.
     # `a - (b - c)` is not `a - b - c`.
-    return loosest < max(left, _RANKS.get(after, -1)) or (loosest == left and before in "-/%")
+    return loosest < max(left, right) or (loosest == left and before in "-*/%")

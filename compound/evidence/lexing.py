@@ -25,7 +25,7 @@ _SYNTAX = {
     "braces": (_SLASHES, rf"{_TRIPLE}|{_STRING}|{_CHARACTER}|`[^`]*`?|//go:.*"),
 }
 _NUMBER = r"(?<![\w)\]])\.\d+|\d+\.(?![.A-Za-z_])\d*"
-_OTHER = rf"{_NUMBER}|[\w$]+|[=!]==?|[<>:]=|=>|->|\+\+|--|&&|\|\||\?\?|\S"
+_OTHER = rf"{_NUMBER}|[\w$]+|[=!]==?|[<>:]=|=>|->|\+\+|--|&&|\|\||\?\?|\?\.(?!\d)|\S"
 
 
 class Token(NamedTuple):

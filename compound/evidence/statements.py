@@ -25,7 +25,7 @@ _LANGUAGES = {suffix: name for name, known in _SUFFIXES.items() for suffix in kn
 _SHORT_GROUP = 60
 _INFIX = {*"=+/%|^.,?:", "&&", "||", "??", "=>", "->", ":=", "==", "!=", "===", "!==", "<=", ">="}
 _CONTINUES_BEFORE = _INFIX | {*"-*&<(["}
-_CONTINUES_AFTER = _INFIX | {*">{)]"}
+_CONTINUES_AFTER = _INFIX | {*">{)]", "?."}
 _BLOCK_WORDS = {"if", "elif", "else", "for", "while", "try", "except", "finally", "with", "def"}
 _BLOCK_WORDS |= {"class", "async"}
 

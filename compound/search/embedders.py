@@ -21,7 +21,7 @@ _WEIGHTS = (
 )
 _TOKENS = 128
 _ENDPOINT_SECONDS = 60
-_ENDPOINT_TEXTS = 64
+_ENDPOINT_TEXTS = 10  # DashScope takes no more.
 
 Vectors = NDArray[np.float32]
 

@@ -4,9 +4,11 @@ This evidence needs no counts, so it is worth the same with one record as with t
 """
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 from compound.records.record import Record
+from compound.search import particulars
 from compound.search.query import Query, line_terms
 from compound.search.tokens import is_unspaced
 from compound.search.vocabulary import GRAMMAR_CHARACTERS, is_everyday
@@ -16,46 +18,75 @@ _SPECIFIC = "!"  # Marks a line that is telling enough to identify the problem b
 _VERBATIM = "="  # Marks a symptom known only by its values, such as `assert -1 == 5`, as written.
 _SPECIFIC_TITLE, _SPECIFIC_SYMPTOM, _LONG_SYMPTOM = 2.0, 1.3, 6
 _CODE = r"\b(?:[A-Z][A-Z_]{4,}|[A-Z]+-?\d{3,})\b"  # ECONNRESET, TS2322
-_NEARLY_ALL = 0.85
+# Unrelated errors pass through the same frames.
+_FRAME = r'(?m)^(?:Traceback .*|[ \t]*File ".*(?:\n {4}.*)*|[ \t]*at \S+(?: ?\(.*\)|:\d+))$'
+_NEARLY_ALL, _SAME_WORDING, _ALIKE = 0.85, 0.8, 0.4
 _DAMPING = 2  # A short line is easily matched by chance.
 
 
 class Quote(NamedTuple):
     share: float = 0.0  # From 0 to below 1: how much of a line the query holds, and how long it is.
     whole: bool = False  # Nearly all of a specific line.
+    near_miss: bool = False  # A symptom's wording, about something else.
+
+
+def signs(record: Record) -> str:
+    """The symptoms and aliases, without stack frames."""
+    return re.sub(_FRAME, "", "\n".join([*record.symptoms, *record.aliases]))
 
 
 def quotable(record: Record) -> str:
-    """The terms of the title, and of each line of each symptom and alias."""
+    """A row for the title, and for each line of each symptom and alias: its terms, and after
+    tabs any particulars."""
     title = line_terms(record.title[:_LINE_LENGTH])
-    lines = [(title, _total(title) >= _SPECIFIC_TITLE)]
-    verbatim = []
-    for line in "\n".join([*record.symptoms, *record.aliases]).splitlines()[:_LINES]:
-        found = line_terms(line[:_LINE_LENGTH])
+    rows = [_SPECIFIC * (_total(title) >= _SPECIFIC_TITLE) + " ".join(title)] * bool(title)
+    for written in signs(record).splitlines()[:_LINES]:
+        line = " ".join(written[:_LINE_LENGTH].split())
+        found = line_terms(line)
         is_code = re.search(_CODE, line) and not all(map(is_everyday, found))
-        is_long = len(set(found)) >= _LONG_SYMPTOM and not line.startswith("Traceback")
-        lines.append((found, bool(is_code) or is_long or _total(found) >= _SPECIFIC_SYMPTOM))
-        numbers = set(re.findall(r"-?\d+", line[:_LINE_LENGTH]))
-        if not lines[-1][1] and len(numbers) > 1 and numbers != {"0", "1"}:
-            verbatim.append(_VERBATIM + " ".join(line[:_LINE_LENGTH].split()))
-    marked = [_SPECIFIC * specific + " ".join(found) for found, specific in lines if found]
-    return "\n".join(marked + verbatim)
+        is_long = len(set(found)) >= _LONG_SYMPTOM
+        is_specific = bool(is_code) or is_long or _total(found) >= _SPECIFIC_SYMPTOM
+        if found:
+            marks = particulars.of(line)
+            rows.append("\t".join([_SPECIFIC * is_specific + " ".join(found), *marks * any(marks)]))
+        numbers = set(re.findall(r"-?\d+", line))
+        if not is_specific and len(numbers) > 1 and numbers != {"0", "1"}:
+            rows.append(_VERBATIM + line)
+    return "\n".join(rows)
 
 
-def best(quotable_lines: str, query: Query) -> Quote:
-    share, whole = 0.0, False
-    for line in quotable_lines.splitlines():
-        if line.startswith(_VERBATIM):
-            asked_lines = (["", *asked.split()] for asked in query.text.split("\n"))
-            whole |= any(" ".join(words).endswith(f" {line[1:]}") for words in asked_lines)
+def best(rows: str, query: Query) -> Quote:
+    share, whole, near_miss = 0.0, False, False
+    for row in filter(None, rows.split("\n")):
+        if row.startswith(_VERBATIM):
+            spaced = (" ".join(["", *asked.split()]) for asked in query.text.split("\n"))
+            whole |= any(asked.endswith(f" {row[1:]}") for asked in spaced)
             continue
-        found = set(line.removeprefix(_SPECIFIC).split())
-        if len(found & query.terms) >= min(2, len(found)):
-            total = _total(found)
-            held = max(_total(found & asked) for asked in query.lines)
-            share = max(share, held / (total + _DAMPING))
-            whole |= line.startswith(_SPECIFIC) and held >= _NEARLY_ALL * total
-    return Quote(share, whole)
+        terms, *marks = row.removeprefix(_SPECIFIC).split("\t")
+        found = set(terms.split())
+        if len(found & query.terms) < min(2, len(found)):
+            continue
+        total, held = _total(found), max(_total(found & asked) for asked in query.lines)
+        share = max(share, held / (total + _DAMPING))
+        if marks and _is_about_another(marks, found, query):
+            near_miss = True
+        elif row.startswith(_SPECIFIC):
+            if len(found) >= _LONG_SYMPTOM:  # A long message may be wrapped.
+                held = max([held, *(_total(found & (a | b)) for a, b in pairwise(query.lines))])
+            whole |= held >= _NEARLY_ALL * total
+    return Quote(share, whole, near_miss)
+
+
+def _is_about_another(marks: list[str], found: set[str], query: Query) -> bool:
+    wording = found.difference(line_terms(" ".join(marks)))
+    if not any(marks[1:]) and _total(wording & query.terms) < _SAME_WORDING * _total(wording):
+        return False  # It has only a name, in prose, where that is an example.
+    alike = (
+        line
+        for line, terms in zip(query.text.split("\n"), query.lines, strict=False)
+        if len(found & terms) >= _ALIKE * len(found)
+    )
+    return any(particulars.differ(marks, line, query.text) for line in alike)
 
 
 def _total(terms: list[str] | set[str]) -> float:

@@ -47,6 +47,7 @@ class Evidence(NamedTuple):
     focus: float  # The share of the query that is in the head or the opening.
     quoted: bool  # Whether the query repeats the title, a symptom or an alias.
     related: bool  # Whether the record is worth listing at all.
+    near_miss: bool  # Whether the query has a symptom's wording, about something else.
 
 
 class Scorer:
@@ -96,7 +97,7 @@ class Scorer:
         quote = quotes.best(fields.quotable, self._query)
         score = sum(found.values()) + quote.share**2
         related = quote.whole or self._is_related(score, found, fields.head)
-        return Evidence(score, found, self._share(prominent), quote.whole, related)
+        return Evidence(score, found, self._share(prominent), quote.whole, related, quote.near_miss)
 
     def _is_related(self, score: float, found: dict[str, float], head: str) -> bool:
         specific = list(filter(_is_specific, found))
@@ -110,7 +111,7 @@ class Scorer:
 
     def is_strong(self, evidence: Evidence, rival: float) -> bool:
         """`rival` is the best score of any other lesson."""
-        clear = margin(evidence, rival) >= self.bar
+        clear = margin(evidence, rival) >= self.bar and not evidence.near_miss
         return evidence.quoted or (clear and any(map(_is_specific, evidence.terms)))
 
 

@@ -3,7 +3,7 @@
 import json
 
 # Raise this whenever the tables, the terms or the parsing of records change.
-VERSION = 5
+VERSION = 6
 SCHEMA = """
     CREATE TABLE files (path TEXT PRIMARY KEY, signature INT, digest TEXT, warnings TEXT)
         WITHOUT ROWID;
