@@ -8,6 +8,7 @@ import yaml
 from compound import limits
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_HARMLESS_DEPTH = 200  # Each level of nesting needs a mark, so a text with fewer is parsed once.
 # YAML 1.1 folds these as line breaks, though editors and JSON keep them as text.
 _BREAKS, _STAND_INS = "\x85\u2028\u2029", "\ufdd0\ufdd1\ufdd2"
 _SHOW_BREAKS = str.maketrans(_STAND_INS, _BREAKS)
@@ -57,6 +58,8 @@ def load(text: str) -> tuple[Any, list[Loss]]:
 
 def _refuse_deep_nesting(text: str) -> None:
     # Checked on the event stream, because libyaml's composer would overflow the C stack.
+    if len(text) < limits.YAML_VALUES and sum(map(text.count, "[{-?:")) < _HARMLESS_DEPTH:
+        return
     depth = 0
     for count, event in enumerate(yaml.parse(text, _LOADER)):
         depth += isinstance(event, yaml.CollectionStartEvent)
@@ -81,7 +84,8 @@ class _Builder:
     def value(self, node: yaml.Node, depth: int) -> Any:
         # Long text counts for more, so that aliases cannot multiply it.
         self._values += 1 + (len(node.value) // 100 if isinstance(node, yaml.ScalarNode) else 0)
-        _refuse_excess(node.start_mark.line + 1, depth, self._values)
+        nesting = depth + isinstance(node, yaml.CollectionNode)
+        _refuse_excess(node.start_mark.line + 1, nesting, self._values)
         if isinstance(node, yaml.SequenceNode):
             return [self.value(item, depth + 1) for item in node.value]
         if isinstance(node, yaml.MappingNode):
