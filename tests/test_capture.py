@@ -101,7 +101,7 @@ def test_a_yaml_draft_from_anywhere(project, tmp_path, ending, encoding):
     [
         (json.dumps(lesson(title="连接池"), ensure_ascii=False).encode("gbk"), "not UTF-8"),
         (json.dumps(lesson()).encode("utf-16"), "not UTF-8"),
-        ('{"title": "a",\n}', "line 2"),
+        ('{\n"title": "a",}', "line 2"),
         ('{"title": "a", "title": "b"}', "twice"),
         ("title: Fails since PR #12", "comment"),
         ("title: `make` hangs", "line 1"),

@@ -264,7 +264,7 @@ def test_nothing_is_written_through_a_linked_state_folder(chat, tmp_path):
 
 
 def indexed(project):
-    with closing(sqlite3.connect(state_of(project) / "index.sqlite", 60)) as index:
+    with closing(sqlite3.connect(state_of(project) / "index.sqlite", timeout=60)) as index:
         tables = index.execute("SELECT 1 FROM sqlite_master WHERE name = 'files'").fetchall()
         return tables and index.execute("SELECT count(*) FROM files").fetchone()[0]
 

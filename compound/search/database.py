@@ -48,7 +48,7 @@ class Database:
         self._connection = None
 
     def _connect(self) -> sqlite3.Connection:
-        db = sqlite3.connect(self._path or ":memory:", self._wait, isolation_level=None)
+        db = sqlite3.connect(self._path or ":memory:", timeout=self._wait, isolation_level=None)
         self._connection, self._inode = db, self._file_inode()
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute("PRAGMA temp_store = MEMORY")  # A sandbox may have no temporary folder.
