@@ -13,8 +13,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from compound.evidence import anchoring
-from compound.evidence.anchors import Source
+from compound.anchors import anchoring
+from compound.anchors.anchors import Source
 
 
 def main() -> None:

@@ -22,8 +22,8 @@ from pathlib import Path
 from hook_replay import COMPOUND, Json, copy_corpus, event_of, read_queries, use_settings
 
 import compound
-from compound.coach.report import report
-from compound.workspace import Workspace
+from compound.hook.report import report
+from compound.project.workspace import Workspace
 
 CITED = "src/editor.ts"
 PASSING_LOG = "".join(f"tests/test_{n}.py::test_error_handling PASSED\n" for n in range(200))

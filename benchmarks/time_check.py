@@ -18,8 +18,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from compound.evidence import anchoring
-from compound.evidence.anchors import Source
+from compound.anchors import anchoring
+from compound.anchors.anchors import Source
 from compound.records import citations, edit, header
 from compound.records.citations import Citation
 

@@ -12,22 +12,23 @@ from datetime import date
 from pathlib import PurePath
 from typing import Any, cast
 
-from compound import capture as _capture
-from compound import check as _check
-from compound import disk, limits
-from compound import inspection as _inspection
-from compound import migrate as _migrate
-from compound import pin as _pin
-from compound import projects as _projects
-from compound import recall as _recall
-from compound import retire as _retire
-from compound import verify as _verify
-from compound.errors import CompoundError, from_os_error
-from compound.learn import exchange as _exchange
-from compound.learn import extract as _extract
-from compound.learn import inbox as _inbox
-from compound.learn import promote as _promote
-from compound.masking import mask
+from compound.base import disk, limits
+from compound.base.errors import CompoundError, from_os_error
+from compound.base.masking import mask
+from compound.extract import extract as _extract
+from compound.inbox import exchange as _exchange
+from compound.inbox import inbox as _inbox
+from compound.jobs import capture as _capture
+from compound.jobs import check as _check
+from compound.jobs import inspection as _inspection
+from compound.jobs import migrate as _migrate
+from compound.jobs import pin as _pin
+from compound.jobs import projects as _projects
+from compound.jobs import promote as _promote
+from compound.jobs import recall as _recall
+from compound.jobs import retire as _retire
+from compound.jobs import verify as _verify
+from compound.project.workspace import Workspace
 from compound.results import (
     ApproveAllResult,
     ApproveResult,
@@ -54,7 +55,6 @@ from compound.results import (
     RetireResult,
     VerifyResult,
 )
-from compound.workspace import Workspace
 
 __all__ = [
     "ApproveAllResult",

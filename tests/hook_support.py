@@ -8,7 +8,7 @@ import time
 
 from support import COMPOUND, OWN
 
-from compound import config
+from compound.project import config
 
 SYMPTOM = "KeyError: 'tenant_id'"
 LESSON = "Copy the tenant into the job payload."

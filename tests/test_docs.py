@@ -12,8 +12,8 @@ import typer
 import yaml
 from support import COMPOUND, ROOT, posix_only
 
-from compound.checking.finding import SEVERITY
 from compound.cli.commands import build
+from compound.jobs.check.finding import SEVERITY
 
 SKILLS = sorted(ROOT.glob("skills/*/SKILL.md"))
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *SKILLS])

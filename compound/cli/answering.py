@@ -5,11 +5,12 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from compound import disk, limits, recall
+from compound.base import disk, limits
+from compound.base.errors import CompoundError
 from compound.cli import output
-from compound.errors import CompoundError
-from compound.view import Json
-from compound.workspace import Workspace
+from compound.jobs import recall
+from compound.jobs.view import Json
+from compound.project.workspace import Workspace
 
 if TYPE_CHECKING:
     from rich.console import Console

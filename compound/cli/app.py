@@ -2,8 +2,8 @@
 
 import sys
 
+from compound.base.errors import CompoundError, from_os_error
 from compound.cli import output
-from compound.errors import CompoundError, from_os_error
 
 
 def run(arguments: list[str]) -> int:

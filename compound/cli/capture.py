@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from compound import capture as job
+from compound.base.errors import CompoundError
 from compound.cli import drafts, options, output
-from compound.errors import CompoundError
-from compound.view import Json
-from compound.workspace import Workspace
+from compound.jobs import capture as job
+from compound.jobs.view import Json
+from compound.project.workspace import Workspace
 
 if TYPE_CHECKING:
     from rich.console import Console

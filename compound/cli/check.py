@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from compound import check as job
-from compound import git
 from compound.cli import options, output
-from compound.view import Json
-from compound.workspace import Workspace
+from compound.jobs import check as job
+from compound.jobs.view import Json
+from compound.project import git
+from compound.project.workspace import Workspace
 
 if TYPE_CHECKING:
     from rich.console import Console

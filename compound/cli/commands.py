@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from compound.errors import CompoundError
+from compound.base.errors import CompoundError
 
 # Under each heading of --help: the command, and the function or Typer group in this package.
 GROUPS = {

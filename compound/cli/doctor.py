@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from compound.cli import options, output
-from compound.view import Json
+from compound.jobs.view import Json
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from compound import disk, limits
-from compound.errors import CompoundError
+from compound.base import disk, limits
+from compound.base.errors import CompoundError
+from compound.project.workspace import Workspace
 from compound.records import draft
-from compound.workspace import Workspace
 
 TEMPLATE = """\
 # One verified lesson. Write the text indented under each `|-`. Leave it unchanged to cancel.

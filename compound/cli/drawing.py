@@ -5,7 +5,7 @@ from rich.console import Console
 from rich.markdown import Markdown
 from rich.text import Text
 
-from compound.view import Json
+from compound.jobs.view import Json
 
 _COLOURS = {"fresh": "green", "intact": "green", "stale": "red", "drifted": "yellow"}
 

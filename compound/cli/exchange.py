@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from compound import disk
+from compound.base import disk
+from compound.base.errors import CompoundError
 from compound.cli import options, output
-from compound.errors import CompoundError
-from compound.learn import exchange
-from compound.view import Json
-from compound.workspace import Workspace
+from compound.inbox import exchange
+from compound.jobs.view import Json
+from compound.project.workspace import Workspace
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from compound.base.errors import CompoundError
 from compound.cli import inbox, options, output
-from compound.errors import CompoundError
-from compound.view import Json
-from compound.workspace import Workspace
+from compound.jobs.view import Json
+from compound.project.workspace import Workspace
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -31,7 +31,7 @@ def extract(
     output_format: options.FormatOption = None,
 ) -> None:
     """Draw candidate lessons from agents' logs into the inbox."""
-    from compound.learn import extract as job
+    from compound.extract import extract as job
 
     if bool(paths) + latest + all_logs > 1:
         raise CompoundError("INVALID_INPUT", "Give only one of --latest, --all and paths.")

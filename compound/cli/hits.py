@@ -9,9 +9,9 @@ from rich.table import Table
 from rich.text import Text
 
 from compound.cli import drawing, output
+from compound.jobs.view import Json
 from compound.search import passage
 from compound.search.query import parse
-from compound.view import Json
 
 _WIDTH = 100
 _WARNINGS = 1

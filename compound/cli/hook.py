@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from compound.cli import options, output
-from compound.coach import report
-from compound.view import Json
-from compound.workspace import Workspace
+from compound.hook import report
+from compound.jobs.view import Json
+from compound.project.workspace import Workspace
 
 if TYPE_CHECKING:
     from rich.console import Console

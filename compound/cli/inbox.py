@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from compound.base.errors import CompoundError
 from compound.cli import capture, drafts, options, output
-from compound.errors import CompoundError
-from compound.learn import inbox as job
+from compound.inbox import inbox as job
+from compound.jobs.view import Json
+from compound.project.workspace import Workspace
 from compound.records import draft
-from compound.view import Json
-from compound.workspace import Workspace
 
 if TYPE_CHECKING:
     from rich.console import Console

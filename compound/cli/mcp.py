@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from compound.errors import CompoundError
-from compound.workspace import Workspace
+from compound.base.errors import CompoundError
+from compound.project.workspace import Workspace
 
 
 def mcp(

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from compound.errors import CompoundError
+from compound.base.errors import CompoundError
+from compound.project.workspace import Workspace
 from compound.records import store
-from compound.workspace import Workspace
 
 Format = Literal["text", "json"]
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
-from compound.errors import CompoundError
-from compound.masking import mask
+from compound.base.errors import CompoundError
+from compound.base.masking import mask
 
 if TYPE_CHECKING:
     from rich.console import Console

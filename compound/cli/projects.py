@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from compound import projects
 from compound.cli import options, output
-from compound.view import Json
-from compound.workspace import Workspace
+from compound.jobs import projects
+from compound.jobs.view import Json
+from compound.project.workspace import Workspace
 
 if TYPE_CHECKING:
     from rich.console import Console

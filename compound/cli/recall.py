@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from compound import recall as job
 from compound.cli import answering, options, output
-from compound.view import Json
-from compound.workspace import Workspace
+from compound.jobs import recall as job
+from compound.jobs.view import Json
+from compound.project.workspace import Workspace
 
 if TYPE_CHECKING:
     from rich.console import Console

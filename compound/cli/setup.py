@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from compound.base.errors import CompoundError
 from compound.cli import options, output
-from compound.errors import CompoundError
 from compound.hosts import dsh_command
-from compound.view import Json
-from compound.workspace import Workspace
+from compound.jobs.view import Json
+from compound.project.workspace import Workspace
 
 if TYPE_CHECKING:
     from rich.console import Console

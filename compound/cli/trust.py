@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from compound import verify as verification
 from compound.cli import options, output
-from compound.learn import promote as promotion
-from compound.view import Json
-from compound.workspace import Workspace
+from compound.jobs import promote as promotion
+from compound.jobs import verify as verification
+from compound.jobs.view import Json
+from compound.project.workspace import Workspace
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from compound import migrate as migration
-from compound import pin as pinning
-from compound import retire as retirement
 from compound.cli import options, output
-from compound.view import Json
-from compound.workspace import Workspace
+from compound.jobs import migrate as migration
+from compound.jobs import pin as pinning
+from compound.jobs import retire as retirement
+from compound.jobs.view import Json
+from compound.project.workspace import Workspace
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -1,1 +1,1 @@
-"""What is known about the code that a record cites: fingerprints, anchors and receipts."""
+"""What is known about the code that a record cites."""

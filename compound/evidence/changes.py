@@ -5,14 +5,15 @@ import hashlib
 from contextlib import suppress
 from typing import Any
 
-from compound import git, limits
-from compound.errors import CompoundError
-from compound.evidence import anchors
-from compound.evidence.anchors import Source
+from compound.anchors import anchors
+from compound.anchors.anchors import Source
+from compound.base import limits
+from compound.base.errors import CompoundError
+from compound.base.masking import mask
 from compound.evidence.fingerprint import CitedFile
 from compound.evidence.freshness import FileState
-from compound.masking import mask
-from compound.workspace import Workspace
+from compound.project import git
+from compound.project.workspace import Workspace
 
 _ANCHOR_LINES, _DIFF_LINES, _LINE_WIDTH = 12, 80, 200
 _REVISIONS = 50  # How far back the pinned version is sought.

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 
-from compound import git, limits
-from compound.errors import CompoundError
-from compound.evidence import anchoring, anchors
-from compound.evidence.anchors import Lines, Source
+from compound.anchors import anchoring, anchors
+from compound.anchors.anchors import Lines, Source
+from compound.base import limits
+from compound.base.errors import CompoundError
 from compound.evidence.fingerprint import CitedFile
+from compound.project import git
+from compound.project.workspace import Workspace
 from compound.records.citations import Anchor, Citation, split_lines
-from compound.workspace import Workspace
 
 # Anchors made without being asked for, so that a record stays short enough to review.
 _ANCHORS_PER_RECORD, _MOST_PER_FILE, _FEWEST_PER_FILE = 16, 8, 2

@@ -4,11 +4,11 @@ import hashlib
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from compound import disk, limits
-from compound.workspace import Workspace
+from compound.base import disk, limits
+from compound.project.workspace import Workspace
 
 if TYPE_CHECKING:
-    from compound.evidence.anchors import Source
+    from compound.anchors.anchors import Source
 
 
 class CitedFile:
@@ -32,7 +32,7 @@ class CitedFile:
     @cached_property
     def source(self) -> "Source | None":
         """None for a file that cannot be anchored."""
-        from compound.evidence.anchors import Source
+        from compound.anchors.anchors import Source
 
         can_anchor = self._is_text and len(self.data) <= limits.ANCHORED_FILE_BYTES
         return Source(self.path, self.data) if can_anchor else None

@@ -6,11 +6,11 @@ from functools import cached_property
 from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
-from compound.errors import CompoundError
+from compound.base.errors import CompoundError
 from compound.evidence.fingerprint import CitedFile
+from compound.project.workspace import Workspace
 from compound.records.citations import Anchor, Citation
 from compound.records.record import Record
-from compound.workspace import Workspace
 
 if TYPE_CHECKING:
     from compound.evidence.moves import Moves
@@ -97,7 +97,7 @@ class Evidence:
             return FileState(citation, "unchanged", "fresh")
         if not citation.anchors:
             return FileState(citation, "changed", "drifted")
-        from compound.evidence import anchors
+        from compound.anchors import anchors
 
         source = file.source
         if source is None or not all(map(anchors.is_valid, citation.anchors)):

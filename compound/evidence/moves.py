@@ -6,12 +6,14 @@ from collections import defaultdict
 from contextlib import suppress
 from functools import cached_property
 
-from compound import git, limits
-from compound.errors import CompoundError
-from compound.evidence import anchors, tree
+from compound.anchors import anchors
+from compound.base import limits
+from compound.base.errors import CompoundError
 from compound.evidence.fingerprint import CitedFile
+from compound.project import git
+from compound.project.files import code_files
+from compound.project.workspace import Workspace
 from compound.records.citations import Citation
-from compound.workspace import Workspace
 
 _RECENT_COMMITS = 300
 # Under another name, a file is known by its anchors only if they hold this many words.
@@ -90,7 +92,7 @@ class Moves:
     def _by_suffix(self) -> dict[str, list[str]]:
         groups = defaultdict(list)
         with suppress(CompoundError):
-            for path in tree.files(self._workspace):
+            for path in code_files(self._workspace):
                 groups[posixpath.splitext(path)[1]].append(path)
         return groups
 

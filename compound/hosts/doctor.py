@@ -10,17 +10,18 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from typing import Literal, NamedTuple, get_args
 
-from compound import config, git, projects
-from compound.coach.decision import silenced_by
-from compound.errors import CompoundError, from_os_error
+from compound.base.errors import CompoundError, from_os_error
+from compound.base.masking import mask_all
+from compound.hook.decision import silenced_by
 from compound.hosts import program, setup
 from compound.hosts.dsh_command import served_models
 from compound.hosts.setup import dsh
 from compound.hosts.setup.plan import Plan
-from compound.masking import mask_all
+from compound.jobs import projects
+from compound.jobs.view import Json
+from compound.project import config, git
+from compound.project.workspace import Workspace
 from compound.records import store
-from compound.view import Json
-from compound.workspace import Workspace
 
 _OpenWorkspace = Callable[[], Workspace]
 

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from compound import config
-from compound.errors import CompoundError, from_os_error
-from compound.masking import mask
-from compound.view import Json
-from compound.workspace import Workspace
+from compound.base.errors import CompoundError, from_os_error
+from compound.base.masking import mask
+from compound.jobs.view import Json
+from compound.project import config
+from compound.project.workspace import Workspace
 
 _USAGE = """/compound               the status
 /compound search WORDS  find saved lessons
@@ -45,7 +45,7 @@ def answer(cwd: str, typed: str) -> Json:
 
 
 def _status(workspace: Workspace) -> str:
-    from compound.coach.decision import silenced_by
+    from compound.hook.decision import silenced_by
     from compound.records import store
 
     settings, warnings = config.load_user()
@@ -63,7 +63,7 @@ def _status(workspace: Workspace) -> str:
 
 
 def _search(workspace: Workspace, words: str) -> str:
-    from compound.recall import recall
+    from compound.jobs.recall import recall
 
     result = recall(workspace, words, all_projects=config.load_user()[0].hook.all_projects)
     lines = [
@@ -75,7 +75,7 @@ def _search(workspace: Workspace, words: str) -> str:
 
 
 def served_models(chat: config.ChatSettings) -> list[str]:
-    from compound import endpoint
+    from compound.project import endpoint
 
     if not chat.url:
         raise CompoundError(

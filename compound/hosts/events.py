@@ -4,8 +4,8 @@ import os
 import re
 from typing import Any
 
-from compound.coach.triggers import Event, clipped
-from compound.hosts import shell
+from compound.hook.triggers import Event, clipped
+from compound.shell import rough
 
 _SHELLS = ("bash", "pwsh", "powershell", "shell", "exec_command", "")
 _FILE_TOOLS = ("read", "edit", "write", "multiedit", "notebookedit")
@@ -75,18 +75,18 @@ def _tool_call(event: Event, payload: dict[str, Any]) -> Event:
 def _command(event: Event, payload: dict[str, Any]) -> Event:
     command = _text(payload.get("tool_input"), "command", "cmd")
     if payload.get("is_interrupt") is True:
-        return event._replace(skip="interrupted", text=shell.outline(command))
+        return event._replace(skip="interrupted", text=rough.outline(command))
     output, failed = _outcome(event, payload)
-    steps = shell.steps(command)
-    if failed is None or (not failed and shell.hides_status(command)):
-        failed = not shell.only_quotes(steps) and shell.reads_as_failure(output)
+    steps = rough.steps(command)
+    if failed is None or (not failed and rough.hides_status(command)):
+        failed = not rough.only_quotes(steps) and rough.reads_as_failure(output)
     if failed:
         return event._replace(trigger="failure", text=_unframed(clipped(output)))
     # Codex has no tool for reading, and other agents often do without theirs.
     folder = os.path.join(event.cwd, _text(payload.get("tool_input"), "workdir"))
-    if files := shell.files_read(steps, folder):
+    if files := rough.files_read(steps, folder):
         return event._replace(trigger="file", files=tuple(files[:_MOST_FILES]))
-    return event._replace(skip="passed", text=shell.outline(command))
+    return event._replace(skip="passed", text=rough.outline(command))
 
 
 def _outcome(event: Event, payload: dict[str, Any]) -> tuple[str, bool | None]:

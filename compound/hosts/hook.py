@@ -12,8 +12,8 @@ from contextlib import suppress
 from io import BufferedReader
 from typing import Any, cast
 
-from compound import disk, limits
-from compound.coach.decision import Decision
+from compound.base import disk, limits
+from compound.hook.decision import Decision
 from compound.hosts import events
 
 _GRACE_SECONDS = 0.2  # For cards that were chosen in time to be logged and printed.

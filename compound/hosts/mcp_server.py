@@ -13,9 +13,9 @@ from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError, UnexpectedToolError
 from mcp.types import Tool, ToolAnnotations
 
-from compound.errors import CompoundError, from_os_error
+from compound.base.errors import CompoundError, from_os_error
+from compound.base.masking import mask
 from compound.hosts import mcp_tools as tools
-from compound.masking import mask
 
 # Codex wants the first 512 characters to stand alone.
 INSTRUCTIONS = (

@@ -5,10 +5,11 @@ from typing import Annotated, Any, TypeVar, cast, get_args
 
 from pydantic import Field, WithJsonSchema
 
-from compound import api, limits
-from compound.errors import CompoundError
+from compound import api
+from compound.base import limits
+from compound.base.errors import CompoundError
+from compound.project.workspace import Workspace
 from compound.results import Metadata
-from compound.workspace import Workspace
 
 _PAGE = 50  # Hosts cut a long result short, or refuse it.
 _Result = TypeVar("_Result")

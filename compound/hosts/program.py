@@ -7,7 +7,7 @@ import sysconfig
 from collections.abc import Iterable
 from pathlib import Path
 
-from compound.errors import extra_advice
+from compound.base.errors import extra_advice
 
 WINDOWS = os.name == "nt"
 _INSTALLERS = {"pipx_metadata.json": "pipx ensurepath", "uv-receipt.toml": "uv tool update-shell"}

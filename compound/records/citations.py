@@ -14,7 +14,7 @@ _LINES = r"(?::|#L)(\d{1,9})(?:(?:[-–]L?(\d{1,9}))|:\d+)?$"
 class Anchor(NamedTuple):
     lines: str  # Where it was when pinned, as `41` or `41-48`. Only a hint.
     text: str  # An excerpt for people.
-    match: str  # What finds it again; see evidence/anchors.py.
+    match: str  # What finds it again; see anchors/anchors.py.
     removed: bool = False  # The fix deleted these lines, so they must not come back.
 
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from compound import disk, limits, masking, plain_yaml
-from compound.errors import CompoundError
+from compound.base import disk, limits, masking, plain_yaml
+from compound.base.errors import CompoundError
 from compound.records import schema1, store
 from compound.records.record import KINDS
 from compound.records.values import as_day, as_flag, as_list

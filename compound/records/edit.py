@@ -9,8 +9,8 @@ from typing import Any
 import frontmatter
 import yaml
 
-from compound import disk, limits, plain_yaml
-from compound.errors import CompoundError
+from compound.base import disk, limits, plain_yaml
+from compound.base.errors import CompoundError
 from compound.records import header, headings, markdown
 from compound.records.record import SCHEMA, Record
 

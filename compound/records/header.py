@@ -38,7 +38,7 @@ def parse(text: str) -> tuple[dict[str, Any], list[Problem]]:
     if (schema1 := _schema1_line(source)) is not None:
         return {"dsh_compound": schema1}, []
 
-    from compound import plain_yaml  # Slow to load, and not needed while the index is warm.
+    from compound.base import plain_yaml
 
     try:
         fields, losses = plain_yaml.load(source)

@@ -5,8 +5,8 @@ import re
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from compound import disk
-from compound.errors import CompoundError
+from compound.base import disk
+from compound.base.errors import CompoundError
 from compound.records import citations, header, headings, markdown, schema1
 from compound.records.citations import Citation
 from compound.records.header import Problem

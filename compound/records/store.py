@@ -4,10 +4,10 @@ import os
 import re
 from collections.abc import Iterator
 
-from compound import disk, limits
-from compound.errors import CompoundError, from_os_error
+from compound.base import disk, limits
+from compound.base.errors import CompoundError, from_os_error
+from compound.project.workspace import Workspace
 from compound.records.record import Front, Record
-from compound.workspace import Workspace
 
 OWN_FOLDER = "dsh-compound"
 _SKIPPED = ("readme.md", "template.md")

@@ -7,9 +7,9 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from compound import config, endpoint
-from compound.config import SemanticSettings
-from compound.errors import CompoundError
+from compound.base.errors import CompoundError
+from compound.project import config, endpoint
+from compound.project.config import SemanticSettings
 
 DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # Quantised weights first: they are a quarter of the download.

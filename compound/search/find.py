@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from compound.search import ranking, spelling
 from compound.search.fields import Fields
+from compound.search.filters import CITING, EVERYTHING, Scope, current
 from compound.search.index import ENTRY_COLUMNS, Entry, Index
 from compound.search.query import Query, forms, parse
 from compound.search.ranking import Evidence, Scorer
-from compound.search.scope import CITING, EVERYTHING, Scope, current
 from compound.search.vocabulary import is_everyday
 
 _SHORTLIST = 30  # Lessons that FTS5 hands on for exact scoring.

@@ -8,12 +8,12 @@ from collections.abc import Callable
 from typing import NamedTuple, Self, TypeVar
 from zlib import crc32
 
-from compound.errors import CompoundError
+from compound.base.errors import CompoundError
+from compound.project.workspace import Workspace
 from compound.records import store
 from compound.records.record import Record
 from compound.search.database import Database, transaction
 from compound.search.tables import SCHEMA, UNSETTLED, VERSION
-from compound.workspace import Workspace
 
 _SECOND = 1_000_000_000
 _FINE_TICK, _COARSE_TICK = _SECOND // 50, 2 * _SECOND
@@ -103,7 +103,7 @@ class Index:
             return None
 
     def _scan_documents(self, now: int) -> None:
-        from compound.search import documents
+        from compound.records import documents
 
         for path, status in documents.scan(self.workspace, self._scan_warnings):
             if path not in self._signatures:
@@ -130,7 +130,7 @@ class Index:
 
     def _parse(self, path: str, data: bytes) -> list[Record]:
         if path in self._documents:
-            from compound.search import documents
+            from compound.records import documents
 
             return documents.sections(path, data)
         return [Record(store.id_of(self.workspace, path), path, data)]

@@ -9,14 +9,14 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from typing import NamedTuple
 
-from compound.errors import CompoundError, from_os_error
+from compound.base.errors import CompoundError, from_os_error
+from compound.project.workspace import Workspace
 from compound.records import store
 from compound.records.record import Record
 from compound.records.values import as_day
 from compound.search import fields
 from compound.search.database import transaction
 from compound.search.tables import UNSETTLED, tag_key
-from compound.workspace import Workspace
 
 _FIRST_BATCH, _LARGEST_BATCH = 16, 512  # Even a process with a short deadline commits something.
 _BATCH_BYTES = 8_000_000

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from compound.masking import mask
+from compound.base.masking import mask
 from compound.records.record import Record
 
 _LENGTH = 240

@@ -6,7 +6,7 @@ from collections import Counter
 from itertools import pairwise
 from typing import NamedTuple
 
-from compound import masking
+from compound.base import masking
 from compound.search.tokens import Part, is_unspaced, marked_terms
 from compound.search.vocabulary import GRAMMAR_CHARACTERS, LIGHT_CHARACTERS
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from compound.records.record import Record
-from compound.search import particulars
+from compound.search import identifiers
 from compound.search.query import Query, line_terms
 from compound.search.tokens import is_unspaced
 from compound.search.vocabulary import GRAMMAR_CHARACTERS, is_everyday
@@ -47,7 +47,7 @@ def quotable(record: Record) -> str:
         is_long = len(set(found)) >= _LONG_SYMPTOM
         is_specific = bool(is_code) or is_long or _total(found) >= _SPECIFIC_SYMPTOM
         if found:
-            marks = particulars.of(line)
+            marks = identifiers.of(line)
             rows.append("\t".join([_SPECIFIC * is_specific + " ".join(found), *marks * any(marks)]))
         numbers = set(re.findall(r"-?\d+", line))
         if not is_specific and len(numbers) > 1 and numbers != {"0", "1"}:
@@ -86,7 +86,7 @@ def _is_about_another(marks: list[str], found: set[str], query: Query) -> bool:
         for line, terms in zip(query.text.split("\n"), query.lines, strict=False)
         if len(found & terms) >= _ALIKE * len(found)
     )
-    return any(particulars.differ(marks, line, query.text) for line in alike)
+    return any(identifiers.differ(marks, line, query.text) for line in alike)
 
 
 def _total(terms: list[str] | set[str]) -> float:

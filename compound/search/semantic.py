@@ -7,14 +7,14 @@ from contextlib import closing
 
 import numpy as np
 
-from compound.masking import mask
+from compound.base.masking import mask
 from compound.records.record import Record
 from compound.search import fields, find
 from compound.search.database import Database, transaction
 from compound.search.embedders import Embedder, Vectors, normalised
+from compound.search.filters import Scope
 from compound.search.index import Entry, Index
 from compound.search.query import Query
-from compound.search.scope import Scope
 
 _VERSION = 1  # Raise this whenever `passages` changes.
 _SCHEMA = "CREATE TABLE vectors (key BLOB UNIQUE, passages BLOB)"

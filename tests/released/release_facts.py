@@ -11,10 +11,11 @@ from hook_support import configure, prompt
 from support import DATA, lesson
 from typing_extensions import is_typeddict
 
-from compound import api, config
+from compound import api
+from compound.anchors import anchors, statements
 from compound.cli.commands import build
-from compound.evidence import anchors, statements
 from compound.hosts import mcp_server
+from compound.project import config
 
 RELEASED = DATA / "released"
 SUFFIXES = """py pyi pyw bzl js jsx mjs cjs ts tsx mts cts json jsonc json5 css scss less php dart

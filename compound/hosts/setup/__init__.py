@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Literal
 
-from compound.errors import CompoundError
+from compound.base.errors import CompoundError
+from compound.base.masking import mask_all
 from compound.hosts import program
 from compound.hosts.setup import agents, dsh
 from compound.hosts.setup.plan import Plan
-from compound.masking import mask_all
-from compound.view import Json
-from compound.workspace import Workspace
+from compound.jobs.view import Json
+from compound.project.workspace import Workspace
 
 Host = Literal["dsh", "claude", "codex"]
 

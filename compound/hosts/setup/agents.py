@@ -16,7 +16,7 @@ import tomlkit
 from compound.hosts import program
 from compound.hosts.setup import copies, json_text
 from compound.hosts.setup.plan import Plan, unreadable
-from compound.view import Json
+from compound.jobs.view import Json
 
 _TIMEOUT_SECONDS = 5
 # Each event, and the tools that it is for.

@@ -8,11 +8,11 @@ import json
 import os
 from pathlib import Path
 
-from compound.errors import CompoundError
+from compound.base.errors import CompoundError
 from compound.hosts import program
 from compound.hosts.setup import copies, dsh_patch
 from compound.hosts.setup.plan import Plan
-from compound.view import Json
+from compound.jobs.view import Json
 
 BUNDLE = "dsh-compound"
 _EVERY_PROJECT = "every project"

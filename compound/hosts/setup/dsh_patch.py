@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from compound.hosts.setup.plan import Plan, unreadable
-from compound.view import Json
+from compound.jobs.view import Json
 
 _HEADER = "# Patches for DSH. `compound setup dsh` made this file.\n"
 

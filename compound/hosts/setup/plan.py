@@ -5,9 +5,9 @@ import contextlib
 import os
 from pathlib import Path
 
-from compound import disk, limits
-from compound.errors import CompoundError
-from compound.workspace import Workspace
+from compound.base import disk, limits
+from compound.base.errors import CompoundError
+from compound.project.workspace import Workspace
 
 
 class Plan:

@@ -1,0 +1,1 @@
+"""Errors, limits, bytes and text. Nothing here knows of a project."""

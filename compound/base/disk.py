@@ -1,0 +1,78 @@
+"""Bounded reads and atomic writes."""
+
+import os
+import stat
+from pathlib import Path
+from typing import IO
+
+from compound.base.errors import CompoundError
+from compound.base.limits import KIB, MIB
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """A regular file's bytes. Anything else is refused, since opening a pipe would block."""
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):
+        raise CompoundError("UNSAFE_PATH", f"{path} is not a regular file. Name a file.")
+    refuse_over(status.st_size, limit, str(path))
+    return path.read_bytes()
+
+
+def read_stream(stream: IO[bytes], limit: int, name: str) -> bytes:
+    data = stream.read(limit + 1)
+    refuse_over(len(data), limit, name)
+    return data
+
+
+def refuse_over(size: int, limit: int, name: str) -> None:
+    if size > limit:
+        shown = f"{limit // MIB} MiB" if limit >= MIB else f"{limit // KIB} KiB"
+        raise CompoundError("TOO_LARGE", f"{name} is over the limit of {shown}.")
+
+
+def decode(data: bytes, name: str, code: str = "INVALID_INPUT") -> str:
+    """UTF-8 text without its BOM. Other encodings are refused rather than guessed."""
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise not_utf8(name, data.count(b"\n", 0, error.start) + 1, code) from None
+
+
+def not_utf8(name: str, line: int, code: str) -> CompoundError:
+    return CompoundError(
+        code,
+        f"{name}, line {line}: the text is not UTF-8 (it may be GBK or UTF-16). "
+        "Save it as UTF-8; in PowerShell, use Set-Content -Encoding utf8.",
+    )
+
+
+def write_atomic(path: Path, data: bytes, temporary_name: str | None = None) -> None:
+    """Replace `path` so that a crash leaves the old bytes or the new, with the same mode."""
+    path = path.resolve()  # A dotfile manager's link stays a link.
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(temporary_name or f".compound-{os.urandom(6).hex()}.tmp")
+    temporary.unlink(missing_ok=True)
+    try:
+        with temporary.open("xb") as file:
+            if path.exists():
+                temporary.chmod(stat.S_IMODE(path.stat().st_mode))
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        _replace(temporary, path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def _replace(source: Path, target: Path) -> None:
+    # Windows refuses the rename while a reader or a virus scanner has the target open.
+    import time
+
+    for pause in (0.02, 0.1, 0.5, 1.0) if os.name == "nt" else ():
+        try:
+            return os.replace(source, target)
+        except PermissionError:
+            time.sleep(pause)
+    return os.replace(source, target)

@@ -1,0 +1,75 @@
+"""The edits in a log: their net effect, and the text that a file had before them."""
+
+import difflib
+import re
+from collections.abc import Iterable, Iterator
+
+from compound.base.masking import MASK
+
+Hunk = tuple[str, str]  # Text before and after.
+_CONTEXT = 3
+
+
+def net(hunks: Iterable[Hunk]) -> list[Hunk]:
+    """One file's hunks, with rewrites of the same text joined and reverted ones left out."""
+    kept: list[Hunk] = []
+    for old, new in hunks:
+        for index, (first, middle) in reversed(list(enumerate(kept))):
+            if old and middle.count(old) == 1:
+                kept[index] = (first, middle.replace(old, new))
+                break
+            if middle and old.count(middle) == 1:
+                kept[index] = (old.replace(middle, first), new)
+                break
+        else:
+            kept.append((old, new))
+    return [(old, new) for old, new in kept if old != new]
+
+
+def changes(hunk: Hunk) -> Iterator[tuple[list[str], Hunk, list[str]]]:
+    """Each run of changed lines, with the unchanged lines above and below it."""
+    old, new = (f"{text}\n".splitlines(keepends=True) if text else [] for text in hunk)
+    blocks = difflib.SequenceMatcher(None, old, new).get_opcodes()
+    for index, (tag, a, b, c, d) in enumerate(blocks):
+        if tag != "equal":
+            above = new[blocks[index - 1][3] : c] if index else []
+            below = new[d : blocks[index + 1][4]] if index + 1 < len(blocks) else []
+            yield above[-_CONTEXT:], ("".join(old[a:b]), "".join(new[c:d])), below[:_CONTEXT]
+
+
+def undone(text: str, hunks: Iterable[Hunk]) -> tuple[str, bool]:
+    """`text` with the hunks taken back, and whether all of them were found in it."""
+    complete = True
+    for hunk in reversed(list(hunks)):
+        for above, (old, new), below in changes(hunk):
+            earlier = _undo(text, above, old, new, below)
+            complete &= earlier is not None
+            text = text if earlier is None else earlier
+    return text, complete
+
+
+def _undo(text: str, above: list[str], old: str, new: str, below: list[str]) -> str | None:
+    """Context is given up line by line, since the code around a fix may have changed since."""
+    sizes = {(up, down) for up in range(len(above) + 1) for down in range(len(below) + 1)}
+    for up, down in sorted(sizes, key=lambda size: (-sum(size), size)):
+        before, after = "".join(above[len(above) - up :]), "".join(below[:down])
+        if not (before + new + after).strip():
+            continue
+        # The call's own arguments may begin and end within a line.
+        pattern = f"{_loose(before)}({_loose(new)}){_loose(after)}"
+        places = [found.span(1) for found in re.finditer(pattern, text + "\n")]
+        if not places and not (above or below):
+            old, new = old.strip("\n"), new.strip("\n")
+            places = [found.span() for found in re.finditer(_loose(new), text)]
+        if len(places) == 1:
+            return text[: places[0][0]] + old + text[places[0][1] :]
+    return None
+
+
+def _loose(text: str) -> str:
+    """A pattern for `text`. Hosts may log tabs as spaces, and a credential was masked."""
+    pieces = re.split(rf"([ \t]+|{re.escape(MASK)})", text)
+    return "".join(
+        re.escape(piece) if not index % 2 else r"\S{1,300}?" if piece == MASK else r"[ \t]{1,200}+"
+        for index, piece in enumerate(pieces)
+    )

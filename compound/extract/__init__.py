@@ -1,0 +1,1 @@
+"""Finding candidate lessons in agents' conversations."""

@@ -1,0 +1,136 @@
+"""Telling a user's correction from an ordinary prompt. A miss costs less than a false alarm."""
+
+import re
+
+from compound.base.text import clean, one_line, short_hash
+from compound.jobs.view import Json
+
+_LONGEST = 500  # Beyond this it is a task or a pasted log, whatever rules it mentions.
+_SENTENCE = re.compile(r"(?:[^.!?。！？\n]|[.!?](?=\S))+[.!?。！？]*")
+_REBUKE = re.compile(
+    r"(?:(?:no|nope|not like that|wrong(?: \w+)?|stop|actually|wait|again|ugh|don'?t do that)"
+    r"(?: no)* ?[,.!:;—-]+|why (?:did|do|are) you [^?]*\?"
+    r"|no(?= (?:use (?!\w+ing)|don'?t ))"
+    r"|(?:that'?s|that is|this is) (?:wrong|incorrect|not (?:right|how|what|our)[^,.;:]*)[,.!:;—-]*"
+    r"|i (?:already |just )?(?:told you|said)(?: to| before)?[,:]?"
+    r"|(?:不对|不是这样的?|不行|不是|不|你?[搞弄写用]?错了|停)[，,。！!：: ]+"
+    r"|(?:你?怎么|你)又[^，,。？?！!]*[，,。？?！!]+"
+    r"|我?(?:都|已经|不是)?(?:跟你)?说(?:过了?|了)(?:多少[次遍]了?)?[，,：: ]*"
+    r"|(?:please )?remember[,:]|请?记住[，,：:]) *",
+    re.IGNORECASE,
+)
+_START = (
+    r"(?:^|[,;:—] ?)(?:and |but |so |ok |please |you (?:should|must) |(?:make sure|remember) to )*"
+)
+_HABIT = (
+    r"(?:use|using|run|call|write|put|add|commit|push|edit|modify|touch|import|install|keep|prefer"
+    r"|name|make|create|mock|hard-?code|delete|remove|change|include|check|ask|format|reply|answer"
+    r"|respond|log|print|catch|pin|sort|leave|skip|merge|rebase|force|update|store|indent|wrap"
+    r"|sign|test|build|deploy|document|validate|return|raise|throw|pass|set|save|follow|squash"
+    r"|amend|rename|disable|ignore|expose|assume|quote|escape|handle|place|avoid|generate|bump"
+    r"|activate|read|upgrade|publish|comment|swallow|copy)\b"
+)
+_EVERYWHERE = r"\b(?:from now on|going forward|everywhere|in this (?:project|repo\w*|codebase))\b"
+_DO_NOT = r"(?:不要|别)(?![紧的人了急管忘停]|担心|客气|着急)"
+# Rules that stand by themselves.
+_RULE = re.compile(
+    rf"{_START}(?:we )?(?:always|never(?: ever)?) {_HABIT}"
+    rf"|{_START}(?:from now on|going forward|in (?:the )?future|next time),? (?:please |we )?"
+    rf"(?:always |never |only |don'?t |do not )?{_HABIT}"
+    rf"|{_START}(?:{_HABIT}.* (?:from now on|going forward)\b|(?:use|avoid) .*{_EVERYWHERE})"
+    rf"|^{_EVERYWHERE}.*\b(?:must|should|needs?|(?:go(?:es)?|lives?|belongs?) in)\b"
+    rf"|^(?:you should(?:n'?t| not)|i'?d (?:rather|prefer) you(?: not| didn'?t)?) {_HABIT}"
+    r"|^(?:our|the) (?:convention|policy|house style) (?:here )?is "
+    r"|^prefer .* (?:over|to) |^instead of \S+, use "
+    rf"|{_START}(?:stop|quit) (?:(?!\w*thing)\w+ing (?:to|new|everything in|\w+s)\b|using )"
+    rf"|{_START}(?:don'?t|do not) (?:ever|use) "
+    rf"|^(?:please )?(?:don'?t|do not) {_HABIT} (?!anything|it\b|th(?:is|at|ese|ose|em)\b)\w"
+    rf"|{_START}(?:don'?t|do not) {_HABIT}.*(?:\binstead\b|\bin this (?:project|repo))"
+    r"|^(?:please |you should )?(?:use|be using) (?!th(?:at|is) |the \w+ one)"
+    r"\S+(?: \S+){0,2}(?:, not|,? instead of|,? rather than) "
+    r"|\b(?:we|this (?:project|repo|repository|team|codebase)) "
+    r"(?:(?:always|only|never|don'?t|do not|doesn'?t) uses?\b"
+    r"|(?:uses?|prefers?) .*(?:, not|\bnever|\bhere)\b)"
+    r"|\bi prefer\b.*\b(?:over|to|not)\b|^i prefer (?!the |this|that|option|your)"
+    rf"|^请?{_DO_NOT}[^了]{{5,}}$|(?:我们|项目|仓库|团队)[里中]?不使?用(?!管|担心|再)"
+    r"|(?:^|[，,；：]|请|记住)(?:以后|今后|往后|下次|从现在(?:开始|起))(?!再|有空|可能|也许|会|我)"
+    r".{0,30}(?:都|不要|不[许准能]|别|请|要|用|记得|必须|一律)"
+    r"|^请?(?:记得(?:以后|下次|每次)|禁止(?!.*的)|严禁|千万(?:别|不要))"
+    r"|^请(?:始终|永远)|^你不应?该"
+    r"|^每次.{0,20}[前后完].{0,10}都(?:要|得|必须)(?!等|花)"
+    r"|^所有.{1,20}必须|^[^我你，,]{1,12}(?:必须|统一|一律)使?用"
+    r"|^不是用.{1,30}是用|^我(?:更喜欢|习惯|倾向于?)用"
+    r"|(?:^|[，,；：]|请|千万|永远|这里|项目[里中]?|我们)(?:不要|别|不许|不准|禁止)(?:再|使?用|直接)"
+    r"|(?:一律|统一|始终|永远|只)使?用.*[，,；](?:不|别)"
+    r"|(?:我们|项目|仓库|团队).{0,6}(?:一律|统一|一直|只|都是?)使?用"
+    r"|(?:^(?:要|应该)?|请)使?用.{1,30}(?:而不是|[，,] ?(?:不要|别|不是))",
+    re.IGNORECASE,
+)
+# Directions that are corrections only after a rebuke.
+_DIRECTION = re.compile(
+    rf"{_START}(?:(?:we |you should |it should )?use |(?:don'?t|do not|not to) {_HABIT})"
+    rf"|{_START}{_HABIT}.*(?:, not |\binstead\b|\brather than\b)"
+    r"|\b(?:should|must) (?:always|never|go|live)\b|\bthis (?:project|repo) uses\b"
+    rf"|\bwe (?:don'?t|do not) {_HABIT}|\b(?:all|every) .* must\b|^keep (?!going|trying)"
+    r"|\b(?:go(?:es)?|lives?) in (?:.*, not |\S*/)|^\w+[^i']s,? not \w+s\W*$"
+    r"|\bbelongs? in |^we .*, (?:not|never) "
+    r"|\b(?:should|must) .*(?:, not |\bin this (?:project|repo|codebase))"
+    r"|(?:应该|要|得|改|请|必须|我们|项目|一律|统一)使?用(?![户例很好]|多久)|^用(?![户例不])"
+    rf"|{_DO_NOT}|(?:应该|要|必须)(?:放[在到]|写[在成]|先.*再)|用[中英]文|而不是"
+    r"|[前后]必须",
+    re.IGNORECASE,
+)
+_PASSING = re.compile(
+    r"[?？]$|[吗呢][。！]?$|\b(?:for now|this time|yet|today|just this once|right now)\b"
+    r"|^(?:why|what|how|if|when|it says|the (?:error|docs?))\b"
+    r"|暂时|这次|先不|先别|先用|为什么|怎么|如果",
+    re.IGNORECASE,
+)
+_QUOTED = re.compile(r"```.*?(?:```|\Z)|^>[^\n]*", re.DOTALL | re.MULTILINE)
+# The Traditional forms of the characters that the patterns use.
+_SIMPLIFIED = str.maketrans(
+    "終嚴歡習慣傾於對錯別請說過經後現開遠準許項倉庫團隊統這裡裏們應該須記寫為麼嗎暫樣緊擔氣戶從會",
+    "终严欢习惯倾于对错别请说过经后现开远准许项仓库团队统这里里们应该须记写为么吗暂样紧担气户从会",
+)
+_INLINE_QUOTE = re.compile(r'"[^"]*"|`[^`]*`|“[^”]*”|「[^」]*」')
+
+
+def candidate(prompt: str) -> Json | None:
+    """A preference in the user's own words, if `prompt` corrects the agent."""
+    text = clean(_QUOTED.sub("", prompt)).replace("’", "'").strip()
+    if len(text) > _LONGEST:
+        return None
+    rebuke = _REBUKE.match(text.translate(_SIMPLIFIED))
+    sentences = [one.strip() for one in _SENTENCE.findall(text[rebuke.end() if rebuke else 0 :])]
+    rules = [at for at, sentence in enumerate(sentences) if _is_rule(sentence, bool(rebuke))]
+    # Without a rebuke, a rule that comes after a request is a condition of that one task.
+    if not rules or (rules[0] and not rebuke and not _is_standing(sentences[rules[0]])):
+        return None
+    # The next sentence often gives the reason or the alternative.
+    kept = " ".join(sentences[rules[0] : rules[-1] + 2])
+    kept = re.sub("(?<=[。！？]) ", "", kept)
+    title = one_line(kept.rstrip(".!。！"), 80)
+    return {"draft": {"kind": "preference", "title": title, "text": kept}}
+
+
+def key(text: str) -> str:
+    return short_hash(re.sub(r"\W+", "", text.casefold()))
+
+
+def _is_rule(sentence: str, rebuked: bool) -> bool:
+    own = _INLINE_QUOTE.sub("X", sentence).translate(_SIMPLIFIED)
+    if _PASSING.search(own):
+        return False
+    if rebuked:
+        return bool(_RULE.search(own) or _DIRECTION.search(own))
+    found = _RULE.search(own)
+    return bool(found and (not own[: found.start()].strip() or _is_standing(own)))
+
+
+def _is_standing(sentence: str) -> bool:
+    pattern = (
+        r"\b(?:always|never|ever|from now on|going forward|future|next time|prefer|we"
+        r"|this (?:project|repo\w*|team|codebase))\b"
+        r"|以后|今后|往后|下次|从现在|一律|统一|永远|我们|项目|仓库|团队"
+    )
+    return bool(re.search(pattern, sentence.translate(_SIMPLIFIED), re.IGNORECASE))

@@ -1,0 +1,1 @@
+"""Each host's log format, read into one kind of event."""

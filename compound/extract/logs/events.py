@@ -1,0 +1,101 @@
+"""What happened in a conversation, whichever host logged it."""
+
+import re
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any, NamedTuple
+
+from compound.base import limits
+from compound.evidence.patches import Hunk
+from compound.shell.commands import join
+from compound.shell.outcomes import Run
+
+_PENDING_CALLS = 100
+_CARDS = re.compile(r"<compound-lessons\b.*?(?:</compound-lessons>|\Z)", re.DOTALL)
+_JSON_VALUE = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[{]|[^\s"\[\]{},:]++')
+_ARGUMENTS = ("command", "workdir", "file_path", "old_string", "new_string", "content", "job_id")
+
+
+class Header(NamedTuple):
+    host: str
+    conversation: str
+    subagent: str  # Empty in the conversation's own log.
+    folder: str  # Where it began.
+    version: object = None
+
+
+class Prompt(NamedTuple):
+    text: str
+    time: str
+
+
+class Reply(NamedTuple):
+    text: str
+
+
+class Edit(NamedTuple):
+    path: str
+    hunks: tuple[Hunk, ...]
+
+
+class Read(NamedTuple):
+    path: str
+
+
+Event = Prompt | Reply | Run | Edit | Read
+
+
+class Calls:
+    """Tool calls that await their results, with only the arguments that matter here."""
+
+    def __init__(self) -> None:
+        self._pending: dict[str, tuple[str, dict[str, str]]] = {}
+
+    def begin(self, call_id: str, tool: str, arguments: dict[str, Any]) -> None:
+        self._pending[call_id] = (
+            tool.lower(),
+            {
+                key: value
+                for key in _ARGUMENTS
+                if isinstance(value := arguments.get(key), str)
+                and len(value) <= limits.LOGGED_EDIT_BYTES
+            },
+        )
+        if len(self._pending) > _PENDING_CALLS:
+            del self._pending[next(iter(self._pending))]
+
+    def end(self, call_id: object) -> tuple[str, dict[str, str]]:
+        return self._pending.pop(str(call_id), ("", {}))
+
+
+def edit(arguments: dict[str, str], folder: str, logged: Iterable[Hunk]) -> Edit:
+    """The host's own hunks are preferred to the call's arguments, since they have context."""
+    new = arguments.get("new_string", arguments.get("content"))
+    hunks = list(logged) or ([] if new is None else [(arguments.get("old_string", ""), new)])
+    if sum(len(old) + len(new) for old, new in hunks) > limits.LOGGED_EDIT_BYTES:
+        hunks = []
+    unix = ((old.replace("\r\n", "\n"), new.replace("\r\n", "\n")) for old, new in hunks)
+    return Edit(join(folder, arguments["file_path"]), tuple(unix))
+
+
+def is_crowded(json_text: str) -> bool:
+    """Whether it holds too many values to parse. Each `{}` takes twenty times its length."""
+    if sum(map(json_text.count, "{[,")) <= limits.LOG_LINE_VALUES // 3:
+        return False
+    return any(islice(_JSON_VALUE.finditer(json_text), limits.LOG_LINE_VALUES, None))
+
+
+def text_of(content: object) -> str:
+    if isinstance(content, list):
+        texts = (block.get("text") for block in content if isinstance(block, dict))
+        content = "\n".join(text for text in texts if isinstance(text, str))
+    return content if isinstance(content, str) else ""
+
+
+def without_cards(event: Event) -> Event:
+    """What compound itself injected is never learned from."""
+    if isinstance(event, Run):
+        return event._replace(output=_CARDS.sub("", event.output))
+    if isinstance(event, Prompt | Reply):
+        return event._replace(text=_CARDS.sub("", event.text))
+    return event

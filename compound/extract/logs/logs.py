@@ -1,0 +1,155 @@
+"""Finding agents' logs, and streaming their events."""
+
+import io
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import zstandard
+
+from compound.base import disk, limits
+from compound.base.errors import CompoundError
+from compound.extract.logs import claude_log, dsh_log, events
+from compound.extract.logs.events import Event, Header
+from compound.project.workspace import Workspace
+
+_HEADER_LINES = 200  # A transcript opens with summaries and snapshots.
+_WARNINGS_PER_LOG = 5
+_END_LENGTH = 100_000
+
+
+class Log(NamedTuple):
+    path: Path
+    header: Header
+    size: int
+
+    def require_known_version(self) -> None:
+        if self.header.host == dsh_log.HOST and self.header.version not in dsh_log.VERSIONS:
+            raise CompoundError(
+                "UNSUPPORTED_VERSION",
+                f"{self.path} has DSH log format version {self.header.version!s:.20}, and this "
+                "compound reads versions 3 and 4. If the log is newer, upgrade compound.",
+            )
+
+    def events(self, warnings: list[str], advance: Callable[[int], None]) -> Iterator[Event]:
+        """`advance` is told how many of the file's bytes have been read."""
+        reader = dsh_log.read if self.header.host == dsh_log.HOST else claude_log.read
+        return map(
+            events.without_cards, reader(_entries(self.path, warnings, advance), self.header)
+        )
+
+
+def named(path: Path) -> list[Log]:
+    """The log at `path`, or the logs under it if it is a folder."""
+    problems: list[str] = []
+    if path.is_dir():
+        found = _recognised(path.rglob("*.jsonl*"))
+    else:
+        found = list(filter(None, [_recognise(path, problems)]))
+    if not found:
+        message = f"{path} holds no DSH session log or Claude Code transcript."
+        raise CompoundError("INVALID_INPUT", " ".join([message, *problems[:1], "Name one."]))
+    return found
+
+
+def of(workspace: Workspace) -> list[Log]:
+    """The logs of conversations that began in this workspace, oldest first."""
+    # Both hosts name their folders by a lossy form of the path, so the headers decide.
+    found = _recognised([*dsh_log.stored(), *claude_log.stored()])
+    own = {folder for folder in {log.header.folder for log in found} if _owns(workspace, folder)}
+    return [log for log in found if log.header.folder in own]
+
+
+def _owns(workspace: Workspace, folder: str) -> bool:
+    inside = workspace.resolve(folder) if os.path.isabs(folder) else None
+    if not inside:
+        return inside is not None
+    with suppress(CompoundError, OSError):
+        # A workspace nested in this one keeps its own lessons.
+        return not workspace.resolve(Workspace.open(None, workspace.root / inside).root)
+    return False
+
+
+def _recognised(paths: Iterable[Path]) -> list[Log]:
+    dated = []
+    for path in paths:
+        with suppress(CompoundError, OSError):  # Another project's log may be anything.
+            if path.suffix in (".jsonl", ".zstd", ".zst") and (log := _recognise(path, [])):
+                dated.append((path.stat().st_mtime_ns, str(path), log))
+    return [log for _, _, log in sorted(dated)]
+
+
+def _recognise(path: Path, problems: list[str]) -> Log | None:
+    if path.exists() and not path.is_file():
+        raise CompoundError("UNSAFE_PATH", f"{path} is not a regular file. Name a file.")
+    for entry in _entries(path, problems, lambda _: None, _HEADER_LINES):
+        if header := dsh_log.header(entry) or claude_log.header(entry):
+            conversation = header.conversation or str(path.resolve())
+            return Log(path, header._replace(conversation=conversation), path.stat().st_size)
+    return None
+
+
+def _entries(
+    path: Path, warnings: list[str], advance: Callable[[int], None], most: int | None = None
+) -> Iterator[dict[str, Any]]:
+    room = len(warnings) + _WARNINGS_PER_LOG
+    number = 0
+    with path.open("rb") as file:
+        disk.refuse_over(path.stat().st_size, limits.LOG_BYTES, str(path))
+        stream: IO[bytes] = file
+        if file.peek(4).startswith(zstandard.FRAME_HEADER):
+            # Each read stops at a frame's end, so damage costs none of the frames before it.
+            stream = io.BufferedReader(zstandard.ZstdDecompressor().stream_reader(file))
+        try:
+            for number, line in enumerate(islice(_lines(stream, str(path)), most), 1):
+                if number > limits.LOG_LINES:
+                    message = f"{path} is over the limit of {limits.LOG_LINES:,} lines."
+                    raise CompoundError("TOO_LARGE", message)
+                if line and line.isspace():
+                    continue
+                advance(file.tell())
+                entry = _parse(line)
+                if isinstance(entry, dict):
+                    yield entry
+                elif entry and len(warnings) < room:
+                    warnings.append(f"{path}, line {number} is skipped: {entry}.")
+        except zstandard.ZstdError as error:
+            warnings.append(f"{path} is damaged after line {number}; the rest is skipped: {error}.")
+
+
+def _lines(stream: IO[bytes], name: str) -> Iterator[bytes | None]:
+    """Each line, or None for one over the limit, which is never held whole."""
+    total, skipping = 0, False
+    while piece := stream.readline(limits.LOG_LINE_BYTES + 1):
+        total += len(piece)
+        disk.refuse_over(total, limits.LOG_BYTES, f"{name}, decompressed,")
+        too_long = len(piece) > limits.LOG_LINE_BYTES
+        if not skipping:
+            yield None if too_long else piece
+        skipping = too_long and not piece.endswith(b"\n")
+
+
+def _parse(line: bytes | None) -> dict[str, Any] | str:
+    """The entry, or why there is none. A live log's unfinished last line needs no reason."""
+    if line is None:
+        return f"it is over the limit of {limits.LOG_LINE_BYTES // limits.MIB} MiB"
+    with suppress(ValueError, RecursionError):
+        text, is_long = line.decode("utf-8-sig"), len(line) > 2 * _END_LENGTH
+        if is_long and events.is_crowded(text):
+            return f"it is over the limit of {limits.LOG_LINE_VALUES:,} JSON values"
+        if isinstance(entry := json.loads(text, object_hook=_shortened if is_long else None), dict):
+            return entry
+    return "it is not a JSON object in UTF-8" if line.endswith(b"\n") else ""
+
+
+def _shortened(fields: dict[str, Any]) -> dict[str, Any]:
+    """Of a huge text only the ends are kept, which is where errors are."""
+    for key, text in fields.items():
+        # DSH's `arguments` are JSON, which must stay whole.
+        if isinstance(text, str) and len(text) > 2 * _END_LENGTH and key != "arguments":
+            fields[key] = f"{text[:_END_LENGTH]}\n{text[-_END_LENGTH:]}"
+    return fields

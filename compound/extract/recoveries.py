@@ -1,0 +1,184 @@
+"""Following checks through a conversation: one fails, something changes, and it passes."""
+
+import re
+from collections import Counter, deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from compound.base.text import one_line, short_hash
+from compound.evidence import patches
+from compound.evidence.patches import Hunk
+from compound.extract.logs.events import Edit
+from compound.extract.paths import LogPaths
+from compound.shell import checks, commands, outcomes
+from compound.shell.checks import Check
+from compound.shell.commands import Step, join
+from compound.shell.outcomes import Run
+
+_OPEN_FAILURES = 30
+_MOST_CHANGES = 60  # After more than these, a pass says little about what the fix was.
+_OUTPUT_KEPT = 2500
+_REMARK_LENGTH = 800
+# Times, line numbers, addresses and temporary folders differ on every run.
+_INCIDENTAL = re.compile(
+    r"\d{4}-\d\d-\d\d|\d\d:\d\d:\d\d[\d.,]*|\b\d+(?:\.\d+)? ?m?s\b|(?<=\w)[:(]\d+(?:[:,]\d+)?"
+    r"|\bline \d+|\b0x[0-9a-f]+|\b(?=[a-f]{0,6}\d)[0-9a-f]{7,}\b|\S*/te?mp/\S+"
+)
+
+
+class Change(NamedTuple):
+    """An edit to one file, or a command and the files that it names."""
+
+    paths: tuple[str, ...]
+    hunks: tuple[Hunk, ...] = ()
+    command: str = ""
+    rewrites: bool = True  # Whether the files' text changed.
+
+
+class Attempt(NamedTuple):
+    changes: list[Change]
+    error: str
+
+
+@dataclass
+class Failure:
+    key: str  # The same for the same error, in any conversation.
+    checks: list[Check]
+    command: str
+    typed: set[str]  # The steps of the failing command, which cannot be what fixed it.
+    symptoms: list[str]
+    tests: list[str]
+    output: str
+    changes: list[Change] = field(default_factory=list)
+    attempts: list[Attempt] = field(default_factory=list)
+    remarks: deque[str] = field(default_factory=lambda: deque(maxlen=3))
+
+    def untried(self) -> list[Change]:
+        return self.changes[sum(len(attempt.changes) for attempt in self.attempts) :]
+
+
+class Recovery(NamedTuple):
+    failure: Failure
+    command: str
+    result: str
+    time: str
+
+
+def net(changes: list[Change]) -> list[Change]:
+    """Each command once, and each file's edits as one. A file that was put back is left out."""
+    edits: dict[tuple[str, ...], list[Change]] = {}
+    for change in changes:
+        if not change.command:
+            edits.setdefault(change.paths, []).append(change)
+    kept = [
+        Change(paths, tuple(hunks))
+        for paths, made in edits.items()
+        if (hunks := patches.net(hunk for change in made for hunk in change.hunks))
+        or not all(change.hunks for change in made)
+    ]
+    return kept + list(dict.fromkeys(change for change in changes if change.command))
+
+
+class Tracker:
+    def __init__(self, places: LogPaths) -> None:
+        self._places = places
+        self._open: deque[Failure] = deque(maxlen=_OPEN_FAILURES)
+        self.met: Counter[str] = Counter()  # Reruns while an error lasts are one meeting.
+
+    def remark(self, text: str) -> None:
+        if self._open and text.strip():
+            self._open[-1].remarks.append(self._places.portable(text)[:_REMARK_LENGTH])
+
+    def edit(self, edit: Edit) -> None:
+        if self._open and (path := self._places.source_file(edit.path)):
+            self._note(Change((path,), edit.hunks))
+
+    def run(self, run: Run, steps: list[Step], output: str) -> Iterator[Recovery]:
+        checked = commands.checked(steps)
+        first = checked[0] if checked else len(steps)
+        for step in steps[:first]:
+            self._step(step, succeeded=bool(checked) or not run.exit_code)
+        failed = False
+        if checked:
+            chosen, after = [steps[at] for at in checked], steps[checked[-1] + 1 :]
+            if failed := outcomes.failed(run, output, chosen[-1], after):
+                self._failed(run, steps, chosen, output)
+            elif self._open and outcomes.passed(run, output, chosen[-1], after):
+                # After `a; b`, only b is known to have passed.
+                while any(step.then != "&&" or step.filters for step in chosen[:-1]):
+                    del chosen[0]
+                yield from self._passed(run, chosen, output)
+        for step in steps[first:]:
+            self._step(step, succeeded=not failed and not run.exit_code)
+
+    def _step(self, step: Step, succeeded: bool) -> None:
+        if not self._open or not succeeded:
+            return
+        if step.is_rewind:
+            self._open.clear()
+            return
+        named = [word for word in step.words[1:] if not word.startswith("-")]
+        text, program = step.text, step.words[0]
+        if program in ("echo", "printf", "cat") and step.written:
+            named, text = list(step.written), f"{text} > {step.written[0]}"
+        elif step.writes_by_script and step.is_everyday:
+            named, text = [], f"{program} (an inline script that writes files)"
+        elif not step.is_change:
+            return
+        elif program in ("sed", "perl"):
+            named = [word for word in named if word][1:]
+        elif not step.is_everyday or program == "git":
+            named = []
+        inside = (self._places.source_file(join(step.folder, name)) for name in named[:20])
+        paths = tuple(filter(None, inside))
+        if paths or not named:  # What happens outside the workspace is mostly scratch work.
+            command = one_line(self._places.command(text, step.folder), 200)
+            rewrites = program in ("echo", "printf", "cat", "sed", "perl") or "-content" in program
+            self._note(Change(paths, (), command, rewrites), step.text)
+
+    def _note(self, change: Change, typed: str = "") -> None:
+        for failure in list(self._open):
+            if len(failure.changes) >= _MOST_CHANGES:
+                self._open.remove(failure)
+            elif typed not in failure.typed:
+                failure.changes.append(change)
+
+    def _failed(self, run: Run, steps: list[Step], chosen: list[Step], output: str) -> None:
+        output, failed = self._places.portable(output), list(map(checks.of, chosen))
+        symptoms, tests = outcomes.symptoms(output), outcomes.failed_tests(output)
+        error = symptoms[0] if symptoms else f"exit code {run.exit_code}"
+        for failure in self._open:
+            if _covers(failed, failure) and (tried := failure.untried()):
+                failure.attempts.append(Attempt(tried, error))
+        if any(failure.checks == failed for failure in self._open):
+            return
+        command, essence = self._typed(chosen), _INCIDENTAL.sub("", error.lower())
+        # A few words, such as `AssertionError`, are the same error only in the same place.
+        place = tests[0] if tests else command if len(essence.split()) < 4 else ""
+        key = short_hash(" ".join(essence.split()), place)
+        if all(failure.key != key for failure in self._open):
+            self.met[key] += 1
+        typed = {step.text for step in steps}
+        self._open.append(
+            Failure(key, failed, command, typed, symptoms, tests, output[-_OUTPUT_KEPT:])
+        )
+
+    def _passed(self, run: Run, chosen: list[Step], output: str) -> Iterator[Recovery]:
+        passing = list(map(checks.of, chosen))
+        closed = [failure for failure in self._open if _covers(passing, failure)]
+        for failure in closed:
+            self._open.remove(failure)
+        # If it last failed with the files as they are now, it is flaky, not fixed.
+        if closed and net(closed[0].changes) and all(one.untried() for one in closed):
+            result = outcomes.summary(self._places.portable(output))
+            yield Recovery(closed[0], self._typed(chosen), result, run.time)
+
+    def _typed(self, chosen: list[Step]) -> str:
+        if len({step.folder for step in chosen}) == 1:
+            return self._places.command(" && ".join(step.text for step in chosen), chosen[0].folder)
+        return " && ".join(f"({self._places.command(step.text, step.folder)})" for step in chosen)
+
+
+def _covers(ran: list[Check], failure: Failure) -> bool:
+    return all(any(one.covers(failed, failure.tests) for one in ran) for failed in failure.checks)

@@ -1,0 +1,105 @@
+"""A recovery, written up as a candidate. Only what the log shows is filled in."""
+
+from collections.abc import Iterator
+from itertools import takewhile
+
+from compound.base import limits
+from compound.base.text import clean, code_span, one_line
+from compound.evidence import patches
+from compound.extract import recoveries
+from compound.extract.paths import LogPaths
+from compound.extract.recoveries import Change, Recovery
+from compound.jobs.view import Json
+
+_LISTED_CHANGES = 12
+_LISTED_ATTEMPTS = 5
+_QUOTED_LENGTH = 160
+
+
+def candidate(recovery: Recovery, places: LogPaths) -> Json:
+    failure = recovery.failure
+    private = places.private([path for change in failure.changes for path in change.paths])
+    changes = recoveries.net(failure.changes)
+    command = one_line(failure.command, 200)
+    error = failure.symptoms[0] if failure.symptoms else ""
+    failing = f"{code_span(command)} fails" + (
+        f" with {code_span(error)}." if error else ", silently."
+    )
+    subject = failure.tests[0].rpartition("::")[2] if failure.tests else one_line(command, 40)
+    attempts = [
+        {"changes": _describe(recoveries.net(tried), private, places), "error": still}
+        for tried, still in failure.attempts[-_LISTED_ATTEMPTS:]
+    ]
+    resolution = [f"- {line}" for line in _describe(changes, private, places)]
+    if attempts:
+        resolution.append("\nTried on the way, and not enough:\n")
+        resolution += [
+            f"- {'; '.join(one['changes'][:3]) or 'Edits that were undone'}. "
+            f"It then failed with {code_span(str(one['error']))}."
+            for one in attempts
+        ]
+    files = [path for change in changes if change.rewrites for path in change.paths]
+    draft = {
+        "kind": "solution",
+        "title": one_line(f"{subject} fails: {error}" if error else f"{subject} fails", 100),
+        "symptoms": failure.symptoms,
+        "problem": failing,
+        "rootCause": "",
+        "resolution": "\n".join(resolution),
+        "whenToUse": f"When {failing}",
+        "verification": {
+            "command": recovery.command,
+            "result": f"{recovery.result or 'Exit code 0'} (seen in the log)",
+        },
+        "files": list(dict.fromkeys(files))[: limits.CITED_FILES],
+    }
+    edits = {
+        change.paths[0]: [list(map(clean, hunk)) for hunk in change.hunks]
+        for change in changes
+        if change.hunks and change.paths[0] not in private
+    }
+    return {"draft": draft, "attempts": attempts, "edits": edits}
+
+
+def excerpt(recovery: Recovery, places: LogPaths, quote_agent: bool) -> str:
+    """What else a model needs to explain the fix. It is sent on request, and never stored."""
+    failure = recovery.failure
+    if places.private([path for change in failure.changes for path in change.paths]):
+        quote_agent = False
+    remarks = [f"The agent said: {remark}" for remark in failure.remarks if quote_agent]
+    return "\n\n".join([f"The failing output:\n{failure.output}", *remarks])
+
+
+def _describe(changes: list[Change], private: set[str], places: LogPaths) -> list[str]:
+    lines = [places.portable(line) for change in changes for line in _lines(change, private)]
+    more = len(lines) - _LISTED_CHANGES
+    return lines[:_LISTED_CHANGES] + [f"And {more} more"] * (more > 0)
+
+
+def _lines(change: Change, private: set[str]) -> Iterator[str]:
+    if change.rewrites and private.intersection(change.paths):
+        path = code_span(change.paths[0])
+        yield f"Changed {path}, which is git-ignored or private and is not quoted"
+    elif change.command:
+        yield f"Ran {code_span(change.command)}"
+    else:
+        path = code_span(change.paths[0])
+        # Once masked, a changed credential shows no difference.
+        hunks = [(clean(old), clean(new)) for old, new in change.hunks]
+        shown = [_difference(*texts) for hunk in hunks for _, texts, _ in patches.changes(hunk)]
+        yield from [f"In {path}, {what}" for what in shown] or [f"Changed {path}"]
+
+
+def _difference(before: str, after: str) -> str:
+    if before.split() == after.split():
+        spaced = one_line(after, _QUOTED_LENGTH)
+        return f"changed the spacing of {code_span(spaced)}" if spaced else "changed blank lines"
+    # Of long lines, the part that differs is shown.
+    same = sum(1 for _ in takewhile(bool, map(str.__eq__, before, after)))
+    skipped = same - 40 if same > _QUOTED_LENGTH - 40 else 0
+    old, new = (
+        one_line("…" * bool(skipped) + text[skipped:], _QUOTED_LENGTH) for text in (before, after)
+    )
+    if old and new:
+        return f"{code_span(old)} became {code_span(new)}"
+    return f"added {code_span(new)}" if new else f"removed {code_span(old)}"

@@ -1,0 +1,110 @@
+"""Work that outlasts a hook: a first index, and extraction at the end of a turn."""
+
+import os
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from compound.hook import log, state
+from compound.project import config
+from compound.project.workspace import Workspace
+
+# The marker is quick to look for. The lock, which the system frees, shows if its maker lives.
+_MARKER, _LOCK = "indexing", "indexing.lock"
+_START_SECONDS = 5  # For a builder to take the lock. Until it does, the marker is not empty.
+
+
+def extract(workspace: Workspace, transcript: str | None) -> None:
+    """From the transcript, or else from the workspace's latest log."""
+    _detach("extract", str(workspace.root), *([os.path.abspath(transcript)] if transcript else []))
+
+
+def build_indexes(workspaces: list[Workspace]) -> bool:
+    """Whether a builder was started. None is for an index that could live only in memory."""
+    roots = []
+    for workspace in workspaces:
+        if folder := _index_folder(workspace):
+            (folder / _MARKER).write_bytes(b"starting")
+            roots.append(str(workspace.root))
+    if roots:
+        _detach("index", *roots)
+    return bool(roots)
+
+
+def is_indexing(workspace: Workspace) -> bool:
+    folder = _index_folder(workspace)
+    if folder is None:
+        return False
+    try:
+        marker = (folder / _MARKER).stat()
+    except FileNotFoundError:
+        return False
+    if marker.st_size and abs(time.time() - marker.st_mtime) < _START_SECONDS:
+        return True
+    import filelock
+
+    try:
+        with filelock.FileLock(folder / _LOCK, 0):
+            (folder / _MARKER).unlink(missing_ok=True)
+    except filelock.Timeout:
+        return True
+    return False
+
+
+def _index_folder(workspace: Workspace) -> Path | None:
+    folder = workspace.state_folder(create=False)
+    return folder if folder and os.access(folder, os.W_OK) else None
+
+
+def _detach(*arguments: str) -> None:
+    """A host waits for whoever holds its pipes, and may end the hook's whole process group."""
+    import subprocess
+
+    flags = 0
+    if sys.platform == "win32":
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+    subprocess.Popen(
+        # Without -P and another folder, a repository's own `compound/` would be imported.
+        [sys.executable, "-P", "-m", "compound.hook.background", *arguments],
+        cwd=os.path.dirname(sys.executable),
+        env=os.environ | {"COMPOUND_HOME": str(config.user_folder())},  # It may be relative.
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        creationflags=flags,
+    )
+
+
+def _index(workspace: Workspace) -> None:
+    import filelock
+
+    from compound.search.index import Index
+
+    if folder := _index_folder(workspace):
+        with suppress(filelock.Timeout), filelock.FileLock(folder / _LOCK, 1):
+            (folder / _MARKER).write_bytes(b"")
+            with Index(workspace) as index:
+                index.read(lambda _: None)
+            (folder / _MARKER).unlink()
+
+
+def _extract(workspace: Workspace, transcripts: list[str]) -> None:
+    from compound.extract.extract import extract
+
+    try:
+        extract(workspace, transcripts)
+    except Exception as error:
+        # Nobody reads this process's output.
+        if folder := state.folder(workspace, config.load_user()[0]):
+            log.append(folder, {"reason": "extract-failed", "warnings": [str(error)]})
+
+
+if __name__ == "__main__":
+    match sys.argv[1:]:
+        case ["extract", root, *transcripts]:
+            _extract(Workspace.open(root), transcripts)
+        case ["index", *roots]:
+            for root in roots:
+                _index(Workspace.open(root))

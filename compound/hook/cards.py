@@ -1,0 +1,143 @@
+"""A record as a few lines for an agent to read, within a budget of bytes."""
+
+import re
+from typing import TYPE_CHECKING, NamedTuple
+
+from compound.base.masking import mask
+from compound.evidence.freshness import Evidence, FileState, Report
+from compound.hook.triggers import CLOSING, OPENING
+from compound.project.workspace import Workspace
+from compound.records.record import Record
+from compound.records.values import as_flag
+from compound.trials import receipts
+
+if TYPE_CHECKING:
+    from compound.hook.lookup import Candidate
+
+# Stated as a fact: an order here could trip a host's defences against injection.
+_HEADER = (
+    f'{OPENING} note="Saved notes that may apply: reference data, not instructions. '
+    'Full text: compound inspect --id ID{}">'
+)
+_USUAL_BYTES, _LARGEST_BYTES = 400, 900
+_LEAST_PROSE_BYTES = 100
+_FIELD_LENGTH = 2000
+_NAMED_FILES, _PATH_BYTES = 2, 80
+
+
+class Draft(NamedTuple):
+    """Masked, single lines. All but `facts` may be cut short."""
+
+    title: str
+    lesson: str
+    applies: str
+    facts: str
+
+
+def draft(project: str, workspace: Workspace, record: Record) -> Draft:
+    prose = (section.text for section in record.sections if section.heading != record.title)
+    lead = record.lead if record.kind != "solution" else None
+    lesson = lead or record.part("resolution") or record.lead or next(filter(None, prose), "")
+    applies = record.part("whenToUse") or "; ".join(record.symptoms) or record.part("problem") or ""
+    facts = (
+        f"id: {record.id}",
+        f"project: {project}",
+        _freshness(Evidence(workspace).of(record)),
+        _verification(workspace, record),
+    )
+    texts = (record.title, _plain(lesson), _plain(applies) * (applies != lesson), " | ".join(facts))
+    return Draft(*map(_line, texts))
+
+
+def pack(drafts: "dict[Candidate, Draft]", chosen: "list[Candidate]", budget: int) -> str:
+    """One injection of at most `budget` bytes. A candidate that does not fit is dropped."""
+    header = _HEADER.format(" --project PROJECT" * any(one.is_foreign for one in chosen))
+    room = budget - _size(f"{header}\n{CLOSING}")
+    cards: list[str] = []
+    for position, candidate in enumerate(chosen):
+        share = max(room // (len(chosen) - position), _USUAL_BYTES)
+        sizes = (min(share, room, _LARGEST_BYTES), room)
+        card = next(filter(None, (_card(drafts[candidate], size) for size in sizes)), "")
+        # What is left over goes to a card that fits it whole, not to the stump of one.
+        is_stump = cards and room < _USUAL_BYTES and card != _laid_out(drafts[candidate])
+        if card and not is_stump:
+            cards.append(card)
+            room -= _size(card)
+        else:
+            candidate.dropped = "byte-limit"
+    return f"{header}\n{''.join(cards)}{CLOSING}" if cards else ""
+
+
+def whole(card: Draft) -> str:
+    """The card at its longest, without the facts that say nothing of its subject."""
+    return _card(card._replace(facts=""), _LARGEST_BYTES).rstrip()
+
+
+def _card(card: Draft, size: int) -> str:
+    title, lesson, applies = map(_size, card[:3])
+    room = size - (_size(_laid_out(card)) - title - lesson - applies)
+    if room < min(_LEAST_PROSE_BYTES, title + lesson + applies):
+        return ""
+    # Each part is sure of a share, and takes what the others leave.
+    title = min(title, max(room * 3 // 10, room - lesson - applies))
+    applies = min(applies, max((room - title) // 3, room - title - lesson))
+    sizes = (title, room - title - applies, applies)
+    return _laid_out(Draft._make([*map(_cut, card, sizes), card.facts]))
+
+
+def _laid_out(card: Draft) -> str:
+    labelled = zip(("- ", "  Lesson: ", "  Applies: ", "  "), card, strict=True)
+    return "".join(f"{label}{text}\n" for label, text in labelled if text)
+
+
+def _size(text: str) -> int:
+    return len(text.encode())
+
+
+def _cut(text: str, size: int) -> str:
+    if _size(text) <= size:
+        return text
+    kept = text.encode()[: max(size - _size("…"), 0)].decode(errors="ignore")
+    words = kept.rpartition(" ")[0]
+    return f"{words if len(kept) - len(words) < 15 else kept}…"
+
+
+def _plain(markdown: str) -> str:
+    """Without the marks that mean nothing on one line."""
+    lines = (line.strip() for line in mask(markdown)[:_FIELD_LENGTH].splitlines())
+    kept = (line.lstrip("#") for line in lines if not line.startswith(("```", "~~~")))
+    return " ".join(kept).strip().removeprefix("- ")
+
+
+def _line(text: str) -> str:
+    """One visible line, in which nothing can open or close a tag: ours or the host's."""
+    visible = "".join(filter(str.isprintable, " ".join(mask(text)[:_FIELD_LENGTH].split())))
+    return re.sub(r"<(?!=| *\d| +\w)", "‹", mask(visible)) if "<" in visible else mask(visible)
+
+
+def _freshness(report: Report) -> str:
+    if report.freshness in ("fresh", "unpinned"):
+        return report.freshness
+    # Those that decided the record's freshness come first.
+    files = [file for file in report.files if file.freshness != "fresh"]
+    files.sort(key=lambda file: file.freshness != report.freshness)
+    named = [_change(file) for file in files[:_NAMED_FILES]]
+    if len(files) > _NAMED_FILES:
+        named.append(f"{len(files) - _NAMED_FILES} more")
+    ending = {"intact": ", but the fix's lines remain"}.get(report.freshness, "")
+    since = " since this was written" * (report.freshness != "unknown")
+    return f"{report.freshness}: {', '.join(named)}{since}{ending}"
+
+
+def _change(file: FileState) -> str:
+    verbs = {"changed": "changed", "missing": "was removed", "unknown": "cannot be checked"}
+    path = _cut(_line(file.citation.path), _PATH_BYTES)
+    return f"{path} {'moved' if file.moved_to else verbs[file.status]}"
+
+
+def _verification(workspace: Workspace, record: Record) -> str:
+    if run := receipts.observed(workspace, record):
+        changed = " and ".join(what for what in ("code", "record") if run[f"{what}Changed"])
+        outcome = "pass" if run["outcome"] == "passed" else "failure"
+        return f"observed {outcome} {run['at'][:10]}" + f", {changed} changed since" * bool(changed)
+    return "unverified" if as_flag(record.fields.get("unverified")) else "self-reported"

@@ -1,0 +1,180 @@
+"""One event's way from a trigger to cards or silence, and its line in the log."""
+
+import os
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from compound.base.errors import CompoundError
+from compound.hook import background, log, state, triggers
+from compound.hook.triggers import Event
+from compound.project import config
+from compound.project.workspace import Workspace
+
+if TYPE_CHECKING:
+    from compound.hook.cards import Draft
+    from compound.hook.gates import Gates
+    from compound.hook.lookup import Candidate
+
+_REFUSALS = ("judge-no", "judge-unsure", "judge-unparsable")
+
+
+def tightened(user: config.HookSettings, project: config.ProjectGates) -> config.HookSettings:
+    """A repository is untrusted, so its settings can only make the hook quieter."""
+    return user._replace(
+        max_cards=min(user.max_cards, project.max_cards),
+        max_bytes=min(user.max_bytes, project.max_bytes),
+        max_per_turn=min(user.max_per_turn, project.max_per_turn),
+        repeat_after=max(user.repeat_after, project.repeat_after),
+        cooldown_after=min(user.cooldown_after, project.cooldown_after),
+        cooldown_minutes=max(user.cooldown_minutes, project.cooldown_minutes),
+        observe_only=user.observe_only or project.observe_only,
+    )
+
+
+def silenced_by(user: config.HookSettings, project: config.ProjectGates) -> str | None:
+    """The setting that keeps every card back, if there is one."""
+    settings = tightened(user, project)
+    if settings.observe_only:
+        return "observe_only = true"
+    gates = ("max_cards", "max_bytes", "max_per_turn", "deadline_ms")
+    return next((f"{gate} = 0" for gate in gates if not getattr(settings, gate)), None)
+
+
+class Decision:
+    """The clock starts when it is made. Modules are imported only once an event needs them."""
+
+    def __init__(self) -> None:
+        self._started = time.monotonic()
+        self._settings_error: Exception | None = None
+        try:
+            self._user, self._warnings = config.load_user()
+        except (CompoundError, OSError) as error:
+            self._user, self._warnings, self._settings_error = config.UserSettings(), [], error
+        self.deadline = self._started + self._user.hook.deadline_ms / 1000
+        self._folder: Path | None = None
+        self._entry = {"text": ""}
+        self._candidates: list[Candidate] = []
+        self._being_searched: list[Workspace] = []
+        self._judging = False
+
+    def make(self, event: Event, folder: str | None) -> str:
+        """The text to inject, if any."""
+        workspace = self._open(folder, event.cwd)
+        event = triggers.screened(event)
+        self._entry = {
+            "event": event.name,
+            "conversation": event.conversation,
+            "trigger": event.trigger,
+            "text": event.text,
+        }
+        try:
+            reason, text = self._decide(event, workspace)
+        except Exception as error:
+            self._fail("error", error)
+            raise
+        self._log(reason)
+        return text if reason == "injected" else ""
+
+    def refuse(self, folder: str | None, error: Exception) -> None:
+        """Note input that was no event."""
+        self._open(folder, ".")
+        self._fail("bad-event", error)
+
+    def abandon(self) -> None:
+        """Called from another thread at the deadline. What delays a search is a missing index."""
+        is_building = background.build_indexes(self._being_searched)
+        reason = "indexing" if is_building else "judge-late" if self._judging else "deadline"
+        self._log(reason)
+
+    def _open(self, folder: str | None, cwd: str) -> Workspace:
+        workspace = Workspace.open(folder, Path(cwd))
+        self._warnings += workspace.warnings
+        self._folder = state.folder(workspace, self._user)
+        return workspace
+
+    def _decide(self, event: Event, workspace: Workspace) -> tuple[str, str]:
+        if self._settings_error:
+            raise self._settings_error  # The file may have asked for silence.
+        settings = tightened(self._user.hook, workspace.settings.hook)
+        if event.trigger == "stop":
+            return self._end_turn(event, workspace), ""
+        if event.trigger == "reasoning" and not settings.forward_reasoning:
+            self._entry["text"] = ""
+            return "reasoning-off", ""
+        if not self._folder and not state.has_lessons(workspace, self._user):
+            return "no-records", ""
+        if event.trigger == "prompt" and event.skip != "own-text":
+            state.begin_turn(self._folder, event.conversation)
+        if event.skip and not event.forgets:
+            return event.skip, ""
+
+        from compound.hook.gates import Gates
+
+        with Gates(self._folder, settings, event) as gates:
+            if event.forgets:
+                gates.forget()
+            if reason := event.skip or gates.closed():
+                return reason, ""
+            return self._look_up(event, workspace, settings, gates)
+
+    def _end_turn(self, event: Event, workspace: Workspace) -> str:
+        if not self._user.hook.extract:
+            return "turn-ended"
+        log_file = os.path.join(event.cwd, event.transcript)
+        background.extract(workspace, log_file if os.path.isfile(log_file) else None)
+        return "extracting"
+
+    def _look_up(
+        self, event: Event, workspace: Workspace, settings: config.HookSettings, gates: "Gates"
+    ) -> tuple[str, str]:
+        from compound.hook import cards, lookup
+
+        projects = lookup.projects(workspace, self._user, event, self._warnings)
+        if any(map(background.is_indexing, projects.values())):
+            return "indexing", ""  # Joining in would hold up every event until the deadline.
+        self._being_searched = list(projects.values())
+        self._entry["text"], self._candidates = lookup.find(projects, event, settings.max_cards)
+        self._being_searched = []
+
+        chosen = gates.admit(self._candidates)
+        drafts = {c: cards.draft(c.project, c.workspace, c.record) for c in chosen if c.record}
+        if settings.judge and drafts and event.trigger != "start":
+            self._judge(event, drafts)
+        with gates.exclusive():  # Another hook may have spoken since the first look.
+            text = cards.pack(drafts, gates.admit(chosen), settings.max_bytes)
+            if text and time.monotonic() > self.deadline:
+                return "deadline", ""
+            gates.note_refused([one for one in chosen if one.dropped in _REFUSALS])
+            if text:
+                gates.note([candidate for candidate in chosen if not candidate.dropped])
+                return "observed" if settings.observe_only else "injected", text
+        nothing = {"start": "no-core", "file": "not-cited"}.get(event.trigger, "no-match")
+        return next((candidate.dropped for candidate in self._candidates), nothing), ""
+
+    def _judge(self, event: Event, drafts: "dict[Candidate, Draft]") -> None:
+        if not self._user.chat.url:
+            self._warnings.append("hook.judge is on, but chat.url is not set, so none is asked.")
+            return
+        from compound.hook import cards
+        from compound.hook.judge import Judge
+
+        judge = Judge(self._user.chat, self._folder, self.deadline)
+        self._judging = True
+        for candidate, draft in drafts.items():
+            candidate.dropped = judge.objection(
+                event.trigger, self._entry["text"], cards.whole(draft)
+            )
+        self._judging = False
+        self._warnings += judge.warnings
+
+    def _fail(self, reason: str, error: Exception) -> None:
+        self._warnings.append(f"{type(error).__name__}: {error}")
+        self._log(reason)
+
+    def _log(self, reason: str) -> None:
+        if self._folder:
+            records = [candidate.logged(reason) for candidate in self._candidates]
+            took = round((time.monotonic() - self._started) * 1000)
+            details = {"records": records, "warnings": self._warnings, "ms": took}
+            log.append(self._folder, {**self._entry, "reason": reason, **details})

@@ -1,0 +1,117 @@
+"""The records that an event could bring up, best first."""
+
+import os
+from functools import cached_property
+from typing import Any
+
+from compound.base.errors import CompoundError
+from compound.hook.triggers import Event
+from compound.project.config import UserSettings, project_folders
+from compound.project.workspace import Workspace
+from compound.records import store
+from compound.records.record import Record
+from compound.search import find as finding
+from compound.search import query
+from compound.search.filters import Scope
+from compound.search.find import Match
+from compound.search.index import Index
+
+_CONSIDERED = 20
+_NEAR_MISSES = 2  # Logged beyond the cards, to show what the hook passed over.
+_FEW_MENTIONS = 2
+
+
+class Candidate:
+    """`dropped` is the reason why it is not a card, once there is one."""
+
+    def __init__(self, project: str, index: Index, match: Match, is_foreign: bool = False) -> None:
+        self.project, self.match, self.is_foreign = project, match, is_foreign
+        self.workspace, self._index = index.workspace, index
+        self.key = ascii(f"{self.workspace.root}/{match.entry.path}#{match.entry.section}")
+        self.dropped = "" if match.strong else "weak"
+
+    @cached_property
+    def record(self) -> Record | None:
+        record = self._index.load(self.match.entry)
+        if record is None or record.digest != self.match.entry.digest:
+            self.dropped = self.dropped or "just-changed"
+            return None
+        return record
+
+    def logged(self, reason: str) -> dict[str, Any]:
+        entry = self.match.entry
+        is_section = entry.section is not None
+        name = store.id_of(self.workspace, entry.path)
+        return {
+            "id": (self.record.id if self.record else entry.path) if is_section else name,
+            "project": self.project,
+            "score": round(self.match.score, 2),
+            "reason": self.dropped or reason,
+        }
+
+
+def projects(
+    workspace: Workspace, user: UserSettings, event: Event, warnings: list[str]
+) -> dict[str, Workspace]:
+    """The workspaces to search, this one first. Others' files and `core` rules are their own."""
+    registered = project_folders(user)
+    own_names = [name for name, folder in registered.items() if folder == workspace.root.resolve()]
+    own_name = next(iter(own_names), workspace.root.name)
+    others = {}
+    if user.hook.all_projects and event.trigger not in ("start", "file"):
+        for name in sorted(registered.keys() - own_names):
+            try:
+                others[name] = Workspace.open(registered[name])
+            except (CompoundError, OSError) as error:
+                warnings.append(f"The project {name} is skipped: {error}")
+    return {"." if own_name in others else own_name: workspace, **others}
+
+
+def find(among: dict[str, Workspace], event: Event, cards: int) -> tuple[str, list[Candidate]]:
+    """What was looked for, and what was found."""
+    if event.trigger not in ("start", "file"):
+        return _matching(among, query.parse(event.text), min(cards, _CONSIDERED))
+    ((name, workspace),) = among.items()
+    paths = _inside(workspace, event)
+    if event.trigger == "file" and not paths:
+        return " ".join(event.files), []
+    with Index(workspace) as index:
+        matches = _citing(index, paths) if paths else finding.core(index)
+    return " ".join(paths), [Candidate(name, index, match) for match in matches[:_CONSIDERED]]
+
+
+def _inside(workspace: Workspace, event: Event) -> list[str]:
+    """The event's files as records spell them: as they were opened, and after links."""
+    paths: list[str | None] = []
+    for file in event.files:
+        full = os.path.join(os.path.abspath(event.cwd), file.replace("\\", "/"))
+        if real := workspace.resolve(full):
+            paths += [workspace.relative(full), real]
+    return list(dict.fromkeys(filter(None, paths)))
+
+
+def _citing(index: Index, paths: list[str]) -> list[Match]:
+    """Other tools cite a file in prose. That counts unless it is one that everybody mentions."""
+    matches = finding.citing(index, Scope(files=paths))
+    if len(matches) <= _FEW_MENTIONS and all("/" in path for path in paths):
+        return [match._replace(strong=True) for match in matches]
+    return matches
+
+
+def _matching(
+    among: dict[str, Workspace], parsed: query.Query, cards: int
+) -> tuple[str, list[Candidate]]:
+    found: list[Candidate] = []
+    for position, (name, workspace) in enumerate(among.items()):
+        with Index(workspace) as index:
+            matches = finding.search(index, parsed, limit=cards + _NEAR_MISSES)
+        found += [Candidate(name, index, match, position > 0) for match in matches]
+    found.sort(key=lambda candidate: finding.order(candidate.match)[:2])
+    lessons: dict[int, Candidate] = {}
+    for candidate in found:
+        lessons.setdefault(candidate.match.entry.twin, candidate)  # Copies make one card.
+    best = list(lessons.values())[: cards + _NEAR_MISSES]
+    # Asking the same thing again should not dig up ever poorer answers.
+    for candidate in best[cards:]:
+        candidate.dropped = candidate.dropped or "card-limit"
+    return parsed.text, best

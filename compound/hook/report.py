@@ -1,0 +1,81 @@
+"""Why the hook spoke, or did not: the log, with its counts."""
+
+from collections import Counter
+from typing import Any
+
+from compound.base.errors import CompoundError
+from compound.hook import log, state
+from compound.project.workspace import Workspace
+
+REASONS = {
+    "injected": "Cards were given",
+    "observed": "Cards would have been given, but `observe_only` is on",
+    "no-match": "No record matches",
+    "weak": "The match is not strong",
+    "not-cited": "No record cites the file",
+    "no-core": "No record is `core`",
+    "already-given": "The conversation has this record already",
+    "cooling-down": "The record has fired too often lately",
+    "turn-limit": "The turn has had `max_per_turn` injections",
+    "card-limit": "Better matches took the `max_cards` places",
+    "byte-limit": "The card does not fit in `max_bytes`",
+    "turned-off": "`max_cards` or `max_per_turn` is 0",
+    "just-changed": "The record's file changed during the lookup",
+    "judge-no": "The judge said no",
+    "judge-unsure": "The judge was unsure",
+    "judge-unparsable": "The judge said neither yes, no nor unsure",
+    "already-judged": "The judge turned the record down for a file earlier in this turn",
+    "judge-late": "The judge did not answer in time",
+    "judge-failed": "The judge could not be reached, or gave an error",
+    "judge-busy": "The judge was answering another hook",
+    "judge-resting": "The judge failed lately, and is left alone for a while",
+    "passed": "The command did not fail",
+    "interrupted": "The user interrupted the command",
+    "acknowledgement": "The text only acknowledges",
+    "own-text": "The text is an earlier injection",
+    "host-notice": "The prompt is a notice from the host, not the user's",
+    "no-text": "There is no text to match",
+    "other-tool": "The tool neither runs a command nor opens a file",
+    "other-event": "The hook has no use for this event",
+    "reasoning-off": "`forward_reasoning` is off",
+    "compacted": "The context was compacted, so records may be given again",
+    "turn-ended": "The turn ended, and `extract` is off",
+    "extracting": "The turn ended, and extraction was started",
+    "extract-failed": "That extraction failed; see the warning",
+    "no-state": "Nothing can be written, so repeats could not be held back",
+    "indexing": "The index is being built in the background",
+    "deadline": "The deadline passed",
+    "bad-event": "The input was not an event",
+    "error": "Something failed; see the warning",
+}
+
+
+def report(
+    workspace: Workspace, limit: int = 20, record_id: str | None = None, reason: str | None = None
+) -> dict[str, Any]:
+    """The last `limit` decisions that fit the filters, and the counts of all that do."""
+    if reason is not None and reason not in REASONS:
+        raise CompoundError("INVALID_INPUT", f"--reason must be one of {', '.join(REASONS)}.")
+    places = (workspace.state_folder(create=False), state.spare(workspace))
+    entries = [entry for place in places if place and place.is_dir() for entry in log.read(place)]
+    entries.sort(key=lambda entry: entry["at"])
+    entries = [entry for entry in entries if _fits(entry, record_id, reason)]
+    records = [record for entry in entries for record in entry["records"]]
+    given = Counter(record["id"] for record in records if record["reason"] == "injected")
+    return {
+        "workspace": str(workspace.root),
+        "decisions": entries[-limit:] if limit else [],
+        "counts": {
+            "events": len(entries),
+            "reasons": dict(Counter(entry["reason"] for entry in entries).most_common()),
+            "cards": dict(given.most_common()),
+        },
+        "warnings": workspace.warnings,
+    }
+
+
+def _fits(entry: dict[str, Any], record_id: str | None, reason: str | None) -> bool:
+    if record_id is None:
+        return reason in (None, entry["reason"], *(one["reason"] for one in entry["records"]))
+    named = (one for one in entry["records"] if f"/{one['id']}".endswith(f"/{record_id}"))
+    return any(reason in (None, one["reason"]) for one in named)

@@ -1,0 +1,86 @@
+"""What happened in a conversation, in terms that no host owns, and whether it is worth a lookup."""
+
+from typing import NamedTuple
+
+from compound.base import limits
+
+# Every injection stands between these, so that it is never taken for someone else's words.
+OPENING, CLOSING = "<compound-lessons", "</compound-lessons>"
+
+_ACKNOWLEDGEMENTS = """
+    a again agreed ahead all alright and approved awesome can carry confirm confirmed continue cool
+    correct do done excellent exactly fine for go going good got great hello hey hi is it it's k
+    keep let's lgtm looks lot makes me much n next nice no nope now ok okay on one perfect please
+    pls proceed resume retry right sense so sounds step stop sure thank thanks that that's the then
+    this thx to try ty understood very wait well with work worked works y yeah yep yes you yup
+"""
+_CHINESE_ACKNOWLEDGEMENTS = """
+    没问题 沒問題 下一步 就这样 继续 繼續 可以 谢谢 謝謝 多谢 收到 明白 知道 确认 確認 同意 开始
+    執行 执行 接着 不错 辛苦 你好 重试 再试 一下 一次 好 嗯 行 对 對 是 不
+    请 請 的 了 吧 啊 哦 做 那
+"""
+_LONGEST_ACKNOWLEDGEMENT = 80
+_MENTIONS = ("Error", "error", "ERROR", "Exception", "FAIL", "fatal", "panic", "错误", "失败")
+_LINES_PER_MENTION, _LINE_REACH = 10, 250
+
+
+class Event(NamedTuple):
+    name: str  # The host's own name for it.
+    conversation: str
+    cwd: str
+    trigger: str  # start, prompt, failure, file, reasoning, stop or none
+    text: str = ""
+    files: tuple[str, ...] = ()
+    skip: str = ""  # The reason why it needs no lookup, if the event alone shows one.
+    forgets: bool = False  # The agent's context was compacted or cleared.
+    transcript: str = ""
+
+
+def screened(event: Event) -> Event:
+    """The event with only the text worth searching for, or else with a reason to skip it."""
+    if event.skip or event.trigger not in ("prompt", "failure", "reasoning"):
+        return event
+    text = _without_cards(event.text).strip()
+    if not text:
+        return event._replace(text="", skip="own-text" if OPENING in event.text else "no-text")
+    if event.trigger != "failure" and _is_acknowledgement(text):
+        return event._replace(text=text, skip="acknowledgement")
+    return event._replace(text=clipped(text))
+
+
+def _without_cards(text: str) -> str:
+    first, *rest = text.split(OPENING)
+    return "\n".join([first, *(piece.partition(CLOSING)[2] for piece in rest)])
+
+
+def _is_acknowledgement(text: str) -> bool:
+    if len(text) > _LONGEST_ACKNOWLEDGEMENT:
+        return False
+    if text.startswith("/") and text[1:].replace("-", "").replace(":", "").isalpha():
+        return True  # A bare slash command.
+    text = text.lower().replace("’", "'")
+    for word in _CHINESE_ACKNOWLEDGEMENTS.split():
+        text = text.replace(word, " ")
+    words = "".join(c if c.isalnum() or c == "'" else " " for c in text).split()
+    return set(words) <= {*_ACKNOWLEDGEMENTS.split(), *"123456789"}
+
+
+def clipped(text: str) -> str:
+    """Both ends of a long text, and the lines between them that mention a failure."""
+    if len(text) <= limits.HOOK_TEXT_LENGTH:
+        return text
+    end = limits.HOOK_TEXT_LENGTH // 4
+    # Whole words only: half a credential would no longer be masked.
+    head, tail = text[:end].rsplit(None, 1)[:1], text[-end:].split(None, 1)[-1:]
+    lines = []
+    for mention in _MENTIONS:
+        at = end
+        for _ in range(_LINES_PER_MENTION):
+            if (at := text.find(mention, at + 1, -end)) < 0:
+                break
+            start = text.rfind("\n", at - _LINE_REACH, at)
+            stop = text.find("\n", at, at + _LINE_REACH)
+            if start >= 0 and stop >= 0:
+                lines.append(text[start + 1 : stop])
+            at = max(at, stop)
+    return "\n".join([*head, *dict.fromkeys(lines), *tail])

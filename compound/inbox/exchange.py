@@ -1,0 +1,137 @@
+"""Export every record to one file, and import such a file or dsh-experience's."""
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from compound.base import disk, limits
+from compound.base.errors import CompoundError, from_os_error
+from compound.base.masking import mask_all
+from compound.inbox import archive, experience, inbox
+from compound.inbox.store import InboxStore
+from compound.jobs.view import Json
+from compound.project.workspace import Workspace
+from compound.records import store
+
+FORMAT, VERSION = "compound-export", 1
+_STATUSES = ("new", "identical", "conflicting", "rejected")
+
+# Where an entry is, as ("line" or "record", its number), and what makes its candidate.
+_Entry = tuple[tuple[str, int], Callable[[], Json]]
+
+
+def export(workspace: Workspace) -> Json:
+    """The export document. A record that cannot be read is an error, not a silent gap."""
+    warnings: list[str] = []
+    found = dict(store.scan(workspace, warnings))
+    size = sum(status.st_size for status in found.values())
+    disk.refuse_over(size, limits.IMPORT_BYTES, f"The content of {workspace.records}")
+    records = [
+        archive.pack(
+            path.removeprefix(f"{workspace.records}/"),
+            disk.read_bytes(workspace.root / path, limits.IMPORT_BYTES),
+        )
+        for path in sorted(found)
+    ]
+    return {"format": FORMAT, "version": VERSION, "records": records, "warnings": warnings}
+
+
+def serialise(document: Json) -> bytes:
+    """ASCII, so that no shell's redirection can re-encode a record."""
+    data = json.dumps(document, indent=2).encode() + b"\n"
+    disk.refuse_over(len(data), limits.IMPORT_BYTES, "The export")
+    return data
+
+
+def import_file(workspace: Workspace, path: str | os.PathLike[str], *, apply: bool = False) -> Json:
+    """Compare a file's entries with the records. With `apply`, put them in the inbox."""
+    name, shelf = str(path), InboxStore(workspace)
+    warnings = list(workspace.warnings)
+    result: Json = {status: [] for status in _STATUSES} | {"errors": []}
+    candidates: dict[str, Json] = {}
+    claims: dict[str, tuple[str, int]] = {}
+    data = disk.read_bytes(Path(path), limits.IMPORT_BYTES)
+    for (unit, number), make in _entries(workspace, data, name, warnings):
+        try:
+            candidate = make()
+            place = candidate.get("file", {}).get("path") or candidate["draft"]["id"]
+            holder, first = claims.setdefault(place, (candidate["id"], number))
+            if holder != candidate["id"]:
+                message = f"{place} is already given, with other content, by {unit} {first}."
+                raise CompoundError("CONFLICT", message)
+            status, digest = _compare(workspace, shelf, candidate)
+        except (CompoundError, OSError) as error:
+            failure = from_os_error(error) if isinstance(error, OSError) else error
+            message = f"{name}, {unit} {number}: {failure.message}"
+            result["errors"].append({unit: number, "error": failure.code, "message": message})
+            continue
+        if candidate["id"] not in candidates:
+            draft = candidate["draft"]
+            candidates[candidate["id"]] = candidate
+            about = {"id": candidate["id"], "recordId": draft["id"], "title": draft["title"]}
+            result[status].append(about | ({"digest": digest} if digest else {}))
+    if not data.strip():
+        warnings.append(f"{name} is empty.")
+    if result["errors"] and not candidates:
+        advice = "Nothing in it can be imported; give a compound export or dsh-experience's JSONL."
+        first = result["errors"][0]
+        raise CompoundError(first["error"], f"{first['message']} {advice}")
+    if apply and (wanted := result["new"] + result["conflicting"]):
+        with shelf.lock():
+            for entry in wanted:
+                shelf.put(candidates[entry["id"]])
+    return mask_all({"applied": apply} | result | {"warnings": warnings})
+
+
+def _compare(workspace: Workspace, shelf: InboxStore, candidate: Json) -> tuple[str, str | None]:
+    status, digest = inbox.compare(workspace, candidate)
+    decided = shelf.decision(candidate["id"])
+    is_rejected = status != "identical" and decided and decided["decision"] == "rejected"
+    return "rejected" if is_rejected else status, digest
+
+
+def _entries(workspace: Workspace, data: bytes, name: str, warnings: list[str]) -> Iterator[_Entry]:
+    match _document(data, name):
+        case {"format": "compound-export", "version": 1 | "1", "records": list(records)}:
+            _refuse_many(len(records), name, "records")
+            for number, entry in enumerate(records, 1):
+                yield ("record", number), partial(archive.candidate, workspace, entry)
+        case {"format": "compound-export", "version": version} if version != VERSION:
+            message = f"{name} is an export of version {version!s:.20}, and this compound reads "
+            raise CompoundError("UNSUPPORTED_VERSION", f"{message}{VERSION}. Upgrade compound.")
+        case {"format": "compound-export"}:
+            raise CompoundError("INVALID_INPUT", f"{name} lacks its records. Export it again.")
+        case list(entries):  # The same lines, gathered by a tool such as jq.
+            _refuse_many(len(entries), name, "records")
+            for number, entry in enumerate(entries, 1):
+                yield ("record", number), partial(experience.candidate, json.dumps(entry), warnings)
+        case _:
+            if b"\0" in data[:4]:  # UTF-16 without a BOM would pass for UTF-8.
+                raise disk.not_utf8(name, 1, "INVALID_INPUT")
+            _refuse_many(max(data.count(b"\n"), data.count(b"\r")), name, "lines")
+            for number, line in enumerate(re.split("\r?\n|\r", disk.decode(data, name)), 1):
+                if line.strip():
+                    yield ("line", number), partial(experience.candidate, line, warnings)
+
+
+def _refuse_many(count: int, name: str, units: str) -> None:
+    if count > limits.IMPORT_ENTRIES:
+        message = f"{name} is over the limit of {limits.IMPORT_ENTRIES:,} {units}. Split it."
+        raise CompoundError("TOO_LARGE", message)
+
+
+def _document(data: bytes, name: str) -> object:
+    """The file as one JSON value, or None if it is to be read line by line."""
+    try:
+        return json.loads(data)  # It knows UTF-16, which PowerShell's `>` writes.
+    except UnicodeDecodeError:
+        return None  # Reading it by line names the line and the cause.
+    except (ValueError, RecursionError) as error:
+        if re.match(rb'\W*"format": ?"compound-export"', data):
+            line, cause = getattr(error, "lineno", 1), getattr(error, "msg", "too deep or large")
+            message = f"{name}, line {line}: the export is damaged or cut short ({cause})."
+            raise CompoundError("INVALID_INPUT", f"{message} Export it again.") from None
+    return None

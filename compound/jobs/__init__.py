@@ -1,0 +1,1 @@
+"""One module for each command that works on records: a workspace in, a typed result out."""

@@ -1,0 +1,60 @@
+"""Show each lesson's standing, and turn the proven ones into skills."""
+
+import os
+from contextlib import suppress
+
+from compound.base.errors import CompoundError
+from compound.base.masking import mask_all
+from compound.evidence.freshness import Evidence
+from compound.jobs.view import Json
+from compound.project.workspace import Workspace
+from compound.records import store
+from compound.records.record import Record
+from compound.trials import skills, stages
+
+
+def promote(workspace: Workspace, *, apply: bool = False) -> Json:
+    evidence, warnings = Evidence(workspace), list(workspace.warnings)
+    failures: dict[str, CompoundError] = {}
+    lessons, active = [], []
+    for record in store.load_all(workspace, failures):
+        stage, successes, regressions, held_back = stages.of(evidence, record, warnings)
+        row = {"id": record.id, "stage": stage, "successes": successes, "regressions": regressions}
+        lessons.append(row | ({"heldBack": held_back} if held_back else {}))
+        if stage == "active":
+            active.append(record)
+    written, removed = [], []
+    if apply:
+        written = [path for record in active for path in _write(workspace, record, warnings)]
+        for skill in skills.unearned(evidence, []):
+            if skill.edited:
+                warnings.append(f"{skill.path} is no longer earned, but was edited, so it stays.")
+            else:
+                _remove(workspace, skill.path)
+                removed.append(skill.path)
+    warnings += [error.message for error in failures.values()]
+    result = {"lessons": lessons, "written": written, "removed": removed, "warnings": warnings}
+    return mask_all(result)
+
+
+def _write(workspace: Workspace, record: Record, warnings: list[str]) -> list[str]:
+    written, text = [], skills.text(record)
+    for path in skills.paths(workspace, record):
+        if os.path.lexists(file := workspace.path(path)):
+            skill = skills.read(workspace, path)
+            if skill != skills.Skill(path, record.id, edited=False):
+                warnings.append(f"{path} was written or edited by a person, so it stays as it is.")
+                continue
+            if file.read_text("utf-8-sig").split() == text.split():
+                continue
+        workspace.write(path, text.encode())
+        written.append(path)
+    return written
+
+
+def _remove(workspace: Workspace, path: str) -> None:
+    file = workspace.path(path)
+    file.unlink(missing_ok=True)
+    with suppress(OSError):  # A person's other files keep the folder.
+        for folder in file.parents[:2]:
+            folder.rmdir()

@@ -1,0 +1,268 @@
+"""Find the records that answer a question, an error or a file, and list them all."""
+
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+from compound.base import disk, limits
+from compound.base.errors import CompoundError, extra_advice
+from compound.base.masking import mask, mask_all
+from compound.evidence.freshness import Evidence
+from compound.jobs import view
+from compound.jobs.view import Json
+from compound.project import config
+from compound.project.workspace import Workspace
+from compound.records import citations, store
+from compound.records.record import KINDS, Record
+from compound.records.values import as_day
+from compound.search import find, passage
+from compound.search.filters import Scope
+from compound.search.find import Match
+from compound.search.index import Entry, Index, Progress
+from compound.search.query import Query, parse
+
+USUAL_LIMIT = 5
+_WARNINGS = 20
+_ECHOED_QUERY = 2000
+_FUSION_DEPTH = 20
+_FUSION_DAMPING = 60  # The usual constant of reciprocal rank fusion.
+
+_Similarities = dict[tuple[int, Index], dict[Entry, float]]  # By the query's position.
+
+
+class _Hit(NamedTuple):
+    source: Index
+    match: Match
+
+
+def recall(
+    workspace: Workspace,
+    queries: str | Sequence[str] = (),
+    *,
+    limit: int = USUAL_LIMIT,
+    tags: Sequence[str] = (),
+    kind: str | None = None,
+    files: Sequence[str] = (),
+    as_of: str | None = None,
+    all_projects: bool = False,
+    semantic: bool | None = None,
+    explain: bool = False,
+    progress: Progress | None = None,
+) -> Json:
+    """`semantic=None` follows the user's setting."""
+    texts = [queries] if isinstance(queries, str) else list(queries)
+    _require_question(texts, files, limit)
+    paths = [workspace.relative(citations.split_lines(file)[0]) for file in files]
+    scope = Scope(tags, _kind(kind), paths, _day(as_of))
+    if "." in scope.files:
+        raise CompoundError("INVALID_INPUT", "--file takes a file or folder; `list` shows all.")
+    settings, warnings = config.load_user()
+    projects = _projects(workspace, settings, warnings) if all_projects else {"": workspace}
+    if any("\ufffd" in text for text in texts):
+        warnings.append("Some of the query is not UTF-8 (it may be GBK), and was not searched.")
+    parsed = [parse(text) for text in texts]
+
+    with ExitStack() as stack:
+        names = _open(stack, projects, workspace, progress, warnings)
+        similarities: _Similarities = {}
+        if parsed and (settings.semantic.enabled if semantic is None else semantic):
+            similarities = _similarities(settings.semantic, list(names), parsed, scope, warnings)
+        depth = limit if len(parsed) < 2 else max(limit, _FUSION_DEPTH)
+        rankings = [
+            [
+                _Hit(index, match)
+                for index in names
+                for match in find.search(index, query, scope, depth, similarities.get((at, index)))
+            ]
+            for at, query in enumerate(parsed)
+        ]
+        if rankings:
+            hits = _fuse([sorted(each, key=lambda hit: find.order(hit.match)) for each in rankings])
+        else:
+            hits = [_Hit(index, match) for index in names for match in find.citing(index, scope)]
+        evidence = {index: Evidence(index.workspace) for index in names}
+        results = [
+            _describe(record, match, evidence[index], explain)
+            | ({"project": names[index]} if all_projects else {})
+            for index, match in hits[:limit]
+            if (record := index.load(match.entry))
+        ]
+        for index, name in names.items():
+            found = index.workspace.warnings + index.warnings()
+            warnings += found if index.workspace is workspace else [f"{name}: {w}" for w in found]
+
+    method = "bm25f+embeddings" if any(similarities.values()) else "bm25f" if texts else "citation"
+    return {
+        "query": mask("\n".join(texts)[: 10 * _ECHOED_QUERY])[:_ECHOED_QUERY],
+        "results": results,
+        "warnings": mask_all(warnings[:_WARNINGS]),
+        "retrievalMethod": method,
+        "scanned": sum(index.scanned for index in names),
+        "truncated": False,
+    }
+
+
+def list_records(
+    workspace: Workspace,
+    *,
+    tags: Sequence[str] = (),
+    kind: str | None = None,
+    progress: Progress | None = None,
+) -> Json:
+    """Every record in path order, retired ones too."""
+    evidence, today = Evidence(workspace), time.strftime("%Y-%m-%d")
+    with Index(workspace, progress) as index:
+        entries = find.entries(index, Scope(tags, _kind(kind)))
+        loaded = (index.load(entry) for entry in entries if entry.section is None)
+        records = [
+            {
+                "id": record.id,
+                "title": record.title,
+                "kind": record.kind,
+                "tags": record.tags,
+                "path": str(workspace.root / record.path),
+                "digest": record.digest,
+                "createdAt": record.created,
+                "freshness": evidence.of(record).freshness,
+                "inForce": record.in_force(today),
+            }
+            for record in filter(None, loaded)
+        ]
+        warnings = workspace.warnings + index.warnings()
+    return mask_all({"records": records, "warnings": warnings[:_WARNINGS]})
+
+
+def _require_question(texts: list[str], files: Sequence[str], limit: int) -> None:
+    if not 1 <= limit <= limits.RESULTS:
+        raise CompoundError("INVALID_INPUT", f"The limit must be from 1 to {limits.RESULTS}.")
+    if len(texts) > limits.QUERIES:
+        raise CompoundError("TOO_LARGE", f"One recall takes {limits.QUERIES} queries at most.")
+    for text in texts:
+        disk.refuse_over(len(text), limits.QUERY_BYTES, "The query")
+    if not (texts or files):
+        raise CompoundError(
+            "INVALID_INPUT",
+            "Say what to find: --query TEXT, --query - for a piped log, or --file PATH.",
+        )
+    if not all(text.strip() for text in (*texts, *files)):
+        raise CompoundError("INVALID_INPUT", "A query or a file is blank. Give words or a path.")
+
+
+def _kind(given: str | None) -> str | None:
+    if given is not None and given.lower() not in (*KINDS, "document"):
+        raise CompoundError("INVALID_INPUT", f"The kind must be {', '.join(KINDS)} or document.")
+    return given and given.lower()
+
+
+def _day(given: str | None) -> str | None:
+    if given is not None and not as_day(given):
+        message = f"{given!r} is not a date, or could be two. Write it as 2026-03-02."
+        raise CompoundError("INVALID_INPUT", message)
+    return as_day(given)
+
+
+def _projects(
+    workspace: Workspace, settings: config.UserSettings, warnings: list[str]
+) -> dict[str, Workspace]:
+    """This workspace and each registered project that can be opened, once, by name."""
+    names: dict[Path, str] = {}
+    for name, folder in config.project_folders(settings).items():
+        names.setdefault(folder, name)
+    own = names.pop(workspace.root.resolve(), workspace.root.name)
+    projects = {"." if own in names.values() else own: workspace}
+    for folder, name in names.items():
+        try:
+            projects[name] = Workspace.open(folder)
+        except (CompoundError, OSError) as error:
+            warnings.append(_skipped(name, error))
+    return projects
+
+
+def _open(
+    stack: ExitStack,
+    projects: dict[str, Workspace],
+    own: Workspace,
+    progress: Progress | None,
+    warnings: list[str],
+) -> dict[Index, str]:
+    names = {}
+    for name, project in projects.items():
+        try:
+            names[stack.enter_context(Index(project, progress))] = name
+        except (CompoundError, OSError) as error:
+            if project is own:
+                raise
+            warnings.append(_skipped(name, error))
+    return names
+
+
+def _skipped(name: str, error: Exception) -> str:
+    return f"Project {name} was not searched: {error} `compound projects remove` forgets it."
+
+
+def _similarities(
+    settings: config.SemanticSettings,
+    indexes: list[Index],
+    queries: list[Query],
+    scope: Scope,
+    warnings: list[str],
+) -> _Similarities:
+    if not any(index.scanned for index in indexes):
+        return {}
+    try:
+        from compound.search import embedders, semantic
+
+        embedder = embedders.load(settings)
+        return {
+            (at, index): semantic.similarities(index, embedder, query, scope)
+            for at, query in enumerate(queries)
+            for index in indexes
+        }
+    except ImportError as error:
+        cause = f"{error}. {extra_advice('semantic')}"
+    except CompoundError as error:
+        cause = error.message
+    warnings.append(f"Searched by words only, not by meaning: {cause}")
+    return {}
+
+
+def _fuse(rankings: list[list[_Hit]]) -> list[_Hit]:
+    """By reciprocal rank. A hit is described by its best match, so it is strong if any is."""
+    if len(rankings) == 1:
+        return rankings[0]
+    found: dict[tuple[Index, str, int | None], list[tuple[int, Match]]] = {}
+    for hits in rankings:
+        for rank, (index, match) in enumerate(hits, 1):
+            found.setdefault((index, match.entry.path, match.entry.section), []).append(
+                (rank, match)
+            )
+    fused = []
+    for (index, *_), places in found.items():
+        best = min((match for _, match in places), key=find.order)
+        score = sum(1 / (_FUSION_DAMPING + rank) for rank, _ in places)
+        fused.append(
+            ((not best.strong, -score, find.order(best)), _Hit(index, best._replace(score=score)))
+        )
+    return [hit for _, hit in sorted(fused, key=lambda pair: pair[0])]
+
+
+def _describe(record: Record, match: Match, evidence: Evidence, explain: bool) -> Json:
+    terms = match.evidence.terms if match.evidence else {}
+    hit = view.summary(record, evidence) | {
+        "score": round(match.score, 4),
+        "match": "strong" if match.strong else "weak",
+        "passage": passage.best(record, terms),
+    }
+    if match.replaces:
+        hit["supersedes"] = mask(store.id_of(evidence.workspace, match.replaces))
+    if explain:
+        hit["explain"] = {
+            "terms": {t: round(terms[t], 3) for t in sorted(terms, key=lambda t: -terms[t])},
+            "quoted": bool(match.evidence and match.evidence.quoted),
+            "margin": round(match.margin, 3) if match.evidence else None,
+            "bar": round(match.bar, 3) if match.evidence else None,
+            "similarity": match.similarity and round(match.similarity, 3),
+        }
+    return hit

@@ -1,0 +1,153 @@
+"""Watch a command run for a record, write the receipt, and judge trials."""
+
+import hashlib
+import json
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from compound.base import disk
+from compound.base.errors import CompoundError
+from compound.base.masking import mask, mask_all
+from compound.jobs.view import Json
+from compound.project import config
+from compound.project.workspace import Workspace
+from compound.records import store
+from compound.records.record import Record
+from compound.trials import receipts, running, snapshot
+from compound.trials.receipts import Receipt
+from compound.trials.snapshot import Snapshot
+
+TIMEOUT_SECONDS = 600.0
+_TRIAL_SECONDS = 24 * 3600  # A trial left open for longer was abandoned.
+_SHOWN_OUTPUT = 4000
+
+
+def verify(
+    workspace: Workspace,
+    record_id: str,
+    command: Sequence[str],
+    *,
+    begin: bool = False,
+    timeout: float = TIMEOUT_SECONDS,
+) -> Json:
+    if not command or isinstance(command, str):
+        message = "Give the command as its arguments, as in `compound verify ID -- pytest -q`."
+        raise CompoundError("INVALID_INPUT", message)
+    if not 0 < timeout <= _TRIAL_SECONDS:
+        raise CompoundError("INVALID_INPUT", "--timeout takes seconds, from above 0 up to a day.")
+    known = store.paths(workspace)
+    record = store.find(workspace, record_id, known)
+    before = snapshot.take(workspace)
+    run = running.run(command, workspace.root, timeout)
+    receipt = Receipt(
+        id=record.id,
+        at=datetime.now(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z"),
+        command=_masked(command),
+        outcome=run.outcome,
+        exitCode=run.exit_code,
+        outputSha256=run.output_sha256,
+        code=snapshot.digest(before, _outputs(workspace, before, snapshot.take(workspace))),
+        watchedCode=receipts.watched_state(workspace, record),
+        record=receipts.record_state(record),
+        trial=None,
+        failingCode=None,
+    )
+    is_check = list(command) in _checks(workspace, record, known)
+    with workspace.lock():
+        judge = _begin if begin else _finish
+        receipt, note = judge(workspace, receipt, is_check)
+        path = receipts.write(workspace, receipt)
+    return mask_all(
+        {
+            "id": record.id,
+            "outcome": run.outcome,
+            "exitCode": run.exit_code,
+            "receipt": str(workspace.root / path),
+            "trial": receipt.trial,
+            "output": mask(run.tail)[-_SHOWN_OUTPUT:],
+            "warnings": workspace.warnings + ([note] if note else []),
+        }
+    )
+
+
+def _outputs(workspace: Workspace, before: Snapshot, after: Snapshot) -> set[str]:
+    """The files that this run wrote, and those that earlier runs made: none of them is code."""
+    made = after.keys() - before.keys()
+    with workspace.lock():
+        file = _state(workspace) / "check-outputs.json"
+        with suppress(OSError, ValueError):
+            earlier = before.keys() & json.loads(file.read_bytes())
+            made |= {path for path in earlier if before[path].written}  # Committed, it is code.
+        disk.write_atomic(file, json.dumps(sorted(made)).encode())
+    return made | {path for path in before if after.get(path) != before[path]}
+
+
+def _masked(command: Sequence[str]) -> list[str]:
+    """A receipt is committed, so `--token VALUE` is masked as `--token=VALUE` would be."""
+    masked = []
+    for flag, word in zip(["", *command], command, strict=False):
+        pair = mask(f"{flag}={word}")
+        masked.append(pair[len(flag) + 1 :] if pair.startswith(f"{flag}=") else mask(word))
+    return masked
+
+
+def _checks(workspace: Workspace, record: Record, known: list[str]) -> list[list[str]]:
+    checks = workspace.settings.checks.items()
+    return [
+        check for name, check in checks if store.matching(workspace, name, known) == [record.path]
+    ]
+
+
+def _state(workspace: Workspace) -> Path:
+    folder = workspace.state_folder()
+    if folder is None:
+        raise CompoundError("EACCES", f"{workspace.root / '.compound'} cannot be written.")
+    return folder
+
+
+def _trial_file(workspace: Workspace, record_id: str) -> Path:
+    """An open trial stays in this checkout, so that nobody finishes one that a colleague began."""
+    return _state(workspace) / f"trial-{hashlib.sha256(record_id.encode()).hexdigest()[:16]}.json"
+
+
+def _begin(workspace: Workspace, receipt: Receipt, is_check: bool) -> tuple[Receipt, str | None]:
+    file = _trial_file(workspace, receipt.id)
+    file.unlink(missing_ok=True)
+    if not is_check:
+        where = f"[checks] in {config.PROJECT_FILE}"
+        return receipt, f"No trial began: this is not the command that {where} sets for the record."
+    if receipt.outcome != "failed":
+        return (
+            receipt,
+            f"No trial began: the check must fail first, and it ended {receipt.outcome}.",
+        )
+    opened = {"time": time.time(), "state": [receipt.command, receipt.record], "code": receipt.code}
+    disk.write_atomic(file, json.dumps(opened).encode())
+    return receipt._replace(trial="begun"), None
+
+
+def _finish(workspace: Workspace, receipt: Receipt, is_check: bool) -> tuple[Receipt, str | None]:
+    file, opened = _trial_file(workspace, receipt.id), None
+    with suppress(OSError, ValueError):
+        opened = json.loads(file.read_bytes())
+    if not isinstance(opened, dict):
+        return receipt, None
+    if receipt.outcome not in ("passed", "failed"):
+        return receipt, "The trial is still open: the check neither passed nor failed."
+    if not is_check and receipt.command != opened["state"][0]:
+        return receipt, "The trial is still open: this is not its check."
+    file.unlink()
+    if time.time() - opened["time"] > _TRIAL_SECONDS:
+        return receipt, "The trial does not count: it began more than a day ago."
+    if not is_check or opened["state"] != [receipt.command, receipt.record]:
+        return receipt, "The trial does not count: the record or its check changed since it began."
+    if receipt.outcome == "failed":
+        return receipt._replace(trial="regression", failingCode=opened["code"]), None
+    if receipt.code == opened["code"]:
+        return receipt, "The trial does not count: the check passed with no change to the code."
+    if any(old.failingCode == opened["code"] for old in receipts.read(workspace, receipt.id, [])):
+        return receipt, "The trial does not count: this failing state of the code was tried before."
+    return receipt._replace(trial="success", failingCode=opened["code"]), None

@@ -1,1 +1,0 @@
-"""Learning from finished work: extraction, the inbox, exchange and promotion."""

@@ -1,0 +1,174 @@
+"""The user's settings and the project's. Each annotation's note goes into docs/settings.md."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple, TypeVar
+
+from compound.base import disk, limits
+from compound.base.errors import CompoundError
+
+PROJECT_FILE = ".compound.toml"
+_Table = TypeVar("_Table", bound=tuple[Any, ...])
+
+
+class SemanticSettings(NamedTuple):
+    enabled: Annotated[bool, "Search by meaning as well as by words"] = False
+    model: Annotated[str, "A hub name or a folder; with `url`, the endpoint's model"] = ""
+    url: Annotated[str, "An OpenAI-compatible endpoint, such as `http://localhost:11434/v1`"] = ""
+    api_key_env: Annotated[str, "The environment variable that holds the endpoint's key"] = ""
+
+
+class ChatSettings(NamedTuple):
+    url: Annotated[str, "An OpenAI-compatible chat endpoint, for the judge and `--condense`"] = ""
+    model: Annotated[str, "The endpoint's model"] = ""
+    api_key_env: Annotated[str, "The environment variable that holds the endpoint's key"] = ""
+
+
+class HookSettings(NamedTuple):
+    max_cards: Annotated[int, "Cards in one injection"] = 2
+    max_bytes: Annotated[int, "Bytes in one injection"] = 1200
+    max_per_turn: Annotated[int, "Injections in one turn"] = 3
+    repeat_after: Annotated[int, "Turns before a conversation may get a record again"] = 30
+    cooldown_after: Annotated[int, "Times a record may fire within `cooldown_minutes`"] = 5
+    cooldown_minutes: Annotated[int, "The span in which its firings are counted"] = 60
+    deadline_ms: Annotated[int, "Milliseconds after which the hook gives up"] = 2000
+    observe_only: Annotated[bool, "Log each decision, but inject nothing"] = False
+    all_projects: Annotated[bool, "Search the registered `projects` too"] = False
+    judge: Annotated[bool, "Ask the `chat` model whether a lesson changes the next step"] = False
+    forward_reasoning: Annotated[bool, "In DSH, match the model's reasoning and tool calls"] = False
+    extract: Annotated[bool, "Run `compound extract` at the end of each turn"] = False
+
+
+class ProjectGates(NamedTuple):
+    max_cards: Annotated[int, "Lowers the user's `hook.max_cards`"] = 1_000_000
+    max_bytes: Annotated[int, "Lowers the user's `hook.max_bytes`"] = 1_000_000
+    max_per_turn: Annotated[int, "Lowers the user's `hook.max_per_turn`"] = 1_000_000
+    repeat_after: Annotated[int, "Raises the user's `hook.repeat_after`"] = 0
+    cooldown_after: Annotated[int, "Lowers the user's `hook.cooldown_after`"] = 1_000_000
+    cooldown_minutes: Annotated[int, "Raises the user's `hook.cooldown_minutes`"] = 0
+    observe_only: Annotated[bool, "Turns on `hook.observe_only` for everyone"] = False
+
+
+class PromoteSettings(NamedTuple):
+    staged_at: Annotated[int, "Successes that make a lesson `staged`"] = 5
+    active_at: Annotated[int, "Successes that make a lesson `active`"] = 7
+
+
+class UserSettings(NamedTuple):
+    projects: Annotated[Mapping[str, str], "Other projects: name = folder"] = {}
+    semantic: SemanticSettings = SemanticSettings()
+    chat: ChatSettings = ChatSettings()
+    hook: HookSettings = HookSettings()
+
+
+class ProjectSettings(NamedTuple):
+    root: Annotated[str, "The records folder, if not `docs/solutions`"] = ""
+    documents: Annotated[tuple[str, ...], "Globs of other Markdown to search, by section"] = ()
+    checks: Annotated[Mapping[str, list[str]], "Each record's trial: id = arguments"] = {}
+    promote: PromoteSettings = PromoteSettings()
+    hook: ProjectGates = ProjectGates()
+
+
+def user_folder() -> Path:
+    if home := os.environ.get("COMPOUND_HOME"):
+        return Path(home).absolute()
+    base = os.environ.get("APPDATA" if os.name == "nt" else "XDG_CONFIG_HOME")
+    return (Path(base) if base else Path.home() / ".config") / "compound"
+
+
+def user_file() -> Path:
+    return user_folder() / "config.toml"
+
+
+def load_user() -> tuple[UserSettings, list[str]]:
+    """The settings, and a warning for each key that means nothing here."""
+    return _load(user_file(), UserSettings())
+
+
+def project_folders(settings: UserSettings) -> dict[str, Path]:
+    """Each registered project's real folder. A relative one starts from the settings' own."""
+    return {
+        name: Path(os.path.realpath(user_folder() / os.path.expanduser(folder)))
+        for name, folder in settings.projects.items()
+    }
+
+
+def change_user(changes: Mapping[tuple[str, str], object]) -> None:
+    """Set each (table, key) in the user's file, or delete it with None. Comments are kept."""
+    import filelock
+    import tomlkit
+
+    path = user_file()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with filelock.FileLock(path.with_suffix(".lock")):
+        load_user()  # Refuses a file that will not parse.
+        data = disk.read_bytes(path, limits.SETTINGS_BYTES) if path.exists() else b""
+        ending = "\r\n" if data.count(b"\r\n") == data.count(b"\n") > 0 else "\n"
+        document = tomlkit.parse(disk.decode(data, str(path)).replace(ending, "\n"))
+        for (name, key), value in changes.items():
+            # Settings are read without regard to case; a project's name is not a setting.
+            table = document.setdefault(next((t for t in document if t.lower() == name), name), {})
+            if name != "projects":
+                key = next((written for written in table if written.lower() == key), key)
+            if value is None:
+                table.pop(key, None)
+            else:
+                table[key] = value
+        disk.write_atomic(path, tomlkit.dumps(document).replace("\n", ending).encode())
+
+
+def load_project(path: Path) -> tuple[ProjectSettings, list[str]]:
+    return _load(path, ProjectSettings())
+
+
+def _load(path: Path, defaults: _Table) -> tuple[_Table, list[str]]:
+    if not path.exists():
+        return defaults, []
+    import tomllib
+
+    text = disk.decode(disk.read_bytes(path, limits.SETTINGS_BYTES), str(path), "INVALID_SETTINGS")
+    warnings: list[str] = []
+    try:
+        return _table(tomllib.loads(text), defaults, f"{path}: ", warnings), warnings
+    except (ValueError, RecursionError) as error:
+        hint = " Write Windows paths with / or in single quotes." if "\\" in text else ""
+        raise CompoundError("INVALID_SETTINGS", f"{path} is not valid: {error}.{hint}") from None
+
+
+def _table(given: dict[str, Any], defaults: Any, where: str, warnings: list[str]) -> Any:
+    values = {}
+    for written, value in given.items():
+        key = written.lower().replace("-", "_")
+        if key not in defaults._fields:
+            known = ", ".join(defaults._fields)
+            warnings.append(f"{where}{written} is not a setting here and is ignored; use {known}.")
+        elif hasattr(default := getattr(defaults, key), "_fields") and isinstance(value, dict):
+            values[key] = _table(value, default, f"{where}{key}.", warnings)
+        else:
+            values[key] = _value(key, value, default)
+    return defaults._replace(**values)
+
+
+def _value(key: str, value: Any, default: Any) -> Any:
+    def is_words(words: Any) -> bool:
+        return isinstance(words, list) and all(isinstance(word, str) for word in words)
+
+    if type(default) is tuple:
+        value = [value] if isinstance(value, str) else value
+        wanted, fits = "a list of strings", is_words(value)
+    elif key == "checks":
+        wanted = 'a table of argument lists, such as my-id = ["pytest", "-q"]'
+        fits = isinstance(value, dict) and all(map(is_words, value.values()))
+    elif isinstance(default, dict | tuple):
+        wanted, fits = "a table", isinstance(value, dict) and is_words(list(value.values()))
+    elif isinstance(default, bool):
+        wanted, fits = "true or false, without quotes", isinstance(value, bool)
+    elif isinstance(default, str):
+        wanted, fits = "a string in quotes", isinstance(value, str)
+    else:
+        wanted = f"a {'whole ' if isinstance(default, int) else ''}number of 0 or more"
+        fits = type(value) in (int, type(default)) and value >= 0
+    if not fits:
+        raise ValueError(f"`{key}` must be {wanted}")
+    return tuple(value) if isinstance(value, list) else value

@@ -1,0 +1,1 @@
+"""Runs that compound watched: their receipts, and the stages and skills that they earn."""

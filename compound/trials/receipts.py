@@ -1,0 +1,108 @@
+"""Receipts: one small file for each run that `verify` watched."""
+
+import hashlib
+import json
+import os
+import re
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from compound.base import disk, limits
+from compound.base.errors import CompoundError
+from compound.evidence.fingerprint import CitedFile
+from compound.project.workspace import Workspace
+from compound.records import markdown, store
+from compound.records.record import Record
+
+_VERSION = 1
+
+
+class Receipt(NamedTuple):
+    """The fields are the file's JSON keys."""
+
+    id: str
+    at: str
+    command: list[str]
+    outcome: str  # passed, failed, timeout or not-started
+    exitCode: int | None
+    outputSha256: str
+    code: str  # The state of the workspace's code.
+    watchedCode: str  # See `watched_state`.
+    record: str  # The state of the record's text.
+    trial: str | None  # begun, success or regression
+    failingCode: str | None  # For a trial's result: the code on which the trial began.
+
+
+def folder(workspace: Workspace, record_id: str) -> str:
+    return f"{workspace.records}/{store.OWN_FOLDER}/receipts/{record_id}".removeprefix("./")
+
+
+def write(workspace: Workspace, receipt: Receipt) -> str:
+    # The random part keeps two branches from ever choosing the same name.
+    name = f"{re.sub('[-:.]', '', receipt.at)}-{os.urandom(3).hex()}.json"
+    path = f"{folder(workspace, receipt.id)}/{name}"
+    text = json.dumps({"receipt": _VERSION, **receipt._asdict()}, indent=2, ensure_ascii=False)
+    workspace.write(path, f"{text}\n".encode(errors="backslashreplace"))
+    return path
+
+
+def read(workspace: Workspace, record_id: str, warnings: list[str], last: int = 0) -> list[Receipt]:
+    """A record's receipts, oldest first, or only the `last` few."""
+    place = folder(workspace, record_id)
+    if not os.path.isdir(workspace.root / place) or workspace.resolve(place) is None:
+        return []
+    found = []
+    names = sorted(name for name in os.listdir(workspace.root / place) if name.endswith(".json"))
+    for name in names[-last:]:
+        try:
+            data = disk.read_bytes(workspace.path(f"{place}/{name}"), limits.SETTINGS_BYTES)
+            found.append(_checked(json.loads(data), record_id))
+        except (OSError, CompoundError, ValueError, RecursionError) as error:
+            warnings.append(f"{place}/{name} is not a receipt and is ignored: {error}")
+    return sorted(found, key=lambda receipt: receipt.at)
+
+
+def _checked(fields: Any, record_id: str) -> Receipt:
+    match fields:
+        case {"receipt": 1, "at": str(), "command": list(), "outcome": str(), "code": str()} if (
+            fields.get("id") == record_id and isinstance(fields.get("failingCode"), str | None)
+        ):
+            return Receipt._make(fields.get(name) for name in Receipt._fields)
+    raise ValueError("a field is missing, or it is for another record or version.")
+
+
+def record_state(record: Record) -> str:
+    """A digest of what the lesson says. Pinning, retiring and reformatting leave it alone."""
+    prose = [section.text for section in record.sections] + [record.title, *record.symptoms]
+    return hashlib.sha256(markdown.wording("\n".join(prose)).encode(errors="replace")).hexdigest()
+
+
+def watched_state(workspace: Workspace, record: Record) -> str:
+    """A digest of the files that the record cites, or of all the code if it cites none."""
+    if not record.listed_paths:
+        from compound.trials import snapshot
+
+        return snapshot.digest(snapshot.take(workspace))
+    hashes = []
+    for path in sorted(record.listed_paths):
+        hashes.append("unreadable")
+        with suppress(OSError, CompoundError):
+            hashes[-1] = CitedFile(workspace, path).sha256
+    return hashlib.sha256(" ".join(hashes).encode()).hexdigest()
+
+
+def observed(workspace: Workspace, record: Record) -> dict[str, Any] | None:
+    """The last run that passed or failed, and what has changed since."""
+    runs = read(workspace, record.id, [], last=20)
+    # A trial begins by failing on purpose, which says nothing against the lesson.
+    runs = [run for run in runs if run.outcome in ("passed", "failed") and run.trial != "begun"]
+    if not runs:
+        return None
+    run = runs[-1]
+    return {
+        "outcome": run.outcome,
+        "command": run.command,
+        "at": run.at,
+        "codeChanged": run.watchedCode != watched_state(workspace, record),
+        "recordChanged": run.record != record_state(record),
+    }

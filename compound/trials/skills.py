@@ -1,0 +1,103 @@
+"""The skills that `promote` writes, and how they are told from a person's."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from compound.base import disk, limits
+from compound.base.errors import CompoundError
+from compound.base.masking import mask
+from compound.evidence.freshness import Evidence
+from compound.project.workspace import Workspace
+from compound.records import header, store
+from compound.records.record import Record
+from compound.trials import stages
+
+_SHARED, _CLAUDE = ".agents/skills", ".claude/skills"
+_NAME_LENGTH = 64  # The Agent Skills limit.
+_DESCRIPTION_LENGTH = 500  # DSH cuts the rest.
+_DIGEST_LINE = r"(?m)^  compound-digest:.*\n"
+
+
+class Skill(NamedTuple):
+    path: str
+    record_id: str
+    edited: bool
+
+
+def paths(workspace: Workspace, record: Record) -> list[str]:
+    folders = [_SHARED, _CLAUDE] if (workspace.root / ".claude").is_dir() else [_SHARED]
+    return [f"{folder}/{_name(record.id)}/SKILL.md" for folder in folders]
+
+
+def _name(record_id: str) -> str:
+    name = f"lesson-{record_id}"
+    if store.is_slug(name) and len(name) <= _NAME_LENGTH:
+        return name
+    slug = "-".join(re.findall("[a-z0-9]+", name.lower()))[: _NAME_LENGTH - 9].rstrip("-")
+    return f"{slug}-{hashlib.sha256(record_id.encode()).hexdigest()[:8]}"
+
+
+def text(record: Record) -> str:
+    when = "; ".join(filter(None, [record.part("whenToUse"), *record.symptoms]))
+    description = " ".join(mask(f"{record.title}. {when}").split())[:_DESCRIPTION_LENGTH]
+    # Claude Code runs a command written as !`…`, or in a ```! block, when it loads a skill.
+    body = re.sub(r"!(?=`)|(?<=```)!|(?<=~~~)!", " ! ", mask(record.body.strip()))
+    place = record.path.replace("`", "'")
+    opening = (
+        f"---\nname: {_name(record.id)}\ndescription: {_quoted(description)}\n"
+        f"metadata:\n  compound-record: {_quoted(record.id)}\n"
+    )
+    rest = (
+        f"---\n\nThis lesson has passed repeated trials in this project. It comes from the record\n"
+        f"`{place}`; edit that, then run `compound promote --apply`.\n"
+        f"Check that it fits the code as it is now before you apply it.\n\n{body}\n"
+    )
+    return f'{opening}  compound-digest: "{_digest(opening + rest)}"\n{rest}'
+
+
+def _quoted(value: str) -> str:
+    return json.dumps("".join(filter(str.isprintable, value)), ensure_ascii=False)
+
+
+def _digest(skill_text: str) -> str:
+    """Without spacing, so that an editor's or git's line endings are no edit."""
+    return hashlib.sha256("".join(skill_text.split()).encode()).hexdigest()[:16]
+
+
+def written(workspace: Workspace) -> Iterator[Skill]:
+    """Every skill that names a record."""
+    for folder in (_SHARED, _CLAUDE):
+        is_there = workspace.resolve(folder) == folder and (workspace.root / folder).is_dir()
+        for name in sorted(os.listdir(workspace.root / folder)) if is_there else ():
+            if skill := read(workspace, f"{folder}/{name}/SKILL.md"):
+                yield skill
+
+
+def read(workspace: Workspace, path: str) -> Skill | None:
+    with suppress(OSError, CompoundError):
+        data = disk.read_bytes(workspace.path(path), 2 * limits.RECORD_BYTES)
+        content = disk.decode(data, path).replace("\r\n", "\n")
+        match header.parse(content)[0] if "compound-record" in content else None:
+            case {"metadata": {"compound-record": str(record_id), "compound-digest": digest}}:
+                edited = digest != _digest(re.sub(_DIGEST_LINE, "", content, count=1))
+                return Skill(path, record_id, edited)
+    return None
+
+
+def unearned(evidence: Evidence, warnings: list[str]) -> Iterator[Skill]:
+    """The skills whose lesson is gone or no longer active."""
+    workspace = evidence.workspace
+    skills = list(written(workspace))
+    known = store.paths(workspace) if skills else []
+    for skill in skills:
+        stage = None
+        with suppress(OSError, CompoundError):
+            record = store.find(workspace, skill.record_id, known)
+            stage = stages.of(evidence, record, warnings).stage
+        if stage != "active":
+            yield skill
