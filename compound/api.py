@@ -13,8 +13,7 @@ from pathlib import PurePath
 from typing import Any, cast
 
 from compound.base import disk, limits
-from compound.base.errors import CompoundError, from_os_error
-from compound.base.masking import mask
+from compound.base.errors import CompoundError, as_compound_error
 from compound.extract import extract as _extract
 from compound.inbox import exchange as _exchange
 from compound.inbox import inbox as _inbox
@@ -313,8 +312,7 @@ def _opened(workspace: _Path | None) -> Iterator[Workspace]:
     try:
         yield Workspace.open(workspace)
     except (CompoundError, OSError) as error:
-        failure = from_os_error(error) if isinstance(error, OSError) else error
-        raise CompoundError(failure.code, mask(failure.message)) from None
+        raise as_compound_error(error) from None
 
 
 def _several(given: _Path | Iterable[_Path]) -> list[str]:

@@ -2,11 +2,15 @@
 
 import os
 import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
 from compound.base.errors import CompoundError
 from compound.base.limits import KIB, MIB
+
+_LOCK_WAIT_SECONDS = 60
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -44,6 +48,23 @@ def not_utf8(name: str, line: int, code: str) -> CompoundError:
         f"{name}, line {line}: the text is not UTF-8 (it may be GBK or UTF-16). "
         "Save it as UTF-8; in PowerShell, use Set-Content -Encoding utf8.",
     )
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """A lock that can nest. The system releases it when its process dies."""
+    import filelock
+
+    lock = filelock.FileLock(path, _LOCK_WAIT_SECONDS, is_singleton=True)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        message = f"Another compound process has held {path} for a minute. Try again."
+        raise CompoundError("RECORD_LOCKED", message) from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def write_atomic(path: Path, data: bytes, temporary_name: str | None = None) -> None:

@@ -2,11 +2,14 @@
 
 import errno
 
+from compound.base.masking import mask
+
 
 class CompoundError(Exception):
     """A failure whose message names the file, the cause and the way out."""
 
     def __init__(self, code: str, message: str) -> None:
+        message = mask(message)  # It may quote what the user typed or stored.
         super().__init__(code, message)  # Both, so that it can be pickled.
         self.code = code
         self.message = message
@@ -15,8 +18,10 @@ class CompoundError(Exception):
         return self.message
 
 
-def from_os_error(error: OSError) -> CompoundError:
-    """A system error under its own name, such as ENOENT or ENOSPC."""
+def as_compound_error(error: CompoundError | OSError) -> CompoundError:
+    """A system error gets its own name as its code, such as ENOENT or ENOSPC."""
+    if isinstance(error, CompoundError):
+        return error
     code = errno.errorcode.get(error.errno or 0, "ERROR")
     cause = error.strerror or str(error)
     return CompoundError(code, f"{error.filename}: {cause}." if error.filename else f"{cause}.")

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple, TypeVar
 
+from compound.base.text import without_colour
+
 MASK = "[masked]"
 _Value = TypeVar("_Value")
 
@@ -105,6 +107,11 @@ def mask(text: str) -> str:
             pieces += [text[done:start], MASK]
         done = max(done, end)
     return "".join(pieces) + text[done:]
+
+
+def clean(text: str) -> str:
+    """Text from a log, made fit to keep: masked, and without colours or control characters."""
+    return mask(re.sub("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]", "", without_colour(text)))
 
 
 def mask_all(value: _Value) -> _Value:

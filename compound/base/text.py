@@ -1,23 +1,30 @@
-"""Text from a log, made fit to keep."""
+"""Small jobs on text. The hook loads this, so nothing is compiled or imported in advance."""
 
-import hashlib
 import re
-from datetime import UTC, datetime
 from typing import Any
 
-from compound.base.masking import mask
-
-_UNPRINTABLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
-
-
-def clean(text: str) -> str:
-    return mask(_UNPRINTABLE.sub("", text))
+# Every injection stands between these, so that it is never taken for someone else's words.
+CARDS_OPENING, CARDS_CLOSING = "<compound-lessons", "</compound-lessons>"
+_COLOUR = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?)"
 
 
-def one_line(text: str, most: int) -> str:
-    """One line of at most `most` characters. Pass text that is masked already."""
+def without_colour(text: str) -> str:
+    """Without a terminal's escape sequences: colours, erasures, titles and links."""
+    return re.sub(_COLOUR, "", text) if "\x1b" in text else text
+
+
+def without_cards(text: str) -> str:
+    """What compound itself injected is neither searched for nor learned from."""
+    first, *rest = text.split(CARDS_OPENING)
+    return "\n".join([first, *(piece.partition(CARDS_CLOSING)[2] for piece in rest)])
+
+
+def one_line(text: str, most: int | None = None) -> str:
+    """One line of at most `most` characters. Mask first: half a credential is not recognised."""
     text = " ".join(text.split())
-    return text if len(text) <= most else text[: most - 1].rstrip() + "…"
+    if most is None or len(text) <= most:
+        return text
+    return text[: most - 1].rstrip() + "…"
 
 
 def code_span(text: str) -> str:
@@ -26,8 +33,14 @@ def code_span(text: str) -> str:
     return f"{ticks} {text} {ticks}" if len(ticks) > 1 else f"`{text}`"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count} {noun}s"
+
+
 def timestamp(epoch: Any) -> str:
     """Seconds or milliseconds since 1970 as a UTC timestamp, or nothing if it is neither."""
+    from datetime import UTC, datetime
+
     try:
         seconds = float(epoch) / (1000 if float(epoch) > 1e11 else 1)
         return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%SZ}"
@@ -36,4 +49,7 @@ def timestamp(epoch: Any) -> str:
 
 
 def short_hash(*parts: str) -> str:
+    """Stored candidates are named by it, so it never changes."""
+    import hashlib
+
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:12]

@@ -2,7 +2,7 @@
 
 import sys
 
-from compound.base.errors import CompoundError, from_os_error
+from compound.base.errors import CompoundError, as_compound_error
 from compound.cli import output
 
 
@@ -10,12 +10,10 @@ def run(arguments: list[str]) -> int:
     output.use_utf8()
     try:
         return _dispatch(arguments)
-    except CompoundError as error:
-        failure = error
     except BrokenPipeError:  # As after `| head`.
         return 1
-    except OSError as error:
-        failure = from_os_error(error)
+    except (CompoundError, OSError) as error:
+        failure = as_compound_error(error)
     except KeyboardInterrupt:
         return 130
     except Exception as error:

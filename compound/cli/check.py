@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from compound.base.text import counted, one_line
 from compound.cli import options, output
 from compound.jobs import check as job
 from compound.jobs.view import Json
@@ -49,22 +50,17 @@ def check(
 
 def _totals(result: Json) -> str:
     counts = Counter(finding["severity"] for finding in result["findings"])
-    found = [f"{count} {severity}{'s' * (count > 1)}" for severity, count in counts.items()]
-    records = f"{result['checked']} record{'s' * (result['checked'] != 1)}"
-    return f"Checked {records}: {', '.join(found) or 'no findings'}."
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.split())
+    found = ", ".join(counted(count, severity) for severity, count in counts.items())
+    return f"Checked {counted(result['checked'], 'record')}: {found or 'no findings'}."
 
 
 def _draw(console: "Console", result: Json) -> None:
     from rich.text import Text
 
     for finding in result["findings"]:
-        line = Text(_one_line(f"{finding['path']}:{finding['line']}:") + " ")
+        line = Text(one_line(f"{finding['path']}:{finding['line']}:") + " ")
         line.append(finding["severity"], _COLOURS[finding["severity"]])
-        line.append(f": {_one_line(finding['message'])} ").append(f"[{finding['code']}]", "dim")
+        line.append(f": {one_line(finding['message'])} ").append(f"[{finding['code']}]", "dim")
         console.print(line, soft_wrap=True)
     console.print(_totals(result), style="bold")
 
@@ -89,7 +85,7 @@ def _comment(result: Json) -> str:
     def literal(text: str) -> str:
         # Only in a code span does GitHub leave links, @names and #numbers alone.
         marks = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-        return f"{marks} {_one_line(text)} {marks}"
+        return f"{marks} {one_line(text)} {marks}"
 
     rows = [
         f"- **{one['severity']}** in {literal(one['path'] + ':' + str(one['line']))}: "

@@ -9,7 +9,6 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
 from compound.base.errors import CompoundError
-from compound.base.masking import mask
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -62,11 +61,10 @@ def report(error: CompoundError, arguments: list[str]) -> None:
     # Read from the raw arguments, since the error may be that they would not parse.
     own = arguments[: arguments.index("--")] if "--" in arguments else arguments
     chosen = re.search(r"(?:^|\0)--format[\0=](\w+)", "\0".join(own))
-    message = mask(error.message)
     if chosen[1] != "json" if chosen else sys.stderr.isatty():
-        print(f"Error: {harmless(message)} ({error.code})", file=sys.stderr)
+        print(f"Error: {harmless(error.message)} ({error.code})", file=sys.stderr)
     else:
-        print(_json({"error": error.code, "message": message}), file=sys.stderr)
+        print(_json({"error": error.code, "message": error.message}), file=sys.stderr)
 
 
 @contextmanager

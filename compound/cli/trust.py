@@ -1,6 +1,5 @@
 """`compound verify` and `compound promote`."""
 
-import re
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -41,7 +40,6 @@ def verify(
     """
     project = Workspace.open(workspace)
     result = verification.verify(project, record_id, command, begin=begin, timeout=timeout)
-    result["output"] = re.sub(r"\x1b\[[0-9;]*m", "", result["output"])
     output.emit(result, output_format, _draw_run)
 
 

@@ -4,8 +4,8 @@ import json
 from contextlib import suppress
 
 from compound.base.errors import CompoundError
-from compound.base.masking import mask
-from compound.base.text import clean, one_line
+from compound.base.masking import clean, mask
+from compound.base.text import one_line
 from compound.jobs.view import Json
 from compound.project import config, endpoint
 from compound.project.config import ChatSettings

@@ -2,7 +2,8 @@
 
 import re
 
-from compound.base.text import clean, one_line, short_hash
+from compound.base.masking import clean
+from compound.base.text import one_line, short_hash
 from compound.jobs.view import Json
 
 _LONGEST = 500  # Beyond this it is a task or a pasted log, whatever rules it mentions.

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from compound.base.errors import CompoundError, from_os_error
+from compound.base.errors import CompoundError, as_compound_error
 from compound.base.masking import mask_all
 from compound.base.text import short_hash
 from compound.extract import condense as condensing
@@ -47,7 +47,7 @@ def extract(
         except (CompoundError, OSError) as error:
             if not all_logs:
                 raise
-            job.warnings.append(str(from_os_error(error) if isinstance(error, OSError) else error))
+            job.warnings.append(str(as_compound_error(error)))
         meter.before += log.size
     job.settle()
     if chat:
@@ -75,7 +75,7 @@ def _choose(
     own = logs.of(workspace)
     if not own:
         warnings.append(
-            f"No DSH or Claude Code conversation began in {workspace.root}. If the logs are "
+            f"No {logs.HOST_NAMES} conversation began in {workspace.root}. If the logs are "
             "elsewhere, set DSH_HOME or CLAUDE_CONFIG_DIR, or name them."
         )
     return [log for log in own if all_logs or log.header[:2] == own[-1].header[:2]]

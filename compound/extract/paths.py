@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection
 from functools import lru_cache
 
-from compound.base.text import clean
+from compound.base.masking import clean
 from compound.project.workspace import Workspace
 from compound.shell.commands import join
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from compound.base import limits
-from compound.base.text import clean, code_span, one_line
+from compound.base.masking import clean
+from compound.base.text import code_span, one_line
 from compound.evidence import patches
 from compound.extract import recoveries
 from compound.extract.paths import LogPaths

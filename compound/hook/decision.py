@@ -129,8 +129,11 @@ class Decision:
         self, event: Event, workspace: Workspace, settings: config.HookSettings, gates: "Gates"
     ) -> tuple[str, str]:
         from compound.hook import cards, lookup
+        from compound.records.projects import searched
 
-        projects = lookup.projects(workspace, self._user, event, self._warnings)
+        # Other projects' files and `core` rules are their own.
+        registered = settings.all_projects and event.trigger not in ("start", "file")
+        projects = searched(workspace, self._user, self._warnings, registered=registered)
         if any(map(background.is_indexing, projects.values())):
             return "indexing", ""  # Joining in would hold up every event until the deadline.
         self._being_searched = list(projects.values())

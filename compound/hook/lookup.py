@@ -4,11 +4,8 @@ import os
 from functools import cached_property
 from typing import Any
 
-from compound.base.errors import CompoundError
 from compound.hook.triggers import Event
-from compound.project.config import UserSettings, project_folders
 from compound.project.workspace import Workspace
-from compound.records import store
 from compound.records.record import Record
 from compound.search import find as finding
 from compound.search import query
@@ -39,32 +36,12 @@ class Candidate:
         return record
 
     def logged(self, reason: str) -> dict[str, Any]:
-        entry = self.match.entry
-        is_section = entry.section is not None
-        name = store.id_of(self.workspace, entry.path)
         return {
-            "id": (self.record.id if self.record else entry.path) if is_section else name,
+            "id": self.match.entry.id,
             "project": self.project,
             "score": round(self.match.score, 2),
             "reason": self.dropped or reason,
         }
-
-
-def projects(
-    workspace: Workspace, user: UserSettings, event: Event, warnings: list[str]
-) -> dict[str, Workspace]:
-    """The workspaces to search, this one first. Others' files and `core` rules are their own."""
-    registered = project_folders(user)
-    own_names = [name for name, folder in registered.items() if folder == workspace.root.resolve()]
-    own_name = next(iter(own_names), workspace.root.name)
-    others = {}
-    if user.hook.all_projects and event.trigger not in ("start", "file"):
-        for name in sorted(registered.keys() - own_names):
-            try:
-                others[name] = Workspace.open(registered[name])
-            except (CompoundError, OSError) as error:
-                warnings.append(f"The project {name} is skipped: {error}")
-    return {"." if own_name in others else own_name: workspace, **others}
 
 
 def find(among: dict[str, Workspace], event: Event, cards: int) -> tuple[str, list[Candidate]]:

@@ -3,9 +3,7 @@
 from typing import NamedTuple
 
 from compound.base import limits
-
-# Every injection stands between these, so that it is never taken for someone else's words.
-OPENING, CLOSING = "<compound-lessons", "</compound-lessons>"
+from compound.base.text import CARDS_OPENING, without_cards
 
 _ACKNOWLEDGEMENTS = """
     a again agreed ahead all alright and approved awesome can carry confirm confirmed continue cool
@@ -40,17 +38,14 @@ def screened(event: Event) -> Event:
     """The event with only the text worth searching for, or else with a reason to skip it."""
     if event.skip or event.trigger not in ("prompt", "failure", "reasoning"):
         return event
-    text = _without_cards(event.text).strip()
+    text = without_cards(event.text).strip()
     if not text:
-        return event._replace(text="", skip="own-text" if OPENING in event.text else "no-text")
+        return event._replace(
+            text="", skip="own-text" if CARDS_OPENING in event.text else "no-text"
+        )
     if event.trigger != "failure" and _is_acknowledgement(text):
         return event._replace(text=text, skip="acknowledgement")
     return event._replace(text=clipped(text))
-
-
-def _without_cards(text: str) -> str:
-    first, *rest = text.split(OPENING)
-    return "\n".join([first, *(piece.partition(CLOSING)[2] for piece in rest)])
 
 
 def _is_acknowledgement(text: str) -> bool:

@@ -10,7 +10,7 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from typing import Literal, NamedTuple, get_args
 
-from compound.base.errors import CompoundError, from_os_error
+from compound.base.errors import CompoundError, as_compound_error
 from compound.base.masking import mask_all
 from compound.hook.decision import silenced_by
 from compound.hosts import program, setup
@@ -54,7 +54,7 @@ def doctor(given: str | None) -> Json:
             for finding in examine():
                 checks.append({"name": name, **finding._asdict()})
         except (CompoundError, OSError) as error:
-            failure = from_os_error(error) if isinstance(error, OSError) else error
+            failure = as_compound_error(error)
             # Its message holds the way out. One broken file stops many checks: say so once.
             if all(check["detail"] != failure.message for check in checks):
                 checks.append({"name": name, **Finding("problem", failure.message)._asdict()})

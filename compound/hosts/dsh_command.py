@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from compound.base.errors import CompoundError, from_os_error
+from compound.base.errors import CompoundError, as_compound_error
 from compound.base.masking import mask
 from compound.jobs.view import Json
 from compound.project import config
@@ -39,8 +39,7 @@ def answer(cwd: str, typed: str) -> Json:
             case _:
                 text = _USAGE
     except (CompoundError, OSError) as error:
-        failure = from_os_error(error) if isinstance(error, OSError) else error
-        return {"kind": "error", "text": mask(failure.message)}
+        return {"kind": "error", "text": as_compound_error(error).message}
     return {"kind": "success", "text": mask(text)}
 
 

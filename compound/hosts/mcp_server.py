@@ -13,7 +13,7 @@ from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError, UnexpectedToolError
 from mcp.types import Tool, ToolAnnotations
 
-from compound.base.errors import CompoundError, from_os_error
+from compound.base.errors import CompoundError, as_compound_error
 from compound.base.masking import mask
 from compound.hosts import mcp_tools as tools
 
@@ -88,7 +88,7 @@ def _whole(text: str) -> str:
 
 
 def _explained(error: BaseException | None) -> str:
-    error = from_os_error(error) if isinstance(error, OSError) else error
-    if isinstance(error, CompoundError):
-        return f"{error.code}: {error.message}"
+    if isinstance(error, CompoundError | OSError):
+        failure = as_compound_error(error)
+        return f"{failure.code}: {failure.message}"
     return f"ERROR: {type(error).__name__}: {error}. This is a bug in compound."

@@ -1,7 +1,7 @@
 """The MCP server's tools. Each docstring and description here is read by a model."""
 
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, cast, get_args
+from typing import Annotated, Any, TypeVar, cast
 
 from pydantic import Field, WithJsonSchema
 
@@ -9,44 +9,28 @@ from compound import api
 from compound.base import limits
 from compound.base.errors import CompoundError
 from compound.project.workspace import Workspace
+from compound.records import keys
 from compound.results import Metadata
 
 _PAGE = 50  # Hosts cut a long result short, or refuse it.
 _Result = TypeVar("_Result")
 
 
-def _text(description: str) -> dict[str, Any]:
-    return {"type": "string", "description": description}
-
-
-def _texts(description: str) -> dict[str, Any]:
-    return {"type": "array", "items": {"type": "string"}, "description": description}
-
-
+_TEXT = {"type": "string"}
+_SHAPES: dict[keys.Shape, dict[str, Any]] = {
+    "text": _TEXT,
+    "date": _TEXT,
+    "kind": {"type": "string", "enum": list(keys.KINDS)},
+    "words": {"type": "array", "items": _TEXT},
+    "list": {"type": "array", "items": _TEXT},
+    "flag": {"type": "boolean"},
+    "verification": {"type": "object", "properties": {"command": _TEXT, "result": _TEXT}},
+}
 # Shown to the model but checked by `capture`, whose messages are the same in every front end.
 DRAFT_FIELDS = {
-    "id": _text("Lower-case words joined by hyphens"),
-    "title": _text("The problem in one line"),
-    "kind": {"type": "string", "enum": [k for k in get_args(api.Kind) if k != "document"]},
-    "tags": _texts("A few topics"),
-    "symptoms": _texts("Exact error text, without times or machine paths"),
-    "aliases": _texts("Other words for the problem, in English and Chinese"),
-    "problem": _text("What went wrong"),
-    "rootCause": _text("Why. Never a guess"),
-    "resolution": _text("What fixed it"),
-    "whenToUse": _text("When the lesson applies, and when it does not"),
-    "verification": {
-        "type": "object",
-        "properties": {
-            "command": _text("A check that you saw pass"),
-            "result": _text("Its result"),
-        },
-    },
-    "files": _texts("The fix's files, from the project's root: src/a.py or src/a.py:41-48"),
-    "text": _text("The whole lesson, for a kind other than solution"),
-    "core": {"type": "boolean", "description": "Offer it at the start of each conversation"},
-    "validFrom": _text("YYYY-MM-DD"),
-    "validUntil": _text("YYYY-MM-DD"),
+    field: _SHAPES[key.shape] | {"description": key.about}
+    for field, key in keys.IN_DRAFT.items()
+    if key.about
 }
 
 Folder = Annotated[str, Field(description="The absolute path of your working directory")]

@@ -9,7 +9,8 @@ from pathlib import PureWindowsPath
 
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
-from compound.base.text import clean, one_line, short_hash
+from compound.base.masking import clean
+from compound.base.text import one_line, short_hash
 from compound.jobs.check import content
 from compound.jobs.view import Json
 from compound.project.workspace import Workspace

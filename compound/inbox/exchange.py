@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from compound.base import disk, limits
-from compound.base.errors import CompoundError, from_os_error
+from compound.base.errors import CompoundError, as_compound_error
 from compound.base.masking import mask_all
 from compound.inbox import archive, experience, inbox
 from compound.inbox.store import InboxStore
@@ -64,7 +64,7 @@ def import_file(workspace: Workspace, path: str | os.PathLike[str], *, apply: bo
                 raise CompoundError("CONFLICT", message)
             status, digest = _compare(workspace, shelf, candidate)
         except (CompoundError, OSError) as error:
-            failure = from_os_error(error) if isinstance(error, OSError) else error
+            failure = as_compound_error(error)
             message = f"{name}, {unit} {number}: {failure.message}"
             result["errors"].append({unit: number, "error": failure.code, "message": message})
             continue

@@ -5,8 +5,8 @@ import re
 
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
-from compound.base.masking import MASK
-from compound.base.text import clean, one_line, short_hash, timestamp
+from compound.base.masking import MASK, clean
+from compound.base.text import one_line, short_hash, timestamp
 from compound.jobs.view import Json
 from compound.project.workspace import Workspace
 from compound.records import draft, store

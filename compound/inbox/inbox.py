@@ -1,13 +1,10 @@
 """Review candidates. Only approval makes a record."""
 
-import re
-import unicodedata
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from compound.base.errors import CompoundError, from_os_error
-from compound.base.masking import mask_all
-from compound.base.text import clean
+from compound.base.errors import CompoundError, as_compound_error
+from compound.base.masking import clean, mask_all
 from compound.evidence import patches
 from compound.evidence.citing import Fix
 from compound.evidence.fingerprint import CitedFile
@@ -17,6 +14,8 @@ from compound.jobs import capture
 from compound.jobs.view import Json
 from compound.project.workspace import Workspace
 from compound.records import draft, store
+
+_SLUG_LENGTH = 80  # Leaves room for an ending that tells two ids apart.
 
 
 def list_candidates(workspace: Workspace) -> Json:
@@ -116,7 +115,7 @@ def approve_all(
         try:
             result = approve(workspace, candidate_id, allow_secret=allow_secret, shelf=shelf)
         except (CompoundError, OSError) as error:
-            failure = from_os_error(error) if isinstance(error, OSError) else error
+            failure = as_compound_error(error)
             skipped.append({"id": candidate_id, "error": failure.code, "message": failure.message})
         else:
             approved.append({key: result[key] for key in ("id", "path", "candidate")})
@@ -201,9 +200,8 @@ def _record_id(workspace: Workspace, candidate: Json, title: str, replace: str |
     if "id" in candidate["draft"]:
         return str(candidate["draft"]["id"])
     candidate_id: str = candidate["id"]
-    title = re.sub("['’\u0300-\u036f]", "", unicodedata.normalize("NFKD", clean(title)))
-    slug = "-".join(re.findall("[a-z0-9]+", title.lower())[:8])[:80].strip("-")
-    if "-" not in slug or 2 * sum(map(str.isascii, title)) <= len(title):
+    slug = store.slug_of(clean(title))[:_SLUG_LENGTH].rstrip("-")
+    if "-" not in slug:
         return candidate_id
     # With a free id, capture can say whether the record that has the name is the same lesson.
     taken = {store.id_of(workspace, path).lower() for path in store.paths(workspace)}

@@ -2,8 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -15,7 +14,6 @@ from compound.project import git
 from compound.project.workspace import Workspace
 
 VERSION = 1
-_LOCK_WAIT_SECONDS = 60
 
 
 class InboxStore:
@@ -47,19 +45,10 @@ class InboxStore:
             raise CompoundError("EACCES", message)
         return self._folder
 
-    @contextmanager
-    def lock(self) -> Iterator[None]:
+    def lock(self) -> AbstractContextManager[None]:
         """Held around each read-then-write, and taken before the workspace's own lock."""
-        import filelock
-
         self._writable().mkdir(parents=True, exist_ok=True)
-        path = self._writable() / "lock"
-        try:
-            with filelock.FileLock(path, _LOCK_WAIT_SECONDS, is_singleton=True):
-                yield
-        except filelock.Timeout:
-            message = f"Another compound process has held {path} for a minute. Try again."
-            raise CompoundError("RECORD_LOCKED", message) from None
+        return disk.locked(self._writable() / "lock")
 
     def read(self, name: str, *required: str) -> Json | None:
         if self._folder is None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 
 from compound.base import limits
-from compound.base.errors import CompoundError, from_os_error
+from compound.base.errors import CompoundError, as_compound_error
 from compound.base.masking import mask_all
 from compound.evidence import changes, citing
 from compound.evidence.fingerprint import CitedFile
@@ -144,8 +144,6 @@ class _Pinner:
             self._hashes[path] = None
             try:
                 self._hashes[path] = CitedFile(self._workspace, path).sha256
-            except OSError as error:
-                self.warnings.append(from_os_error(error).message)
-            except CompoundError as error:
-                self.warnings.append(error.message)
+            except (CompoundError, OSError) as error:
+                self.warnings.append(as_compound_error(error).message)
         return Citation(path, self._hashes[path]) if self._hashes[path] else None

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
-from pathlib import Path
 from typing import NamedTuple
 
 from compound.base import disk, limits
@@ -14,9 +13,10 @@ from compound.jobs import view
 from compound.jobs.view import Json
 from compound.project import config
 from compound.project.workspace import Workspace
-from compound.records import citations, store
-from compound.records.record import KINDS, Record
-from compound.records.values import as_day
+from compound.records import citations, projects, store
+from compound.records.keys import KINDS
+from compound.records.record import Record
+from compound.records.values import NOT_A_DATE, as_day
 from compound.search import find, passage
 from compound.search.filters import Scope
 from compound.search.find import Match
@@ -59,13 +59,13 @@ def recall(
     if "." in scope.files:
         raise CompoundError("INVALID_INPUT", "--file takes a file or folder; `list` shows all.")
     settings, warnings = config.load_user()
-    projects = _projects(workspace, settings, warnings) if all_projects else {"": workspace}
+    searched = projects.searched(workspace, settings, warnings, registered=all_projects)
     if any("\ufffd" in text for text in texts):
         warnings.append("Some of the query is not UTF-8 (it may be GBK), and was not searched.")
     parsed = [parse(text) for text in texts]
 
     with ExitStack() as stack:
-        names = _open(stack, projects, workspace, progress, warnings)
+        names = _open(stack, searched, workspace, progress, warnings)
         similarities: _Similarities = {}
         if parsed and (settings.semantic.enabled if semantic is None else semantic):
             similarities = _similarities(settings.semantic, list(names), parsed, scope, warnings)
@@ -115,7 +115,7 @@ def list_records(
     evidence, today = Evidence(workspace), time.strftime("%Y-%m-%d")
     with Index(workspace, progress) as index:
         entries = find.entries(index, Scope(tags, _kind(kind)))
-        loaded = (index.load(entry) for entry in entries if entry.section is None)
+        loaded = (index.load(entry) for entry in entries if entry.kind != "document")
         records = [
             {
                 "id": record.id,
@@ -158,48 +158,26 @@ def _kind(given: str | None) -> str | None:
 
 def _day(given: str | None) -> str | None:
     if given is not None and not as_day(given):
-        message = f"{given!r} is not a date, or could be two. Write it as 2026-03-02."
-        raise CompoundError("INVALID_INPUT", message)
+        raise CompoundError("INVALID_INPUT", f"{given!r} {NOT_A_DATE}")
     return as_day(given)
-
-
-def _projects(
-    workspace: Workspace, settings: config.UserSettings, warnings: list[str]
-) -> dict[str, Workspace]:
-    """This workspace and each registered project that can be opened, once, by name."""
-    names: dict[Path, str] = {}
-    for name, folder in config.project_folders(settings).items():
-        names.setdefault(folder, name)
-    own = names.pop(workspace.root.resolve(), workspace.root.name)
-    projects = {"." if own in names.values() else own: workspace}
-    for folder, name in names.items():
-        try:
-            projects[name] = Workspace.open(folder)
-        except (CompoundError, OSError) as error:
-            warnings.append(_skipped(name, error))
-    return projects
 
 
 def _open(
     stack: ExitStack,
-    projects: dict[str, Workspace],
+    searched: dict[str, Workspace],
     own: Workspace,
     progress: Progress | None,
     warnings: list[str],
 ) -> dict[Index, str]:
     names = {}
-    for name, project in projects.items():
+    for name, project in searched.items():
         try:
             names[stack.enter_context(Index(project, progress))] = name
         except (CompoundError, OSError) as error:
             if project is own:
                 raise
-            warnings.append(_skipped(name, error))
+            warnings.append(projects.skip_warning(name, error))
     return names
-
-
-def _skipped(name: str, error: Exception) -> str:
-    return f"Project {name} was not searched: {error} `compound projects remove` forgets it."
 
 
 def _similarities(

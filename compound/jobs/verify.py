@@ -11,6 +11,7 @@ from pathlib import Path
 from compound.base import disk
 from compound.base.errors import CompoundError
 from compound.base.masking import mask, mask_all
+from compound.base.text import without_colour
 from compound.jobs.view import Json
 from compound.project import config
 from compound.project.workspace import Workspace
@@ -67,7 +68,7 @@ def verify(
             "exitCode": run.exit_code,
             "receipt": str(workspace.root / path),
             "trial": receipt.trial,
-            "output": mask(run.tail)[-_SHOWN_OUTPUT:],
+            "output": mask(without_colour(run.tail))[-_SHOWN_OUTPUT:],
             "warnings": workspace.warnings + ([note] if note else []),
         }
     )

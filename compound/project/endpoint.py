@@ -35,7 +35,7 @@ def call(
         message = (
             f"{url} gave no usable answer: {_cause(error)}. Check the server and your settings."
         )
-        raise CompoundError("ENDPOINT_ERROR", mask(message)) from None
+        raise CompoundError("ENDPOINT_ERROR", message) from None
 
 
 def _cause(error: Exception) -> str:

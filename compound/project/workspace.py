@@ -2,8 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from compound.base import disk, limits
@@ -13,7 +12,6 @@ from compound.project import config, git
 _DEFAULT_RECORDS = "docs/solutions"
 _ENGINEERING_FILE = ".compound-engineering/config.yaml"
 _CREDENTIAL_FOLDERS = {".ssh", ".aws", ".gnupg"}
-_LOCK_WAIT_SECONDS = 60
 
 
 class Workspace:
@@ -111,23 +109,10 @@ class Workspace:
             os.close(os.open(outer / "stamp", os.O_CREAT | os.O_WRONLY, 0o666))
         return outer
 
-    @contextmanager
-    def lock(self) -> Iterator[None]:
-        """Held around each read-then-write. The system releases it when its process dies."""
-        import filelock
-
+    def lock(self) -> AbstractContextManager[None]:
+        """Held around each read-then-write."""
         self._outer_state()
-        path = self.path(".compound/write.lock")
-        lock = filelock.FileLock(path, _LOCK_WAIT_SECONDS, is_singleton=True)  # So it can nest.
-        try:
-            lock.acquire()
-        except filelock.Timeout:
-            message = f"Another compound process has held {path} for a minute. Try again."
-            raise CompoundError("RECORD_LOCKED", message) from None
-        try:
-            yield
-        finally:
-            lock.release()
+        return disk.locked(self.path(".compound/write.lock"))
 
     def write(self, relative: str, data: bytes) -> None:
         """Write a file atomically."""

@@ -7,15 +7,12 @@ from typing import Any, NamedTuple
 
 from compound.base import disk, limits, masking, plain_yaml
 from compound.base.errors import CompoundError
+from compound.base.text import without_colour
 from compound.records import schema1, store
-from compound.records.record import KINDS
-from compound.records.values import as_day, as_flag, as_list
+from compound.records.keys import IN_DRAFT, KINDS, Key
+from compound.records.values import NOT_A_DATE, as_day, as_flag, as_list, starts_after_it_ends
 
-_TEXTS = ("id", "title", "kind", "text", *schema1.PROSE)
-_LISTS = ("tags", "symptoms", "aliases", "files")
-_DATES = {"validFrom": "valid_from", "validUntil": "valid_until"}
-FIELDS = (*_TEXTS, *_LISTS, *_DATES, "verification", "core", "source")
-_COLOURS = r"\x1b\[[0-9;]*m"
+FIELDS = tuple(IN_DRAFT)
 
 
 class Draft(NamedTuple):
@@ -81,33 +78,61 @@ def parse(given: Mapping[str, Any], unverified: bool = False) -> Draft:
     """Validate a draft. An `unverified` one needs only its problem and resolution."""
     warnings: list[str] = []
     known = known_fields(given, warnings)
-    check = known.get("verification", {})
+    check = known.pop("verification", {})
     if not isinstance(check, Mapping):
         raise _invalid("`verification` must hold a `command` and its `result`.")
-    known |= known_fields(check, warnings, ("command", "result"))
-    texts = {key: _text(key, known.get(key, "")) for key in (*_TEXTS, "command", "result")}
-    kind = texts.pop("kind").lower() or "solution"
-    if kind not in KINDS:
-        raise _invalid(f"`kind` must be one of {', '.join(KINDS)}.")
-    _require(texts, kind, unverified, warnings)
-    record_id, title = texts.pop("id"), texts.pop("title")
-    lists = {key: _list(key, known[key]) for key in _LISTS if key in known}
-    files = lists.pop("files", None)
+    check = known_fields(check, warnings, ("command", "result"))
+    prose = {name: _text(name, value) for name, value in check.items()}
+    fields: dict[str, Any] = {"title": "", "kind": None}
+    for name, key in IN_DRAFT.items():
+        if name in known and key.name:
+            fields[key.name] = _value(key, known[name])
+        elif name in known:
+            prose[name] = _text(name, known[name])
+    fields["unverified"] = unverified
+    prose = {name: text for name, text in prose.items() if text}
+    _require(prose | {"title": fields["title"]}, fields["kind"] or "solution", unverified, warnings)
+    if starts_after_it_ends(fields.get("valid_from"), fields.get("valid_until")):
+        raise _invalid("`validFrom` is later than `validUntil`.")
+    files = fields.pop("files", None)
     if len(files or ()) > limits.CITED_FILES:
         raise CompoundError("TOO_LARGE", f"A draft may cite {limits.CITED_FILES} files at most.")
-    fields = {"title": title, "kind": None if kind == "solution" else kind, **lists}
-    fields |= _options(known) | {"unverified": unverified}  # type: ignore[arg-type]
-    prose = {key: text for key, text in texts.items() if text}
-    return Draft(record_id or _slug(title), fields, prose, files, warnings)
+    record_id = prose.pop("id", "") or store.slug_of(fields["title"])
+    if not record_id:
+        raise _invalid("The title gives no id. Add an `id`, such as redis-pool-exhausted.")
+    return Draft(record_id, fields, prose, files, warnings)
+
+
+def _value(key: Key, given: Any) -> Any:
+    """A field as the front matter holds it."""
+    match key.shape:
+        case "words" | "list":
+            return _list(key, given)
+        case "kind":
+            kind = _text(key.field, given).lower() or "solution"
+            if kind not in KINDS:
+                raise _invalid(f"`kind` must be one of {', '.join(KINDS)}.")
+            return None if kind == "solution" else kind
+        case "flag":
+            if as_flag(given) is None:
+                raise _invalid(f"`{key.field}` must be true or false.")
+            return as_flag(given)
+        case "date":
+            if given and not as_day(given):
+                raise _invalid(f"`{key.field}` {NOT_A_DATE}")
+            return as_day(given)
+        case "source" if isinstance(given, Mapping):
+            return {_text("source", name): _text("source", text) for name, text in given.items()}
+    return _text(key.field, given)
 
 
 def _require(texts: dict[str, str], kind: str, unverified: bool, warnings: list[str]) -> None:
     needed = ["text"] if kind != "solution" else ["problem", "resolution"]
     if kind == "solution" and not unverified:
         needed = [*schema1.PROSE, "command", "result"]
-    elif texts["command"] or texts["result"]:
+    elif "command" in texts or "result" in texts:
         needed += ["command", "result"]
-    if missing := [key for key in ("title", *needed) if not texts[key]]:
+    if missing := [key for key in ("title", *needed) if not texts.get(key)]:
         names = (f"verification.{key}" if key in ("command", "result") else key for key in missing)
         # A misspelt key, or text that is not indented under its key, is the usual cause.
         advice = warnings[0] if warnings else "Fill in what is missing."
@@ -117,50 +142,23 @@ def _require(texts: dict[str, str], kind: str, unverified: bool, warnings: list[
 def _text(name: str, value: Any) -> str:
     if not isinstance(value, str):
         raise _invalid(f"`{name}` must be text. Put it in quotes.")
-    text = re.sub(r"(?<!\r)\r++\n", "\n", re.sub(_COLOURS, "", value)).strip()
+    text = re.sub(r"(?<!\r)\r++\n", "\n", without_colour(value)).strip()
     if found := re.search("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff]", text):
         hint = "If it is from a Windows path, double the backslash"
         raise _invalid(f"`{name}` holds the character U+{ord(found[0]):04X}. {hint}.")
     return text
 
 
-def _list(name: str, value: Any) -> list[str]:
+def _list(key: Key, value: Any) -> list[str]:
+    name = key.field
     items = value if isinstance(value, list) else [value]
     for item in items:
         # An unquoted `Error: text` in YAML is a mapping of one string to another.
         is_pair = isinstance(item, dict) and [type(text) for text in item.values()] == [str]
         if not isinstance(item, str | int | float | None) and not (is_pair and name != "files"):
             raise _invalid(f"`{name}` must be a list of strings. Put each in quotes.")
-    texts = (_text(name, text) for text in as_list(value, commas=name in ("tags", "aliases")))
+    texts = (_text(name, text) for text in as_list(value, commas=key.shape == "words"))
     return list(dict.fromkeys(filter(None, texts)))
-
-
-def _options(known: dict[str, Any]) -> dict[str, Any]:
-    options: dict[str, Any] = {}
-    if "core" in known:
-        options["core"] = as_flag(known["core"])
-        if options["core"] is None:
-            raise _invalid("`core` must be true or false.")
-    for name, key in _DATES.items():
-        if name in known:
-            options[key] = as_day(known[name])
-            if known[name] and not options[key]:
-                raise _invalid(f"`{name}` is not a date, or could be two. Write it as 2026-03-02.")
-    if (options.get("valid_from") or "") > (options.get("valid_until") or "9"):
-        raise _invalid("`validFrom` is later than `validUntil`.")
-    if isinstance(source := known.get("source"), Mapping):
-        options["source"] = {_text("source", k): _text("source", v) for k, v in source.items()}
-    elif source is not None:
-        options["source"] = _text("source", source)
-    return options
-
-
-def _slug(title: str) -> str:
-    words = re.findall("[a-z0-9]+", title.lower().replace("'", ""))[:8]
-    mostly_latin = 2 * sum(map(str.isascii, title)) > len(title) and len(words) > 1
-    if not (title.isascii() or mostly_latin) or not store.is_slug("-".join(words)):
-        raise _invalid("The title gives no id. Add an `id`, such as redis-pool-exhausted.")
-    return "-".join(words)
 
 
 def refuse_secrets(draft: Draft) -> None:

@@ -11,11 +11,8 @@ import yaml
 
 from compound.base import disk, limits, plain_yaml
 from compound.base.errors import CompoundError
-from compound.records import header, headings, markdown
+from compound.records import header, headings, keys, markdown
 from compound.records.record import SCHEMA, Record
-
-_DATE_KEYS = ("created", "updated", "retired", "valid_from", "valid_until")
-_ONE_LINE_KEYS = ("tags", "aliases")
 
 
 class _Dumper(yaml.SafeDumper):
@@ -39,9 +36,9 @@ class _Dumper(yaml.SafeDumper):
     def represent_fields(self, fields: dict[str, Any]) -> yaml.MappingNode:
         node = self.represent_mapping("tag:yaml.org,2002:map", fields)
         for key, value in node.value:
-            if key.value in _ONE_LINE_KEYS and isinstance(value, yaml.SequenceNode):
+            if key.value in keys.names_of("words") and isinstance(value, yaml.SequenceNode):
                 value.flow_style = True
-            elif key.value in _DATE_KEYS and isinstance(value, yaml.ScalarNode):
+            elif key.value in keys.names_of("date") and isinstance(value, yaml.ScalarNode):
                 value.tag = yaml.resolver.Resolver().resolve(  # type: ignore[no-untyped-call]
                     yaml.ScalarNode, value.value, (True, False)
                 )

@@ -10,12 +10,10 @@ from compound.base.errors import CompoundError
 from compound.records import citations, header, headings, markdown, schema1
 from compound.records.citations import Citation
 from compound.records.header import Problem
+from compound.records.keys import FOREIGN_PINS, KINDS
 from compound.records.values import as_day, as_flag, as_list, as_text
 
 SCHEMA = 2
-KINDS = ("solution", "preference", "fact", "workflow", "state", "event")
-# Other tools have their own use for `files`, so their records are pinned under this key.
-FOREIGN_PINS = "compound_files"
 _FALLBACK_KEYS = {
     "problem": ("problem", "symptoms", "symptom", "summary", "description"),
     "rootCause": ("root_cause",),

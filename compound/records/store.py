@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from compound.base import disk, limits
-from compound.base.errors import CompoundError, from_os_error
+from compound.base.errors import CompoundError, as_compound_error
 from compound.project.workspace import Workspace
 from compound.records.record import Front, Record
 
@@ -25,7 +25,7 @@ def scan(workspace: Workspace, warnings: list[str]) -> Iterator[tuple[str, os.st
         try:
             entries = list(os.scandir(folder))
         except OSError as error:
-            warnings.append(from_os_error(error).message)
+            warnings.append(as_compound_error(error).message)
             continue
         for entry in entries:
             name, path = entry.name.lower(), prefix + entry.name
@@ -46,7 +46,7 @@ def scan(workspace: Workspace, warnings: list[str]) -> Iterator[tuple[str, os.st
                 else:
                     yield path, entry.stat()
             except OSError as error:
-                warnings.append(from_os_error(error).message)
+                warnings.append(as_compound_error(error).message)
             except UnicodeEncodeError:
                 warnings.append(f"{path!a} is skipped: its name is not UTF-8. Rename it.")
 
@@ -87,10 +87,8 @@ def load_all(
     for path in sorted(path for path, _ in scan(workspace, [] if warnings is None else warnings)):
         try:
             yield load(workspace, path)
-        except CompoundError as error:
-            failures[path] = error
-        except OSError as error:
-            failures[path] = from_os_error(error)
+        except (CompoundError, OSError) as error:
+            failures[path] = as_compound_error(error)
 
 
 def matching(workspace: Workspace, wanted: str, among: list[str]) -> list[str]:
@@ -127,6 +125,17 @@ def _hint(wanted: str, ids: list[str]) -> str:
     near = [name for name in ids if len(wanted) > 2 and wanted in name.lower()]
     near = near[:3] or difflib.get_close_matches(wanted, ids, 1, 0.75)
     return f"Did you mean {' or '.join(near)}?" if near else "`compound list` shows the ids."
+
+
+def slug_of(title: str) -> str:
+    """An id made of the title's first words, or "" if it is not mostly in Latin letters."""
+    import unicodedata
+
+    plain = re.sub("['’\u0300-\u036f]", "", unicodedata.normalize("NFKD", title))
+    words = re.findall("[a-z0-9]+", plain.lower())[:8]
+    is_mostly_latin = 2 * sum(map(str.isascii, plain)) > len(plain) and len(words) > 1
+    slug = "-".join(words)[: limits.ID_LENGTH].rstrip("-")
+    return slug if (plain.isascii() or is_mostly_latin) and is_slug(slug) else ""
 
 
 def require_slug(record_id: str) -> None:

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+NOT_A_DATE = "is not a date, or could be two. Write it as 2026-03-02."
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
 
 
@@ -25,6 +26,10 @@ def as_list(value: Any, commas: bool = False) -> list[str]:
 def as_flag(value: Any) -> bool | None:
     words = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
     return words.get(as_text(value).lower())
+
+
+def starts_after_it_ends(first_day: str | None, last_day: str | None) -> bool:
+    return bool(first_day and last_day and first_day > last_day)
 
 
 def as_day(value: Any) -> str | None:

@@ -45,7 +45,7 @@ def of(workspace: Workspace, record: Record) -> list[Record]:
     with Index(workspace) as index:
         queries = [f"{record.title}\n{opening}", record.title, *record.symptoms[:5]]
         matches = [match for query in queries for match in find.search(index, query, limit=10)]
-        entries = dict.fromkeys(match.entry for match in matches if match.entry.section is None)
+        entries = dict.fromkeys(match.entry for match in matches if match.entry.kind != "document")
         loaded = filter(None, map(index.load, entries))
         return [other for other in loaded if are_alike(own, gist(other))]
 

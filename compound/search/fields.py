@@ -2,17 +2,15 @@
 
 from typing import NamedTuple
 
+from compound.records import keys
 from compound.records.record import Record
 from compound.records.values import as_list, as_text
 from compound.search import quotes
 from compound.search.tokens import is_unspaced, spaced
 
 _OPENING_LENGTH = 1500
-# Fingerprints, and fields that are indexed by other means.
-_NOT_PROSE = {
-    *("schema", "files", "compound_files", "source", "created", "updated", "date", "kind", "core"),
-    *("title", "tags", "symptoms", "symptom", "aliases", "applies_when"),
-}
+# Our own keys, and other tools' names for them, are indexed by other means or not at all.
+_NOT_PROSE = {*keys.IN_FRONT_MATTER, "date", "symptom", "applies_when"}
 
 
 class Fields(NamedTuple):

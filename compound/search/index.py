@@ -26,14 +26,16 @@ class Entry(NamedTuple):
     """One record, or one section of a document."""
 
     row: int
+    id: str
+    kind: str
     path: str
-    section: int | None  # None for a record.
+    section: int | None  # Its place in its file, or None if it is the whole file.
     digest: str
     twin: int  # Equal for copies of one lesson.
     front: str
 
 
-ENTRY_COLUMNS = "entries.id, entries.path, section, digest, twin, front"
+ENTRY_COLUMNS = "entries.id, name, kind, entries.path, section, digest, twin, front"
 
 
 class Index:
@@ -92,13 +94,12 @@ class Index:
             data = store.read(self.workspace, entry.path)
             if entry.section is not None:
                 return self._parse(entry.path, data)[entry.section]
-            name = store.id_of(self.workspace, entry.path)
-            record = Record(name, entry.path, data, json.loads(entry.front))
+            record = Record(entry.id, entry.path, data, json.loads(entry.front))
             if record.digest == entry.digest:
                 return record
             # Windows has no change time, so an edit that restores the size and time shows here.
             self._signatures[entry.path], self._refreshed = UNSETTLED, None
-            return Record(name, entry.path, data)
+            return Record(entry.id, entry.path, data)
         except (CompoundError, OSError, IndexError):
             return None
 

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from typing import NamedTuple
 
-from compound.base.errors import CompoundError, from_os_error
+from compound.base.errors import CompoundError, as_compound_error
 from compound.project.workspace import Workspace
 from compound.records import store
 from compound.records.record import Record
@@ -95,7 +95,7 @@ def _read(source: Source, path: str, known_signature: int, known_digest: str | N
     except CompoundError as error:
         return _File(path, signature, digest, [error.message])
     except OSError as error:
-        return _File(path, UNSETTLED, None, [from_os_error(error).message])
+        return _File(path, UNSETTLED, None, [as_compound_error(error).message])
     warnings = [warning for record in records for warning in record.warnings]
     entries = [_entry(record, at if is_document else None) for at, record in enumerate(records)]
     return _File(path, signature, digest, warnings, entries)
@@ -106,8 +106,9 @@ def _entry(record: Record, section: int | None) -> _Entry:
     twin = zlib.crc32(f"{record.title}{words.opening}".encode(errors="replace"))
     tags = "".join(map(tag_key, record.tags))
     created = as_day(record.created) or ""
-    columns = (record.path, section, record.digest, twin, record.kind, record.core, tags, created)
-    cited = filter(str.isprintable, record.cited_paths if section is None else ())
+    place = (record.id, record.path, section, record.digest)
+    columns = (*place, twin, record.kind, record.core, tags, created)
+    cited = filter(str.isprintable, record.cited_paths if record.kind != "document" else ())
     listed = set(record.listed_paths)
     citations = [(path, path in listed) for path in cited]
     return _Entry((*columns, json.dumps(record.front)), words, citations)

@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from compound.base import masking
+from compound.base.text import without_colour
 from compound.search.tokens import Part, is_unspaced, marked_terms
 from compound.search.vocabulary import GRAMMAR_CHARACTERS, LIGHT_CHARACTERS
 
@@ -24,7 +25,6 @@ _PAIR = 0.5  # Two neighbouring words or characters, on top of each by itself.
 _GRAMMAR = 0.15
 
 # Patterns stay strings so that a one-line question compiles none of them.
-_COLOUR = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?)"
 _PASSING = (
     r"^(?:\S+ ){0,2}?\W{0,20}(?:[✓✔√]|\(pass\)|PASS(?:ED)?\b|=== (?:RUN|CONT|PAUSE))|^ok\s"
     r"|\s(?:PASSED|SKIPPED|XFAIL)\b|\.\. ?(?:ok|OK|Passed)\b|^\S+ [.s]+ *(?:\[ *\d+%\])?$"
@@ -53,11 +53,9 @@ class Query(NamedTuple):
 
 
 def parse(text: str) -> Query:
-    if "\x1b" in text:
-        text = re.sub(_COLOUR, "", text)
     lines = [
         line[start : start + _LINE_LENGTH]
-        for line in map(str.strip, masking.mask(text).splitlines())
+        for line in map(str.strip, masking.mask(without_colour(text)).splitlines())
         for start in range(0, len(line), _LINE_LENGTH)
     ]
     is_log = len(lines) > _PROSE_LINES

@@ -3,13 +3,13 @@
 import json
 
 # Raise this whenever the tables, the terms or the parsing of records change.
-VERSION = 6
+VERSION = 7
 SCHEMA = """
     CREATE TABLE files (path TEXT PRIMARY KEY, signature INT, digest TEXT, warnings TEXT)
         WITHOUT ROWID;
     CREATE INDEX faulty ON files (path) WHERE warnings IS NOT NULL;
-    CREATE TABLE entries (id INTEGER PRIMARY KEY, path TEXT, section INT, digest TEXT, twin INT,
-        kind TEXT, core INT, tags TEXT, created TEXT, front TEXT);
+    CREATE TABLE entries (id INTEGER PRIMARY KEY, name TEXT, path TEXT, section INT, digest TEXT,
+        twin INT, kind TEXT, core INT, tags TEXT, created TEXT, front TEXT);
     CREATE INDEX by_path ON entries (path);
     CREATE INDEX only_core ON entries (core) WHERE core;
     CREATE TABLE citations (entry INT, path TEXT, listed INT, PRIMARY KEY (entry, path))

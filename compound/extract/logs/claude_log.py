@@ -118,3 +118,6 @@ def _hunks(patch: object) -> Iterator[Hunk]:
 def _time(entry: dict[str, Any]) -> str:
     found = re.match(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d", str(entry.get("timestamp")))
     return f"{found[0]}Z" if found else ""
+
+
+FORMAT = events.LogFormat("Claude Code", stored, header, read)

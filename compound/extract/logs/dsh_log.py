@@ -14,7 +14,6 @@ from compound.shell.commands import join
 from compound.shell.outcomes import Run
 
 HOST = "dsh"
-VERSIONS = (3, 4)
 _ENDING = re.compile(r"^\[(?:exit code: (-?\d{1,10})|killed by signal: \w+)\]$", re.MULTILINE)
 _TIMED_OUT = re.compile(r"^\[timed out ", re.MULTILINE)
 _JOB = re.compile(r"^(?:started|\[still running .{0,60} to) background job ([\w-]+)", re.MULTILINE)
@@ -135,3 +134,6 @@ def _edit(arguments: dict[str, str], folder: str, meta: object) -> Edit:
         if isinstance(diff, dict)
     ]
     return events.edit(arguments, folder, hunks)
+
+
+FORMAT = events.LogFormat("DSH", stored, header, read, versions=(3, 4))

@@ -1,17 +1,18 @@
 """What happened in a conversation, whichever host logged it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from compound.base import limits
+from compound.base import limits, text
 from compound.evidence.patches import Hunk
 from compound.shell.commands import join
 from compound.shell.outcomes import Run
 
+Entry = dict[str, Any]  # One line of a log.
 _PENDING_CALLS = 100
-_CARDS = re.compile(r"<compound-lessons\b.*?(?:</compound-lessons>|\Z)", re.DOTALL)
 _JSON_VALUE = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[{]|[^\s"\[\]{},:]++')
 _ARGUMENTS = ("command", "workdir", "file_path", "old_string", "new_string", "content", "job_id")
 
@@ -43,6 +44,14 @@ class Read(NamedTuple):
 
 
 Event = Prompt | Reply | Run | Edit | Read
+
+
+class LogFormat(NamedTuple):
+    title: str
+    stored: Callable[[], Iterable[Path]]  # Where the host keeps such logs.
+    header: Callable[[Entry], Header | None]  # What one of a log's first entries says of the log.
+    read: Callable[[Iterable[Entry], Header], Iterator[Event]]
+    versions: tuple[int, ...] = ()  # Those that can be read, if the format has any.
 
 
 class Calls:
@@ -87,15 +96,14 @@ def is_crowded(json_text: str) -> bool:
 
 def text_of(content: object) -> str:
     if isinstance(content, list):
-        texts = (block.get("text") for block in content if isinstance(block, dict))
-        content = "\n".join(text for text in texts if isinstance(text, str))
+        parts = (block.get("text") for block in content if isinstance(block, dict))
+        content = "\n".join(part for part in parts if isinstance(part, str))
     return content if isinstance(content, str) else ""
 
 
 def without_cards(event: Event) -> Event:
-    """What compound itself injected is never learned from."""
     if isinstance(event, Run):
-        return event._replace(output=_CARDS.sub("", event.output))
+        return event._replace(output=text.without_cards(event.output))
     if isinstance(event, Prompt | Reply):
-        return event._replace(text=_CARDS.sub("", event.text))
+        return event._replace(text=text.without_cards(event.text))
     return event

@@ -17,6 +17,8 @@ from compound.extract.logs import claude_log, dsh_log, events
 from compound.extract.logs.events import Event, Header
 from compound.project.workspace import Workspace
 
+FORMATS = (dsh_log.FORMAT, claude_log.FORMAT)
+HOST_NAMES = " or ".join(log_format.title for log_format in FORMATS)
 _HEADER_LINES = 200  # A transcript opens with summaries and snapshots.
 _WARNINGS_PER_LOG = 5
 _END_LENGTH = 100_000
@@ -24,23 +26,24 @@ _END_LENGTH = 100_000
 
 class Log(NamedTuple):
     path: Path
+    format: events.LogFormat
     header: Header
     size: int
 
     def require_known_version(self) -> None:
-        if self.header.host == dsh_log.HOST and self.header.version not in dsh_log.VERSIONS:
+        if self.format.versions and self.header.version not in self.format.versions:
+            known = " and ".join(map(str, self.format.versions))
             raise CompoundError(
                 "UNSUPPORTED_VERSION",
-                f"{self.path} has DSH log format version {self.header.version!s:.20}, and this "
-                "compound reads versions 3 and 4. If the log is newer, upgrade compound.",
+                f"{self.path} has {self.format.title} log format version "
+                f"{self.header.version!s:.20}, and this compound reads versions {known}. "
+                "If the log is newer, upgrade compound.",
             )
 
     def events(self, warnings: list[str], advance: Callable[[int], None]) -> Iterator[Event]:
         """`advance` is told how many of the file's bytes have been read."""
-        reader = dsh_log.read if self.header.host == dsh_log.HOST else claude_log.read
-        return map(
-            events.without_cards, reader(_entries(self.path, warnings, advance), self.header)
-        )
+        entries = _entries(self.path, warnings, advance)
+        return map(events.without_cards, self.format.read(entries, self.header))
 
 
 def named(path: Path) -> list[Log]:
@@ -51,15 +54,15 @@ def named(path: Path) -> list[Log]:
     else:
         found = list(filter(None, [_recognise(path, problems)]))
     if not found:
-        message = f"{path} holds no DSH session log or Claude Code transcript."
+        message = f"{path} holds no log of {HOST_NAMES}."
         raise CompoundError("INVALID_INPUT", " ".join([message, *problems[:1], "Name one."]))
     return found
 
 
 def of(workspace: Workspace) -> list[Log]:
     """The logs of conversations that began in this workspace, oldest first."""
-    # Both hosts name their folders by a lossy form of the path, so the headers decide.
-    found = _recognised([*dsh_log.stored(), *claude_log.stored()])
+    # Hosts name their folders by a lossy form of the path, so the headers decide.
+    found = _recognised(path for log_format in FORMATS for path in log_format.stored())
     own = {folder for folder in {log.header.folder for log in found} if _owns(workspace, folder)}
     return [log for log in found if log.header.folder in own]
 
@@ -87,9 +90,10 @@ def _recognise(path: Path, problems: list[str]) -> Log | None:
     if path.exists() and not path.is_file():
         raise CompoundError("UNSAFE_PATH", f"{path} is not a regular file. Name a file.")
     for entry in _entries(path, problems, lambda _: None, _HEADER_LINES):
-        if header := dsh_log.header(entry) or claude_log.header(entry):
-            conversation = header.conversation or str(path.resolve())
-            return Log(path, header._replace(conversation=conversation), path.stat().st_size)
+        for log_format in FORMATS:
+            if header := log_format.header(entry):
+                header = header._replace(conversation=header.conversation or str(path.resolve()))
+                return Log(path, log_format, header, path.stat().st_size)
     return None
 
 

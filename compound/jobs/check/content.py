@@ -8,9 +8,10 @@ from itertools import islice
 from compound.anchors import anchors
 from compound.base.masking import find_secrets
 from compound.jobs.check.finding import Finding
-from compound.records import headings, markdown
-from compound.records.record import KINDS, SCHEMA, Record
-from compound.records.values import as_flag, as_list
+from compound.records import headings, keys, markdown
+from compound.records.keys import KINDS
+from compound.records.record import SCHEMA, Record
+from compound.records.values import NOT_A_DATE, as_flag, as_list, starts_after_it_ends
 
 _MOST_SECRETS = 20
 _ALLOWED = "compound:allow-secret"
@@ -54,16 +55,17 @@ def _schema2_faults(record: Record) -> Iterator[tuple[str, str]]:
         yield "", "The record needs a `title` that is text."
     if record.field("kind").lower() not in ("", *KINDS):
         yield "kind", f"`kind` must be one of {', '.join(KINDS)}."
-    for key in ("tags", "symptoms", "aliases", "files"):
+    for key in keys.names_of("words", "list"):
         if isinstance(fields.get(key), dict):
             yield key, f"`{key}` must be a list."
-    for key in ("created", "updated", "retired", "valid_from", "valid_until"):
+    for key in keys.names_of("date"):
         if record.field(key) and not record.day(key):
-            yield key, f"`{key}` is not a date, or could be two. Write it as 2026-03-02."
-    if (record.day("valid_from") or "") > (record.day("valid_until") or "9"):
+            yield key, f"`{key}` {NOT_A_DATE}"
+    if starts_after_it_ends(record.day("valid_from"), record.day("valid_until")):
         yield "valid_from", "`valid_from` is later than `valid_until`."
-    if record.field("core") and as_flag(fields["core"]) is None:
-        yield "core", "`core` must be true or false."
+    for key in keys.names_of("flag"):
+        if record.field(key) and as_flag(fields[key]) is None:
+            yield key, f"`{key}` must be true or false."
     yield from (("files", cause) for cause in _citation_faults(record))
     if record.kind != "solution":
         if not record.body.strip():
