@@ -9,11 +9,16 @@ import typer
 from compound.base.errors import CompoundError
 from compound.cli import options, output
 from compound.hosts import dsh_command
+from compound.hosts.table import HOSTS
 from compound.jobs.view import Json
 from compound.project.workspace import Workspace
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+    HostName = str
+else:
+    HostName = Literal[tuple(HOSTS)]
 
 # Private to the plugin, which is installed from this same package.
 dsh_plugin = typer.Typer(hidden=True)
@@ -21,8 +26,7 @@ dsh_plugin = typer.Typer(hidden=True)
 
 def setup(
     host: Annotated[
-        Literal["dsh", "claude", "codex"],
-        typer.Argument(help="DeepSeek Harness, Claude Code or Codex."),
+        HostName, typer.Argument(help=f"One of {', '.join(h.title for h in HOSTS.values())}.")
     ],
     user: Annotated[
         bool, typer.Option("--user", help="For all your projects, not just this one.")

@@ -10,7 +10,7 @@ from compound.extract.logs.events import Edit, Event, Prompt, Read, Reply
 from compound.extract.paths import LogPaths
 from compound.extract.recoveries import Recovery, Tracker
 from compound.jobs.view import Json
-from compound.shell import checks, commands, outcomes
+from compound.shell import checks, commands, error_lines, outcomes, purposes
 from compound.shell.commands import Step, join
 from compound.shell.outcomes import Run
 
@@ -83,18 +83,20 @@ class Reading:
 
     def _run(self, run: Run) -> list[Recovery]:
         steps = commands.steps(run.command, run.folder)
-        own = [at for at, step in enumerate(steps) if not step.is_everyday]
+        if any(words[0] == "compound" for step in steps for words in step.stages):
+            return []
+        own = [at for at, step in enumerate(steps) if not purposes.is_everyday(step)]
         # A check's own output is often sent to a git-ignored file, and printed from there.
         written = {join(steps[at].folder, name) for at in own for name in steps[at].written}
-        printed = [path for step in steps for path in step.printed if path not in written]
+        printed = [path for step in steps for path in purposes.printed(step) if path not in written]
         self._handle(printed)
-        is_check = bool(commands.checked(steps))
+        is_check = bool(purposes.checked(steps))
         if is_check and printed and self._places.any_private(printed):
             return []  # Its error cannot be told from the file's text.
-        output = outcomes.readable(run.output) if is_check else ""
+        output = error_lines.readable(run.output) if is_check else ""
         if own and not run.exit_code and len(self.steps) < _KEPT_COMMANDS:
             last = own[-1]
-            if not outcomes.failed(run, output, steps[last], steps[last + 1 :]):
+            if not outcomes.failed(run, steps[last], steps[last + 1 :]):
                 for at in own[:_KEPT_COMMANDS]:
                     self._remember(steps[at])
         return list(self._tracker.run(run, steps, output))

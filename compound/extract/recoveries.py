@@ -11,7 +11,7 @@ from compound.evidence import patches
 from compound.evidence.patches import Hunk
 from compound.extract.logs.events import Edit
 from compound.extract.paths import LogPaths
-from compound.shell import checks, commands, outcomes
+from compound.shell import checks, error_lines, outcomes, purposes
 from compound.shell.checks import Check
 from compound.shell.commands import Step, join
 from compound.shell.outcomes import Run
@@ -95,16 +95,16 @@ class Tracker:
             self._note(Change((path,), edit.hunks))
 
     def run(self, run: Run, steps: list[Step], output: str) -> Iterator[Recovery]:
-        checked = commands.checked(steps)
+        checked = purposes.checked(steps)
         first = checked[0] if checked else len(steps)
         for step in steps[:first]:
             self._step(step, succeeded=bool(checked) or not run.exit_code)
         failed = False
         if checked:
             chosen, after = [steps[at] for at in checked], steps[checked[-1] + 1 :]
-            if failed := outcomes.failed(run, output, chosen[-1], after):
+            if failed := outcomes.failed(run, chosen[-1], after):
                 self._failed(run, steps, chosen, output)
-            elif self._open and outcomes.passed(run, output, chosen[-1], after):
+            elif self._open and outcomes.passed(run, chosen[-1], after):
                 # After `a; b`, only b is known to have passed.
                 while any(step.then != "&&" or step.filters for step in chosen[:-1]):
                     del chosen[0]
@@ -115,20 +115,20 @@ class Tracker:
     def _step(self, step: Step, succeeded: bool) -> None:
         if not self._open or not succeeded:
             return
-        if step.is_rewind:
+        if purposes.is_rewind(step):
             self._open.clear()
             return
-        named = [word for word in step.words[1:] if not word.startswith("-")]
+        named = step.operands
         text, program = step.text, step.words[0]
         if program in ("echo", "printf", "cat") and step.written:
             named, text = list(step.written), f"{text} > {step.written[0]}"
-        elif step.writes_by_script and step.is_everyday:
+        elif step.writes_by_script and purposes.is_everyday(step):
             named, text = [], f"{program} (an inline script that writes files)"
-        elif not step.is_change:
+        elif not purposes.is_change(step):
             return
         elif program in ("sed", "perl"):
             named = [word for word in named if word][1:]
-        elif not step.is_everyday or program == "git":
+        elif not purposes.is_everyday(step) or program == "git":
             named = []
         inside = (self._places.source_file(join(step.folder, name)) for name in named[:20])
         paths = tuple(filter(None, inside))
@@ -146,7 +146,7 @@ class Tracker:
 
     def _failed(self, run: Run, steps: list[Step], chosen: list[Step], output: str) -> None:
         output, failed = self._places.portable(output), list(map(checks.of, chosen))
-        symptoms, tests = outcomes.symptoms(output), outcomes.failed_tests(output)
+        symptoms, tests = error_lines.symptoms(output), error_lines.failed_tests(output)
         error = symptoms[0] if symptoms else f"exit code {run.exit_code}"
         for failure in self._open:
             if _covers(failed, failure) and (tried := failure.untried()):
@@ -171,7 +171,7 @@ class Tracker:
             self._open.remove(failure)
         # If it last failed with the files as they are now, it is flaky, not fixed.
         if closed and net(closed[0].changes) and all(one.untried() for one in closed):
-            result = outcomes.summary(self._places.portable(output))
+            result = error_lines.summary(self._places.portable(output))
             yield Recovery(closed[0], self._typed(chosen), result, run.time)
 
     def _typed(self, chosen: list[Step]) -> str:

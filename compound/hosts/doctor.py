@@ -8,7 +8,7 @@ from contextlib import closing
 from functools import partial
 from importlib.metadata import version
 from importlib.util import find_spec
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple
 
 from compound.base.errors import CompoundError, as_compound_error
 from compound.base.masking import mask_all
@@ -17,6 +17,7 @@ from compound.hosts import program, setup
 from compound.hosts.dsh_command import served_models
 from compound.hosts.setup import dsh
 from compound.hosts.setup.plan import Plan
+from compound.hosts.table import HOSTS
 from compound.jobs import projects
 from compound.jobs.view import Json
 from compound.project import config, git
@@ -41,7 +42,7 @@ def doctor(given: str | None) -> Json:
         "records": partial(_records, workspace),
         "index": partial(_index, workspace),
         "git": partial(_git, workspace),
-        **{host: partial(_host, host, workspace) for host in get_args(setup.Host)},
+        **{host: partial(_host, host, workspace) for host in HOSTS},
         "hook": partial(_hook, workspace),
         "mcp": _mcp,
         "judge": _judge,
@@ -122,17 +123,17 @@ def _git(open_workspace: _OpenWorkspace) -> Iterator[Finding]:
         yield Finding("warning", detail, "Install git, and check that `git status` works here.")
 
 
-def _host(host: setup.Host, open_workspace: _OpenWorkspace) -> Iterator[Finding]:
+def _host(host: str, open_workspace: _OpenWorkspace) -> Iterator[Finding]:
     """A setup is sound if running it again would change nothing."""
     findings: list[Finding] = []
     project = open_workspace()
     for workspace in [None] if setup.is_home(project) else [project, None]:
-        for profile in _profiles(workspace) if host == "dsh" else [None]:
+        for profile in _profiles(workspace) if HOSTS[host].has_profiles else [None]:
             plan = setup.plan(workspace, host, profile=profile)
-            if plan.found or profile or (host == "dsh" and dsh.is_set_up(plan, None)):
+            if plan.found:
                 flags = " --user" * (not workspace) + (f" --profile {profile}" if profile else "")
                 findings += _findings(plan, host, f"compound setup {host}{flags}")
-    if host == "dsh":
+    if HOSTS[host].has_profiles:
         added = dsh.profiles_with_bundle(Plan(None, removing=False))
         findings += [Finding("ok", f"The profile {name} has the bundle") for name in added]
     yield from findings or [Finding("off", "Not set up", f"Run `compound setup {host}`.")]
@@ -149,7 +150,7 @@ def _findings(plan: Plan, host: str, command: str) -> Iterator[Finding]:
     else:
         yield Finding("ok", f"As `{command}` leaves it")
     yield from (Finding("warning", warning) for warning in plan.warnings)
-    if host != "dsh" and (lack := program.mcp_lack()):
+    if HOSTS[host].gets_mcp and (lack := program.mcp_lack()):
         yield Finding("problem", lack, program.MCP_ADVICE)
 
 

@@ -4,24 +4,17 @@ import os
 import re
 from typing import Any
 
+from compound.base import limits
 from compound.hook.triggers import Event, clipped
-from compound.shell import rough
+from compound.hosts.table import HOSTS
+from compound.shell import commands, exit_marks, outcomes
 
-_SHELLS = ("bash", "pwsh", "powershell", "shell", "exec_command", "")
-_FILE_TOOLS = ("read", "edit", "write", "multiedit", "notebookedit")
+# Most hosts do not name themselves, so a tool is known by any host's name for it.
+_SHELL_TOOLS = {tool.lower() for host in HOSTS.values() for tool in host.shell_tools}
+_FILE_TOOLS = {tool.lower() for host in HOSTS.values() for tool in host.file_tools}
 # Claude Code sends these of its own accord, as if the user had typed them.
 _NOTICES = ("<task-notification>", "[SYSTEM NOTIFICATION")
 _MOST_FILES, _PATH_LENGTH = 50, 4096
-_OPENING, _ENDING = 200, 20_000  # Where a host puts the exit code.
-
-# Patterns stay strings so that most events compile none of them.
-_DSH_STATUS = r"(?m)^\[(?:exit code: (-?\d{1,10})|killed by signal: \w+)\]\r?$"
-_OPENING_STATUS = r"(?m)^(?:Exit code:?|Process exited with code) (-?\d{1,10})\r?$"
-_FRAMING = (
-    *("[stderr]", "[exit code: ", "[killed by signal: ", "(no output)"),
-    *("Exit code", "Process exited with code", "Chunk ID:", "Wall time:", "Original token count:"),
-)
-_FRAME_LENGTH = 32
 
 
 def read(payload: dict[str, Any], folder: str | None = None) -> Event:
@@ -59,13 +52,14 @@ def _text(table: Any, *keys: str) -> str:
 
 def _tool_call(event: Event, payload: dict[str, Any]) -> Event:
     tool, given = _text(payload, "tool_name").lower(), payload.get("tool_input")
-    if tool in _SHELLS:
+    if tool in _SHELL_TOOLS or not tool:
         return _command(event, payload)
+    files = []
     if tool == "apply_patch":
         patch = _text(given, "command", "input")
         files = re.findall(r"(?m)^\*\*\* (?:\w+ File|Move to): ([^\r\n]+)", patch)
-    else:
-        files = _text(given, "file_path", "notebook_path").splitlines() * (tool in _FILE_TOOLS)
+    elif tool in _FILE_TOOLS:
+        files = _text(given, "file_path", "notebook_path").splitlines()
     files = [file for file in files if len(file) <= _PATH_LENGTH]
     if not files:
         return event._replace(skip="other-tool", text=tool)
@@ -73,51 +67,37 @@ def _tool_call(event: Event, payload: dict[str, Any]) -> Event:
 
 
 def _command(event: Event, payload: dict[str, Any]) -> Event:
-    command = _text(payload.get("tool_input"), "command", "cmd")
+    given = payload.get("tool_input")
+    command = _text(given, "command", "cmd")[: limits.LOGGED_EDIT_BYTES]
     if payload.get("is_interrupt") is True:
-        return event._replace(skip="interrupted", text=rough.outline(command))
-    output, failed = _outcome(event, payload)
-    steps = rough.steps(command)
-    if failed is None or (not failed and rough.hides_status(command)):
-        failed = not rough.only_quotes(steps) and rough.reads_as_failure(output)
-    if failed:
-        return event._replace(trigger="failure", text=_unframed(clipped(output)))
+        return event._replace(skip="interrupted", text=commands.outline(command))
+    folder = os.path.join(event.cwd, _text(given, "workdir"))
+    run = outcomes.Run(command, folder, *_output_and_exit_code(event, payload))
+    steps = commands.steps(command, folder)
+    if outcomes.any_failed(run, steps):
+        return event._replace(trigger="failure", text=exit_marks.unframed(clipped(run.output)))
     # Codex has no tool for reading, and other agents often do without theirs.
-    folder = os.path.join(event.cwd, _text(payload.get("tool_input"), "workdir"))
-    if files := rough.files_read(steps, folder):
+    if files := [path for step in steps for path in step.opened if os.path.isfile(path)]:
         return event._replace(trigger="file", files=tuple(files[:_MOST_FILES]))
-    return event._replace(skip="passed", text=rough.outline(command))
+    return event._replace(skip="passed", text=commands.outline(command))
 
 
-def _outcome(event: Event, payload: dict[str, Any]) -> tuple[str, bool | None]:
-    """A command's output, and whether it failed: None when the host does not say."""
+def _output_and_exit_code(event: Event, payload: dict[str, Any]) -> tuple[str, int | None]:
     response = payload.get("tool_response")
     if event.name == "PostToolUseFailure":
-        return _text(payload, "error"), True
+        return _text(payload, "error"), 1
     if isinstance(response, dict):
         output = _text(response, "stdout", "stderr", "output", "aggregated_output")
         status = response.get("exit_code", response.get("exitCode"))
         if isinstance(status, int):
-            return output, status != 0
+            return output, status
         # Claude Code sends `stdout` here only after a success.
-        return output, False if "stdout" in response else None
+        return output, 0 if "stdout" in response else None
     if isinstance(response, list):
         response = "\n".join(_text(block, "text") for block in response)
     output = response if isinstance(response, str) else ""
-    ending, opening = output[-_ENDING:], output[:_OPENING]
-    if "\n[" in f"\n{ending}" and (marks := re.findall(_DSH_STATUS, ending)):
-        return output, marks[-1] != "0"
-    if payload.get("host") == "dsh" or payload.get("tool_name") in ("bash", "pwsh"):
-        return output, False  # DSH marks every failure.
-    if " code" in opening and (status := re.search(_OPENING_STATUS, opening)):
-        return output, status[1] != "0"
-    return output, None
-
-
-def _unframed(output: str) -> str:
-    """Without the host's own lines, which every failure shares."""
-    return "\n".join(
-        line
-        for line in output.splitlines()
-        if len(line) > _FRAME_LENGTH or not (line.startswith(_FRAMING) or line == "Output:")
-    )
+    named = HOSTS.get(_text(payload, "host"))
+    for host in [named] if named else HOSTS.values():
+        if mark := host.exit_mark(output):
+            return output, mark.exit_code
+    return output, 0 if named and named.marks_every_failure else None

@@ -2,166 +2,152 @@
 
 import posixpath
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
-_TOKEN = re.compile(
-    r"""\#[^\n]*|&&|\|[|&]?|[\d&]?>>?(?:&\d)?|[;&\n()]"""
-    r"""|(?:\$\([^()]*+\)|'[^']*+'|"(?:[^"\\]|\\.)*+"|\\.|[^\s;&|()>])++""",
-    re.DOTALL,
+from compound.shell.launchers import unwrapped
+
+Words = tuple[str, ...]  # Unquoted, from the program's plain name on.
+
+# The hook reads every command, so patterns stay strings until one is needed.
+_TOKEN = (
+    r"""(?s)\#[^\n]*|&&|\|[|&]?|[\d&]?>>?(?:&\d)?|[;&\n()]"""
+    r"""|(?:\$\([^()]*+\)|'[^']*+'|"(?:[^"\\]|\\.)*+"|\\.|[^\s;&|()>])++"""
 )
-_HEREDOC = re.compile(
-    r"""(?<!<)<<-? ?['"]?(\w++)['"]?([^\n]*+)\n(?:.*?\n)??(?:\t*\1$|[^\n]*\Z)""", re.S | re.M
-)
-# Words that only say how the real program is started.
-_LAUNCHER = re.compile(
-    r"(?:\w+=\S*|sudo|env|time|nice|exec|npx(?: -y| --yes)?|bunx|uvx|timeout \d\S*"
-    r"|(?:uv|poetry|pipenv|pdm|hatch) run|(?:bundle|pnpm|npm) exec"
-    r"|(?:\S*[/\\])?(?:python[\d.]*|py)(?:\.exe)?(?: -[BuI3])* -m) "
-)
-_EVERYDAY = re.compile(
-    r"(?:git|gh|ls|ll|dir|tree|cat|head|tail|less|more|wc|[ef]?grep|rg|ag|find|fd|echo|printf|pwd"
-    r"|which|where|whoami|type|command|stat|file|du|df|ps|lsof|kill|pkill|sleep|date|env|printenv"
-    r"|export|set|unset|source|\.|test|\[\[?|true|false|exit|diff|cmp|sort|uniq|cut|tr|nl|awk|sed"
-    r"|jq|xargs|tee|curl|wget|ping|uname|clear|od|xxd|popd|for|while|if|then|else|fi|do|done|[{}]"
-    r"|rm|mv|cp|ln|mkdir|rmdir|touch|chmod|chown|patch|\$\S*|activate\S*"
-    r"|(?:get|select|write|out|test|set|new|remove|copy|move|format|where|foreach)-\w+"
-    r"|(?:pip|npm|uv pip|conda) (?:list|ls|show|freeze|view)|docker (?:compose )?(?:ps|logs|images)"
-    r")(?: |$)|.* (?:--version|--help|--collect-only|--co|--dry-run)(?: |$)"
-    r"|(?:python|node|ruby|perl|bash|sh)(?: -[a-zA-Z])*(?: -[ceV](?: |$)| -(?: |$)|$)"
-)
-_CHANGING = re.compile(
-    r"(?:rm|mv|cp|ln|mkdir|touch|chmod|chown|patch|(?:remove|copy|move|new)-item|(?:set|add)-content"
-    r"|(?:sed|perl)(?: -\w+)* (?:-\w*i\S*|--in-place)|git (?:apply|pull|submodule update|lfs pull)"
-    r"|(?:pip|uv pip|uv|poetry|pipenv|pdm|conda|mamba|npm|pnpm|yarn|bun|bundle|gem|composer|cargo"
-    r"|rustup|apt|apt-get|apk|dnf|yum|brew|choco|winget|playwright)(?: -\S+)* "
-    r"(?:i|ci|install|uninstall|reinstall|add|remove|update|upgrade|sync|lock|rebuild)"
-    r"|go (?:get|generate|mod (?:tidy|download|vendor))|dotnet (?:add|restore)"
-    r"|docker[ -]compose (?:up|restart|build)|(?:systemctl|docker) (?:start|restart)"
-    r"|(?:\S+ ){1,3}(?:\w+:)?(?:clean|migrate|makemigrations|generate|codegen|fmt|format)"
-    r"|alembic upgrade|black|isort|gofmt -w|.* (?:--fix|--write))(?: |$)"
-)
-_REWINDING = re.compile(
-    r"git (?:stash(?! list| show)|reset --hard|restore|(?:checkout|switch) (?!-[bc] ))"
-)
-_WRITING_SCRIPT = re.compile(
-    r"\.write_(?:text|bytes)\(|\bwriteFile|open\([^()\n]{1,200}, ?['\"][wa]"
-)
-_ONE_LINER = re.compile(r"(?:python|node|ruby|perl|bash|sh)(?: -[a-zA-Z])* -[ce] ")
-_PRINTING = re.compile(
-    r"cat|head|tail|less|more|[ef]?grep|rg|ag|sed|awk|jq|cut|sort|nl|diff|od|xxd|type"
-    r"|get-content|select-string"
-)
+_HEREDOC = r"""(?sm)(?<!<)<<-? ?['"]?(\w++)['"]?([^\n]*+)\n(?:.*?\n)??(?:\t*\1$|[^\n]*\Z)"""
+_WRITING_SCRIPT = r"\.write_(?:text|bytes)\(|\bwriteFile|open\([^()\n]{1,200}, ?['\"][wa]"
+_SEPARATORS = ("&&", "||", ";", "\n", "&", ")")
+_FOLDER_CHANGERS = ("cd", "pushd", "set-location")
 _PASS_THROUGH = ("tail", "head", "tee", "cat", "select-object", "out-string")
+_READERS = ("cat", "sed", "head", "tail", "nl", "less", "bat", "type", "get-content", "gc")
+# What these print is quoted from somewhere, so an error in it is not theirs.
+_QUOTERS = """grep egrep rg findstr select-string awk cut sort uniq tr tee jq diff wc ls dir
+    get-childitem find tree pwd echo printf true select-object out-string"""
+_GIT_QUOTERS = ("diff", "log", "show", "grep", "blame", "status")
 
 
 class Step(NamedTuple):
     """One program, with the pipeline that follows it."""
 
     text: str  # As typed, without the pipeline and redirections.
-    words: tuple[str, ...]  # Unquoted, from the program's plain name on.
+    words: Words
     folder: str
     written: tuple[str, ...]  # Files that output is redirected to.
-    filters: tuple[str, ...]  # Programs that output is piped through.
+    filters: tuple[Words, ...]  # Programs that output is piped through.
     then: str  # The operator before the next step.
     writes_by_script: bool
 
     @property
-    def is_everyday(self) -> bool:
-        """Looking around, housekeeping and throwaway scripts: never part of a workflow."""
-        return bool(_EVERYDAY.match(" ".join(self.words)))
+    def line(self) -> str:
+        return " ".join(self.words)
 
     @property
-    def is_probe(self) -> bool:
-        """A one-line script that changes nothing, and so can be run again as a check."""
-        return bool(_ONE_LINER.match(" ".join(self.words))) and not self.writes_by_script
+    def stages(self) -> tuple[Words, ...]:
+        return self.words, *self.filters
 
     @property
-    def printed(self) -> list[str]:
-        """The files that it may have put in the output."""
-        prints = _PRINTING.fullmatch(self.words[0]) and not self.written and not self.is_change
-        named = [word for word in self.words[1:] if prints and not word.startswith("-")]
-        return [join(self.folder, name.removeprefix("<")) for name in named]
-
-    @property
-    def is_change(self) -> bool:
-        only_looks = {"--check", "--dry-run", "--diff", "--help"}.intersection(self.words)
-        return not only_looks and bool(_CHANGING.match(" ".join(self.words)))
-
-    @property
-    def is_rewind(self) -> bool:
-        """Whether it sets aside edits, so that the log no longer shows the state of the files."""
-        return bool(_REWINDING.match(" ".join(self.words)))
+    def operands(self) -> list[str]:
+        return [word for word in self.words[1:] if not word.startswith("-")]
 
     @property
     def shows_all_output(self) -> bool:
-        return not self.written and all(name in _PASS_THROUGH for name in self.filters)
+        return not self.written and all(words[0] in _PASS_THROUGH for words in self.filters)
+
+    @property
+    def only_quotes(self) -> bool:
+        return all(map(_quotes, self.stages))
+
+    @property
+    def opened(self) -> list[str]:
+        """The words that could be files which it shows or writes as a whole."""
+        names = [*self.operands, *self.written] if _file_name(self.words) in _READERS else []
+        return [join(self.folder, name) for name in names]
 
 
 def steps(command: str, folder: str) -> list[Step]:
-    """The steps in order. A command that involves compound itself has none."""
-    tokens = _TOKEN.findall(_HEREDOC.sub(r"\2", command.replace("\\\n", " ")))
+    """The steps in order, for a command that starts in `folder`."""
     found: list[Step] = []
     stages: list[list[str]] = [[]]
     written: list[str] = []
-    outer: list[str] = []
-    remaining = iter([*tokens, ";"])
+    outer_folders: list[str] = []
+    remaining = iter([*_tokens(command), ";"])
     for token in remaining:
         if token in ("|", "|&"):
             stages.append([])
-        elif re.fullmatch(r"[\d&]?>>?", token):
-            written.append(_unquote(next(remaining, "")))
         elif token == "(":
-            outer.append(folder)
-        elif token in ("&&", "||", ";", "\n", "&", ")"):
+            outer_folders.append(folder)
+        elif token in _SEPARATORS:
             words, *piped = map(_words, stages)
-            if any(stage[:1] == ("compound",) for stage in (words, *piped)):
-                return []
-            if words[:1] in (("cd",), ("pushd",), ("set-location",)):
+            if words and words[0] in _FOLDER_CHANGERS:
                 folder = join(folder, words[-1])
             elif words:
-                filters = tuple(stage[0] for stage in piped if stage)
-                script = words[0] in ("python", "node") and bool(_WRITING_SCRIPT.search(command))
-                text = " ".join(stages[0])
-                found.append(Step(text, words, folder, tuple(written), filters, token, script))
+                text, filters = " ".join(stages[0]), tuple(filter(None, piped))
+                writes = words[0] in ("python", "node") and _writes_files(command)
+                found.append(Step(text, words, folder, tuple(written), filters, token, writes))
             elif found and found[-1].then == ")":
                 found[-1] = found[-1]._replace(then=token)
-            folder = outer.pop() if token == ")" and outer else folder
+            if token == ")" and outer_folders:
+                folder = outer_folders.pop()
             stages, written = [[]], []
-        elif not re.match(r"#|[\d&]?>", token):
+        elif token.lstrip("&0123456789").startswith(">"):
+            if token.endswith(">"):  # Not `2>&1`.
+                written.append(_unquote(next(remaining, "")))
+        elif not token.startswith("#"):
             stages[-1].append(token)
     return found
 
 
-def checked(found: list[Step]) -> list[int]:
-    """The positions of the steps whose passing or failing is the point of the command."""
-    own = [at for at, step in enumerate(found) if not step.is_everyday]
-    # An install is the check only when it is not there to prepare for another.
-    tests = [at for at in own if not found[at].is_change]
-    return tests or [at for at, step in enumerate(found) if step.is_probe] or own
+def outline(command: str) -> str:
+    """Enough to know it by. Options and variables may hold passwords that no mask would catch."""
+    first_line = steps(command.lstrip().partition("\n")[0], "")
+    stages = (words for step in first_line for words in step.stages)
+    named = ([word for word in words if "=" not in word][:2] for words in stages)
+    return "; ".join(" ".join(word for word in words if word[:1] != "-") for words in named)
+
+
+def join(folder: str, path: str) -> str:
+    """`path` as seen from `folder`, with `/`. The command may have run on another system."""
+    path = path.replace("\\", "/")
+    if path[1:3] != ":/" and not path.startswith("~"):
+        path = posixpath.join(folder.replace("\\", "/"), path)
+    return posixpath.normpath(path)
+
+
+def _tokens(command: str) -> list[str]:
+    command = command.replace("\\\n", " ")
+    if "<<" in command:
+        command = re.sub(_HEREDOC, r"\2", command)
+    return re.findall(_TOKEN, command)
+
+
+def _writes_files(command: str) -> bool:
+    return re.search(_WRITING_SCRIPT, command) is not None
 
 
 def _unquote(word: str) -> str:
     return word.replace('"', "").replace("'", "")
 
 
-def _words(tokens: list[str]) -> tuple[str, ...]:
-    # Spaces inside a word are set aside, so that the launchers can be matched as one line.
-    line = " ".join(re.sub(r"\s", "\0", _unquote(token)) for token in tokens) + " "
-    start = 0
-    while launcher := _LAUNCHER.match(line, start):
-        start = launcher.end()
-    words = [word.replace("\0", " ") for word in line[start:].split()]
-    if not words:
-        return ()
-    program = re.sub(r"^.*(?:bin|Scripts)[/\\]|^\.[/\\]|\.(?:exe|cmd)$", "", words[0]).lower()
-    if re.match(r"\./[^/]+$|(?:\./)?bin/", words[0]) and _EVERYDAY.fullmatch(program):
-        program = f"./{program}"  # The project's own script, though it is named `test`.
-    return (re.sub(r"^(python|pip)[\d.]+$", r"\1", program), *words[1:])
+def _words(tokens: list[str]) -> Words:
+    return unwrapped([word for word in map(_unquote, tokens) if word])
 
 
-def join(folder: str, path: str) -> str:
-    """`path` as seen from `folder`, with `/`. The log may come from another system."""
-    path = path.replace("\\", "/")
-    if not re.match("[A-Za-z]:/|~", path):
-        path = posixpath.join(folder.replace("\\", "/"), path)
-    return posixpath.normpath(path)
+def _file_name(words: Words) -> str:
+    """`./cat` is the project's own script, but `C:/tools/rg` is ripgrep."""
+    if words[0].startswith("./"):
+        return words[0]
+    return words[0].replace("\\", "/").rpartition("/")[2]
+
+
+def _quotes(words: Words) -> bool:
+    program = _file_name(words)
+    pairs = pairwise(words)
+    # Without options, and the values of git's -C and -c.
+    action = next(
+        (word for before, word in pairs if word[:1] != "-" and before.lower() != "-c"), ""
+    )
+    if program == "git":
+        return action in _GIT_QUOTERS
+    if program == "compound":
+        return action != "verify"
+    return program in _READERS or program in _QUOTERS.split()

@@ -1,110 +1,111 @@
-"""What a run's output says: whether it passed, and which lines are its error."""
+"""Whether a command failed. The hook and `extract` both ask here."""
 
 import re
-from itertools import islice
 from typing import NamedTuple
 
+from compound.base.text import without_colour
 from compound.shell.commands import Step
 
-_SYMPTOMS = 3
-_SYMPTOM_LENGTH = 240
-_KEPT_HEAD, _KEPT_TAIL = 16_000, 32_000
-_COLOUR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
-_FAILED = re.compile(
-    r"(?<![\w.])[1-9]\d* (?:failed|failing|errors?)\b|^(?:FAIL|--- FAIL|ERROR[: ]|Traceback \(|E  )"
-    r"|^[\w.]*(?:Error|Exception): |\berror(?:\[\w+\]| [A-Z]+\d+)?: |^npm (?:ERR!|error)"
-    r"|^make\S* \*\*\*|^panic: |BUILD FAIL|: command not found|: No module named |^# fail [1-9]",
-    re.MULTILINE,
+_END_LENGTH, _SUMMARY_LINES = 20_000, 6
+# Patterns stay strings so that most of the hook's events compile none of them.
+_FAILURE = (
+    r"(?:Error|Exception|Expired|\berror|\bfatal|\bpanic)(?:[:=\[]| [A-Z\[]| in thread)"
+    r"|\wError\r?(?:\n|$)|\.(?:errors|exceptions)\.[A-Z]|\bFAIL|\b[1-9]\d{0,5} (?:fail|error)"
+    r"|[Ff]ailed(?::| to| with)|xit(?:ed|ed with)? (?:code |status )?[1-9]"
+    r"|# fail [1-9]|\b(?:ERROR|FATAL)\b|(?:^|\n|: )(?:[Cc]annot|[Cc]ould not|[Uu]nable to) "
 )
-_PASSED = re.compile(
-    r"(?<![\w.])[1-9]\d* pass(?:ed|ing)\b|^(?:OK|PASS|ok)\b|^All checks passed|^Success: "
-    r"|BUILD SUCCESS|^Build succeeded|^ +Finished |[Cc]ompiled successfully|✓ built in"
-    r"|^# pass [1-9]",
-    re.MULTILINE,
+_FAILURE_HINTS = "err xception expired fail fatal panic xit not unable"  # Each match holds one.
+# Some lack a first letter, which comes in either case.
+_FAILURE_PHRASES = (
+    *("Traceback (most", "panicked at", "Segmentation fault", "core dumped", "\nKilled", "\nE   "),
+    *(": not found", "command not found", "is not recognized as", "No such file", "o space left"),
+    *("ermission denied", "ccess is denied", "onnection refused", "already in use", "timed out"),
+    *("ECONNRE", "EADDRINUSE", "ENOENT", "EACCES", "ETIMEDOUT", "ERR!", "npm error", ": *** "),
+    *("No module named", "undefined reference", ": undefined: ", "uild failed", "\nnot ok "),
+    *("[rejected]", "CONFLICT (", "✗", "✘", "✕", "错误:", "错误：", "异常:", "异常：", "失败"),
+    *("无法", "超时", "拒绝", "找不到", "未找到", "权限不", "不是内部或外部命令"),
 )
-_NOTHING_RAN = re.compile(
-    r"^=* ?\d+ (?:skipped|deselected|xfailed)\b.* in \d|no tests ran|^Ran 0 tests|^No tests found",
-    re.MULTILINE,
+PASSED = (
+    r"(?m)(?<![\w.])[1-9]\d* pass(?:ed|ing)\b|^ *[1-9]\d* pass$|^(?:OK|PASS|ok)\b|^test result: ok"
+    r"|^All checks passed|^Success: |BUILD SUCCESS|^Build succeeded|^ +Finished "
+    r"|[Cc]ompiled successfully|✓ built in|^# pass [1-9]"
 )
-_ECHOED_CODE = re.compile(r"(?i)(?:exit|rc|status|code)[\w ]{0,8}?[=: ] ?(\d{1,3})\s*\Z")
-# From the most telling kind of line to the least. Group 1 is the error.
-_ERROR_LINES = [
-    re.compile(pattern, re.MULTILINE)
-    for pattern in (
-        r"^(?!E  ).*\nE +(\S.*)",
-        r"^[ \t]*((?:Uncaught |Caused by: )?[\w.$]*(?:Error|Exception)(?: \[\w+\])?: .*)",
-        r"^(.*(?:\b(?:error|fatal)(?:\[\w+\]| [A-Z]+\d+)?|panic|ERROR): .*)",
-        r"^([A-Z]{1,5}\d{3,4} .*)\n +--> ",  # ruff
-        r"^ +\d+:\d+ +error +(.*)",  # ESLint
-        r"^[ \t]*(\S+\.\w+:\d+(?::\d+)?: (?!warning|note).*|--- FAIL: \S+|● .*|FAIL: .*)",
-        r"(?i)^(.*(?:not found|no such|no module|denied|refused|cannot|could not|unable|timed out"
-        r"|找不到|无法|错误|失败|异常|超时).*)",
-        r"(?i)^(?!make\S* \*\*\*|found \d+ error)(.*(?:error|fail).*)",
-        r"^([^\w\n]*+\w.*+)\s*\Z",
-    )
-]
-_FAILED_TEST = re.compile(r"^(?:FAILED|ERROR) (\S+\.py\S*).*", re.MULTILINE)
+_NOT_ALL_PASSED = r"FAIL|\b[1-9]\d{0,5} (?:fail|error)"
+_NOTHING_RAN = (
+    r"(?m)^=* ?\d+ (?:skipped|deselected|xfailed)\b.* in \d|no tests ran|^Ran 0 tests"
+    r"|^No tests found"
+)
+_ECHOED_CODE = r"(?i)(?:exit|rc|status|code)[\w ]{0,8}?[=: ] ?(\d{1,3})\s*\Z"
 
 
 class Run(NamedTuple):
     command: str
     folder: str
     output: str
-    exit_code: int
-    time: str
+    exit_code: int | None  # None where the host does not say.
+    time: str = ""
 
 
-def readable(output: str) -> str:
-    """Whole lines from the start and the end, without colours or huge lines."""
-    if len(output) > _KEPT_HEAD + _KEPT_TAIL:
-        head, tail = output[:_KEPT_HEAD], output[-_KEPT_TAIL:]
-        output = head.rpartition("\n")[0] + "\n" + tail.partition("\n")[2]
-    lines = _COLOUR.sub("", output).splitlines()
-    return "\n".join(line.rstrip() for line in lines if len(line) < 4000 and line.strip())
+def failed(run: Run, check: Step, after: list[Step]) -> bool:
+    """Whether the step `check` failed: by its own exit code, or else by the output's words."""
+    if check.then == "&":
+        return False
+    code = _own_exit_code(run, check, after)
+    return _reads_as_failure(run.output) if code is None else code != 0
 
 
-def failed(run: Run, output: str, check: Step, after: list[Step]) -> bool:
-    code = _exit_code(run, output, check, after)
-    return check.then != "&" and bool(_FAILED.search(output) if code is None else code)
+def any_failed(run: Run, steps: list[Step]) -> bool:
+    """Whether the command as a whole failed, or the last step that does more than quote text."""
+    if run.exit_code:
+        return True
+    if not steps:
+        return run.exit_code is None and _reads_as_failure(run.output)
+    working = [at for at, step in enumerate(steps) if not step.only_quotes]
+    return bool(working) and failed(run, steps[working[-1]], steps[working[-1] + 1 :])
 
 
-def passed(run: Run, output: str, check: Step, after: list[Step]) -> bool:
-    """Of a check that has not failed. It may have done neither, as far as the log shows."""
-    silent = not run.output.strip() and check.shows_all_output and check.filters and not after
-    shown = _exit_code(run, output, check, after) == 0 or silent or _PASSED.search(output)
-    return check.then != "&" and bool(shown) and not _NOTHING_RAN.search(output)
+def passed(run: Run, check: Step, after: list[Step]) -> bool:
+    """Of a check that has not failed. It may have done neither, as far as the output shows."""
+    output = _ends(run.output)
+    if check.then == "&" or re.search(_NOTHING_RAN, output):
+        return False
+    if check.filters and check.shows_all_output and not after and not output.strip():
+        return True
+    return _own_exit_code(run, check, after) == 0 or bool(re.search(PASSED, output))
 
 
-def _exit_code(run: Run, output: str, check: Step, after: list[Step]) -> int | None:
-    """The check's own. A pipe or a later command hides it."""
-    code: int | None = run.exit_code
+def _own_exit_code(run: Run, check: Step, after: list[Step]) -> int | None:
+    """A pipe or a later command hides it."""
     if check.filters and "pipefail" not in run.command:
-        code = None
-    elif len(after) == 1 and check.then != "&&" and "$?" in after[0].text:
-        echoed = _ECHOED_CODE.search(output[-100:])
-        code = int(echoed[1]) if echoed else None
-    elif after and (code or any(step.then != "&&" for step in [check, *after[:-1]])):
-        code = None
-    return code
+        return None
+    if len(after) == 1 and check.then != "&&" and "$?" in after[0].text:
+        echoed = re.search(_ECHOED_CODE, without_colour(run.output[-100:]))
+        return int(echoed[1]) if echoed else None
+    if after and (run.exit_code or any(step.then != "&&" for step in [check, *after[:-1]])):
+        return None
+    return run.exit_code
 
 
-def symptoms(output: str) -> list[str]:
-    for pattern in _ERROR_LINES:
-        lines = [found[1] for found in islice(pattern.finditer("\n" + output), 50)]
-        if lines:
-            lines[1:1] = [found[0] for found in islice(_FAILED_TEST.finditer(output), 1)]
-            distinct = dict.fromkeys(line.strip()[:_SYMPTOM_LENGTH] for line in lines)
-            return list(distinct)[:_SYMPTOMS]
-    return []
+def _ends(output: str) -> str:
+    if len(output) > 2 * _END_LENGTH:
+        output = f"{output[:_END_LENGTH]}\n{output[-_END_LENGTH:]}"
+    return without_colour(output).replace("\r\n", "\n")
 
 
-def failed_tests(output: str) -> list[str]:
-    """The tests that pytest's summary names."""
-    return _FAILED_TEST.findall(output)
+def _reads_as_failure(output: str) -> bool:
+    ends = _ends(output)
+    if not _mentions_failure(ends):
+        return False
+    # Passing tests log errors on purpose, so a runner's closing summary has the last word.
+    summary = "\n".join(ends.rstrip().splitlines()[-_SUMMARY_LINES:])
+    if (passed := re.search(PASSED, summary)) and not re.search(_NOT_ALL_PASSED, summary):
+        return _mentions_failure(summary[passed.end() :])
+    return True
 
 
-def summary(output: str) -> str:
-    """The line in which a passing run says so, or else its last."""
-    lines = output.splitlines()
-    telling = next(filter(_PASSED.search, reversed(lines)), lines[-1] if lines else "")
-    return telling.strip(" =")[:_SYMPTOM_LENGTH]
+def _mentions_failure(text: str) -> bool:
+    lines, lowered = f"\n{text}", text.lower()
+    if any(phrase in lines for phrase in _FAILURE_PHRASES):
+        return True
+    is_hinted = any(hint in lowered for hint in _FAILURE_HINTS.split())
+    return is_hinted and re.search(_FAILURE, text) is not None

@@ -236,7 +236,7 @@ def test_a_project_that_has_gone_is_a_warning(chat, billing):
     register(billing, all_projects=True)
     shutil.move(billing.root, billing.root.with_name("moved"))
     assert chat.cards(REDIS) == ["redis"]
-    assert "The project billing is skipped" in chat.last["warnings"][0]
+    assert "Project billing was not searched" in chat.last["warnings"][0]
 
 
 def test_a_relative_folder_starts_from_the_settings_as_it_does_for_recall(chat, billing):

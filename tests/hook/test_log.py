@@ -83,7 +83,7 @@ def test_secrets_are_masked_wherever_they_stand(chat):
 @pytest.mark.parametrize(
     ("command", "text"),
     [
-        ("cd web && pnpm test --watch=false", "cd web; pnpm test"),
+        ("cd web && pnpm test --watch=false", "pnpm test"),
         ("mysql -pmade-up shop", "mysql"),
         ("PIN=made-up curl -u app:made-up x", "curl"),
         ('PGPASSWORD="made up" psql shop', "psql shop"),

@@ -47,6 +47,7 @@ def named(**cases):
     claude_bare=failure("") | {"error": SYMPTOM},
     claude_powershell=failure(TRACEBACK.replace("\n", "\r\n")) | {"tool_name": "PowerShell"},
     claude_piped=claude("pytest 2>&1 | tail -20", f"{TRACEBACK}1 failed, 4 passed in 0.1s"),
+    claude_piped_then_chained=claude("python run.py | sort && echo done", TRACEBACK),
     claude_echoed=claude("python run.py; echo $?", f"{TRACEBACK}1"),
     claude_script=claude("python run.py\necho done", f"{TRACEBACK}done"),
     claude_excused=claude("cd src && python run.py || true", TRACEBACK),
@@ -75,7 +76,7 @@ def test_a_matching_prompt_or_failure_brings_the_card(chat, event):
 
 @named(
     claude=claude("python report.py", TRACEBACK),
-    claude_chained=claude("python report.py | sort && echo done", TRACEBACK),
+    claude_chained=claude("python report.py && echo done", TRACEBACK),
     claude_piped=claude("pytest -s | tail", f"{TRACEBACK}5 passed in 0.1s"),
     claude_searched=claude("cat app.log | grep tenant", SYMPTOM),
     codex_pytest=codex("pytest -s", f"{TRACEBACK}===== 5 passed in 0.1s ====="),

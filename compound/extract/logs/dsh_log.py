@@ -10,11 +10,11 @@ from typing import Any
 from compound.base.text import timestamp
 from compound.extract.logs import events
 from compound.extract.logs.events import Edit, Event, Header, Prompt, Read, Reply
+from compound.shell import exit_marks
 from compound.shell.commands import join
 from compound.shell.outcomes import Run
 
 HOST = "dsh"
-_ENDING = re.compile(r"^\[(?:exit code: (-?\d{1,10})|killed by signal: \w+)\]$", re.MULTILINE)
 _TIMED_OUT = re.compile(r"^\[timed out ", re.MULTILINE)
 _JOB = re.compile(r"^(?:started|\[still running .{0,60} to) background job ([\w-]+)", re.MULTILINE)
 _JOB_STATUS = re.compile(r"^\[status: (\w+)(?:, exit code: (-?\d{1,10}))?", re.MULTILINE)
@@ -108,8 +108,8 @@ class _Shell:
             self.jobs[job[1]] = Run(command, folder, begun, 0, time)
         elif not _last(_TIMED_OUT, output):
             code = 0
-            if ending := _last(_ENDING, output):
-                code, output = int(ending[1] or 128), output[: ending.start()]
+            if ending := exit_marks.dsh(output):
+                code, output = ending.exit_code, output[: ending.start]
             yield Run(command, folder, _MARKERS.sub("", output), code, time)
 
     def polled(self, job_id: str, output: str, time: str) -> Iterator[Run]:

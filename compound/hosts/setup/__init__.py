@@ -1,22 +1,21 @@
 """Install compound into an agent, or take it out again."""
 
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Literal
 
 from compound.base.errors import CompoundError
 from compound.base.masking import mask_all
 from compound.hosts import program
-from compound.hosts.setup import agents, dsh
 from compound.hosts.setup.plan import Plan
+from compound.hosts.table import HOSTS
 from compound.jobs.view import Json
 from compound.project.workspace import Workspace
-
-Host = Literal["dsh", "claude", "codex"]
 
 
 def setup(
     workspace: Workspace | None,
-    host: Host,
+    host: str,
     *,
     profile: str | None = None,
     remove: bool = False,
@@ -31,7 +30,7 @@ def setup(
     warnings = planned.warnings
     if not remove and not program.on_path():
         warnings.append(f"`compound` is not on the PATH. {program.path_advice()}")
-    if not remove and host != "dsh" and (lack := program.mcp_lack()):
+    if not remove and HOSTS[host].gets_mcp and (lack := program.mcp_lack()):
         warnings.append(f"{lack} {program.MCP_ADVICE}")
     steps = planned.next_steps if changes and not remove else []
     return result | {"changes": changes, "nextSteps": steps, "warnings": mask_all(warnings)}
@@ -43,18 +42,13 @@ def is_home(workspace: Workspace) -> bool:
 
 
 def plan(
-    workspace: Workspace | None, host: Host, *, profile: str | None = None, remove: bool = False
+    workspace: Workspace | None, host: str, *, profile: str | None = None, remove: bool = False
 ) -> Plan:
-    if profile is not None and host != "dsh":
+    if profile is not None and not HOSTS[host].has_profiles:
         raise CompoundError("INVALID_INPUT", "Only DSH has profiles. Leave --profile out.")
     if workspace and is_home(workspace):
         message = f"{workspace.root} is your home folder. Pass --user, or run this in a project."
         raise CompoundError("INVALID_INPUT", message)
-    planned = Plan(workspace, remove)
-    if host == "dsh":
-        dsh.plan_dsh(planned, profile)
-    elif host == "claude":
-        agents.plan_claude(planned)
-    else:
-        agents.plan_codex(planned)
+    planned = Plan(workspace, remove, profile)
+    resolve_name(f"{__name__}.{HOSTS[host].planner}")(planned)
     return planned

@@ -16,17 +16,10 @@ import tomlkit
 from compound.hosts import program
 from compound.hosts.setup import copies, json_text
 from compound.hosts.setup.plan import Plan, unreadable
+from compound.hosts.table import HOSTS
 from compound.jobs.view import Json
 
 _TIMEOUT_SECONDS = 5
-# Each event, and the tools that it is for.
-_EVERYWHERE = {"SessionStart": None, "UserPromptSubmit": None}
-_CLAUDE_EVENTS = _EVERYWHERE | {
-    "PostToolUse": "Bash|PowerShell|Read|Edit|MultiEdit|NotebookEdit|Write",
-    "PostToolUseFailure": "Bash|PowerShell",
-    "Stop": None,  # For `extract`, which cannot read Codex's logs.
-}
-_CODEX_EVENTS = _EVERYWHERE | {"PostToolUse": "Bash|apply_patch"}
 # Wherever compound was installed at the time.
 _PROGRAM = r"(?:.*[/\\])?compound(?:\.exe)?"
 _RUNS_HOOK = re.compile(r"""(?:^|[\s/\\'"])compound(?:\.exe)?['"]? hook\b""")
@@ -39,7 +32,7 @@ def plan_claude(plan: Plan) -> None:
     settings = plan.place(".claude/settings.json", folder / "settings.json")
     servers = plan.place(".mcp.json", outer / ".claude.json")
     with _noting_empties(plan, plan.place(f".claude/{copies.RECEIPT}", folder / copies.RECEIPT)):
-        _plan_hooks(plan, settings, _CLAUDE_EVENTS)
+        _plan_hooks(plan, settings, HOSTS["claude"].events)
         with _editing_json(plan, servers) as document:
             _set_server(plan, servers, document, "mcpServers")
     approve = ", and approve the `compound` MCP server when it asks" if plan.workspace else ""
@@ -50,7 +43,9 @@ def plan_codex(plan: Plan) -> None:
     folder = plan.host_folder("CODEX_HOME", ".codex")
     copies.plan_skills(plan, "codex", ".agents/skills", Path.home() / ".agents" / "skills")
     with _noting_empties(plan, plan.place(f".codex/{copies.RECEIPT}", folder / copies.RECEIPT)):
-        _plan_hooks(plan, plan.place(".codex/hooks.json", folder / "hooks.json"), _CODEX_EVENTS)
+        _plan_hooks(
+            plan, plan.place(".codex/hooks.json", folder / "hooks.json"), HOSTS["codex"].events
+        )
         _plan_toml_server(plan, plan.place(".codex/config.toml", folder / "config.toml"))
     trust = ", trust this project," if plan.workspace else ""
     plan.next_steps.append(f"Restart Codex{trust} and approve the hooks in /hooks.")
@@ -83,12 +78,13 @@ def _hook_command(plan: Plan) -> str:
     return f"{shlex.quote(path)} hook"
 
 
-def _plan_hooks(plan: Plan, path: Path, events: Mapping[str, str | None]) -> None:
+def _plan_hooks(plan: Plan, path: Path, events: Mapping[str, tuple[str, ...]]) -> None:
     wanted = {"type": "command", "command": _hook_command(plan), "timeout": _TIMEOUT_SECONDS}
     with _editing_json(plan, path) as document, _member(plan, path, document, "hooks", {}) as hooks:
         if document.get("disableAllHooks") is True:
             _warn_of_switch(plan, path, "disableAllHooks")
-        for event, matcher in events.items():
+        for event, tools in events.items():
+            matcher = "|".join(tools) or None
             with _member(plan, path, hooks, event, []) as groups:
                 ours = list(_our_handlers(groups))
                 plan.found |= bool(ours)

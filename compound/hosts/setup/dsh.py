@@ -29,7 +29,9 @@ def profiles() -> list[str]:
     return sorted(folder.name for folder in folders if folder.name != "node_modules")
 
 
-def plan_dsh(plan: Plan, profile: str | None) -> None:
+def plan_dsh(plan: Plan) -> None:
+    profile = plan.profile
+    plan.found = is_set_up(plan, profile)
     skills = plan.host_folder("DSH_HOME", ".dsh") / "skills"
     known = sorted(_STOCK_PROFILES.union(profiles()))
     if profile is not None and profile not in known:

@@ -11,9 +11,12 @@ from compound.project.workspace import Workspace
 
 
 class Plan:
-    def __init__(self, workspace: Workspace | None, removing: bool) -> None:
+    def __init__(
+        self, workspace: Workspace | None, removing: bool, profile: str | None = None
+    ) -> None:
         self.workspace = workspace
         self.removing = removing
+        self.profile = profile
         self.warnings: list[str] = []
         self.next_steps: list[str] = []
         self.found = False  # Whether any piece of this setup is in place already.
