@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date
 from pathlib import PurePath
-from typing import Any, cast
+from typing import Any
 
 from compound.base import disk, limits
 from compound.base.errors import CompoundError, as_compound_error
@@ -117,7 +117,7 @@ def capture(
 ) -> CaptureResult:
     """Save a lesson. `replace` is the digest of the record to update; `fix` names commits."""
     with _opened(workspace) as project:
-        result = _capture.capture(
+        return _capture.capture(
             project,
             _as_read(draft),
             fix=fix,
@@ -127,7 +127,6 @@ def capture(
             allow_secret=allow_secret,
             dry_run=dry_run,
         )
-    return cast(CaptureResult, result)
 
 
 def recall(
@@ -144,7 +143,7 @@ def recall(
 ) -> RecallResult:
     """Find the records that answer one or more queries, or that cite one of `files`."""
     with _opened(workspace) as project:
-        result = _recall.recall(
+        return _recall.recall(
             project,
             _several(query),
             files=_several(files),
@@ -155,7 +154,6 @@ def recall(
             all_projects=all_projects,
             semantic=semantic,
         )
-    return cast(RecallResult, result)
 
 
 def inspect(
@@ -164,7 +162,7 @@ def inspect(
     """One record in full. `project` is that of a hit from `recall(all_projects=True)`."""
     with _opened(workspace) as own:
         source = _projects.named(own, project)
-        return cast(InspectResult, _inspection.inspect(source, id, history=history))
+        return _inspection.inspect(source, id, history=history)
 
 
 def list_records(
@@ -172,7 +170,7 @@ def list_records(
 ) -> ListResult:
     """Every record in path order, retired ones too."""
     with _opened(workspace) as project:
-        return cast(ListResult, _recall.list_records(project, tags=_several(tags), kind=kind))
+        return _recall.list_records(project, tags=_several(tags), kind=kind)
 
 
 def check(
@@ -180,7 +178,7 @@ def check(
 ) -> CheckResult:
     """Find broken and stale records. Findings are no error: see the result's `passed`."""
     with _opened(workspace) as project:
-        return cast(CheckResult, _check.check(project, base=base, fail_on_stale=fail_on_stale))
+        return _check.check(project, base=base, fail_on_stale=fail_on_stale)
 
 
 def pin(
@@ -193,8 +191,7 @@ def pin(
 ) -> PinResult:
     """Fingerprint records as the code stands now. A stale or drifted one needs `accept`."""
     with _opened(workspace) as project:
-        result = _pin.pin(project, _several(ids), every=all_records, accept=accept, dry_run=dry_run)
-    return cast(PinResult, result)
+        return _pin.pin(project, _several(ids), every=all_records, accept=accept, dry_run=dry_run)
 
 
 def retire(
@@ -202,13 +199,13 @@ def retire(
 ) -> RetireResult:
     """Take a record out of recall without deleting it. `by` is the id of its successor."""
     with _opened(workspace) as project:
-        return cast(RetireResult, _retire.retire(project, id, by=by, undo=undo))
+        return _retire.retire(project, id, by=by, undo=undo)
 
 
 def migrate(*, dry_run: bool = False, workspace: _Path | None = None) -> MigrateResult:
     """Convert schema 1 records to schema 2."""
     with _opened(workspace) as project:
-        return cast(MigrateResult, _migrate.migrate(project, dry_run=dry_run))
+        return _migrate.migrate(project, dry_run=dry_run)
 
 
 def verify(
@@ -221,14 +218,13 @@ def verify(
 ) -> VerifyResult:
     """Run `command`, a list of arguments, in the workspace's root, and keep a receipt."""
     with _opened(workspace) as project:
-        result = _verify.verify(project, id, command, begin=begin, timeout=timeout)
-    return cast(VerifyResult, result)
+        return _verify.verify(project, id, command, begin=begin, timeout=timeout)
 
 
 def promote(*, apply: bool = False, workspace: _Path | None = None) -> PromoteResult:
     """Each lesson's standing. With `apply`, write the active ones as skills."""
     with _opened(workspace) as project:
-        return cast(PromoteResult, _promote.promote(project, apply=apply))
+        return _promote.promote(project, apply=apply)
 
 
 def extract(
@@ -240,20 +236,19 @@ def extract(
 ) -> ExtractResult:
     """Fill the inbox from agents' logs: by default, the workspace's latest conversation."""
     with _opened(workspace) as project:
-        result = _extract.extract(project, _several(paths), all_logs=all_logs, condense=condense)
-    return cast(ExtractResult, result)
+        return _extract.extract(project, _several(paths), all_logs=all_logs, condense=condense)
 
 
 def inbox_list(*, workspace: _Path | None = None) -> InboxResult:
     """The candidates that wait."""
     with _opened(workspace) as project:
-        return cast(InboxResult, _inbox.list_candidates(project))
+        return _inbox.list_candidates(project)
 
 
 def inbox_show(id: str, *, workspace: _Path | None = None) -> CandidateResult:
     """One candidate in full."""
     with _opened(workspace) as project:
-        return cast(CandidateResult, _inbox.show(project, id))
+        return _inbox.show(project, id)
 
 
 def inbox_approve(
@@ -267,7 +262,7 @@ def inbox_approve(
 ) -> ApproveResult:
     """Make a record of a candidate. The fields of `draft` fill in or override its own."""
     with _opened(workspace) as project:
-        result = _inbox.approve(
+        return _inbox.approve(
             project,
             id,
             _as_read(draft or {}),
@@ -275,7 +270,6 @@ def inbox_approve(
             allow_duplicate=allow_duplicate,
             allow_secret=allow_secret,
         )
-    return cast(ApproveResult, result)
 
 
 def inbox_approve_all(
@@ -283,19 +277,19 @@ def inbox_approve_all(
 ) -> ApproveAllResult:
     """Approve each candidate that is complete and conflicts with nothing."""
     with _opened(workspace) as project:
-        return cast(ApproveAllResult, _inbox.approve_all(project, allow_secret=allow_secret))
+        return _inbox.approve_all(project, allow_secret=allow_secret)
 
 
 def inbox_reject(id: str, *, workspace: _Path | None = None) -> RejectResult:
     """Drop a candidate for good."""
     with _opened(workspace) as project:
-        return cast(RejectResult, _inbox.reject(project, id))
+        return _inbox.reject(project, id)
 
 
 def export_records(*, workspace: _Path | None = None) -> ExportResult:
     """Every record, byte for byte. Saved as JSON, it is a file for `import_records`."""
     with _opened(workspace) as project:
-        return cast(ExportResult, _exchange.export(project))
+        return _exchange.export(project)
 
 
 def import_records(
@@ -303,7 +297,7 @@ def import_records(
 ) -> ImportResult:
     """Preview an export or dsh-experience's JSONL. With `apply`, put its entries in the inbox."""
     with _opened(workspace) as project:
-        return cast(ImportResult, _exchange.import_file(project, path, apply=apply))
+        return _exchange.import_file(project, path, apply=apply)
 
 
 @contextmanager
@@ -335,4 +329,4 @@ def _as_read(draft: Mapping[str, Any]) -> dict[str, Any]:
         raise CompoundError("INVALID_INPUT", "A draft is a mapping: `title`, `problem` and so on.")
     text = json.dumps(draft, ensure_ascii=False, default=plain)
     disk.refuse_over(len(text.encode(errors="replace")), limits.DRAFT_BYTES, "The draft")
-    return cast(dict[str, Any], json.loads(text))
+    return dict(json.loads(text))

@@ -5,9 +5,15 @@ from typing import Any, Literal, NotRequired
 # The MCP SDK cannot read the standard library's TypedDict before Python 3.12.
 from typing_extensions import TypedDict
 
-Kind = Literal["solution", "preference", "fact", "workflow", "state", "event", "document"]
-Freshness = Literal["unpinned", "stale", "drifted", "unknown", "intact", "fresh"]
-EvidenceStatus = Literal["unchanged", "changed", "missing", "unknown"]
+from compound.evidence.freshness import EvidenceStatus as EvidenceStatus
+from compound.evidence.freshness import Freshness as Freshness
+from compound.records.keys import Kind as Kind
+from compound.trials.receipts import Outcome, Trial
+from compound.trials.stages import HeldBack, Stage
+
+Severity = Literal["error", "warning", "note"]
+Comparison = Literal["new", "identical", "conflicting", "rejected"]
+PinStatus = Literal["pinned", "unchanged", "needs-accept", "no-files"]
 ContentStatus = Literal["consistent", "modified"]
 VerificationSource = Literal["self-reported", "observed", "unverified"]
 
@@ -16,12 +22,12 @@ class _Warned(TypedDict):
     warnings: list[str]
 
 
-class _File(TypedDict):
+class RecordFile(TypedDict):
     id: str
     path: str
 
 
-class _Version(_File):
+class _Version(RecordFile):
     digest: str
 
 
@@ -93,7 +99,7 @@ class Metadata(TypedDict):
     source: NotRequired[Any]
 
 
-class _Described(_Version, _Warned):
+class Described(_Version, _Warned):
     title: str
     kind: Kind
     tags: list[str]
@@ -107,12 +113,21 @@ class _Described(_Version, _Warned):
     evidenceFiles: list[CitedFile]
 
 
-class Hit(_Described):
+class Explanation(TypedDict):
+    terms: dict[str, float]
+    quoted: bool
+    margin: float | None
+    bar: float | None
+    similarity: float | None
+
+
+class Hit(Described):
     score: float
     match: Literal["strong", "weak"]
     passage: str | None
     project: NotRequired[str]
     supersedes: NotRequired[str]
+    explain: NotRequired[Explanation]
 
 
 class RecallResult(_Warned):
@@ -131,7 +146,7 @@ class Revision(TypedDict):
     path: str
 
 
-class InspectResult(_Described):
+class InspectResult(Described):
     metadata: Metadata
     body: str
     history: NotRequired[list[Revision]]
@@ -162,7 +177,7 @@ class CaptureResult(_Version, _Warned):
 
 class Finding(TypedDict):
     code: str
-    severity: Literal["error", "warning", "note"]
+    severity: Severity
     path: str
     line: int
     message: str
@@ -175,8 +190,8 @@ class CheckResult(_Warned):
     checked: int
 
 
-class PinnedRecord(_File):
-    status: Literal["pinned", "unchanged", "needs-accept", "no-files"]
+class PinnedRecord(RecordFile):
+    status: PinStatus
     freshnessBefore: Freshness
     changes: list[CitedFile]
 
@@ -192,25 +207,25 @@ class RetireResult(_Version, _Warned):
 
 
 class MigrateResult(_Warned):
-    migrated: list[_File]
+    migrated: list[RecordFile]
     dryRun: bool
 
 
 class VerifyResult(_Warned):
     id: str
-    outcome: Literal["passed", "failed", "timeout", "not-started"]
+    outcome: Outcome
     exitCode: int | None
     receipt: str
-    trial: Literal["begun", "success", "regression"] | None
+    trial: Trial | None
     output: str
 
 
 class Standing(TypedDict):
     id: str
-    stage: Literal["candidate", "staged", "active"]
+    stage: Stage
     successes: int
     regressions: int
-    heldBack: NotRequired[Literal["stale", "retired"]]
+    heldBack: NotRequired[HeldBack]
 
 
 class PromoteResult(_Warned):
@@ -272,9 +287,10 @@ class ApproveResult(_Version, _Warned):
     evidenceStatus: NotRequired[EvidenceStatus]
     evidenceNote: NotRequired[str]
     freshness: NotRequired[Freshness]
+    content: NotRequired[str]
 
 
-class Approved(_File):
+class Approved(RecordFile):
     candidate: str
 
 
@@ -329,3 +345,48 @@ class ImportResult(_Warned):
     conflicting: list[ImportEntry]
     rejected: list[ImportEntry]
     errors: list[ImportFailure]
+
+
+class RegisteredProject(TypedDict):
+    name: str
+    path: str
+    exists: bool
+
+
+class ProjectsResult(_Warned):
+    projects: list[RegisteredProject]
+
+
+class LogCounts(TypedDict):
+    events: int
+    reasons: dict[str, int]
+    cards: dict[str, int]
+
+
+class LogResult(_Warned):
+    workspace: str
+    decisions: list[dict[str, Any]]  # The log's own lines.
+    counts: LogCounts
+
+
+class SetupResult(_Warned):
+    host: str
+    scope: Literal["project", "user"]
+    dryRun: bool
+    changes: list[dict[str, str]]
+    nextSteps: list[str]
+
+
+Health = Literal["ok", "off", "warning", "problem"]
+
+
+class DoctorCheck(TypedDict):
+    name: str
+    status: Health
+    detail: str
+    mend: str | None
+
+
+class DoctorResult(TypedDict):
+    ok: bool
+    checks: list[DoctorCheck]

@@ -1,13 +1,15 @@
 """Find credentials in text, and mask them."""
 
 import re
-from collections.abc import Iterator
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Iterator
+from functools import wraps
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from compound.base.text import without_colour
 
 MASK = "[masked]"
 _Value = TypeVar("_Value")
+_Arguments = ParamSpec("_Arguments")
 
 
 class Secret(NamedTuple):
@@ -124,3 +126,13 @@ def mask_all(value: _Value) -> _Value:
     elif isinstance(value, dict):
         masked = {mask_all(key): mask_all(item) for key, item in value.items()}
     return masked  # type: ignore[no-any-return]
+
+
+def masked(job: Callable[_Arguments, _Value]) -> Callable[_Arguments, _Value]:
+    """Masks a job's whole result. Elsewhere, text is masked only before it is cut, kept or sent."""
+
+    @wraps(job)
+    def run(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> _Value:
+        return mask_all(job(*arguments, **options))
+
+    return run

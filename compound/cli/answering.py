@@ -9,11 +9,12 @@ from compound.base import disk, limits
 from compound.base.errors import CompoundError
 from compound.cli import output
 from compound.jobs import recall
-from compound.jobs.view import Json
 from compound.project.workspace import Workspace
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+    from compound.results import RecallResult
 
 
 def answer(
@@ -29,7 +30,7 @@ def answer(
     with output.progress() as progress:
         result = recall.recall(project, queries, files=cited, progress=progress, **flags)
 
-    def draw(console: "Console", shown: Json) -> None:
+    def draw(console: "Console", shown: "RecallResult") -> None:
         from compound.cli import hits
 
         hits.draw(console, shown, str(project.root / project.records))

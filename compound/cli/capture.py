@@ -7,11 +7,12 @@ import typer
 from compound.base.errors import CompoundError
 from compound.cli import drafts, options, output
 from compound.jobs import capture as job
-from compound.jobs.view import Json
 from compound.project.workspace import Workspace
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+    from compound.results import ApproveResult, CaptureResult
 
 
 def capture(
@@ -55,7 +56,7 @@ def capture(
     output.emit(result, output_format, draw)
 
 
-def draw(console: "Console", result: Json) -> None:
+def draw(console: "Console", result: "CaptureResult | ApproveResult") -> None:
     if "content" in result:
         console.out(result["content"])
     console.print("Would save" if "content" in result else "Saved", style="bold green", end=" ")

@@ -9,12 +9,13 @@ import typer
 from compound.base.text import counted, one_line
 from compound.cli import options, output
 from compound.jobs import check as job
-from compound.jobs.view import Json
 from compound.project import git
 from compound.project.workspace import Workspace
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+    from compound.results import CheckResult
 
 _COLOURS = {"error": "bold red", "warning": "yellow", "note": "dim"}
 _COMMENT_LENGTH = 60_000  # GitHub refuses a comment over 65,536 characters.
@@ -48,13 +49,13 @@ def check(
     raise typer.Exit(0 if result["passed"] else 1)
 
 
-def _totals(result: Json) -> str:
+def _totals(result: "CheckResult") -> str:
     counts = Counter(finding["severity"] for finding in result["findings"])
     found = ", ".join(counted(count, severity) for severity, count in counts.items())
     return f"Checked {counted(result['checked'], 'record')}: {found or 'no findings'}."
 
 
-def _draw(console: "Console", result: Json) -> None:
+def _draw(console: "Console", result: "CheckResult") -> None:
     from rich.text import Text
 
     for finding in result["findings"]:
@@ -65,7 +66,7 @@ def _draw(console: "Console", result: Json) -> None:
     console.print(_totals(result), style="bold")
 
 
-def _annotations(result: Json, workspace: Workspace) -> str:
+def _annotations(result: "CheckResult", workspace: Workspace) -> str:
     def escaped(text: str, special: str) -> str:
         return re.sub(f"[%\r\n{special}]", lambda found: f"%{ord(found[0]):02X}", text)
 
@@ -81,7 +82,7 @@ def _annotations(result: Json, workspace: Workspace) -> str:
     return "\n".join([*lines, _totals(result)])
 
 
-def _comment(result: Json) -> str:
+def _comment(result: "CheckResult") -> str:
     def literal(text: str) -> str:
         # Only in a code span does GitHub leave links, @names and #numbers alone.
         marks = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)

@@ -3,10 +3,11 @@
 from typing import TYPE_CHECKING
 
 from compound.cli import options, output
-from compound.jobs.view import Json
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+    from compound.results import DoctorResult
 
 _STYLES = {"ok": "green", "off": "dim", "warning": "yellow", "problem": "bold red"}
 
@@ -20,7 +21,7 @@ def doctor(
     output.emit(job.doctor(workspace), output_format, _draw)
 
 
-def _draw(console: "Console", result: Json) -> None:
+def _draw(console: "Console", result: "DoctorResult") -> None:
     from rich.table import Table
     from rich.text import Text
 

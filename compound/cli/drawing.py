@@ -1,11 +1,14 @@
 """Pieces of terminal output that several commands share."""
 
+from typing import TYPE_CHECKING
+
 from markdown_it import MarkdownIt
 from rich.console import Console
 from rich.markdown import Markdown
 from rich.text import Text
 
-from compound.jobs.view import Json
+if TYPE_CHECKING:
+    from compound.results import CitedFile, Described
 
 _COLOURS = {"fresh": "green", "intact": "green", "stale": "red", "drifted": "yellow"}
 
@@ -21,17 +24,18 @@ def markdown(text: str) -> Markdown:
     return drawn
 
 
-def verification(record: Json) -> str:
+def verification(record: "Described") -> str:
     """Who vouches for the lesson, in a few words."""
     run = record["observed"]
     if not run:
         return str(record["evidence"]["source"])
-    changed = [what for what in ("code", "record") if run[f"{what}Changed"]]
+    changes = {"code": run["codeChanged"], "record": run["recordChanged"]}
+    changed = [what for what, has_changed in changes.items() if has_changed]
     since = f"; {' and '.join(changed)} changed since" if changed else ""
     return f"seen to {'pass' if run['outcome'] == 'passed' else 'fail'} on {run['at'][:10]}{since}"
 
 
-def cited_file(console: Console, entry: Json) -> None:
+def cited_file(console: Console, entry: "CitedFile") -> None:
     """One cited file, with what its stale anchors were and are now."""
     moved = f" → {entry['movedTo']}" if "movedTo" in entry else ""
     line = Text(f"  {entry['path']}{moved}  ").append("moved" if moved else entry["status"], "dim")
@@ -39,10 +43,10 @@ def cited_file(console: Console, entry: Json) -> None:
         line.append(", ", "dim").append(freshness(entry["freshness"]))
     console.print(line)
     for anchor in entry.get("staleAnchors", ()):
-        is_back = anchor["was"] is None
-        console.print(f"    line {anchor['lines']}" + ", deleted by the fix" * is_back, style="dim")
-        for label, colour in (("was", "green"), ("now", "red")):
-            for code in filter(None, (anchor[label] or "").split("\n")):
+        note = ", deleted by the fix" if anchor["was"] is None else ""
+        console.print(f"    line {anchor['lines']}{note}", style="dim")
+        for label, text, colour in (("was", anchor["was"], "green"), ("now", anchor["now"], "red")):
+            for code in filter(None, (text or "").split("\n")):
                 console.print(Text(f"    {label}  ", "dim").append(code, f"not dim {colour}"))
     for code in (entry.get("diff") or "").splitlines():
         console.print(f"    {code}", style={"+": "green", "-": "red"}.get(code[:1], "dim"))

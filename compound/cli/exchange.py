@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -10,11 +10,15 @@ from compound.base import disk
 from compound.base.errors import CompoundError
 from compound.cli import options, output
 from compound.inbox import exchange
-from compound.jobs.view import Json
 from compound.project.workspace import Workspace
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+    from compound.results import Comparison, ImportResult
+
+_STATUSES: "tuple[Comparison, ...]" = ("new", "identical", "conflicting", "rejected")
+_TO_REVIEW: "dict[Comparison, str]" = {"new": "green", "conflicting": "yellow"}
 
 
 def export(
@@ -41,7 +45,7 @@ def export(
     output.emit(result, output_format, _draw_exported)
 
 
-def _draw_exported(console: "Console", result: Json) -> None:
+def _draw_exported(console: "Console", result: dict[str, Any]) -> None:
     console.print(f"Records exported to {result['path']}: {result['records']}", soft_wrap=True)
 
 
@@ -58,15 +62,14 @@ def import_file(
     output.emit(result, output_format, _draw_imported)
 
 
-def _draw_imported(console: "Console", result: Json) -> None:
-    statuses = {"new": "green", "identical": "dim", "conflicting": "yellow", "rejected": "dim"}
-    for status in ("new", "conflicting"):
+def _draw_imported(console: "Console", result: "ImportResult") -> None:
+    for status, colour in _TO_REVIEW.items():
         for entry in result[status]:
-            console.print(f"{status:<12}", style=statuses[status], end="")
+            console.print(f"{status:<12}", style=colour, end="")
             console.print(f"{entry['recordId']}  {entry['title']}")
     for error in result["errors"]:
         console.print(error["message"], style="red", soft_wrap=True)
-    console.print(", ".join(f"{len(result[status])} {status}" for status in statuses) + ".")
+    console.print(", ".join(f"{len(result[status])} {status}" for status in _STATUSES) + ".")
     if result["applied"] and result["new"] + result["conflicting"]:
         console.print("They wait in the inbox. `compound inbox approve --all` takes the new ones.")
     elif result["new"] + result["conflicting"]:

@@ -6,11 +6,12 @@ import typer
 
 from compound.base.errors import CompoundError
 from compound.cli import inbox, options, output
-from compound.jobs.view import Json
 from compound.project.workspace import Workspace
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+    from compound.results import ExtractResult
 
 
 def extract(
@@ -43,7 +44,7 @@ def extract(
     output.emit(result, output_format, _draw)
 
 
-def _draw(console: "Console", result: Json) -> None:
+def _draw(console: "Console", result: "ExtractResult") -> None:
     if result["candidates"]:
         inbox.draw_list(console, result)
     console.print(

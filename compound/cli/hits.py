@@ -1,6 +1,7 @@
 """Hits and lists of records on a terminal."""
 
 import re
+from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 from rich.console import Console
@@ -8,10 +9,13 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from compound.base.text import counted
 from compound.cli import drawing, output
-from compound.jobs.view import Json
 from compound.search import passage
 from compound.search.query import parse
+
+if TYPE_CHECKING:
+    from compound.results import Explanation, Hit, ListResult, RecallResult
 
 _WIDTH = 100
 _WARNINGS = 1
@@ -21,7 +25,7 @@ _LINE_MARKS = r"(?m)^ *(?:```\w*|#{2,6} |[-*] )"
 _INLINE_MARKS = r"`([^`]+)`|\*\*([^*\s][^*]*)\*\*|(?<!\w)\[([^][]+)\]\([^()\s]+\)"
 
 
-def draw(console: Console, result: Json, folder: str) -> None:
+def draw(console: Console, result: "RecallResult", folder: str) -> None:
     if len(result["warnings"]) > _WARNINGS + 1:  # They would scroll the hits off the screen.
         result["warnings"][_WARNINGS:] = ["There are more warnings; `compound check` lists them."]
     if not result["results"]:
@@ -48,7 +52,7 @@ def draw(console: Console, result: Json, folder: str) -> None:
     console.print("Read one with: compound inspect ID", style="dim")
 
 
-def _facts(hit: Json, width: int) -> list[Text]:
+def _facts(hit: "Hit", width: int) -> list[Text]:
     name = Text(hit["id"], "cyan")
     facts = [
         Text(hit["match"], "bold green" if hit["match"] == "strong" else "dim"),
@@ -64,7 +68,7 @@ def _facts(hit: Json, width: int) -> list[Text]:
     return [line] if line.cell_len <= width else [name, Text("  ").join(facts)]
 
 
-def _details(hit: Json, marked: str) -> list[Text]:
+def _details(hit: "Hit", marked: str) -> list[Text]:
     shown = Text(_plain(hit["passage"] or ""))
     if marked:
         shown.highlight_regex(f"(?i){marked}", "bold yellow")
@@ -88,7 +92,7 @@ def _plain(markdown: str) -> str:
     return " ".join(re.sub(_INLINE_MARKS, lambda found: found[found.lastindex or 0], text).split())
 
 
-def _reasons(explain: Json) -> str:
+def _reasons(explain: "Explanation") -> str:
     terms = list(explain["terms"].items())[:_EXPLAINED_TERMS]
     reasons = [", ".join(f"{term} {worth:.2f}" for term, worth in terms)]
     if explain["quoted"]:
@@ -100,7 +104,7 @@ def _reasons(explain: Json) -> str:
     return "; ".join(filter(None, reasons)) or "cites the file"
 
 
-def draw_list(console: Console, result: Json, folder: str) -> None:
+def draw_list(console: Console, result: "ListResult", folder: str) -> None:
     records = result["records"]
     if not records:
         console.print(f"No records found in {output.harmless(folder)}.", soft_wrap=True)
@@ -112,9 +116,11 @@ def draw_list(console: Console, result: Json, folder: str) -> None:
     table.add_column("Freshness", no_wrap=True)
     table.add_column("Title", overflow="fold")
     for record in records:
-        notes = [record["kind"]] * (record["kind"] != "solution")
-        notes += ["not in force"] * (not record["inForce"])
-        title = Text.assemble(record["title"], *((f" ({note})", "dim") for note in notes))
+        title = Text(record["title"])
+        if record["kind"] != "solution":
+            title.append(f" ({record['kind']})", "dim")
+        if not record["inForce"]:
+            title.append(" (not in force)", "dim")
         name, freshness = Text(record["id"], "cyan"), drawing.freshness(record["freshness"])
         if is_narrow:
             console.print(name, soft_wrap=True)
@@ -124,11 +130,11 @@ def draw_list(console: Console, result: Json, folder: str) -> None:
             table.add_row(name, freshness, title)
     if table.row_count:
         console.print(table)
-    console.print(f"{len(records)} record{'s' * (len(records) > 1)}", style="dim")
+    console.print(counted(len(records), "record"), style="dim")
 
 
 def _nothing(opening: str, scanned: int, folder: str) -> str:
     folder = output.harmless(folder)
     if not scanned:
         return f"{opening}: there are no records in {folder}. `compound capture` saves one."
-    return f"{opening} in {folder} ({scanned} file{'s' * (scanned > 1)} searched)."
+    return f"{opening} in {folder} ({counted(scanned, 'file')} searched)."

@@ -8,12 +8,19 @@ import typer
 from compound.base.errors import CompoundError
 from compound.cli import capture, drafts, options, output
 from compound.inbox import inbox as job
-from compound.jobs.view import Json
 from compound.project.workspace import Workspace
 from compound.records import draft
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+    from compound.results import (
+        ApproveAllResult,
+        ApproveResult,
+        Candidate,
+        CandidateResult,
+        InboxResult,
+    )
 
 _PARTS = {
     "symptoms": "Symptoms",
@@ -112,8 +119,12 @@ def _is_interactive() -> bool:
 
 
 def _approve(
-    project: Workspace, shown: Json, source: str | None, edit: bool, flags: dict[str, Any]
-) -> Json:
+    project: Workspace,
+    shown: "CandidateResult",
+    source: str | None,
+    edit: bool,
+    flags: dict[str, Any],
+) -> "ApproveResult":
     if source is None and not edit:
         return job.approve(project, shown["id"], **flags)
     with drafts.obtain(project, source, _template(shown)) as (fields, warnings):
@@ -122,11 +133,10 @@ def _approve(
     return result
 
 
-def _template(shown: Json) -> str:
+def _template(shown: "CandidateResult") -> str:
     from compound.records import edit
 
-    fields = {key: shown[key] for key in draft.FIELDS if shown.get(key) and key != "source"}
-    del fields["id"]
+    fields = {key: shown.get(key) for key in draft.FIELDS if key not in ("id", "source")}
     blanks = "".join(f"{key}: |-\n  \n" for key in shown["missing"])
     advice = "# Write the text indented under each `|-`. Leave it unchanged to cancel.\n"
     # The front matter of a record without a body is these fields, in YAML that is easy to edit.
@@ -167,14 +177,19 @@ def _review(project: Workspace, candidate_id: str) -> bool:
             output.report(error, ["--format", "text"])
 
 
-def _notes(candidate: Json) -> str:
-    notes = [f"met {candidate['count']} times"] * (candidate["count"] > 1)
+def _notes(candidate: "Candidate") -> str:
+    notes: list[str] = [candidate["kind"]]
+    if candidate["count"] > 1:
+        notes.append(f"met {candidate['count']} times")
     notes += [f"needs {field}" for field in candidate["missing"]]
-    notes += ["model-drafted"] * ("modelDrafted" in candidate)
-    return ", ".join([candidate["kind"], *notes, *["unverified"] * ("unverified" in candidate)])
+    if "modelDrafted" in candidate:
+        notes.append("model-drafted")
+    if "unverified" in candidate:
+        notes.append("unverified")
+    return ", ".join(notes)
 
 
-def draw_list(console: "Console", result: Json) -> None:
+def draw_list(console: "Console", result: "InboxResult") -> None:
     for candidate in result["candidates"]:
         console.print(candidate["title"], style="bold")
         console.print(f"  {candidate['id']}  {_notes(candidate)}", style="dim")
@@ -184,18 +199,18 @@ def draw_list(console: "Console", result: Json) -> None:
         console.print("The inbox is empty. `compound extract` fills it from agents' logs.")
 
 
-def _draw(console: "Console", shown: Json) -> None:
+def _draw(console: "Console", shown: "CandidateResult") -> None:
     from rich.padding import Padding
 
     console.print(shown["title"], style="bold")
     about = [shown["id"], _notes(shown), *(shown["source"] or {}).values()]
     console.print("  ".join(about), style="dim")
     for key, heading in _PARTS.items():
-        value = shown.get(key)
+        value: Any = shown.get(key)
         if value or key in shown["missing"]:
             parts = value.values() if isinstance(value, dict) else value
             text = value if isinstance(value, str) else "\n".join(parts or ())
-            label = " (model-drafted)" * (key in shown.get("modelDrafted", ()))
+            label = " (model-drafted)" if key in shown.get("modelDrafted", ()) else ""
             console.print(f"\n{heading}{label}", style="bold cyan")
             console.print(Padding.indent(text or "Not shown by the log.", 2))
     if shown.get("conflict"):
@@ -203,9 +218,9 @@ def _draw(console: "Console", shown: Json) -> None:
         console.print(f"\nThe record {shown['recordId']} differs. {advice}", style="yellow")
 
 
-def _draw_approved(console: "Console", result: Json) -> None:
+def _draw_approved(console: "Console", result: "ApproveAllResult") -> None:
     for record in result["approved"]:
-        capture.draw(console, record)
+        console.print(f"Saved {record['path']}", soft_wrap=True)
     for left in result["skipped"]:
         console.print(f"Left {left['id']}: {left['message']}", style="yellow", soft_wrap=True)
     console.print(f"{len(result['approved'])} approved, {len(result['skipped'])} left.")

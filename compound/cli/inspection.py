@@ -6,11 +6,12 @@ import typer
 
 from compound.cli import options, output
 from compound.jobs import inspection, projects
-from compound.jobs.view import Json
 from compound.project.workspace import Workspace
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+    from compound.results import InspectResult
 
 
 def inspect(
@@ -40,7 +41,7 @@ def inspect(
     output.emit(result, output_format, _draw)
 
 
-def _draw(console: "Console", record: Json) -> None:
+def _draw(console: "Console", record: "InspectResult") -> None:
     from rich.text import Text
 
     from compound.cli import drawing
@@ -50,7 +51,9 @@ def _draw(console: "Console", record: Json) -> None:
     facts = [Text(record["id"], "cyan"), drawing.freshness(record["freshness"])]
     facts += [Text(f"#{tag}", "dim") for tag in record["tags"]]
     console.print(Text("  ").join(facts))
-    rows = [("Symptom", symptom) for symptom in about.get("symptoms", ())]
+    rows: list[tuple[str, str | None]] = [
+        ("Symptom", symptom) for symptom in about.get("symptoms", ())
+    ]
     rows += [("Retired", about.get("retired")), ("Superseded by", about.get("supersededBy"))]
     _draw_rows(console, rows)
     body = record["body"].removeprefix(f"# {record['title']}\n")

@@ -6,13 +6,14 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from compound.base.errors import CompoundError
 
 if TYPE_CHECKING:
     from rich.console import Console
 
+_Result = TypeVar("_Result")
 # Terminal controls, and the marks that reverse the direction of text.
 _CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
@@ -41,14 +42,14 @@ def harmless(value: Any) -> Any:
     return value
 
 
-def emit(result: Any, chosen: str | None, draw: Callable[["Console", Any], None]) -> None:
+def emit(result: _Result, chosen: str | None, draw: Callable[["Console", _Result], None]) -> None:
     """Print `result` as JSON, or have `draw` show it, followed by its warnings."""
     if chosen == "json" or (chosen is None and not sys.stdout.isatty()):
         print(_json(result, indent=2), flush=True)
         return
-    result = harmless(result)
-    draw(console(), result)
-    for warning in result.get("warnings", ()):
+    shown = harmless(result)
+    draw(console(), shown)
+    for warning in shown.get("warnings", ()):
         console(stderr=True).print(f"Note: {warning}", style="yellow", soft_wrap=True)
 
 

@@ -6,11 +6,12 @@ import typer
 
 from compound.cli import options, output
 from compound.jobs import projects
-from compound.jobs.view import Json
 from compound.project.workspace import Workspace
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+    from compound.results import ProjectsResult
 
 app = typer.Typer(help="Register other projects, for `recall --all-projects`.")
 
@@ -46,7 +47,7 @@ def remove(
     output.emit(projects.remove(name), output_format, _draw)
 
 
-def _draw(console: "Console", result: Json) -> None:
+def _draw(console: "Console", result: "ProjectsResult") -> None:
     for project in result["projects"]:
         console.print(project["name"], style="cyan", end="  ")
         console.print(project["path"], soft_wrap=True)

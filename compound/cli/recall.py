@@ -6,11 +6,12 @@ import typer
 
 from compound.cli import answering, options, output
 from compound.jobs import recall as job
-from compound.jobs.view import Json
 from compound.project.workspace import Workspace
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+    from compound.results import ListResult
 
 TagOption = Annotated[
     list[str] | None,
@@ -80,7 +81,7 @@ def list_records(
     with output.progress() as progress:
         result = job.list_records(project, tags=tag or (), kind=kind, progress=progress)
 
-    def draw(console: "Console", shown: Json) -> None:
+    def draw(console: "Console", shown: "ListResult") -> None:
         from compound.cli import hits
 
         hits.draw_list(console, shown, str(project.root / project.records))

@@ -10,11 +10,12 @@ from compound.base.errors import CompoundError
 from compound.cli import options, output
 from compound.hosts import dsh_command
 from compound.hosts.table import HOSTS
-from compound.jobs.view import Json
 from compound.project.workspace import Workspace
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+    from compound.results import SetupResult
 
     HostName = str
 else:
@@ -49,7 +50,7 @@ def setup(
     output.emit(result, output_format, _draw)
 
 
-def _draw(console: "Console", result: Json) -> None:
+def _draw(console: "Console", result: "SetupResult") -> None:
     for change in result["changes"]:
         action = change["action"]
         verb = f"Would {action}" if result["dryRun"] else f"{action.capitalize()}d"

@@ -7,11 +7,12 @@ import typer
 from compound.cli import options, output
 from compound.jobs import promote as promotion
 from compound.jobs import verify as verification
-from compound.jobs.view import Json
 from compound.project.workspace import Workspace
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+    from compound.results import PromoteResult, VerifyResult
 
 _TRIALS = {
     "begun": "The trial has begun. Apply the lesson, then verify again without --begin.",
@@ -43,7 +44,7 @@ def verify(
     output.emit(result, output_format, _draw_run)
 
 
-def _draw_run(console: "Console", result: Json) -> None:
+def _draw_run(console: "Console", result: "VerifyResult") -> None:
     if result["output"].strip():
         console.out(result["output"].rstrip(), style="dim")
     code = "" if result["exitCode"] is None else f" (exit {result['exitCode']})"
@@ -66,7 +67,7 @@ def promote(
     output.emit(result, output_format, _draw_standing)
 
 
-def _draw_standing(console: "Console", result: Json) -> None:
+def _draw_standing(console: "Console", result: "PromoteResult") -> None:
     from rich.table import Table
 
     tried = [row for row in result["lessons"] if row["successes"] or row["regressions"]]
@@ -78,6 +79,6 @@ def _draw_standing(console: "Console", result: Json) -> None:
         console.print(table)
     if untried := len(result["lessons"]) - len(tried):
         console.print(f"Candidates with no trial yet: {untried}", style="dim")
-    for verb, key in (("Wrote", "written"), ("Withdrew", "removed")):
-        for path in result[key]:
+    for verb, paths in (("Wrote", result["written"]), ("Withdrew", result["removed"])):
+        for path in paths:
             console.print(f"{verb} {path}")

@@ -9,11 +9,12 @@ from compound.cli import options, output
 from compound.jobs import migrate as migration
 from compound.jobs import pin as pinning
 from compound.jobs import retire as retirement
-from compound.jobs.view import Json
 from compound.project.workspace import Workspace
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+    from compound.results import MigrateResult, PinResult, RetireResult
 
 
 def pin(
@@ -38,14 +39,14 @@ def pin(
     output.emit(result, output_format, _draw_pinned)
 
 
-def _draw_pinned(console: "Console", result: Json) -> None:
+def _draw_pinned(console: "Console", result: "PinResult") -> None:
     from rich.text import Text
 
     from compound.cli import drawing
 
     for record in result["records"]:
         if record["changes"]:
-            was = "was " * (record["status"] == "pinned")
+            was = "was " if record["status"] == "pinned" else ""
             console.print(
                 Text(f"{record['id']}  {was}").append(drawing.freshness(record["freshnessBefore"]))
             )
@@ -60,7 +61,7 @@ def _draw_pinned(console: "Console", result: Json) -> None:
         "needs-accept": "left for review",
         "no-files": "with no file to pin",
     }
-    counts = Counter(record["status"] for record in result["records"])
+    counts: Counter[str] = Counter(record["status"] for record in result["records"])
     totals = [f"{counts[status]} {words}" for status, words in wording.items() if counts[status]]
     console.print(", ".join(totals) or "No records.", style="bold")
     if counts["no-files"]:
@@ -82,7 +83,7 @@ def retire(
     output.emit(result, output_format, _draw_retired)
 
 
-def _draw_retired(console: "Console", result: Json) -> None:
+def _draw_retired(console: "Console", result: "RetireResult") -> None:
     state = f"retired since {result['retired']}" if result["retired"] else "in force"
     successor = f", superseded by {result['supersededBy']}" if result["supersededBy"] else ""
     console.print(f"{result['id']} is {state}{successor}.")
@@ -98,7 +99,7 @@ def migrate(
     output.emit(result, output_format, _draw_migrated)
 
 
-def _draw_migrated(console: "Console", result: Json) -> None:
+def _draw_migrated(console: "Console", result: "MigrateResult") -> None:
     for record in result["migrated"]:
         console.print(f"{'Would convert' if result['dryRun'] else 'Converted'} {record['id']}")
     if not result["migrated"]:

@@ -2,8 +2,9 @@
 
 import difflib
 import hashlib
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import NamedTuple
 
 from compound.anchors import anchors
 from compound.anchors.anchors import Source
@@ -19,20 +20,18 @@ _ANCHOR_LINES, _DIFF_LINES, _LINE_WIDTH = 12, 80, 200
 _REVISIONS = 50  # How far back the pinned version is sought.
 
 
-def of_anchors(workspace: Workspace, state: FileState) -> list[dict[str, Any]]:
-    """`was` is null for lines that the fix had deleted, and `now` where nothing may be shown."""
+class BrokenAnchor(NamedTuple):
+    lines: str
+    was: str | None  # None for lines that the fix had deleted.
+    now: str | None  # None where nothing may be shown.
+
+
+def of_anchors(workspace: Workspace, state: FileState) -> Iterator[BrokenAnchor]:
     source = _showable(workspace, state.path) if state.broken else None
-    described = []
     for anchor in state.broken:
         lines = source.whereabouts(anchor) if source else anchors.pinned_lines(anchor)
-        described.append(
-            {
-                "lines": anchors.show_lines(lines),
-                "was": None if anchor.removed else anchor.text,
-                "now": source.excerpt(lines, _ANCHOR_LINES) if source else None,
-            }
-        )
-    return described
+        now = source.excerpt(lines, _ANCHOR_LINES) if source else None
+        yield BrokenAnchor(anchors.show_lines(lines), None if anchor.removed else anchor.text, now)
 
 
 def of_whole_file(workspace: Workspace, state: FileState) -> str | None:
@@ -41,7 +40,7 @@ def of_whole_file(workspace: Workspace, state: FileState) -> str | None:
     if now is None or not git.is_usable(workspace.root):
         return None
     history = git.history(workspace.root, state.path)[:_REVISIONS]
-    wanted = [("HEAD", state.citation.path), *((row[0], row[-1]) for row in history)]
+    wanted = [("HEAD", state.citation.path), *((one.commit, one.path) for one in history)]
     for data in git.versions(workspace.root, wanted, limits.ANCHORED_FILE_BYTES).values():
         forms = (data, data.replace(b"\r\n", b"\n"))
         if state.citation.sha256 in {hashlib.sha256(form).hexdigest() for form in forms}:

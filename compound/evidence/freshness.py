@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import groupby
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
 from compound.base.errors import CompoundError
 from compound.evidence.fingerprint import CitedFile
@@ -16,14 +16,14 @@ if TYPE_CHECKING:
     from compound.evidence.moves import Moves
 
 # A record takes the first of these that any of its files has.
-_STATUSES = ("missing", "changed", "unknown", "unchanged")
-_FRESHNESS = ("stale", "drifted", "unknown", "intact", "fresh")
+EvidenceStatus = Literal["missing", "changed", "unknown", "unchanged"]
+Freshness = Literal["unpinned", "stale", "drifted", "unknown", "intact", "fresh"]
 
 
 class FileState(NamedTuple):
     citation: Citation
-    status: str
-    freshness: str
+    status: EvidenceStatus
+    freshness: Freshness
     moved_to: str | None = None
     broken: tuple[Anchor, ...] = ()
     broken_at: tuple[int, ...] = ()  # The line where each is now, if `Evidence` was asked.
@@ -35,8 +35,8 @@ class FileState(NamedTuple):
 
 
 class Report(NamedTuple):
-    status: str
-    freshness: str
+    status: EvidenceStatus
+    freshness: Freshness
     files: list[FileState]
 
 
@@ -53,8 +53,9 @@ class Evidence:
         files = self.states(record.citations)
         if not any(citation.sha256 for citation in record.citations):
             return Report("unknown", "unpinned", files)
-        status = min((file.status for file in files), key=_STATUSES.index)
-        return Report(status, min((file.freshness for file in files), key=_FRESHNESS.index), files)
+        status = min((file.status for file in files), key=get_args(EvidenceStatus).index)
+        freshness = min((file.freshness for file in files), key=get_args(Freshness).index)
+        return Report(status, freshness, files)
 
     def states(self, citations: Iterable[Citation]) -> list[FileState]:
         """Asked for all citations at once, it reads each file once and holds one at a time."""

@@ -2,11 +2,11 @@
 
 import json
 from contextlib import suppress
+from typing import Any
 
 from compound.base.errors import CompoundError
 from compound.base.masking import clean, mask
 from compound.base.text import one_line
-from compound.jobs.view import Json
 from compound.project import config, endpoint
 from compound.project.config import ChatSettings
 
@@ -30,7 +30,7 @@ def settings() -> ChatSettings:
     return chat
 
 
-def prose(chat: ChatSettings, draft: Json, excerpt: str) -> dict[str, str]:
+def prose(chat: ChatSettings, draft: dict[str, Any], excerpt: str) -> dict[str, str]:
     """The fields that the model wrote, or none if its reply is unusable.
 
     It cannot touch the symptoms, files or verification, nor a workflow's commands.

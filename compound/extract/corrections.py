@@ -4,7 +4,8 @@ import re
 
 from compound.base.masking import clean
 from compound.base.text import one_line, short_hash
-from compound.jobs.view import Json
+from compound.inbox.candidates import Advice
+from compound.search.tokens import simplified
 
 _LONGEST = 500  # Beyond this it is a task or a pasted log, whatever rules it mentions.
 _SENTENCE = re.compile(r"(?:[^.!?。！？\n]|[.!?](?=\S))+[.!?。！？]*")
@@ -88,20 +89,15 @@ _PASSING = re.compile(
     re.IGNORECASE,
 )
 _QUOTED = re.compile(r"```.*?(?:```|\Z)|^>[^\n]*", re.DOTALL | re.MULTILINE)
-# The Traditional forms of the characters that the patterns use.
-_SIMPLIFIED = str.maketrans(
-    "終嚴歡習慣傾於對錯別請說過經後現開遠準許項倉庫團隊統這裡裏們應該須記寫為麼嗎暫樣緊擔氣戶從會",
-    "终严欢习惯倾于对错别请说过经后现开远准许项仓库团队统这里里们应该须记写为么吗暂样紧担气户从会",
-)
 _INLINE_QUOTE = re.compile(r'"[^"]*"|`[^`]*`|“[^”]*”|「[^」]*」')
 
 
-def candidate(prompt: str) -> Json | None:
+def candidate(prompt: str) -> Advice | None:
     """A preference in the user's own words, if `prompt` corrects the agent."""
     text = clean(_QUOTED.sub("", prompt)).replace("’", "'").strip()
     if len(text) > _LONGEST:
         return None
-    rebuke = _REBUKE.match(text.translate(_SIMPLIFIED))
+    rebuke = _REBUKE.match(simplified(text))
     sentences = [one.strip() for one in _SENTENCE.findall(text[rebuke.end() if rebuke else 0 :])]
     rules = [at for at, sentence in enumerate(sentences) if _is_rule(sentence, bool(rebuke))]
     # Without a rebuke, a rule that comes after a request is a condition of that one task.
@@ -111,15 +107,14 @@ def candidate(prompt: str) -> Json | None:
     kept = " ".join(sentences[rules[0] : rules[-1] + 2])
     kept = re.sub("(?<=[。！？]) ", "", kept)
     title = one_line(kept.rstrip(".!。！"), 80)
-    return {"draft": {"kind": "preference", "title": title, "text": kept}}
-
-
-def key(text: str) -> str:
-    return short_hash(re.sub(r"\W+", "", text.casefold()))
+    key = short_hash(re.sub(r"\W+", "", kept.casefold()))
+    return Advice(
+        id=f"preference-{key}", draft={"kind": "preference", "title": title, "text": kept}
+    )
 
 
 def _is_rule(sentence: str, rebuked: bool) -> bool:
-    own = _INLINE_QUOTE.sub("X", sentence).translate(_SIMPLIFIED)
+    own = simplified(_INLINE_QUOTE.sub("X", sentence))
     if _PASSING.search(own):
         return False
     if rebuked:
@@ -134,4 +129,4 @@ def _is_standing(sentence: str) -> bool:
         r"|this (?:project|repo\w*|team|codebase))\b"
         r"|以后|今后|往后|下次|从现在|一律|统一|永远|我们|项目|仓库|团队"
     )
-    return bool(re.search(pattern, sentence.translate(_SIMPLIFIED), re.IGNORECASE))
+    return bool(re.search(pattern, simplified(sentence), re.IGNORECASE))

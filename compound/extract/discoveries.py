@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from compound.base.text import one_line, short_hash
 from compound.extract import corrections
-from compound.extract.logs.events import Edit, Event, Prompt, Read, Reply
+from compound.extract.logs.events import Edit, LogEvent, Prompt, Read, Reply
 from compound.extract.paths import LogPaths
 from compound.extract.recoveries import Recovery, Tracker
-from compound.jobs.view import Json
+from compound.inbox.candidates import Advice
 from compound.shell import checks, commands, error_lines, outcomes, purposes
 from compound.shell.commands import Step, join
 from compound.shell.outcomes import Run
@@ -20,16 +20,16 @@ _CLOSING_WORDS = 800
 _REMEMBERED_PATHS = 2000
 
 
-class Finding(NamedTuple):
+class Discovery(NamedTuple):
     id: str
     time: str
-    found: Recovery | Json  # A recovery is written up only if it proves to be new.
+    found: Recovery | Advice  # A recovery is written up only if it proves to be new.
 
 
 class Reading:
-    def __init__(self, places: LogPaths) -> None:
-        self._places = places
-        self._tracker = Tracker(places)
+    def __init__(self, log_paths: LogPaths) -> None:
+        self._log_paths = log_paths
+        self._tracker = Tracker(log_paths)
         self._corrections: Counter[str] = Counter()
         self._handled: set[str] = set()  # Files that the agent has read or edited.
         self.steps: list[str] = []  # The project's own commands that passed, as hashes.
@@ -39,19 +39,18 @@ class Reading:
     @property
     def met(self) -> dict[str, int]:
         """How often each error and each correction came up, by its candidate's id."""
-        errors = {f"fix-{key}": count for key, count in self._tracker.met.items()}
-        return errors | self._corrections
+        return dict(self._tracker.met + self._corrections)
 
     def may_quote_agent(self) -> bool:
         """An agent that has seen a private file may have repeated it."""
         known = len(self._handled) < _REMEMBERED_PATHS
-        return known and not self._places.any_private(self._handled)
+        return known and not self._log_paths.any_private(self._handled)
 
     def _handle(self, paths: list[str]) -> None:
         if len(self._handled) < _REMEMBERED_PATHS:
             self._handled.update(path[-1000:] for path in paths)
 
-    def findings(self, events: Iterable[Event]) -> Iterator[Finding]:
+    def discoveries(self, events: Iterable[LogEvent]) -> Iterator[Discovery]:
         answered = False
         # A recovery waits for the agent's next words, which often explain it.
         held: list[Recovery] = []
@@ -59,10 +58,10 @@ class Reading:
             if isinstance(event, Reply):
                 self._tracker.remark(event.text)
                 for recovery in held if event.text.strip() else ():
-                    words = self._places.portable(event.text)[:_CLOSING_WORDS]
+                    words = self._log_paths.portable(event.text)[:_CLOSING_WORDS]
                     recovery.failure.remarks.append(words)
             else:
-                yield from map(_finding, held)
+                yield from map(_discovery, held)
                 held = []
             if isinstance(event, Edit | Read):
                 self._handle([event.path])
@@ -73,13 +72,12 @@ class Reading:
             elif isinstance(event, Prompt) and answered:
                 yield from self._correction(event)
             answered = answered or not isinstance(event, Prompt)
-        yield from map(_finding, held)
+        yield from map(_discovery, held)
 
-    def _correction(self, prompt: Prompt) -> Iterator[Finding]:
-        if found := corrections.candidate(self._places.portable(prompt.text)):
-            candidate_id = f"preference-{corrections.key(found['draft']['text'])}"
-            self._corrections[candidate_id] += 1
-            yield Finding(candidate_id, prompt.time, found)
+    def _correction(self, prompt: Prompt) -> Iterator[Discovery]:
+        if found := corrections.candidate(self._log_paths.portable(prompt.text)):
+            self._corrections[found.id] += 1
+            yield Discovery(found.id, prompt.time, found)
 
     def _run(self, run: Run) -> list[Recovery]:
         steps = commands.steps(run.command, run.folder)
@@ -91,7 +89,7 @@ class Reading:
         printed = [path for step in steps for path in purposes.printed(step) if path not in written]
         self._handle(printed)
         is_check = bool(purposes.checked(steps))
-        if is_check and printed and self._places.any_private(printed):
+        if is_check and printed and self._log_paths.any_private(printed):
             return []  # Its error cannot be told from the file's text.
         output = error_lines.readable(run.output) if is_check else ""
         if own and not run.exit_code and len(self.steps) < _KEPT_COMMANDS:
@@ -102,16 +100,16 @@ class Reading:
         return list(self._tracker.run(run, steps, output))
 
     def _remember(self, step: Step) -> None:
-        command = self._places.command(step.text, step.folder)
-        if len(command) > _COMMAND_LENGTH or self._places.relative(step.folder) is None:
+        command = self._log_paths.command(step.text, step.folder)
+        if len(command) > _COMMAND_LENGTH or self._log_paths.relative(step.folder) is None:
             return
         check = checks.of(step)
-        paths = [self._places.relative(path) or "" for path in (check.folder, *check.targets)]
+        paths = [self._log_paths.relative(path) or "" for path in (check.folder, *check.targets)]
         key = short_hash(check.program, *paths, *check.options, *check.filters)
         if key not in self.steps[-1:]:
             self.steps.append(key)
             self.commands.setdefault(key, one_line(command, _COMMAND_LENGTH))
 
 
-def _finding(recovery: Recovery) -> Finding:
-    return Finding(f"fix-{recovery.failure.key}", recovery.time, recovery)
+def _discovery(recovery: Recovery) -> Discovery:
+    return Discovery(recovery.failure.candidate_id, recovery.time, recovery)

@@ -54,6 +54,10 @@ class Failure:
     attempts: list[Attempt] = field(default_factory=list)
     remarks: deque[str] = field(default_factory=lambda: deque(maxlen=3))
 
+    @property
+    def candidate_id(self) -> str:
+        return f"fix-{self.key}"
+
     def untried(self) -> list[Change]:
         return self.changes[sum(len(attempt.changes) for attempt in self.attempts) :]
 
@@ -81,17 +85,17 @@ def net(changes: list[Change]) -> list[Change]:
 
 
 class Tracker:
-    def __init__(self, places: LogPaths) -> None:
-        self._places = places
+    def __init__(self, log_paths: LogPaths) -> None:
+        self._log_paths = log_paths
         self._open: deque[Failure] = deque(maxlen=_OPEN_FAILURES)
-        self.met: Counter[str] = Counter()  # Reruns while an error lasts are one meeting.
+        self.met: Counter[str] = Counter()  # By candidate. Reruns of a lasting error count once.
 
     def remark(self, text: str) -> None:
         if self._open and text.strip():
-            self._open[-1].remarks.append(self._places.portable(text)[:_REMARK_LENGTH])
+            self._open[-1].remarks.append(self._log_paths.portable(text)[:_REMARK_LENGTH])
 
     def edit(self, edit: Edit) -> None:
-        if self._open and (path := self._places.source_file(edit.path)):
+        if self._open and (path := self._log_paths.source_file(edit.path)):
             self._note(Change((path,), edit.hunks))
 
     def run(self, run: Run, steps: list[Step], output: str) -> Iterator[Recovery]:
@@ -130,10 +134,10 @@ class Tracker:
             named = [word for word in named if word][1:]
         elif not purposes.is_everyday(step) or program == "git":
             named = []
-        inside = (self._places.source_file(join(step.folder, name)) for name in named[:20])
+        inside = (self._log_paths.source_file(join(step.folder, name)) for name in named[:20])
         paths = tuple(filter(None, inside))
         if paths or not named:  # What happens outside the workspace is mostly scratch work.
-            command = one_line(self._places.command(text, step.folder), 200)
+            command = one_line(self._log_paths.command(text, step.folder), 200)
             rewrites = program in ("echo", "printf", "cat", "sed", "perl") or "-content" in program
             self._note(Change(paths, (), command, rewrites), step.text)
 
@@ -145,7 +149,7 @@ class Tracker:
                 failure.changes.append(change)
 
     def _failed(self, run: Run, steps: list[Step], chosen: list[Step], output: str) -> None:
-        output, failed = self._places.portable(output), list(map(checks.of, chosen))
+        output, failed = self._log_paths.portable(output), list(map(checks.of, chosen))
         symptoms, tests = error_lines.symptoms(output), error_lines.failed_tests(output)
         error = symptoms[0] if symptoms else f"exit code {run.exit_code}"
         for failure in self._open:
@@ -157,12 +161,11 @@ class Tracker:
         # A few words, such as `AssertionError`, are the same error only in the same place.
         place = tests[0] if tests else command if len(essence.split()) < 4 else ""
         key = short_hash(" ".join(essence.split()), place)
-        if all(failure.key != key for failure in self._open):
-            self.met[key] += 1
         typed = {step.text for step in steps}
-        self._open.append(
-            Failure(key, failed, command, typed, symptoms, tests, output[-_OUTPUT_KEPT:])
-        )
+        new = Failure(key, failed, command, typed, symptoms, tests, output[-_OUTPUT_KEPT:])
+        if all(failure.key != key for failure in self._open):
+            self.met[new.candidate_id] += 1
+        self._open.append(new)
 
     def _passed(self, run: Run, chosen: list[Step], output: str) -> Iterator[Recovery]:
         passing = list(map(checks.of, chosen))
@@ -171,13 +174,17 @@ class Tracker:
             self._open.remove(failure)
         # If it last failed with the files as they are now, it is flaky, not fixed.
         if closed and net(closed[0].changes) and all(one.untried() for one in closed):
-            result = error_lines.summary(self._places.portable(output))
+            result = error_lines.summary(self._log_paths.portable(output))
             yield Recovery(closed[0], self._typed(chosen), result, run.time)
 
     def _typed(self, chosen: list[Step]) -> str:
         if len({step.folder for step in chosen}) == 1:
-            return self._places.command(" && ".join(step.text for step in chosen), chosen[0].folder)
-        return " && ".join(f"({self._places.command(step.text, step.folder)})" for step in chosen)
+            return self._log_paths.command(
+                " && ".join(step.text for step in chosen), chosen[0].folder
+            )
+        return " && ".join(
+            f"({self._log_paths.command(step.text, step.folder)})" for step in chosen
+        )
 
 
 def _covers(ran: list[Check], failure: Failure) -> bool:

@@ -1,7 +1,10 @@
 """A recovery, written up as a candidate. Only what the log shows is filled in."""
 
+from __future__ import annotations
+
+import os
 from collections.abc import Iterator
-from itertools import takewhile
+from typing import TYPE_CHECKING
 
 from compound.base import limits
 from compound.base.masking import clean
@@ -10,16 +13,19 @@ from compound.evidence import patches
 from compound.extract import recoveries
 from compound.extract.paths import LogPaths
 from compound.extract.recoveries import Change, Recovery
-from compound.jobs.view import Json
+from compound.inbox.candidates import Solution
+
+if TYPE_CHECKING:
+    from compound.results import Attempt
 
 _LISTED_CHANGES = 12
 _LISTED_ATTEMPTS = 5
 _QUOTED_LENGTH = 160
 
 
-def candidate(recovery: Recovery, places: LogPaths) -> Json:
+def candidate(recovery: Recovery, log_paths: LogPaths) -> Solution:
     failure = recovery.failure
-    private = places.private([path for change in failure.changes for path in change.paths])
+    private = log_paths.private([path for change in failure.changes for path in change.paths])
     changes = recoveries.net(failure.changes)
     command = one_line(failure.command, 200)
     error = failure.symptoms[0] if failure.symptoms else ""
@@ -27,11 +33,11 @@ def candidate(recovery: Recovery, places: LogPaths) -> Json:
         f" with {code_span(error)}." if error else ", silently."
     )
     subject = failure.tests[0].rpartition("::")[2] if failure.tests else one_line(command, 40)
-    attempts = [
-        {"changes": _describe(recoveries.net(tried), private, places), "error": still}
+    attempts: list[Attempt] = [
+        {"changes": _describe(recoveries.net(tried), private, log_paths), "error": still}
         for tried, still in failure.attempts[-_LISTED_ATTEMPTS:]
     ]
-    resolution = [f"- {line}" for line in _describe(changes, private, places)]
+    resolution = [f"- {line}" for line in _describe(changes, private, log_paths)]
     if attempts:
         resolution.append("\nTried on the way, and not enough:\n")
         resolution += [
@@ -59,20 +65,20 @@ def candidate(recovery: Recovery, places: LogPaths) -> Json:
         for change in changes
         if change.hunks and change.paths[0] not in private
     }
-    return {"draft": draft, "attempts": attempts, "edits": edits}
+    return Solution(id=recovery.failure.candidate_id, draft=draft, attempts=attempts, edits=edits)
 
 
-def excerpt(recovery: Recovery, places: LogPaths, quote_agent: bool) -> str:
+def excerpt(recovery: Recovery, log_paths: LogPaths, quote_agent: bool) -> str:
     """What else a model needs to explain the fix. It is sent on request, and never stored."""
     failure = recovery.failure
-    if places.private([path for change in failure.changes for path in change.paths]):
+    if log_paths.private([path for change in failure.changes for path in change.paths]):
         quote_agent = False
     remarks = [f"The agent said: {remark}" for remark in failure.remarks if quote_agent]
     return "\n\n".join([f"The failing output:\n{failure.output}", *remarks])
 
 
-def _describe(changes: list[Change], private: set[str], places: LogPaths) -> list[str]:
-    lines = [places.portable(line) for change in changes for line in _lines(change, private)]
+def _describe(changes: list[Change], private: set[str], log_paths: LogPaths) -> list[str]:
+    lines = [log_paths.portable(line) for change in changes for line in _lines(change, private)]
     more = len(lines) - _LISTED_CHANGES
     return lines[:_LISTED_CHANGES] + [f"And {more} more"] * (more > 0)
 
@@ -96,7 +102,7 @@ def _difference(before: str, after: str) -> str:
         spaced = one_line(after, _QUOTED_LENGTH)
         return f"changed the spacing of {code_span(spaced)}" if spaced else "changed blank lines"
     # Of long lines, the part that differs is shown.
-    same = sum(1 for _ in takewhile(bool, map(str.__eq__, before, after)))
+    same = len(os.path.commonprefix([before, after]))  # noqa: RUF071 (this is text)
     skipped = same - 40 if same > _QUOTED_LENGTH - 40 else 0
     old, new = (
         one_line("…" * bool(skipped) + text[skipped:], _QUOTED_LENGTH) for text in (before, after)

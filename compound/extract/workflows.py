@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from compound.base.text import code_span, one_line
-from compound.jobs.view import Json
+from compound.base.text import code_span, one_line, short_hash
+from compound.inbox.candidates import Workflow
 
 STEPS = 3
 _LONGEST = 12
@@ -44,11 +44,11 @@ def overlap(one: Iterable[str], other: Iterable[str]) -> bool:
     return len(set(one).intersection(other)) >= STEPS
 
 
-def candidate(steps: Steps, commands: list[str]) -> Json:
+def candidate(steps: Steps, commands: list[str]) -> Workflow:
     listed = [f"{number}. {code_span(command)}" for number, command in enumerate(commands, 1)]
     draft = {
         "kind": "workflow",
         "title": one_line("Run " + ", then ".join(commands), 100),
         "text": "\n".join(["These commands are run in this order:", "", *listed]),
     }
-    return {"draft": draft, "steps": list(steps)}
+    return Workflow(id=f"workflow-{short_hash(*steps)}", draft=draft, steps=list(steps))

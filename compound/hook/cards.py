@@ -8,11 +8,10 @@ from compound.base.text import CARDS_CLOSING, CARDS_OPENING
 from compound.evidence.freshness import Evidence, FileState, Report
 from compound.project.workspace import Workspace
 from compound.records.record import Record
-from compound.records.values import as_flag
 from compound.trials import receipts
 
 if TYPE_CHECKING:
-    from compound.hook.lookup import Candidate
+    from compound.hook.lookup import Offer
 
 # Stated as a fact: an order here could trip a host's defences against injection.
 _HEADER = (
@@ -25,7 +24,7 @@ _FIELD_LENGTH = 2000
 _NAMED_FILES, _PATH_BYTES = 2, 80
 
 
-class Draft(NamedTuple):
+class Card(NamedTuple):
     """Masked, single lines. All but `facts` may be cut short."""
 
     title: str
@@ -34,7 +33,7 @@ class Draft(NamedTuple):
     facts: str
 
 
-def draft(project: str, workspace: Workspace, record: Record) -> Draft:
+def of(project: str, workspace: Workspace, record: Record) -> Card:
     prose = (section.text for section in record.sections if section.heading != record.title)
     lead = record.lead if record.kind != "solution" else None
     lesson = lead or record.part("resolution") or record.lead or next(filter(None, prose), "")
@@ -46,34 +45,34 @@ def draft(project: str, workspace: Workspace, record: Record) -> Draft:
         _verification(workspace, record),
     )
     texts = (record.title, _plain(lesson), _plain(applies) * (applies != lesson), " | ".join(facts))
-    return Draft(*map(_line, texts))
+    return Card(*map(_line, texts))
 
 
-def pack(drafts: "dict[Candidate, Draft]", chosen: "list[Candidate]", budget: int) -> str:
-    """One injection of at most `budget` bytes. A candidate that does not fit is dropped."""
+def pack(written: "dict[Offer, Card]", chosen: "list[Offer]", budget: int) -> str:
+    """One injection of at most `budget` bytes. An offer that does not fit is dropped."""
     header = _HEADER.format(" --project PROJECT" * any(one.is_foreign for one in chosen))
     room = budget - _size(f"{header}\n{CARDS_CLOSING}")
     cards: list[str] = []
-    for position, candidate in enumerate(chosen):
+    for position, offer in enumerate(chosen):
         share = max(room // (len(chosen) - position), _USUAL_BYTES)
         sizes = (min(share, room, _LARGEST_BYTES), room)
-        card = next(filter(None, (_card(drafts[candidate], size) for size in sizes)), "")
+        card = next(filter(None, (_card(written[offer], size) for size in sizes)), "")
         # What is left over goes to a card that fits it whole, not to the stump of one.
-        is_stump = cards and room < _USUAL_BYTES and card != _laid_out(drafts[candidate])
+        is_stump = cards and room < _USUAL_BYTES and card != _laid_out(written[offer])
         if card and not is_stump:
             cards.append(card)
             room -= _size(card)
         else:
-            candidate.dropped = "byte-limit"
+            offer.dropped = "byte-limit"
     return f"{header}\n{''.join(cards)}{CARDS_CLOSING}" if cards else ""
 
 
-def whole(card: Draft) -> str:
+def whole(card: Card) -> str:
     """The card at its longest, without the facts that say nothing of its subject."""
     return _card(card._replace(facts=""), _LARGEST_BYTES).rstrip()
 
 
-def _card(card: Draft, size: int) -> str:
+def _card(card: Card, size: int) -> str:
     title, lesson, applies = map(_size, card[:3])
     room = size - (_size(_laid_out(card)) - title - lesson - applies)
     if room < min(_LEAST_PROSE_BYTES, title + lesson + applies):
@@ -82,10 +81,10 @@ def _card(card: Draft, size: int) -> str:
     title = min(title, max(room * 3 // 10, room - lesson - applies))
     applies = min(applies, max((room - title) // 3, room - title - lesson))
     sizes = (title, room - title - applies, applies)
-    return _laid_out(Draft._make([*map(_cut, card, sizes), card.facts]))
+    return _laid_out(Card._make([*map(_cut, card, sizes), card.facts]))
 
 
-def _laid_out(card: Draft) -> str:
+def _laid_out(card: Card) -> str:
     labelled = zip(("- ", "  Lesson: ", "  Applies: ", "  "), card, strict=True)
     return "".join(f"{label}{text}\n" for label, text in labelled if text)
 
@@ -136,8 +135,9 @@ def _change(file: FileState) -> str:
 
 
 def _verification(workspace: Workspace, record: Record) -> str:
-    if run := receipts.observed(workspace, record):
-        changed = " and ".join(what for what in ("code", "record") if run[f"{what}Changed"])
-        outcome = "pass" if run["outcome"] == "passed" else "failure"
-        return f"observed {outcome} {run['at'][:10]}" + f", {changed} changed since" * bool(changed)
-    return "unverified" if as_flag(record.fields.get("unverified")) else "self-reported"
+    if not (seen := receipts.observed(workspace, record)):
+        return "unverified" if record.unverified else "self-reported"
+    text = f"observed {'pass' if seen.passed else 'failure'} {seen.run.at[:10]}"
+    changes = {"code": seen.code_changed, "record": seen.record_changed}
+    changed = " and ".join(what for what, has_changed in changes.items() if has_changed)
+    return f"{text}, {changed} changed since" if changed else text

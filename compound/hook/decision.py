@@ -12,9 +12,9 @@ from compound.project import config
 from compound.project.workspace import Workspace
 
 if TYPE_CHECKING:
-    from compound.hook.cards import Draft
+    from compound.hook.cards import Card
     from compound.hook.gates import Gates
-    from compound.hook.lookup import Candidate
+    from compound.hook.lookup import Offer
 
 _REFUSALS = ("judge-no", "judge-unsure", "judge-unparsable")
 
@@ -54,7 +54,7 @@ class Decision:
         self.deadline = self._started + self._user.hook.deadline_ms / 1000
         self._folder: Path | None = None
         self._entry = {"text": ""}
-        self._candidates: list[Candidate] = []
+        self._offers: list[Offer] = []
         self._being_searched: list[Workspace] = []
         self._judging = False
 
@@ -137,25 +137,25 @@ class Decision:
         if any(map(background.is_indexing, projects.values())):
             return "indexing", ""  # Joining in would hold up every event until the deadline.
         self._being_searched = list(projects.values())
-        self._entry["text"], self._candidates = lookup.find(projects, event, settings.max_cards)
+        self._entry["text"], self._offers = lookup.find(projects, event, settings.max_cards)
         self._being_searched = []
 
-        chosen = gates.admit(self._candidates)
-        drafts = {c: cards.draft(c.project, c.workspace, c.record) for c in chosen if c.record}
-        if settings.judge and drafts and event.trigger != "start":
-            self._judge(event, drafts)
+        chosen = gates.admit(self._offers)
+        written = {c: cards.of(c.project, c.workspace, c.record) for c in chosen if c.record}
+        if settings.judge and written and event.trigger != "start":
+            self._judge(event, written)
         with gates.exclusive():  # Another hook may have spoken since the first look.
-            text = cards.pack(drafts, gates.admit(chosen), settings.max_bytes)
+            text = cards.pack(written, gates.admit(chosen), settings.max_bytes)
             if text and time.monotonic() > self.deadline:
                 return "deadline", ""
             gates.note_refused([one for one in chosen if one.dropped in _REFUSALS])
             if text:
-                gates.note([candidate for candidate in chosen if not candidate.dropped])
+                gates.note([offer for offer in chosen if not offer.dropped])
                 return "observed" if settings.observe_only else "injected", text
         nothing = {"start": "no-core", "file": "not-cited"}.get(event.trigger, "no-match")
-        return next((candidate.dropped for candidate in self._candidates), nothing), ""
+        return next((offer.dropped for offer in self._offers), nothing), ""
 
-    def _judge(self, event: Event, drafts: "dict[Candidate, Draft]") -> None:
+    def _judge(self, event: Event, written: "dict[Offer, Card]") -> None:
         if not self._user.chat.url:
             self._warnings.append("hook.judge is on, but chat.url is not set, so none is asked.")
             return
@@ -164,10 +164,8 @@ class Decision:
 
         judge = Judge(self._user.chat, self._folder, self.deadline)
         self._judging = True
-        for candidate, draft in drafts.items():
-            candidate.dropped = judge.objection(
-                event.trigger, self._entry["text"], cards.whole(draft)
-            )
+        for offer, card in written.items():
+            offer.dropped = judge.objection(event.trigger, self._entry["text"], cards.whole(card))
         self._judging = False
         self._warnings += judge.warnings
 
@@ -177,7 +175,7 @@ class Decision:
 
     def _log(self, reason: str) -> None:
         if self._folder:
-            records = [candidate.logged(reason) for candidate in self._candidates]
+            records = [offer.logged(reason) for offer in self._offers]
             took = round((time.monotonic() - self._started) * 1000)
             details = {"records": records, "warnings": self._warnings, "ms": took}
             log.append(self._folder, {**self._entry, "reason": reason, **details})

@@ -13,7 +13,7 @@ from compound.project.config import HookSettings
 from compound.search.database import Database, transaction
 
 if TYPE_CHECKING:
-    from compound.hook.lookup import Candidate
+    from compound.hook.lookup import Offer
 
 _VERSION = 3
 # The first card of each injection is `counted` against the turn, unless it is `core`.
@@ -71,28 +71,28 @@ class Gates:
         spent = self._count(sql, self._conversation, self._turn) >= self._settings.max_per_turn
         return "turn-limit" if spent and not self._core else ""
 
-    def admit(self, candidates: "list[Candidate]") -> "list[Candidate]":
+    def admit(self, offers: "list[Offer]") -> "list[Offer]":
         """Those that may be given now. Each of the others is told why it was dropped."""
-        admitted: list[Candidate] = []
+        admitted: list[Offer] = []
         closed = self.closed()
-        for candidate in candidates:
+        for offer in offers:
             is_full = len(admitted) >= self._settings.max_cards and not self._core
-            candidate.dropped = (
-                candidate.dropped or closed or self._objection(candidate) or "card-limit" * is_full
+            offer.dropped = (
+                offer.dropped or closed or self._objection(offer) or "card-limit" * is_full
             )
-            if not candidate.dropped:
-                admitted.append(candidate)
+            if not offer.dropped:
+                admitted.append(offer)
         return admitted
 
-    def note(self, given: "list[Candidate]") -> None:
+    def note(self, given: "list[Offer]") -> None:
         now = time.time()
-        for candidate in given:
-            counted = candidate is given[0] and not self._core
-            row = (self._conversation, candidate.key, self._turn, now, self._trigger, counted)
+        for offer in given:
+            counted = offer is given[0] and not self._core
+            row = (self._conversation, offer.key, self._turn, now, self._trigger, counted)
             self._db.execute("INSERT INTO cards VALUES (?, ?, ?, ?, ?, ?, 1)", row)
         self._db.execute("DELETE FROM cards WHERE at < ?", (now - state.KEPT_SECONDS,))
 
-    def note_refused(self, refused: "list[Candidate]") -> None:
+    def note_refused(self, refused: "list[Offer]") -> None:
         """Else every edit of a cited file would put the same question to the judge."""
         now = time.time()
         if refused and self._trigger == "file":
@@ -100,21 +100,19 @@ class Gates:
             self._db.executemany("INSERT INTO refused VALUES (?, ?, ?, ?)", rows)
             self._db.execute("DELETE FROM refused WHERE at < ?", (now - state.KEPT_SECONDS,))
 
-    def _objection(self, candidate: "Candidate") -> str:
+    def _objection(self, offer: "Offer") -> str:
         sql = """SELECT count(*) FROM cards
             WHERE conversation = ? AND record = ? AND in_context AND turn > ?"""
         far_behind = self._turn - max(self._settings.repeat_after, 1)
-        if self._count(sql, self._conversation, candidate.key, float(far_behind)):
+        if self._count(sql, self._conversation, offer.key, float(far_behind)):
             return "already-given"
         sql = "SELECT count(*) FROM refused WHERE conversation = ? AND record = ? AND turn = ?"
-        if self._trigger == "file" and self._count(
-            sql, self._conversation, candidate.key, self._turn
-        ):
+        if self._trigger == "file" and self._count(sql, self._conversation, offer.key, self._turn):
             return "already-judged"
         # By trigger: a file that every subagent reads must not silence the failure itself.
         sql = "SELECT count(*) FROM cards WHERE record = ? AND at > ? AND cause = ?"
         since = time.time() - 60 * self._settings.cooldown_minutes
-        fired = self._count(sql, candidate.key, since, self._trigger)
+        fired = self._count(sql, offer.key, since, self._trigger)
         return "cooling-down" if fired >= self._settings.cooldown_after and not self._core else ""
 
     def _count(self, sql: str, *values: object) -> int:

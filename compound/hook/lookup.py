@@ -18,7 +18,7 @@ _NEAR_MISSES = 2  # Logged beyond the cards, to show what the hook passed over.
 _FEW_MENTIONS = 2
 
 
-class Candidate:
+class Offer:
     """`dropped` is the reason why it is not a card, once there is one."""
 
     def __init__(self, project: str, index: Index, match: Match, is_foreign: bool = False) -> None:
@@ -44,7 +44,7 @@ class Candidate:
         }
 
 
-def find(among: dict[str, Workspace], event: Event, cards: int) -> tuple[str, list[Candidate]]:
+def find(among: dict[str, Workspace], event: Event, cards: int) -> tuple[str, list[Offer]]:
     """What was looked for, and what was found."""
     if event.trigger not in ("start", "file"):
         return _matching(among, query.parse(event.text), min(cards, _CONSIDERED))
@@ -54,7 +54,7 @@ def find(among: dict[str, Workspace], event: Event, cards: int) -> tuple[str, li
         return " ".join(event.files), []
     with Index(workspace) as index:
         matches = _citing(index, paths) if paths else finding.core(index)
-    return " ".join(paths), [Candidate(name, index, match) for match in matches[:_CONSIDERED]]
+    return " ".join(paths), [Offer(name, index, match) for match in matches[:_CONSIDERED]]
 
 
 def _inside(workspace: Workspace, event: Event) -> list[str]:
@@ -77,18 +77,18 @@ def _citing(index: Index, paths: list[str]) -> list[Match]:
 
 def _matching(
     among: dict[str, Workspace], parsed: query.Query, cards: int
-) -> tuple[str, list[Candidate]]:
-    found: list[Candidate] = []
+) -> tuple[str, list[Offer]]:
+    found: list[Offer] = []
     for position, (name, workspace) in enumerate(among.items()):
         with Index(workspace) as index:
             matches = finding.search(index, parsed, limit=cards + _NEAR_MISSES)
-        found += [Candidate(name, index, match, position > 0) for match in matches]
-    found.sort(key=lambda candidate: finding.order(candidate.match)[:2])
-    lessons: dict[int, Candidate] = {}
-    for candidate in found:
-        lessons.setdefault(candidate.match.entry.twin, candidate)  # Copies make one card.
+        found += [Offer(name, index, match, position > 0) for match in matches]
+    found.sort(key=lambda offer: finding.order(offer.match)[:2])
+    lessons: dict[int, Offer] = {}
+    for offer in found:
+        lessons.setdefault(offer.match.entry.twin, offer)  # Copies make one card.
     best = list(lessons.values())[: cards + _NEAR_MISSES]
     # Asking the same thing again should not dig up ever poorer answers.
-    for candidate in best[cards:]:
-        candidate.dropped = candidate.dropped or "card-limit"
+    for offer in best[cards:]:
+        offer.dropped = offer.dropped or "card-limit"
     return parsed.text, best

@@ -1,11 +1,17 @@
 """Why the hook spoke, or did not: the log, with its counts."""
 
+from __future__ import annotations
+
 from collections import Counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from compound.base.errors import CompoundError
+from compound.base.masking import masked
 from compound.hook import log, state
 from compound.project.workspace import Workspace
+
+if TYPE_CHECKING:
+    from compound.results import LogResult
 
 REASONS = {
     "injected": "Cards were given",
@@ -50,9 +56,10 @@ REASONS = {
 }
 
 
+@masked
 def report(
     workspace: Workspace, limit: int = 20, record_id: str | None = None, reason: str | None = None
-) -> dict[str, Any]:
+) -> LogResult:
     """The last `limit` decisions that fit the filters, and the counts of all that do."""
     if reason is not None and reason not in REASONS:
         raise CompoundError("INVALID_INPUT", f"--reason must be one of {', '.join(REASONS)}.")

@@ -1,5 +1,7 @@
 """Check each piece of an installation, and say how to mend those that are broken."""
 
+from __future__ import annotations
+
 import os
 import sqlite3
 import subprocess
@@ -8,10 +10,10 @@ from contextlib import closing
 from functools import partial
 from importlib.metadata import version
 from importlib.util import find_spec
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from compound.base.errors import CompoundError, as_compound_error
-from compound.base.masking import mask_all
+from compound.base.masking import masked
 from compound.hook.decision import silenced_by
 from compound.hosts import program, setup
 from compound.hosts.dsh_command import served_models
@@ -19,24 +21,27 @@ from compound.hosts.setup import dsh
 from compound.hosts.setup.plan import Plan
 from compound.hosts.table import HOSTS
 from compound.jobs import projects
-from compound.jobs.view import Json
 from compound.project import config, git
 from compound.project.workspace import Workspace
 from compound.records import store
 
+if TYPE_CHECKING:
+    from compound.results import DoctorCheck, DoctorResult, Health
+
 _OpenWorkspace = Callable[[], Workspace]
 
 
-class Finding(NamedTuple):
-    status: Literal["ok", "off", "warning", "problem"]
+class Diagnosis(NamedTuple):
+    status: Health
     detail: str
     mend: str | None = None
 
 
-def doctor(given: str | None) -> Json:
+@masked
+def doctor(given: str | None) -> DoctorResult:
     """The workspace is opened inside the checks, since its settings may be what is broken."""
     workspace = partial(Workspace.open, given)
-    examiners: dict[str, Callable[[], Iterator[Finding]]] = {
+    examiners: dict[str, Callable[[], Iterator[Diagnosis]]] = {
         "command": _command,
         "settings": _settings,
         "records": partial(_records, workspace),
@@ -49,23 +54,23 @@ def doctor(given: str | None) -> Json:
         "semantic": _semantic,
         "projects": _projects,
     }
-    checks: list[Json] = []
+    checks: list[DoctorCheck] = []
     for name, examine in examiners.items():
         try:
-            for finding in examine():
-                checks.append({"name": name, **finding._asdict()})
+            for status, detail, mend in examine():
+                checks.append({"name": name, "status": status, "detail": detail, "mend": mend})
         except (CompoundError, OSError) as error:
-            failure = as_compound_error(error)
+            detail = as_compound_error(error).message
             # Its message holds the way out. One broken file stops many checks: say so once.
-            if all(check["detail"] != failure.message for check in checks):
-                checks.append({"name": name, **Finding("problem", failure.message)._asdict()})
-    return mask_all({"ok": all(check["status"] != "problem" for check in checks), "checks": checks})
+            if all(check["detail"] != detail for check in checks):
+                checks.append({"name": name, "status": "problem", "detail": detail, "mend": None})
+    return {"ok": all(check["status"] != "problem" for check in checks), "checks": checks}
 
 
-def _command() -> Iterator[Finding]:
+def _command() -> Iterator[Diagnosis]:
     path, own = program.on_path(), version("dsh-compound")
     if path is None:
-        yield Finding("problem", "`compound` is not on the PATH.", program.path_advice())
+        yield Diagnosis("problem", "`compound` is not on the PATH.", program.path_advice())
         return
     try:
         answer = subprocess.run(
@@ -74,69 +79,69 @@ def _command() -> Iterator[Finding]:
     except (OSError, subprocess.TimeoutExpired):
         answer = b""
     if answer.strip() == own.encode():
-        yield Finding("ok", f"{path}, version {own}")
+        yield Diagnosis("ok", f"{path}, version {own}")
     else:
         detail = f"{path} comes first on the PATH, and is not a working compound {own}."
-        yield Finding("problem", detail, "Reinstall it, or take it off the PATH.")
+        yield Diagnosis("problem", detail, "Reinstall it, or take it off the PATH.")
 
 
-def _settings() -> Iterator[Finding]:
+def _settings() -> Iterator[Diagnosis]:
     _, warnings = config.load_user()
     path = config.user_file()
-    yield Finding("ok", str(path) if path.exists() else f"The defaults; there is no {path}")
-    yield from (Finding("warning", warning) for warning in warnings)
+    yield Diagnosis("ok", str(path) if path.exists() else f"The defaults; there is no {path}")
+    yield from (Diagnosis("warning", warning) for warning in warnings)
 
 
-def _records(open_workspace: _OpenWorkspace) -> Iterator[Finding]:
+def _records(open_workspace: _OpenWorkspace) -> Iterator[Diagnosis]:
     workspace = open_workspace()
     failures: dict[str, CompoundError] = {}
     flaws = [bool(record.warnings) for record in store.load_all(workspace, failures)]
-    yield Finding("ok", f"{len(flaws)} in {workspace.root / workspace.records}")
+    yield Diagnosis("ok", f"{len(flaws)} in {workspace.root / workspace.records}")
     if flawed := sum(flaws) + len(failures):
-        yield Finding("warning", f"{flawed} cannot be read in full.", "Run `compound check`.")
-    yield from (Finding("warning", warning) for warning in workspace.warnings)
+        yield Diagnosis("warning", f"{flawed} cannot be read in full.", "Run `compound check`.")
+    yield from (Diagnosis("warning", warning) for warning in workspace.warnings)
 
 
-def _index(open_workspace: _OpenWorkspace) -> Iterator[Finding]:
+def _index(open_workspace: _OpenWorkspace) -> Iterator[Diagnosis]:
     with closing(sqlite3.connect(":memory:")) as database:
         try:
             database.execute("CREATE VIRTUAL TABLE probe USING fts5(text)")
         except sqlite3.Error:
             mend = "Use a Python from python.org or uv."
-            yield Finding("problem", "This Python's SQLite has no FTS5.", mend)
+            yield Diagnosis("problem", "This Python's SQLite has no FTS5.", mend)
             return
     workspace = open_workspace()
     state = workspace.root / ".compound"
     plain = workspace.resolve(state) == ".compound" and not state.is_file()
     if plain and os.access(state if state.exists() else workspace.root, os.W_OK):
-        yield Finding("ok", f"SQLite {sqlite3.sqlite_version}, in {state}")
+        yield Diagnosis("ok", f"SQLite {sqlite3.sqlite_version}, in {state}")
     else:
         detail = f"{state} cannot be written, so each search reads every record."
-        yield Finding("warning", detail, "Make it a plain folder that you can write.")
+        yield Diagnosis("warning", detail, "Make it a plain folder that you can write.")
 
 
-def _git(open_workspace: _OpenWorkspace) -> Iterator[Finding]:
+def _git(open_workspace: _OpenWorkspace) -> Iterator[Diagnosis]:
     if git.is_usable(open_workspace().root):
-        yield Finding("ok", "The project is a git repository")
+        yield Diagnosis("ok", "The project is a git repository")
     else:
         detail = "Without git, a fix is not anchored by itself and records have no history."
-        yield Finding("warning", detail, "Install git, and check that `git status` works here.")
+        yield Diagnosis("warning", detail, "Install git, and check that `git status` works here.")
 
 
-def _host(host: str, open_workspace: _OpenWorkspace) -> Iterator[Finding]:
+def _host(host: str, open_workspace: _OpenWorkspace) -> Iterator[Diagnosis]:
     """A setup is sound if running it again would change nothing."""
-    findings: list[Finding] = []
+    diagnoses: list[Diagnosis] = []
     project = open_workspace()
     for workspace in [None] if setup.is_home(project) else [project, None]:
         for profile in _profiles(workspace) if HOSTS[host].has_profiles else [None]:
             plan = setup.plan(workspace, host, profile=profile)
             if plan.found:
                 flags = " --user" * (not workspace) + (f" --profile {profile}" if profile else "")
-                findings += _findings(plan, host, f"compound setup {host}{flags}")
+                diagnoses += _diagnoses(plan, host, f"compound setup {host}{flags}")
     if HOSTS[host].has_profiles:
         added = dsh.profiles_with_bundle(Plan(None, removing=False))
-        findings += [Finding("ok", f"The profile {name} has the bundle") for name in added]
-    yield from findings or [Finding("off", "Not set up", f"Run `compound setup {host}`.")]
+        diagnoses += [Diagnosis("ok", f"The profile {name} has the bundle") for name in added]
+    yield from diagnoses or [Diagnosis("off", "Not set up", f"Run `compound setup {host}`.")]
 
 
 def _profiles(workspace: Workspace | None) -> list[str | None]:
@@ -144,63 +149,65 @@ def _profiles(workspace: Workspace | None) -> list[str | None]:
     return [name for name in (None, *dsh.profiles()) if dsh.is_set_up(plan, name)] or [None]
 
 
-def _findings(plan: Plan, host: str, command: str) -> Iterator[Finding]:
+def _diagnoses(plan: Plan, host: str, command: str) -> Iterator[Diagnosis]:
     if paths := [change["path"] for change in plan.changes()]:
-        yield Finding("problem", f"Missing or out of date: {', '.join(paths)}", f"Run `{command}`.")
+        yield Diagnosis(
+            "problem", f"Missing or out of date: {', '.join(paths)}", f"Run `{command}`."
+        )
     else:
-        yield Finding("ok", f"As `{command}` leaves it")
-    yield from (Finding("warning", warning) for warning in plan.warnings)
+        yield Diagnosis("ok", f"As `{command}` leaves it")
+    yield from (Diagnosis("warning", warning) for warning in plan.warnings)
     if HOSTS[host].gets_mcp and (lack := program.mcp_lack()):
-        yield Finding("problem", lack, program.MCP_ADVICE)
+        yield Diagnosis("problem", lack, program.MCP_ADVICE)
 
 
-def _hook(open_workspace: _OpenWorkspace) -> Iterator[Finding]:
+def _hook(open_workspace: _OpenWorkspace) -> Iterator[Diagnosis]:
     if setting := silenced_by(config.load_user()[0].hook, open_workspace().settings.hook):
         mend = f"Delete it under [hook] in {config.user_file()} or {config.PROJECT_FILE}."
-        yield Finding("warning", f"No card is given, since {setting}.", mend)
+        yield Diagnosis("warning", f"No card is given, since {setting}.", mend)
     else:
-        yield Finding("ok", "The settings allow cards")
+        yield Diagnosis("ok", "The settings allow cards")
 
 
-def _mcp() -> Iterator[Finding]:
+def _mcp() -> Iterator[Diagnosis]:
     if lack := program.mcp_lack():
-        yield Finding("off", lack, program.MCP_ADVICE)
+        yield Diagnosis("off", lack, program.MCP_ADVICE)
     else:
-        yield Finding("ok", f"The SDK, version {version('mcp')}")
+        yield Diagnosis("ok", f"The SDK, version {version('mcp')}")
 
 
-def _judge() -> Iterator[Finding]:
+def _judge() -> Iterator[Diagnosis]:
     settings, _ = config.load_user()
     chat = settings.chat
     if not settings.hook.judge:
-        yield Finding("off", "None; every strong match is shown")
+        yield Diagnosis("off", "None; every strong match is shown")
     elif chat.model in (served := served_models(chat)):
-        yield Finding("ok", f"{chat.model} at {chat.url}")
+        yield Diagnosis("ok", f"{chat.model} at {chat.url}")
     else:
         # Some servers answer to any name.
         mend = f"Set `chat.model` to one of: {', '.join(served)}."
-        yield Finding("warning", f"{chat.url} does not list the model {chat.model!r}.", mend)
+        yield Diagnosis("warning", f"{chat.url} does not list the model {chat.model!r}.", mend)
 
 
-def _semantic() -> Iterator[Finding]:
+def _semantic() -> Iterator[Diagnosis]:
     semantic = config.load_user()[0].semantic
     needed = ["numpy"] if semantic.url else ["numpy", "onnxruntime", "tokenizers"]
     if not semantic.enabled:
-        yield Finding("off", "Search is by words only")
+        yield Diagnosis("off", "Search is by words only")
     elif missing := [package for package in needed if not find_spec(package)]:
         mend = "Install dsh-compound with its `semantic` extra."
-        yield Finding("problem", f"Not installed: {', '.join(missing)}.", mend)
+        yield Diagnosis("problem", f"Not installed: {', '.join(missing)}.", mend)
     else:
-        yield Finding("ok", "Its packages are installed")
+        yield Diagnosis("ok", "Its packages are installed")
 
 
-def _projects() -> Iterator[Finding]:
+def _projects() -> Iterator[Diagnosis]:
     registered = projects.list_projects()["projects"]
     for project in registered:
         if project["exists"]:
-            yield Finding("ok", f"{project['name']} is {project['path']}")
+            yield Diagnosis("ok", f"{project['name']} is {project['path']}")
         else:
             mend = f"Run `compound projects remove {project['name']}`."
-            yield Finding("warning", f"{project['path']} is gone.", mend)
+            yield Diagnosis("warning", f"{project['path']} is gone.", mend)
     if not registered:
-        yield Finding("off", "No other project is registered")
+        yield Diagnosis("off", "No other project is registered")

@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from compound.base.errors import CompoundError, as_compound_error
-from compound.base.masking import mask
-from compound.jobs.view import Json
+from compound.base.masking import masked
 from compound.project import config
 from compound.project.workspace import Workspace
 
@@ -15,7 +14,7 @@ _USAGE = """/compound               the status
 /compound model off     use no judge"""
 
 
-def plugin_settings() -> Json:
+def plugin_settings() -> dict[str, object]:
     settings, _ = config.load_user()
     return {
         "file": str(config.user_file()),
@@ -24,7 +23,8 @@ def plugin_settings() -> Json:
     }
 
 
-def answer(cwd: str, typed: str) -> Json:
+@masked
+def answer(cwd: str, typed: str) -> dict[str, str]:
     """A reply for the person; the model does not see it."""
     try:
         match typed.strip().split(maxsplit=1):
@@ -40,7 +40,7 @@ def answer(cwd: str, typed: str) -> Json:
                 text = _USAGE
     except (CompoundError, OSError) as error:
         return {"kind": "error", "text": as_compound_error(error).message}
-    return {"kind": "success", "text": mask(text)}
+    return {"kind": "success", "text": text}
 
 
 def _status(workspace: Workspace) -> str:

@@ -9,8 +9,8 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from io import BufferedReader
-from typing import Any, cast
+from io import BufferedIOBase
+from typing import Any
 
 from compound.base import disk, limits
 from compound.hook.decision import Decision
@@ -75,7 +75,8 @@ def _workspace_flag(arguments: list[str]) -> str | None:
 
 def _payload() -> dict[str, Any]:
     """The event, as soon as it is whole: a host may leave the pipe open."""
-    data, stdin = bytearray(), cast(BufferedReader, sys.stdin.buffer)
+    data, stdin = bytearray(), sys.stdin.buffer
+    assert isinstance(stdin, BufferedIOBase)
     while chunk := stdin.read1(limits.MIB):
         data += chunk
         disk.refuse_over(len(data), limits.HOOK_EVENT_BYTES, "The event")

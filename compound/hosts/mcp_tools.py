@@ -1,7 +1,7 @@
 """The MCP server's tools. Each docstring and description here is read by a model."""
 
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, cast
+from typing import Annotated, Any, TypeVar
 
 from pydantic import Field, WithJsonSchema
 
@@ -13,7 +13,7 @@ from compound.records import keys
 from compound.results import Metadata
 
 _PAGE = 50  # Hosts cut a long result short, or refuse it.
-_Result = TypeVar("_Result")
+_Item = TypeVar("_Item")
 
 
 _TEXT = {"type": "string"}
@@ -79,8 +79,8 @@ def inspect(
     result = api.inspect(id, history=history, project=project, workspace=_root(workspace))
     if (stored := result["metadata"])["schemaVersion"] == 1:
         # Keys that a person added could break the schema, and a client would refuse the result.
-        own = Metadata.__required_keys__ | {"updatedAt"}
-        result["metadata"] = cast(Metadata, {k: v for k, v in stored.items() if k in own})
+        for added in stored.keys() - Metadata.__required_keys__ - {"updatedAt"}:
+            del stored[added]  # type: ignore[misc]
     return result
 
 
@@ -89,7 +89,8 @@ def list_records(
 ) -> api.ListResult:
     """List the project's records, retired ones too. To find one by its subject, use `recall`."""
     result = api.list_records(tags=tags, kind=kind, workspace=_root(workspace))
-    return _page(result, "records", offset)
+    _keep_page(result["records"], "records", offset, result["warnings"])
+    return result
 
 
 def capture(
@@ -127,7 +128,9 @@ def check(
     offset: Offset = 0,
 ) -> api.CheckResult:
     """Find records that are broken, or whose cited code has changed. The gravest come first."""
-    return _page(api.check(base=base, workspace=_root(workspace)), "findings", offset)
+    result = api.check(base=base, workspace=_root(workspace))
+    _keep_page(result["findings"], "findings", offset, result["warnings"])
+    return result
 
 
 def retire(
@@ -142,7 +145,9 @@ def retire(
 
 def inbox_list(workspace: Folder, offset: Offset = 0) -> api.InboxResult:
     """List the candidate lessons, drawn from logs or imported, that wait for the user's review."""
-    return _page(api.inbox_list(workspace=_root(workspace)), "candidates", offset)
+    result = api.inbox_list(workspace=_root(workspace))
+    _keep_page(result["candidates"], "candidates", offset, result["warnings"])
+    return result
 
 
 def inbox_show(workspace: Folder, id: str) -> api.CandidateResult:
@@ -186,10 +191,8 @@ def _root(folder: str) -> Path:
     return Workspace.open(None, Workspace.open(folder).root).root
 
 
-def _page(result: _Result, key: str, offset: int) -> _Result:
-    whole = cast(dict[str, Any], result)
-    total, end = len(whole[key]), offset + _PAGE
-    if total > end:
-        whole["warnings"].append(f"There are {total} {key}. Pass offset={end} for the next ones.")
-    whole[key] = whole[key][offset:end]
-    return result
+def _keep_page(items: list[_Item], noun: str, offset: int, warnings: list[str]) -> None:
+    end = offset + _PAGE
+    if len(items) > end:
+        warnings.append(f"There are {len(items)} {noun}. Pass offset={end} for the next ones.")
+    items[:] = items[offset:end]

@@ -1,24 +1,30 @@
 """A record as it travels in an export: its path under the records folder, and its bytes."""
 
+from __future__ import annotations
+
 import base64
 import hashlib
 import os
 import re
 from contextlib import suppress
 from pathlib import PureWindowsPath
+from typing import TYPE_CHECKING
 
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
 from compound.base.masking import clean
 from compound.base.text import one_line, short_hash
+from compound.inbox.candidates import ExportedFile
 from compound.jobs.check import content
-from compound.jobs.view import Json
 from compound.project.workspace import Workspace
 from compound.records import store
 from compound.records.record import Record
 
+if TYPE_CHECKING:
+    from compound.results import ApproveResult, Comparison, ExportedRecord
 
-def pack(path: str, data: bytes) -> Json:
+
+def pack(path: str, data: bytes) -> ExportedRecord:
     try:
         return {"path": path, "text": data.decode()}
     except UnicodeDecodeError:
@@ -58,7 +64,7 @@ def destination(workspace: Workspace, path: str) -> str:
     )
 
 
-def candidate(workspace: Workspace, entry: object) -> Json:
+def candidate(workspace: Workspace, entry: object) -> ExportedFile:
     path, data = unpack(entry)
     target = destination(workspace, path)
     record_id = store.id_of(workspace, target)
@@ -68,10 +74,10 @@ def candidate(workspace: Workspace, entry: object) -> Json:
             record = Record(record_id, target, data)
             draft |= {"kind": record.kind, "title": one_line(clean(record.title), 200)}
     key = short_hash(path, hashlib.sha256(data).hexdigest())
-    return {"id": f"import-{key}", "count": 1, "draft": draft, "file": pack(path, data)}
+    return ExportedFile(id=f"import-{key}", draft=draft, file=pack(path, data))
 
 
-def compare(workspace: Workspace, entry: Json) -> tuple[str, str | None]:
+def compare(workspace: Workspace, entry: ExportedRecord) -> tuple[Comparison, str | None]:
     """`new`, `identical` or `conflicting`, and the digest of the file that is there."""
     path, data = unpack(entry)
     file = workspace.path(destination(workspace, path))
@@ -83,16 +89,18 @@ def compare(workspace: Workspace, entry: Json) -> tuple[str, str | None]:
     return "identical" if same else "conflicting", hashlib.sha256(present).hexdigest()
 
 
-def restore(workspace: Workspace, entry: Json, replace: str | None, allow_secret: bool) -> Json:
-    path, data = unpack(entry)
+def restore(
+    workspace: Workspace, exported: ExportedFile, replace: str | None, allow_secret: bool
+) -> ApproveResult:
+    path, data = unpack(exported.file)
     target = destination(workspace, path)
     with workspace.lock():
-        status, digest = compare(workspace, entry)
+        status, digest = compare(workspace, exported.file)
         if (replace or status == "conflicting") and (replace or "").lower() != digest:
             way_out = f"To overwrite it, pass --replace {digest}" if digest else "Drop --replace"
             state = "exists with other content" if digest else "is gone"
             raise CompoundError("CONFLICT", f"{target} {state}. {way_out}.")
-        if status != "identical":
+        if status != "identical" or not digest:
             if not allow_secret:
                 _refuse_secret(target, data)
             workspace.write(target, data)
@@ -102,11 +110,13 @@ def restore(workspace: Workspace, entry: Json, replace: str | None, allow_secret
         "path": str(workspace.root / target),
         "digest": digest,
         "warnings": [],
+        "candidate": exported.id,
     }
 
 
 def _refuse_secret(target: str, data: bytes) -> None:
-    for line, kind in content.secrets(data.decode(errors="replace")):
+    if secret := next(content.secrets(data.decode(errors="replace")), None):
+        line, kind = secret
         raise CompoundError(
             "SECRET",
             f"{target}, line {line} holds what looks like a credential ({kind}). Take it out of "

@@ -1,29 +1,34 @@
 """Export every record to one file, and import such a file or dsh-experience's."""
 
+from __future__ import annotations
+
 import json
 import os
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Literal
 
 from compound.base import disk, limits
 from compound.base.errors import CompoundError, as_compound_error
-from compound.base.masking import mask_all
+from compound.base.masking import masked
 from compound.inbox import archive, experience, inbox
+from compound.inbox.candidates import Candidate, ExportedFile
 from compound.inbox.store import InboxStore
-from compound.jobs.view import Json
 from compound.project.workspace import Workspace
 from compound.records import store
 
+if TYPE_CHECKING:
+    from compound.results import Comparison, ExportResult, ImportEntry, ImportFailure, ImportResult
+
 FORMAT, VERSION = "compound-export", 1
-_STATUSES = ("new", "identical", "conflicting", "rejected")
 
-# Where an entry is, as ("line" or "record", its number), and what makes its candidate.
-_Entry = tuple[tuple[str, int], Callable[[], Json]]
+# Where an entry is, and what makes its candidate.
+_Entry = tuple[tuple[Literal["line", "record"], int], Callable[[], Candidate]]
 
 
-def export(workspace: Workspace) -> Json:
+def export(workspace: Workspace) -> ExportResult:
     """The export document. A record that cannot be read is an error, not a silent gap."""
     warnings: list[str] = []
     found = dict(store.scan(workspace, warnings))
@@ -39,57 +44,80 @@ def export(workspace: Workspace) -> Json:
     return {"format": FORMAT, "version": VERSION, "records": records, "warnings": warnings}
 
 
-def serialise(document: Json) -> bytes:
+def serialise(document: ExportResult) -> bytes:
     """ASCII, so that no shell's redirection can re-encode a record."""
     data = json.dumps(document, indent=2).encode() + b"\n"
     disk.refuse_over(len(data), limits.IMPORT_BYTES, "The export")
     return data
 
 
-def import_file(workspace: Workspace, path: str | os.PathLike[str], *, apply: bool = False) -> Json:
+@masked
+def import_file(
+    workspace: Workspace, path: str | os.PathLike[str], *, apply: bool = False
+) -> ImportResult:
     """Compare a file's entries with the records. With `apply`, put them in the inbox."""
-    name, shelf = str(path), InboxStore(workspace)
+    name, inbox_store = str(path), InboxStore(workspace)
     warnings = list(workspace.warnings)
-    result: Json = {status: [] for status in _STATUSES} | {"errors": []}
-    candidates: dict[str, Json] = {}
+    result: ImportResult = {
+        "applied": apply,
+        "new": [],
+        "identical": [],
+        "conflicting": [],
+        "rejected": [],
+        "errors": [],
+        "warnings": warnings,
+    }
+    candidates: dict[str, Candidate] = {}
     claims: dict[str, tuple[str, int]] = {}
     data = disk.read_bytes(Path(path), limits.IMPORT_BYTES)
     for (unit, number), make in _entries(workspace, data, name, warnings):
         try:
             candidate = make()
-            place = candidate.get("file", {}).get("path") or candidate["draft"]["id"]
-            holder, first = claims.setdefault(place, (candidate["id"], number))
-            if holder != candidate["id"]:
+            place = candidate.draft["id"]
+            if isinstance(candidate, ExportedFile):
+                place = candidate.file["path"]
+            holder, first = claims.setdefault(place, (candidate.id, number))
+            if holder != candidate.id:
                 message = f"{place} is already given, with other content, by {unit} {first}."
                 raise CompoundError("CONFLICT", message)
-            status, digest = _compare(workspace, shelf, candidate)
+            status, digest = _compare(workspace, inbox_store, candidate)
         except (CompoundError, OSError) as error:
             failure = as_compound_error(error)
             message = f"{name}, {unit} {number}: {failure.message}"
-            result["errors"].append({unit: number, "error": failure.code, "message": message})
+            row: ImportFailure = {"error": failure.code, "message": message}
+            row[unit] = number
+            result["errors"].append(row)
             continue
-        if candidate["id"] not in candidates:
-            draft = candidate["draft"]
-            candidates[candidate["id"]] = candidate
-            about = {"id": candidate["id"], "recordId": draft["id"], "title": draft["title"]}
-            result[status].append(about | ({"digest": digest} if digest else {}))
+        if candidate.id not in candidates:
+            draft = candidate.draft
+            candidates[candidate.id] = candidate
+            about: ImportEntry = {
+                "id": candidate.id,
+                "recordId": draft["id"],
+                "title": draft["title"],
+            }
+            if digest:
+                about["digest"] = digest
+            result[status].append(about)
     if not data.strip():
         warnings.append(f"{name} is empty.")
     if result["errors"] and not candidates:
         advice = "Nothing in it can be imported; give a compound export or dsh-experience's JSONL."
-        first = result["errors"][0]
-        raise CompoundError(first["error"], f"{first['message']} {advice}")
+        row = result["errors"][0]
+        raise CompoundError(row["error"], f"{row['message']} {advice}")
     if apply and (wanted := result["new"] + result["conflicting"]):
-        with shelf.lock():
+        with inbox_store.lock():
             for entry in wanted:
-                shelf.put(candidates[entry["id"]])
-    return mask_all({"applied": apply} | result | {"warnings": warnings})
+                inbox_store.put(candidates[entry["id"]])
+    return result
 
 
-def _compare(workspace: Workspace, shelf: InboxStore, candidate: Json) -> tuple[str, str | None]:
+def _compare(
+    workspace: Workspace, inbox_store: InboxStore, candidate: Candidate
+) -> tuple[Comparison, str | None]:
     status, digest = inbox.compare(workspace, candidate)
-    decided = shelf.decision(candidate["id"])
-    is_rejected = status != "identical" and decided and decided["decision"] == "rejected"
+    decided = inbox_store.decision(candidate.id)
+    is_rejected = status != "identical" and decided and decided.decision == "rejected"
     return "rejected" if is_rejected else status, digest
 
 

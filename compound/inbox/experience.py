@@ -1,18 +1,24 @@
 """One line of dsh-experience's JSONL, as a candidate."""
 
+from __future__ import annotations
+
 import json
 import re
+from typing import TYPE_CHECKING, Any
 
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
 from compound.base.masking import MASK, clean
 from compound.base.text import one_line, short_hash, timestamp
-from compound.jobs.view import Json
+from compound.inbox.candidates import Experience
 from compound.project.workspace import Workspace
 from compound.records import draft, store
 
+if TYPE_CHECKING:
+    from compound.results import Comparison
 
-def candidate(line: str, warnings: list[str]) -> Json:
+
+def candidate(line: str, warnings: list[str]) -> Experience:
     disk.refuse_over(len(line), limits.DRAFT_BYTES, "It")
     try:
         entry = json.loads(line)
@@ -46,7 +52,7 @@ def candidate(line: str, warnings: list[str]) -> Json:
     if MASK in problem + fix and MASK not in line:
         warnings.append(f"What looks like a credential in {fields['id']} is masked.")
     key = short_hash(str(fields["id"]), problem, fix)
-    return {"id": f"import-{key}", "count": 1, "draft": fields, "unverified": True}
+    return Experience(id=f"import-{key}", draft=fields)
 
 
 def _record_id(own: str) -> str:
@@ -57,7 +63,7 @@ def _record_id(own: str) -> str:
     return prefixed if store.is_slug(prefixed) else f"experience-{short_hash(own)}"
 
 
-def compare(workspace: Workspace, fields: Json) -> tuple[str, str | None]:
+def compare(workspace: Workspace, fields: dict[str, Any]) -> tuple[Comparison, str | None]:
     """`new`, `identical` or `conflicting`, and the digest of the record that has its id."""
     path = store.own_path(workspace, fields["id"])
     if not workspace.path(path).exists():

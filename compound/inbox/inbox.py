@@ -1,63 +1,81 @@
 """Review candidates. Only approval makes a record."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from compound.base.errors import CompoundError, as_compound_error
-from compound.base.masking import clean, mask_all
+from compound.base.masking import clean, masked
 from compound.evidence import patches
 from compound.evidence.citing import Fix
 from compound.evidence.fingerprint import CitedFile
 from compound.inbox import archive, experience
+from compound.inbox.candidates import Candidate, Experience, ExportedFile, Solution
 from compound.inbox.store import InboxStore
 from compound.jobs import capture
-from compound.jobs.view import Json
 from compound.project.workspace import Workspace
 from compound.records import draft, store
+
+if TYPE_CHECKING:
+    from compound import results
+    from compound.results import (
+        ApproveAllResult,
+        Approved,
+        ApproveResult,
+        CandidateResult,
+        Comparison,
+        InboxResult,
+        RejectResult,
+        Skipped,
+    )
 
 _SLUG_LENGTH = 80  # Leaves room for an ending that tells two ids apart.
 
 
-def list_candidates(workspace: Workspace) -> Json:
+@masked
+def list_candidates(workspace: Workspace) -> InboxResult:
     """Those met most often come first."""
     warnings = list(workspace.warnings)
     found = [summary(candidate) for candidate in _waiting(InboxStore(workspace), warnings)]
     found.sort(key=lambda one: (-one["count"], one["title"]))
-    return {"candidates": found, "warnings": mask_all(warnings)}
+    return {"candidates": found, "warnings": warnings}
 
 
-def summary(candidate: Json) -> Json:
-    fields = candidate["draft"]
-    needs_cause = fields.get("rootCause") == ""
-    return mask_all(
-        {
-            "id": candidate["id"],
-            "kind": fields["kind"],
-            "title": fields["title"],
-            "count": candidate["count"],
-            "missing": ["rootCause"] if needs_cause else [],
-            "source": fields.get("source"),
-        }
-        | {key: candidate[key] for key in ("modelDrafted", "unverified") if key in candidate}
-    )
+def summary(candidate: Candidate) -> results.Candidate:
+    row: results.Candidate = {
+        "id": candidate.id,
+        "kind": candidate.draft["kind"],
+        "title": candidate.draft["title"],
+        "count": candidate.count,
+        "missing": candidate.missing,
+        "source": candidate.draft.get("source"),
+    }
+    if candidate.modelDrafted:
+        row["modelDrafted"] = candidate.modelDrafted
+    if isinstance(candidate, Experience):
+        row["unverified"] = True
+    return row
 
 
-def show(workspace: Workspace, candidate_id: str) -> Json:
+@masked
+def show(workspace: Workspace, candidate_id: str) -> CandidateResult:
     """The summary, with the fields of the draft. `conflict` is the digest that is in the way."""
     candidate = _find(InboxStore(workspace), candidate_id)
-    shown = summary(candidate)
-    shown |= {key: value for key, value in candidate["draft"].items() if key not in shown}
-    if "attempts" in candidate:
-        shown["attempts"] = candidate["attempts"]
-    if "file" in candidate:
-        shown["content"] = archive.unpack(candidate["file"])[1].decode("utf-8-sig", "replace")
-    if "id" in candidate["draft"]:
+    drafted: Any = candidate.draft  # Its keys are those of the result.
+    shown: CandidateResult = drafted | summary(candidate)
+    if isinstance(candidate, Solution):
+        shown["attempts"] = candidate.attempts
+    if isinstance(candidate, ExportedFile):
+        shown["content"] = archive.unpack(candidate.file)[1].decode("utf-8-sig", "replace")
+    if isinstance(candidate, ExportedFile | Experience):
         status, digest = compare(workspace, candidate)
-        shown["recordId"] = candidate["draft"]["id"]
+        shown["recordId"] = candidate.draft["id"]
         shown["conflict"] = digest if status == "conflicting" else None
-    return mask_all(shown)
+    return shown
 
 
+@masked
 def approve(
     workspace: Workspace,
     candidate_id: str,
@@ -66,18 +84,25 @@ def approve(
     replace: str | None = None,
     allow_duplicate: bool = False,
     allow_secret: bool = False,
-    shelf: InboxStore | None = None,
-) -> Json:
+    inbox_store: InboxStore | None = None,
+) -> ApproveResult:
     """Make a record of a candidate. `fields` fill in or override its draft."""
-    shelf = shelf or InboxStore(workspace)
-    _find(shelf, candidate_id)  # So that a mistyped id creates no inbox.
-    with shelf.lock():
-        candidate = _find(shelf, candidate_id)
-        if "file" not in candidate:
+    inbox_store = inbox_store or InboxStore(workspace)
+    _find(inbox_store, candidate_id)  # So that a mistyped id creates no inbox.
+    with inbox_store.lock():
+        candidate = _find(inbox_store, candidate_id)
+        if isinstance(candidate, ExportedFile):
+            if fields:
+                advice = "Approve it, then edit the record."
+                raise CompoundError(
+                    "INVALID_INPUT", f"{candidate_id} restores a file as it was. {advice}"
+                )
+            result = archive.restore(workspace, candidate, replace, allow_secret)
+        else:
             warnings: list[str] = []
             lesson = _lesson(workspace, candidate, fields or {}, replace, warnings)
-            fix = _fix(workspace, candidate, warnings)
-            result = capture.capture(
+            fix = _fix(workspace, candidate, warnings) if isinstance(candidate, Solution) else {}
+            saved = capture.capture(
                 workspace,
                 lesson,
                 replace=replace,
@@ -86,99 +111,99 @@ def approve(
                 accept=bool(replace and fix and set(lesson.get("files", ())) <= set(fix)),
                 allow_duplicate=allow_duplicate,
                 allow_secret=allow_secret,
-                unverified=bool(candidate.get("unverified")),
+                unverified=isinstance(candidate, Experience),
             )
-            result["warnings"] += mask_all(warnings)
-        elif fields:
-            message = f"{candidate_id} restores a file as it was. Approve it, then edit the record."
-            raise CompoundError("INVALID_INPUT", message)
-        else:
-            result = archive.restore(workspace, candidate["file"], replace, allow_secret)
-        shelf.decide(candidate, "approved")
-    return result | {"candidate": candidate_id}
+            saved["warnings"] += warnings
+            result = {**saved, "candidate": candidate_id}
+        inbox_store.decide(candidate, "approved")
+    return result
 
 
+@masked
 def approve_all(
     workspace: Workspace,
     progress: Callable[[str, int, int], None] | None = None,
     *,
     allow_secret: bool = False,
-) -> Json:
+) -> ApproveAllResult:
     """Approve each candidate that is complete and conflicts with nothing. The rest wait on."""
     warnings: list[str] = []
-    shelf = InboxStore(workspace)
-    waiting = [candidate["id"] for candidate in _waiting(shelf, warnings)]
-    approved, skipped = [], []
+    inbox_store = InboxStore(workspace)
+    waiting = [candidate.id for candidate in _waiting(inbox_store, warnings)]
+    approved: list[Approved] = []
+    skipped: list[Skipped] = []
     for done, candidate_id in enumerate(waiting):
         if progress:
             progress("Approving", done, len(waiting))
         try:
-            result = approve(workspace, candidate_id, allow_secret=allow_secret, shelf=shelf)
+            result = approve(
+                workspace, candidate_id, allow_secret=allow_secret, inbox_store=inbox_store
+            )
         except (CompoundError, OSError) as error:
             failure = as_compound_error(error)
             skipped.append({"id": candidate_id, "error": failure.code, "message": failure.message})
         else:
-            approved.append({key: result[key] for key in ("id", "path", "candidate")})
+            approved.append({"id": result["id"], "path": result["path"], "candidate": candidate_id})
             warnings += result["warnings"]
     distinct = list(dict.fromkeys(warnings))
-    return mask_all({"approved": approved, "skipped": skipped, "warnings": distinct})
+    return {"approved": approved, "skipped": skipped, "warnings": distinct}
 
 
-def reject(workspace: Workspace, candidate_id: str) -> Json:
+def reject(workspace: Workspace, candidate_id: str) -> RejectResult:
     """Drop a candidate for good: neither extract nor import offers it again."""
-    shelf = InboxStore(workspace)
-    _find(shelf, candidate_id)
-    with shelf.lock():
-        shelf.decide(_find(shelf, candidate_id), "rejected")
+    inbox_store = InboxStore(workspace)
+    _find(inbox_store, candidate_id)
+    with inbox_store.lock():
+        inbox_store.decide(_find(inbox_store, candidate_id), "rejected")
     return {"id": candidate_id, "rejected": True}
 
 
-def _waiting(shelf: InboxStore, warnings: list[str]) -> list[Json]:
+def _waiting(inbox_store: InboxStore, warnings: list[str]) -> list[Candidate]:
     found = []
-    for candidate_id in shelf.ids():
+    for candidate_id in inbox_store.ids():
         try:
-            found.append(shelf.waiting(candidate_id))
+            found.append(inbox_store.waiting(candidate_id))
         except CompoundError as error:
             warnings.append(error.message)
     return list(filter(None, found))
 
 
-def _find(shelf: InboxStore, candidate_id: str) -> Json:
-    if candidate := shelf.waiting(candidate_id):
+def _find(inbox_store: InboxStore, candidate_id: str) -> Candidate:
+    if candidate := inbox_store.waiting(candidate_id):
         return candidate
     message = f"No candidate {candidate_id} is waiting. `compound inbox list` shows the ids."
     raise CompoundError("ENOENT", message)
 
 
-def compare(workspace: Workspace, candidate: Json) -> tuple[str, str | None]:
+def compare(workspace: Workspace, candidate: Candidate) -> tuple[Comparison, str | None]:
     """Of an imported candidate: `new`, `identical` or `conflicting`, and the record's digest."""
-    if "file" in candidate:
-        return archive.compare(workspace, candidate["file"])
-    return experience.compare(workspace, candidate["draft"])
+    if isinstance(candidate, ExportedFile):
+        return archive.compare(workspace, candidate.file)
+    return experience.compare(workspace, candidate.draft)
 
 
 def _lesson(
     workspace: Workspace,
-    candidate: Json,
+    candidate: Candidate,
     fields: Mapping[str, Any],
     replace: str | None,
     warnings: list[str],
-) -> Json:
-    drafted, given = candidate["draft"], draft.known_fields(fields, warnings)
-    lesson: Json = drafted | given
+) -> dict[str, Any]:
+    drafted, given = candidate.draft, draft.known_fields(fields, warnings)
+    lesson = drafted | given
     if isinstance(given.get("verification"), Mapping):
         logged = drafted.get("verification", {})
         check = draft.known_fields(given["verification"], warnings, ("command", "result"))
         # The log's result says nothing of another command.
         is_same = check.get("command") in (None, logged.get("command"))
         lesson["verification"] = (logged if is_same else {}) | check
-    if lesson["kind"] == "solution" and drafted.get("rootCause") == "" == lesson["rootCause"]:
+    if lesson["kind"] == "solution" and candidate.missing and not lesson["rootCause"]:
         raise CompoundError(
             "INVALID_INPUT",
-            f"The log does not show the rootCause of {candidate['id']}. Pass it with --input, "
+            f"The log does not show the rootCause of {candidate.id}. Pass it with --input, "
             'as {"rootCause": "…"}, or approve on a terminal to open your editor.',
         )
-    if any(lesson[key] == drafted[key] for key in candidate.get("modelDrafted", ())):
+    if any(lesson[key] == drafted[key] for key in candidate.modelDrafted):
         lesson["source"] = drafted["source"] | {"prose": "model-drafted"}
     if lesson.get("files") == drafted.get("files"):
         # A scratch file may have come and gone. Without any file, a replace keeps the record's.
@@ -187,35 +212,36 @@ def _lesson(
         warnings += [
             f"{path} is not here, so it is not cited." for path in named if path not in present
         ]
-        lesson |= {"files": present} if present else {}
-    if given.get("id") in (None, "", candidate["id"]):
+        if present:
+            lesson["files"] = present
+    if given.get("id") in (None, "", candidate.id):
         lesson["id"] = _record_id(workspace, candidate, str(lesson["title"]), replace)
     return lesson
 
 
-def _record_id(workspace: Workspace, candidate: Json, title: str, replace: str | None) -> str:
-    for record in store.load_all(workspace, {}) if replace else ():
-        if replace and record.digest == replace.lower():
-            return record.id
-    if "id" in candidate["draft"]:
-        return str(candidate["draft"]["id"])
-    candidate_id: str = candidate["id"]
+def _record_id(workspace: Workspace, candidate: Candidate, title: str, replace: str | None) -> str:
+    if replace:
+        for record in store.load_all(workspace, {}):
+            if record.digest == replace.lower():
+                return record.id
+    if "id" in candidate.draft:
+        return str(candidate.draft["id"])
     slug = store.slug_of(clean(title))[:_SLUG_LENGTH].rstrip("-")
     if "-" not in slug:
-        return candidate_id
+        return candidate.id
     # With a free id, capture can say whether the record that has the name is the same lesson.
     taken = {store.id_of(workspace, path).lower() for path in store.paths(workspace)}
-    return f"{slug}-{candidate_id[-6:]}" if slug in taken else slug
+    return f"{slug}-{candidate.id[-6:]}" if slug in taken else slug
 
 
-def _fix(workspace: Workspace, candidate: Json, warnings: list[str]) -> Fix:
+def _fix(workspace: Workspace, candidate: Solution, warnings: list[str]) -> Fix:
     """Each file as it would be without the log's edits, so that only they are anchored."""
     fix: dict[str, tuple[bytes, None]] = {}
-    for path, hunks in candidate.get("edits", {}).items():
+    for path, hunks in candidate.edits.items():
         if not (workspace.resolve(path) and (workspace.root / path).is_file()):
             continue
         if source := CitedFile(workspace, path).source:
-            before, complete = patches.undone(source.text, map(tuple, hunks))
+            before, complete = patches.undone(source.text, [(old, new) for old, new in hunks])
             if not complete:
                 warnings.append(
                     f"Some of the log's edits are no longer found in {path}, and are not anchored. "

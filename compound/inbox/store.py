@@ -2,18 +2,30 @@
 
 import json
 import re
+import time
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
-from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from compound.base import disk
 from compound.base.errors import CompoundError
-from compound.base.text import short_hash
-from compound.jobs.view import Json
+from compound.base.text import short_hash, timestamp
+from compound.inbox import candidates
+from compound.inbox.candidates import Advice, Candidate, Workflow
 from compound.project import git
 from compound.project.workspace import Workspace
 
 VERSION = 1
+
+
+class Decision(NamedTuple):
+    """Only hashes outlive a decision: enough to know the candidate if it is found again."""
+
+    decision: str  # approved or rejected
+    time: str
+    fix: str = ""
+    steps: Sequence[str] = ()
 
 
 class InboxStore:
@@ -50,7 +62,7 @@ class InboxStore:
         self._writable().mkdir(parents=True, exist_ok=True)
         return disk.locked(self._writable() / "lock")
 
-    def read(self, name: str, *required: str) -> Json | None:
+    def read(self, name: str, *required: str) -> dict[str, Any] | None:
         if self._folder is None:
             return None
         path = self._folder / f"{name}.json"
@@ -67,7 +79,7 @@ class InboxStore:
             raise CompoundError("INVALID_INPUT", f"{path} is damaged. Mend it or delete it.")
         return stored
 
-    def write(self, name: str, value: Json) -> None:
+    def write(self, name: str, value: dict[str, Any]) -> None:
         data = json.dumps({"version": VERSION} | value).encode()
         disk.write_atomic(self._writable() / f"{name}.json", data)
 
@@ -75,23 +87,26 @@ class InboxStore:
         found = (self._folder / state).glob(f"{prefix}*.json") if self._folder else ()
         return sorted(path.stem for path in found)
 
-    def waiting(self, candidate_id: str) -> Json | None:
+    def waiting(self, candidate_id: str) -> Candidate | None:
         if not re.fullmatch("[a-z]+-[0-9a-f]{12}", candidate_id):
             return None
-        return self.read(f"waiting/{candidate_id}", "id", "count", "draft")
+        stored = self.read(f"waiting/{candidate_id}", "id", "count", "draft")
+        return candidates.load(stored) if stored else None
 
-    def decision(self, candidate_id: str) -> Json | None:
-        return self.read(f"decided/{candidate_id}", "decision", "time")
+    def decision(self, candidate_id: str) -> Decision | None:
+        if stored := self.read(f"decided/{candidate_id}", "decision", "time"):
+            return Decision(**{key: stored[key] for key in Decision._fields if key in stored})
+        return None
 
-    def put(self, candidate: Json) -> None:
-        self.write(f"waiting/{candidate['id']}", candidate)
+    def put(self, candidate: Candidate) -> None:
+        self.write(f"waiting/{candidate.id}", candidate.stored())
 
     def remove(self, candidate_id: str) -> None:
         (self._writable() / "waiting" / f"{candidate_id}.json").unlink(missing_ok=True)
 
-    def decide(self, candidate: Json, decision: str) -> None:
-        """Only hashes outlive a decision: enough to know the candidate if it is found again."""
-        kept = {key: candidate[key] for key in ("steps", "fix") if key in candidate}
-        now = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
-        self.write(f"decided/{candidate['id']}", {"decision": decision, "time": now} | kept)
-        self.remove(candidate["id"])
+    def decide(self, candidate: Candidate, decision: str) -> None:
+        fix = candidate.fix if isinstance(candidate, Advice) else ""
+        steps = candidate.steps if isinstance(candidate, Workflow) else []
+        decided = Decision(decision, timestamp(time.time()), fix, steps)
+        self.write(f"decided/{candidate.id}", decided._asdict())
+        self.remove(candidate.id)

@@ -1,19 +1,20 @@
 """Turn a draft into a record, or into a new version of one."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping
 from contextlib import nullcontext
 from datetime import date
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from compound.anchors import anchors
 from compound.base.errors import CompoundError
-from compound.base.masking import MASK, mask, mask_all
+from compound.base.masking import MASK, mask, masked
 from compound.evidence import citing, recapture
 from compound.evidence.citing import Fix
 from compound.evidence.freshness import Evidence
 from compound.jobs import view
-from compound.jobs.view import Json
 from compound.project.workspace import Workspace
 from compound.records import citations, draft, edit, markdown, schema1, store, upgrade
 from compound.records.citations import Citation
@@ -21,9 +22,13 @@ from compound.records.draft import Draft
 from compound.records.record import SCHEMA, Record
 from compound.search import duplicates
 
+if TYPE_CHECKING:
+    from compound.results import CaptureResult
+
 _NOTE = "The verification is self-reported: compound did not run it. `compound verify` does."
 
 
+@masked
 def capture(
     workspace: Workspace,
     fields: Mapping[str, Any],
@@ -35,7 +40,7 @@ def capture(
     allow_secret: bool = False,
     dry_run: bool = False,
     unverified: bool = False,
-) -> Json:
+) -> CaptureResult:
     """`fix` is a revision or range, or the texts themselves; by default, what is uncommitted."""
     lesson = draft.parse(fields, unverified)
     if replace is None:
@@ -56,7 +61,7 @@ def capture(
             _refuse_duplicate(workspace, record)
         if not dry_run:
             workspace.write(record.path, record.data)
-    return {
+    result: CaptureResult = {
         "id": record.id,
         "path": str(workspace.root / record.path),
         "digest": record.digest,
@@ -65,8 +70,11 @@ def capture(
         "evidenceStatus": "unknown",  # Always, as in dsh-compound 0.1.
         "evidenceNote": _NOTE,
         "freshness": Evidence(workspace).of(record).freshness,
-        "warnings": mask_all(workspace.warnings + lesson.warnings),
-    } | ({"content": mask(record.text)} if dry_run else {})
+        "warnings": workspace.warnings + lesson.warnings,
+    }
+    if dry_run:
+        result["content"] = record.text
+    return result
 
 
 def _require_new(workspace: Workspace, lesson: Draft) -> None:
@@ -100,7 +108,8 @@ def _replaced(workspace: Workspace, lesson: Draft, digest: str) -> Record:
 
 
 def _refuse_duplicate(workspace: Workspace, record: Record) -> None:
-    for twin in duplicates.of(workspace, record):
+    if twins := duplicates.of(workspace, record):
+        twin = twins[0]
         raise CompoundError(
             "DUPLICATE",
             f"This is very like the record {twin.id} ({twin.path}). Update that one with "

@@ -1,34 +1,46 @@
 """Show one record in full."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from compound.base import disk
-from compound.base.masking import mask, mask_all
+from compound.base.masking import masked
 from compound.evidence.freshness import Evidence
 from compound.jobs import view
-from compound.jobs.view import Json
 from compound.project import git
 from compound.project.workspace import Workspace
 from compound.records import documents, store
 from compound.records.record import Record
 
+if TYPE_CHECKING:
+    from compound.results import InspectResult
 
-def inspect(workspace: Workspace, record_id: str, *, history: bool = False) -> Json:
+
+@masked
+def inspect(workspace: Workspace, record_id: str, *, history: bool = False) -> InspectResult:
     record = _section(workspace, record_id) or store.find(workspace, record_id)
     evidence = Evidence(workspace)
-    result = view.summary(record, evidence)
-    states = evidence.of(record).files
-    result["evidenceFiles"] = [view.file_changes(workspace, state) for state in states]
-    result["warnings"] += workspace.warnings
     # The body keeps the line endings that the file has.
     raw = disk.decode(record.data, record.path)
     body = raw.split("\n", record.text.count("\n", 0, record.span.body))[-1] if record.body else ""
-    result |= {"metadata": view.metadata(record), "body": mask(body.strip())}
+    result: InspectResult = {
+        **view.summary(record, evidence),  # type: ignore[typeddict-item]  # A subset of its keys.
+        "metadata": view.metadata(record),
+        "body": body.strip(),
+    }
+    states = evidence.of(record).files
+    result["evidenceFiles"] = [view.file_changes(workspace, state) for state in states]
+    result["warnings"] += workspace.warnings
     if history:
         revisions = (
             git.history(workspace.root, record.path) if git.is_usable(workspace.root) else []
         )
-        keys = ("commit", "date", "author", "subject", "path")
-        result["history"] = mask_all([dict(zip(keys, row, strict=True)) for row in revisions])
-        result["source"] = mask_all(record.fields.get("source"))
+        result["history"] = [
+            {"commit": commit, "date": date, "author": author, "subject": subject, "path": path}
+            for commit, date, author, subject, path in revisions
+        ]
+        result["source"] = record.fields.get("source")
     return result
 
 

@@ -1,16 +1,23 @@
 """Convert schema 1 records to schema 2."""
 
+from __future__ import annotations
+
 from contextlib import nullcontext
+from typing import TYPE_CHECKING
 
 from compound.base.errors import CompoundError
-from compound.base.masking import mask_all
-from compound.jobs.view import Json
+from compound.base.masking import masked
 from compound.project.workspace import Workspace
 from compound.records import store, upgrade
 
+if TYPE_CHECKING:
+    from compound.results import MigrateResult, RecordFile
 
-def migrate(workspace: Workspace, *, dry_run: bool = False) -> Json:
-    migrated, warnings = [], list(workspace.warnings)
+
+@masked
+def migrate(workspace: Workspace, *, dry_run: bool = False) -> MigrateResult:
+    migrated: list[RecordFile] = []
+    warnings = list(workspace.warnings)
     failures: dict[str, CompoundError] = {}
     with nullcontext() if dry_run or not store.paths(workspace) else workspace.lock():
         for record in store.load_all(workspace, failures):
@@ -28,4 +35,4 @@ def migrate(workspace: Workspace, *, dry_run: bool = False) -> Json:
             elif not record.schema and "dsh_compound:" in record.text[:200]:
                 warnings += [f"Not migrated: {warning}" for warning in record.warnings]
     warnings += [f"Not migrated: {error.message}" for error in failures.values()]
-    return mask_all({"migrated": migrated, "dryRun": dry_run, "warnings": warnings})
+    return {"migrated": migrated, "dryRun": dry_run, "warnings": warnings}

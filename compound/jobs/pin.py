@@ -1,17 +1,19 @@
 """Fingerprint records as the code stands now."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from contextlib import nullcontext
+from typing import TYPE_CHECKING
 
 from compound.base import limits
 from compound.base.errors import CompoundError, as_compound_error
-from compound.base.masking import mask_all
+from compound.base.masking import masked
 from compound.evidence import changes, citing
 from compound.evidence.fingerprint import CitedFile
-from compound.evidence.freshness import Evidence, FileState
+from compound.evidence.freshness import Evidence, FileState, Report
 from compound.jobs import view
-from compound.jobs.view import Json
 from compound.project.files import full_paths, is_code
 from compound.project.workspace import Workspace
 from compound.records import citations, edit, store, upgrade
@@ -19,9 +21,14 @@ from compound.records.citations import Citation
 from compound.records.record import Record
 from compound.records.values import as_text
 
+if TYPE_CHECKING:
+    from compound import results
+    from compound.results import PinnedRecord, PinResult, PinStatus
+
 _NEEDS_REVIEW = ("stale", "drifted")
 
 
+@masked
 def pin(
     workspace: Workspace,
     ids: Sequence[str] = (),
@@ -29,7 +36,7 @@ def pin(
     every: bool = False,
     accept: bool = False,
     dry_run: bool = False,
-) -> Json:
+) -> PinResult:
     if bool(ids) == every:
         raise CompoundError("INVALID_INPUT", "Name the records to pin, or pass --all.")
     if accept and every:
@@ -54,7 +61,7 @@ def pin(
                 workspace.write(new.path, new.data)
     warnings = pinner.warnings + [f"Skipped: {error.message}" for error in failures.values()]
     rows = [row for _, _, row in planned]
-    return mask_all({"records": rows, "dryRun": dry_run, "warnings": warnings})
+    return {"records": rows, "dryRun": dry_run, "warnings": warnings}
 
 
 class _Pinner:
@@ -75,18 +82,22 @@ class _Pinner:
         self._pinnable = {path for path in files if is_code(workspace, path)} - self._private
         self._hashes: dict[str, str | None] = {}
 
-    def plan(self, record: Record) -> tuple[Record, Json]:
+    def plan(self, record: Record) -> tuple[Record, PinnedRecord]:
         """The record as it should be written, and its row in the result."""
         edit.require_editable(record)
         report = self._evidence.of(record)
-        row = {
+        pinned, status = self._pinned(record, report)
+        return pinned, {
             "id": record.id,
             "path": str(self._workspace.root / record.path),
             "freshnessBefore": report.freshness,
             "changes": [self._change(f) for f in report.files if f.freshness in _NEEDS_REVIEW],
+            "status": status,
         }
+
+    def _pinned(self, record: Record, report: Report) -> tuple[Record, PinStatus]:
         if report.freshness in _NEEDS_REVIEW and not self._accept:
-            return record, row | {"status": "needs-accept"}
+            return record, "needs-accept"
         renewed = (self._renewed(record, state) for state in report.files)
         cited = citations.merged(list(filter(None, renewed)))
         known = {path for state in report.files for path in (state.path, state.citation.path)}
@@ -94,13 +105,13 @@ class _Pinner:
         found = [path for path in mentioned if path in self._pinnable and path not in known]
         cited += filter(None, map(self._whole, found[: limits.CITED_FILES]))
         if cited == record.citations:
-            return record, row | {"status": "unchanged" if cited else "no-files"}
+            return record, "unchanged" if cited else "no-files"
         record = upgrade.for_editing(record, self.warnings)
         moves = {state.citation.path: state.path for state in report.files}
         entries = citations.as_entries(cited, record.fields.get(record.pins_key), moves)
-        return edit.edited(record, {record.pins_key: entries}), row | {"status": "pinned"}
+        return edit.edited(record, {record.pins_key: entries}), "pinned"
 
-    def _change(self, state: FileState) -> Json:
+    def _change(self, state: FileState) -> results.CitedFile:
         if not self._show_diffs:
             return view.file_entry(state)
         entry = view.file_changes(self._workspace, state)

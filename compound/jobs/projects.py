@@ -1,17 +1,24 @@
 """The other projects that a user has registered, whose lessons can be recalled from anywhere."""
 
+from __future__ import annotations
+
 import os
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from compound.base.errors import CompoundError
-from compound.jobs.view import Json
+from compound.base.masking import masked
 from compound.project import config
 from compound.project.workspace import Workspace
 from compound.records import store
 
+if TYPE_CHECKING:
+    from compound.results import ProjectsResult, RegisteredProject
 
-def add(workspace: Workspace, name: str | None = None) -> Json:
+
+@masked
+def add(workspace: Workspace, name: str | None = None) -> ProjectsResult:
     known, root = _folders(), workspace.root.resolve()
     earlier = [other for other, folder in known.items() if folder == root]
     if name is None:
@@ -35,7 +42,7 @@ def add(workspace: Workspace, name: str | None = None) -> Json:
     return result
 
 
-def remove(name_or_folder: str) -> Json:
+def remove(name_or_folder: str) -> ProjectsResult:
     known = _folders()
     by_folder = [n for n, folder in known.items() if folder == Path(name_or_folder).resolve()]
     names = [name_or_folder] if name_or_folder in known else by_folder
@@ -45,8 +52,9 @@ def remove(name_or_folder: str) -> Json:
     return list_projects()
 
 
-def list_projects() -> Json:
-    projects = [
+@masked
+def list_projects() -> ProjectsResult:
+    projects: list[RegisteredProject] = [
         {"name": name, "path": str(folder), "exists": os.path.isdir(folder)}
         for name, folder in _folders().items()
     ]

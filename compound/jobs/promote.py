@@ -1,26 +1,36 @@
 """Show each lesson's standing, and turn the proven ones into skills."""
 
+from __future__ import annotations
+
 import os
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from compound.base.errors import CompoundError
-from compound.base.masking import mask_all
+from compound.base.masking import masked
 from compound.evidence.freshness import Evidence
-from compound.jobs.view import Json
 from compound.project.workspace import Workspace
 from compound.records import store
 from compound.records.record import Record
 from compound.trials import skills, stages
 
+if TYPE_CHECKING:
+    from compound.results import PromoteResult, Standing
 
-def promote(workspace: Workspace, *, apply: bool = False) -> Json:
+
+@masked
+def promote(workspace: Workspace, *, apply: bool = False) -> PromoteResult:
     evidence, warnings = Evidence(workspace), list(workspace.warnings)
     failures: dict[str, CompoundError] = {}
-    lessons, active = [], []
+    lessons: list[Standing] = []
+    active = []
     for record in store.load_all(workspace, failures):
         stage, successes, regressions, held_back = stages.of(evidence, record, warnings)
-        row = {"id": record.id, "stage": stage, "successes": successes, "regressions": regressions}
-        lessons.append(row | ({"heldBack": held_back} if held_back else {}))
+        lessons.append(
+            {"id": record.id, "stage": stage, "successes": successes, "regressions": regressions}
+        )
+        if held_back:
+            lessons[-1]["heldBack"] = held_back
         if stage == "active":
             active.append(record)
     written, removed = [], []
@@ -33,8 +43,7 @@ def promote(workspace: Workspace, *, apply: bool = False) -> Json:
                 _remove(workspace, skill.path)
                 removed.append(skill.path)
     warnings += [error.message for error in failures.values()]
-    result = {"lessons": lessons, "written": written, "removed": removed, "warnings": warnings}
-    return mask_all(result)
+    return {"lessons": lessons, "written": written, "removed": removed, "warnings": warnings}
 
 
 def _write(workspace: Workspace, record: Record, warnings: list[str]) -> list[str]:

@@ -1,16 +1,17 @@
 """Find the records that answer a question, an error or a file, and list them all."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from compound.base import disk, limits
 from compound.base.errors import CompoundError, extra_advice
-from compound.base.masking import mask, mask_all
+from compound.base.masking import mask, masked
 from compound.evidence.freshness import Evidence
 from compound.jobs import view
-from compound.jobs.view import Json
 from compound.project import config
 from compound.project.workspace import Workspace
 from compound.records import citations, projects, store
@@ -23,6 +24,9 @@ from compound.search.find import Match
 from compound.search.index import Entry, Index, Progress
 from compound.search.query import Query, parse
 
+if TYPE_CHECKING:
+    from compound.results import Hit, ListedRecord, ListResult, RecallResult
+
 USUAL_LIMIT = 5
 _WARNINGS = 20
 _ECHOED_QUERY = 2000
@@ -32,11 +36,12 @@ _FUSION_DAMPING = 60  # The usual constant of reciprocal rank fusion.
 _Similarities = dict[tuple[int, Index], dict[Entry, float]]  # By the query's position.
 
 
-class _Hit(NamedTuple):
+class _Found(NamedTuple):
     source: Index
     match: Match
 
 
+@masked
 def recall(
     workspace: Workspace,
     queries: str | Sequence[str] = (),
@@ -50,7 +55,7 @@ def recall(
     semantic: bool | None = None,
     explain: bool = False,
     progress: Progress | None = None,
-) -> Json:
+) -> RecallResult:
     """`semantic=None` follows the user's setting."""
     texts = [queries] if isinstance(queries, str) else list(queries)
     _require_question(texts, files, limit)
@@ -72,7 +77,7 @@ def recall(
         depth = limit if len(parsed) < 2 else max(limit, _FUSION_DEPTH)
         rankings = [
             [
-                _Hit(index, match)
+                _Found(index, match)
                 for index in names
                 for match in find.search(index, query, scope, depth, similarities.get((at, index)))
             ]
@@ -81,11 +86,10 @@ def recall(
         if rankings:
             hits = _fuse([sorted(each, key=lambda hit: find.order(hit.match)) for each in rankings])
         else:
-            hits = [_Hit(index, match) for index in names for match in find.citing(index, scope)]
+            hits = [_Found(index, match) for index in names for match in find.citing(index, scope)]
         evidence = {index: Evidence(index.workspace) for index in names}
         results = [
-            _describe(record, match, evidence[index], explain)
-            | ({"project": names[index]} if all_projects else {})
+            _describe(record, match, evidence[index], explain, names[index] if all_projects else "")
             for index, match in hits[:limit]
             if (record := index.load(match.entry))
         ]
@@ -93,30 +97,33 @@ def recall(
             found = index.workspace.warnings + index.warnings()
             warnings += found if index.workspace is workspace else [f"{name}: {w}" for w in found]
 
-    method = "bm25f+embeddings" if any(similarities.values()) else "bm25f" if texts else "citation"
+    method = "bm25f" if texts else "citation"
+    if any(similarities.values()):
+        method = "bm25f+embeddings"
     return {
         "query": mask("\n".join(texts)[: 10 * _ECHOED_QUERY])[:_ECHOED_QUERY],
         "results": results,
-        "warnings": mask_all(warnings[:_WARNINGS]),
+        "warnings": warnings[:_WARNINGS],
         "retrievalMethod": method,
         "scanned": sum(index.scanned for index in names),
         "truncated": False,
     }
 
 
+@masked
 def list_records(
     workspace: Workspace,
     *,
     tags: Sequence[str] = (),
     kind: str | None = None,
     progress: Progress | None = None,
-) -> Json:
+) -> ListResult:
     """Every record in path order, retired ones too."""
     evidence, today = Evidence(workspace), time.strftime("%Y-%m-%d")
     with Index(workspace, progress) as index:
         entries = find.entries(index, Scope(tags, _kind(kind)))
         loaded = (index.load(entry) for entry in entries if entry.kind != "document")
-        records = [
+        records: list[ListedRecord] = [
             {
                 "id": record.id,
                 "title": record.title,
@@ -131,7 +138,7 @@ def list_records(
             for record in filter(None, loaded)
         ]
         warnings = workspace.warnings + index.warnings()
-    return mask_all({"records": records, "warnings": warnings[:_WARNINGS]})
+    return {"records": records, "warnings": warnings[:_WARNINGS]}
 
 
 def _require_question(texts: list[str], files: Sequence[str], limit: int) -> None:
@@ -206,7 +213,7 @@ def _similarities(
     return {}
 
 
-def _fuse(rankings: list[list[_Hit]]) -> list[_Hit]:
+def _fuse(rankings: list[list[_Found]]) -> list[_Found]:
     """By reciprocal rank. A hit is described by its best match, so it is strong if any is."""
     if len(rankings) == 1:
         return rankings[0]
@@ -221,26 +228,29 @@ def _fuse(rankings: list[list[_Hit]]) -> list[_Hit]:
         best = min((match for _, match in places), key=find.order)
         score = sum(1 / (_FUSION_DAMPING + rank) for rank, _ in places)
         fused.append(
-            ((not best.strong, -score, find.order(best)), _Hit(index, best._replace(score=score)))
+            ((not best.strong, -score, find.order(best)), _Found(index, best._replace(score=score)))
         )
     return [hit for _, hit in sorted(fused, key=lambda pair: pair[0])]
 
 
-def _describe(record: Record, match: Match, evidence: Evidence, explain: bool) -> Json:
-    terms = match.evidence.terms if match.evidence else {}
-    hit = view.summary(record, evidence) | {
+def _describe(record: Record, match: Match, evidence: Evidence, explain: bool, project: str) -> Hit:
+    terms = match.likeness.terms if match.likeness else {}
+    hit: Hit = {
+        **view.summary(record, evidence),  # type: ignore[typeddict-item]  # A subset of its keys.
         "score": round(match.score, 4),
         "match": "strong" if match.strong else "weak",
         "passage": passage.best(record, terms),
     }
+    if project:
+        hit["project"] = project
     if match.replaces:
-        hit["supersedes"] = mask(store.id_of(evidence.workspace, match.replaces))
+        hit["supersedes"] = store.id_of(evidence.workspace, match.replaces)
     if explain:
         hit["explain"] = {
             "terms": {t: round(terms[t], 3) for t in sorted(terms, key=lambda t: -terms[t])},
-            "quoted": bool(match.evidence and match.evidence.quoted),
-            "margin": round(match.margin, 3) if match.evidence else None,
-            "bar": round(match.bar, 3) if match.evidence else None,
+            "quoted": bool(match.likeness and match.likeness.quoted),
+            "margin": round(match.margin, 3) if match.likeness else None,
+            "bar": round(match.bar, 3) if match.likeness else None,
             "similarity": match.similarity and round(match.similarity, 3),
         }
     return hit

@@ -1,18 +1,24 @@
 """Withdraw a record, or supersede it, without deleting it."""
 
+from __future__ import annotations
+
 from datetime import date
+from typing import TYPE_CHECKING
 
 from compound.base.errors import CompoundError
-from compound.base.masking import mask_all
-from compound.jobs.view import Json
+from compound.base.masking import masked
 from compound.project.workspace import Workspace
 from compound.records import edit, store, upgrade
 from compound.records.record import Record
 
+if TYPE_CHECKING:
+    from compound.results import RetireResult
 
+
+@masked
 def retire(
     workspace: Workspace, record_id: str, *, by: str | None = None, undo: bool = False
-) -> Json:
+) -> RetireResult:
     if by and undo:
         raise CompoundError("INVALID_INPUT", "Pass --by or --undo, not both.")
     warnings = list(workspace.warnings)
@@ -20,26 +26,25 @@ def retire(
     store.find(workspace, record_id, known)  # Fail before the lock leaves anything behind.
     with workspace.lock():
         record = store.find(workspace, record_id, known)
+        fields: dict[str, str | None] = {}
+        today, retired = str(date.today()), record.day("retired")
         if undo:
-            fields: Json = {"retired": None, "superseded_by": None}
-        else:
-            today = str(date.today())
-            fields = {} if (record.day("retired") or "9") <= today else {"retired": today}
-            if by:
-                fields["superseded_by"] = _successor(workspace, record, by, known, warnings)
+            fields = {"retired": None, "superseded_by": None}
+        elif retired is None or retired > today:
+            fields["retired"] = today
+        if by:
+            fields["superseded_by"] = _successor(workspace, record, by, known, warnings)
         if any(record.field(key) != (value or "") for key, value in fields.items()):
             record = edit.edited(upgrade.for_editing(record, warnings), fields)
             workspace.write(record.path, record.data)
-    return mask_all(
-        {
-            "id": record.id,
-            "path": str(workspace.root / record.path),
-            "digest": record.digest,
-            "retired": record.day("retired"),
-            "supersededBy": record.superseded_by,
-            "warnings": warnings,
-        }
-    )
+    return {
+        "id": record.id,
+        "path": str(workspace.root / record.path),
+        "digest": record.digest,
+        "retired": record.day("retired"),
+        "supersededBy": record.superseded_by,
+        "warnings": warnings,
+    }
 
 
 def _successor(

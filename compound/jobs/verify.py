@@ -1,5 +1,7 @@
 """Watch a command run for a record, write the receipt, and judge trials."""
 
+from __future__ import annotations
+
 import hashlib
 import json
 import time
@@ -7,12 +9,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from compound.base import disk
 from compound.base.errors import CompoundError
-from compound.base.masking import mask, mask_all
+from compound.base.masking import mask, masked
 from compound.base.text import without_colour
-from compound.jobs.view import Json
 from compound.project import config
 from compound.project.workspace import Workspace
 from compound.records import store
@@ -21,11 +23,15 @@ from compound.trials import receipts, running, snapshot
 from compound.trials.receipts import Receipt
 from compound.trials.snapshot import Snapshot
 
+if TYPE_CHECKING:
+    from compound.results import VerifyResult
+
 TIMEOUT_SECONDS = 600.0
 _TRIAL_SECONDS = 24 * 3600  # A trial left open for longer was abandoned.
 _SHOWN_OUTPUT = 4000
 
 
+@masked
 def verify(
     workspace: Workspace,
     record_id: str,
@@ -33,7 +39,7 @@ def verify(
     *,
     begin: bool = False,
     timeout: float = TIMEOUT_SECONDS,
-) -> Json:
+) -> VerifyResult:
     if not command or isinstance(command, str):
         message = "Give the command as its arguments, as in `compound verify ID -- pytest -q`."
         raise CompoundError("INVALID_INPUT", message)
@@ -61,17 +67,15 @@ def verify(
         judge = _begin if begin else _finish
         receipt, note = judge(workspace, receipt, is_check)
         path = receipts.write(workspace, receipt)
-    return mask_all(
-        {
-            "id": record.id,
-            "outcome": run.outcome,
-            "exitCode": run.exit_code,
-            "receipt": str(workspace.root / path),
-            "trial": receipt.trial,
-            "output": mask(without_colour(run.tail))[-_SHOWN_OUTPUT:],
-            "warnings": workspace.warnings + ([note] if note else []),
-        }
-    )
+    return {
+        "id": record.id,
+        "outcome": run.outcome,
+        "exitCode": run.exit_code,
+        "receipt": str(workspace.root / path),
+        "trial": receipt.trial,
+        "output": mask(without_colour(run.tail))[-_SHOWN_OUTPUT:],
+        "warnings": workspace.warnings + ([note] if note else []),
+    }
 
 
 def _outputs(workspace: Workspace, before: Snapshot, after: Snapshot) -> set[str]:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from compound.base.errors import CompoundError
 
@@ -175,8 +176,16 @@ def comings_and_goings(folder: Path, commits: int) -> list[list[tuple[str | None
     return steps
 
 
-def history(folder: Path, path: str) -> list[tuple[str, str, str, str, str]]:
-    """(commit, date, author, subject, path then) for a file across renames, newest first."""
+class Revision(NamedTuple):
+    commit: str
+    date: str
+    author: str
+    subject: str
+    path: str  # The file's name then.
+
+
+def history(folder: Path, path: str) -> list[Revision]:
+    """A file's commits across renames, newest first."""
     if not find_commit(folder, "HEAD"):
         return []
     layout = "--format=%x00%x00%H%x00%aI%x00%an%x00>%s"
@@ -187,7 +196,7 @@ def history(folder: Path, path: str) -> list[tuple[str, str, str, str, str]]:
         sha, date, author, subject, *change = (
             entry.strip(b"\0").decode(errors="replace").split("\0")
         )
-        revisions.append((sha, date, author, subject[1:], change[-1] if change else path))
+        revisions.append(Revision(sha, date, author, subject[1:], change[-1] if change else path))
         if change and change[0].strip().startswith("C"):
             break  # A copy begins a new file; earlier commits belong to the original.
     return revisions

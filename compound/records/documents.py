@@ -12,6 +12,7 @@ from compound.base.errors import CompoundError
 from compound.project import git
 from compound.project.workspace import Workspace
 from compound.records import markdown
+from compound.records.keys import Kind
 from compound.records.record import Record
 
 _SUFFIXES = (".md", ".markdown", ".mdx", ".txt")
@@ -21,7 +22,7 @@ class DocumentSection(Record):
     """One `##` section. Its id is `path#heading`, and its digest is the whole file's."""
 
     @property
-    def kind(self) -> str:
+    def kind(self) -> Kind:
         return "document"
 
 

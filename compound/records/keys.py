@@ -1,8 +1,10 @@
 """Every key of a record and of a draft. Drafts, `check`, the index and MCP all read this table."""
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
-KINDS = ("solution", "preference", "fact", "workflow", "state", "event")
+Kind = Literal["solution", "preference", "fact", "workflow", "state", "event", "document"]
+# Those that a record may declare.
+KINDS: tuple[Kind, ...] = tuple(kind for kind in get_args(Kind) if kind != "document")
 # Other tools have their own use for `files`, so their records are pinned under this key.
 FOREIGN_PINS = "compound_files"
 

@@ -10,7 +10,7 @@ from compound.base.errors import CompoundError
 from compound.records import citations, header, headings, markdown, schema1
 from compound.records.citations import Citation
 from compound.records.header import Problem
-from compound.records.keys import FOREIGN_PINS, KINDS
+from compound.records.keys import FOREIGN_PINS, KINDS, Kind
 from compound.records.values import as_day, as_flag, as_list, as_text
 
 SCHEMA = 2
@@ -85,13 +85,16 @@ class Record:
         return as_list(self.fields.get("aliases"), commas=True)
 
     @property
-    def kind(self) -> str:
-        kind = self.field("kind").lower()
-        return kind if kind in KINDS else "solution"
+    def kind(self) -> Kind:
+        return next((kind for kind in KINDS if kind == self.field("kind").lower()), "solution")
 
     @property
     def core(self) -> bool:
         return bool(as_flag(self.fields.get("core")))
+
+    @property
+    def unverified(self) -> bool:
+        return bool(as_flag(self.fields.get("unverified")))
 
     @property
     def created(self) -> str | None:

@@ -12,7 +12,7 @@ from compound.search.fields import Fields
 from compound.search.filters import CITING, EVERYTHING, Scope, current
 from compound.search.index import ENTRY_COLUMNS, Entry, Index
 from compound.search.query import Query, forms, parse
-from compound.search.ranking import Evidence, Scorer
+from compound.search.ranking import Likeness, Scorer
 from compound.search.vocabulary import is_everyday
 
 _SHORTLIST = 30  # Lessons that FTS5 hands on for exact scoring.
@@ -26,7 +26,7 @@ class Match(NamedTuple):
     entry: Entry
     score: float
     strong: bool
-    evidence: Evidence | None = None  # For a match by words; so are the next two.
+    likeness: Likeness | None = None  # For a match by words; so are the next two.
     margin: float = 0.0  # See `ranking.margin`.
     bar: float = 0.0  # The margin that makes a match strong.
     similarity: float | None = None
@@ -114,17 +114,17 @@ def _search(
     by_words = sorted(scored, key=lambda entry: -scored[entry].score)
     matches: dict[int, Match] = {}
     for entry in by_words:
-        evidence, shown, similarity = scored[entry], shortlist[entry], similarities.get(entry)
-        is_related = evidence.related or (similarity or 0) >= ranking.RELATED_MEANING
+        likeness, shown, similarity = scored[entry], shortlist[entry], similarities.get(entry)
+        is_related = likeness.related or (similarity or 0) >= ranking.RELATED_MEANING
         if shown.row in matches or not is_related:
             continue
         rival = next((scored[e].score for e in by_words if shortlist[e].twin != shown.twin), 0.0)
         matches[shown.row] = Match(
             shown,
-            ranking.with_meaning(evidence.score, similarity or 0, query),
-            scorer.is_strong(evidence, rival),
-            evidence,
-            ranking.margin(evidence, rival),
+            ranking.with_meaning(likeness.score, similarity or 0, query),
+            scorer.is_strong(likeness, rival),
+            likeness,
+            ranking.margin(likeness, rival),
             scorer.bar,
             similarity,
             None if shown == entry else entry.path,

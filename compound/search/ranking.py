@@ -41,7 +41,7 @@ MEANING_WEIGHT, LOG_MEANING_WEIGHT = 1.5, 0.5
 RELATED_MEANING = 0.35
 
 
-class Evidence(NamedTuple):
+class Likeness(NamedTuple):
     score: float
     terms: dict[str, float]  # What each matched term adds to the score.
     focus: float  # The share of the query that is in the head or the opening.
@@ -76,7 +76,7 @@ class Scorer:
             self._weights[term] = self._query.weights[term] * rarity**RARITY_POWER
         return self._weights[term]
 
-    def score(self, fields: Fields) -> Evidence:
+    def score(self, fields: Fields) -> Likeness:
         texts = [
             (text, weight / (1 - slope + slope * max(text.count(" ") / usual, SHORTEST_FIELD)))
             for text, (_, weight, usual, slope) in zip(fields, FIELDS, strict=False)
@@ -97,7 +97,7 @@ class Scorer:
         quote = quotes.best(fields.quotable, self._query)
         score = sum(found.values()) + quote.share**2
         related = quote.whole or self._is_related(score, found, fields.head)
-        return Evidence(score, found, self._share(prominent), quote.whole, related, quote.near_miss)
+        return Likeness(score, found, self._share(prominent), quote.whole, related, quote.near_miss)
 
     def _is_related(self, score: float, found: dict[str, float], head: str) -> bool:
         specific = list(filter(_is_specific, found))
@@ -109,15 +109,15 @@ class Scorer:
     def _share(self, matched: Container[str]) -> float:
         return sum(self.weight(term) for term in self._units if term in matched) / self._mass
 
-    def is_strong(self, evidence: Evidence, rival: float) -> bool:
+    def is_strong(self, likeness: Likeness, rival: float) -> bool:
         """`rival` is the best score of any other lesson."""
-        clear = margin(evidence, rival) >= self.bar and not evidence.near_miss
-        return evidence.quoted or (clear and any(map(_is_specific, evidence.terms)))
+        clear = margin(likeness, rival) >= self.bar and not likeness.near_miss
+        return likeness.quoted or (clear and any(map(_is_specific, likeness.terms)))
 
 
-def margin(evidence: Evidence, rival: float) -> float:
+def margin(likeness: Likeness, rival: float) -> float:
     """How far a match stands out: by its score, its focus, and the distance to the next lesson."""
-    return evidence.score + FOCUS_WEIGHT * evidence.focus - RIVAL_DISCOUNT * max(rival, LEAST_RIVAL)
+    return likeness.score + FOCUS_WEIGHT * likeness.focus - RIVAL_DISCOUNT * max(rival, LEAST_RIVAL)
 
 
 def with_meaning(score: float, similarity: float, query: Query) -> float:

@@ -110,14 +110,14 @@ def _unicode_terms(chunk: str) -> list[str]:
     found: list[str] = []
     for position, run in enumerate(re.split(f"([{_UNSPACED}]+)", folded)):
         if position % 2:
-            simple = _simplified(run)
+            simple = simplified(run)
             found += map(str.__add__, simple, simple[1:] or [""])
         else:
             found += _chunk_terms(run) if max(run, default="") < "\u3041" else _words(run)
     return found
 
 
-def _simplified(run: str) -> str:
+def simplified(run: str) -> str:
     # GB 2312 is all but free of Traditional characters, so most text skips OpenCC.
     is_simple = b"?" not in run.encode("gb2312", "replace") and _ALSO_TRADITIONAL.isdisjoint(run)
     return run if is_simple else _converter()(run)

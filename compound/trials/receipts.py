@@ -5,7 +5,7 @@ import json
 import os
 import re
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
@@ -15,6 +15,8 @@ from compound.records import markdown, store
 from compound.records.record import Record
 
 _VERSION = 1
+Outcome = Literal["passed", "failed", "timeout", "not-started"]
+Trial = Literal["begun", "success", "regression"]
 
 
 class Receipt(NamedTuple):
@@ -23,14 +25,26 @@ class Receipt(NamedTuple):
     id: str
     at: str
     command: list[str]
-    outcome: str  # passed, failed, timeout or not-started
+    outcome: Outcome
     exitCode: int | None
     outputSha256: str
     code: str  # The state of the workspace's code.
     watchedCode: str  # See `watched_state`.
     record: str  # The state of the record's text.
-    trial: str | None  # begun, success or regression
+    trial: Trial | None
     failingCode: str | None  # For a trial's result: the code on which the trial began.
+
+
+class Observation(NamedTuple):
+    """The last run that passed or failed, and what has changed since."""
+
+    run: Receipt
+    code_changed: bool
+    record_changed: bool
+
+    @property
+    def passed(self) -> bool:
+        return self.run.outcome == "passed"
 
 
 def folder(workspace: Workspace, record_id: str) -> str:
@@ -91,18 +105,12 @@ def watched_state(workspace: Workspace, record: Record) -> str:
     return hashlib.sha256(" ".join(hashes).encode()).hexdigest()
 
 
-def observed(workspace: Workspace, record: Record) -> dict[str, Any] | None:
-    """The last run that passed or failed, and what has changed since."""
+def observed(workspace: Workspace, record: Record) -> Observation | None:
     runs = read(workspace, record.id, [], last=20)
     # A trial begins by failing on purpose, which says nothing against the lesson.
     runs = [run for run in runs if run.outcome in ("passed", "failed") and run.trial != "begun"]
     if not runs:
         return None
     run = runs[-1]
-    return {
-        "outcome": run.outcome,
-        "command": run.command,
-        "at": run.at,
-        "codeChanged": run.watchedCode != watched_state(workspace, record),
-        "recordChanged": run.record != record_state(record),
-    }
+    code_changed = run.watchedCode != watched_state(workspace, record)
+    return Observation(run, code_changed, run.record != record_state(record))

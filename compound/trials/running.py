@@ -12,12 +12,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from compound.trials.receipts import Outcome
+
 _TAIL_BYTES = 16_000
 _DRAIN_SECONDS = 2  # A process that got away may hold the pipe open for ever.
 
 
-class Run(NamedTuple):
-    outcome: str  # passed, failed, timeout or not-started
+class Finished(NamedTuple):
+    outcome: Outcome
     exit_code: int | None
     output_sha256: str
     tail: str
@@ -34,7 +36,7 @@ class _Output:
                 self.tail = (self.tail + chunk)[-_TAIL_BYTES:]
 
 
-def run(command: Sequence[str], folder: Path, timeout: float) -> Run:
+def run(command: Sequence[str], folder: Path, timeout: float) -> Finished:
     output = _Output()
     program = command[0]
     if sys.platform == "win32":  # It finds neither npm.cmd, nor a path relative to `cwd`.
@@ -50,7 +52,7 @@ def run(command: Sequence[str], folder: Path, timeout: float) -> Run:
             start_new_session=True,
         )
     except (OSError, ValueError) as error:
-        return Run("not-started", None, output.digest.hexdigest(), str(error))
+        return Finished("not-started", None, output.digest.hexdigest(), str(error))
     reader = threading.Thread(target=output.drain, args=(process.stdout,), daemon=True)
     reader.start()
     exit_code = None
@@ -61,8 +63,12 @@ def run(command: Sequence[str], folder: Path, timeout: float) -> Run:
         if exit_code is None:
             _kill_tree(process)
     reader.join(_DRAIN_SECONDS)
-    outcome = "timeout" if exit_code is None else "failed" if exit_code else "passed"
-    return Run(outcome, exit_code, output.digest.hexdigest(), output.tail.decode(errors="replace"))
+    outcome: Outcome = "timeout"
+    if exit_code is not None:
+        outcome = "failed" if exit_code else "passed"
+    return Finished(
+        outcome, exit_code, output.digest.hexdigest(), output.tail.decode(errors="replace")
+    )
 
 
 def _kill_tree(process: "subprocess.Popen[bytes]") -> None:

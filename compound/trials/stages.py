@@ -1,18 +1,21 @@
 """What a lesson's trials have earned it."""
 
 import time
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from compound.evidence.freshness import Evidence
 from compound.records.record import Record
 from compound.trials import receipts
 
+Stage = Literal["candidate", "staged", "active"]
+HeldBack = Literal["stale", "retired"]
+
 
 class Standing(NamedTuple):
-    stage: str  # candidate, staged or active
+    stage: Stage
     successes: int  # Since the last regression.
     regressions: int
-    held_back: str | None  # `stale` or `retired`, if only that keeps it from being active.
+    held_back: HeldBack | None  # If only that keeps it from being active.
 
 
 def of(evidence: Evidence, record: Record, warnings: list[str]) -> Standing:
@@ -28,7 +31,8 @@ def of(evidence: Evidence, record: Record, warnings: list[str]) -> Standing:
             successes += 1
         tried.add(receipt.failingCode)
     needed = evidence.workspace.settings.promote
-    stage, held_back = "candidate", None
+    stage: Stage = "candidate"
+    held_back: HeldBack | None = None
     if successes >= max(needed.active_at, 1):
         if not record.in_force(time.strftime("%Y-%m-%d")):
             held_back = "retired"

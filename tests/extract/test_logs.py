@@ -76,7 +76,10 @@ def test_an_unknown_version(project, version):
 
 def test_what_is_not_a_log(project):
     assert project.error("extract", "absent.jsonl")["error"] == "ENOENT"
-    assert "holds no log of DSH" in project.error("extract", project.write("a.jsonl", "{}\n"))["message"]
+    assert (
+        "holds no log of DSH"
+        in project.error("extract", project.write("a.jsonl", "{}\n"))["message"]
+    )
     wide = project.write("wide.jsonl", TRANSCRIPT.read_text("utf-8").encode("utf-16"))
     assert "UTF-8" in project.error("extract", wide)["message"]
     assert project.error("extract", "--all", "--latest")["error"] == "INVALID_INPUT"

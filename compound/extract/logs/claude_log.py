@@ -8,7 +8,7 @@ from typing import Any
 
 from compound.evidence.patches import Hunk
 from compound.extract.logs import events
-from compound.extract.logs.events import Event, Header, Prompt, Read, Reply
+from compound.extract.logs.events import Header, LogEvent, Prompt, Read, Reply
 from compound.shell.commands import join
 from compound.shell.outcomes import Run
 
@@ -42,7 +42,7 @@ def header(entry: dict[str, Any]) -> Header | None:
     return None
 
 
-def read(entries: Iterable[dict[str, Any]], about: Header) -> Iterator[Event]:
+def read(entries: Iterable[dict[str, Any]], about: Header) -> Iterator[LogEvent]:
     calls = events.Calls()
     for entry in entries:
         match entry:
@@ -82,7 +82,7 @@ def _blocks(content: object, kind: str) -> list[dict[str, Any]]:
 
 def _result(
     result: dict[str, Any], entry: dict[str, Any], calls: events.Calls, about: Header
-) -> Iterator[Event]:
+) -> Iterator[LogEvent]:
     tool, arguments = calls.end(result.get("tool_use_id"))
     text = _CONTEXT.sub("", events.text_of(result.get("content")))
     details = entry["toolUseResult"] if isinstance(entry.get("toolUseResult"), dict) else {}

@@ -9,7 +9,7 @@ from typing import Any
 
 from compound.base.text import timestamp
 from compound.extract.logs import events
-from compound.extract.logs.events import Edit, Event, Header, Prompt, Read, Reply
+from compound.extract.logs.events import Edit, Header, LogEvent, Prompt, Read, Reply
 from compound.shell import exit_marks
 from compound.shell.commands import join
 from compound.shell.outcomes import Run
@@ -36,7 +36,7 @@ def header(entry: dict[str, Any]) -> Header | None:
     return Header(HOST, own, "", folder, entry["version"])
 
 
-def read(entries: Iterable[dict[str, Any]], about: Header) -> Iterator[Event]:
+def read(entries: Iterable[dict[str, Any]], about: Header) -> Iterator[LogEvent]:
     calls, shell, folder, born = events.Calls(), _Shell(), about.folder, 0
     for entry in entries:
         time = entry.get("time")

@@ -24,6 +24,9 @@ class Header(NamedTuple):
     folder: str  # Where it began.
     version: object = None
 
+    def is_same_conversation(self, other: "Header") -> bool:
+        return (self.host, self.conversation) == (other.host, other.conversation)
+
 
 class Prompt(NamedTuple):
     text: str
@@ -43,14 +46,14 @@ class Read(NamedTuple):
     path: str
 
 
-Event = Prompt | Reply | Run | Edit | Read
+LogEvent = Prompt | Reply | Run | Edit | Read
 
 
 class LogFormat(NamedTuple):
     title: str
     stored: Callable[[], Iterable[Path]]  # Where the host keeps such logs.
     header: Callable[[Entry], Header | None]  # What one of a log's first entries says of the log.
-    read: Callable[[Iterable[Entry], Header], Iterator[Event]]
+    read: Callable[[Iterable[Entry], Header], Iterator[LogEvent]]
     versions: tuple[int, ...] = ()  # Those that can be read, if the format has any.
 
 
@@ -101,7 +104,7 @@ def text_of(content: object) -> str:
     return content if isinstance(content, str) else ""
 
 
-def without_cards(event: Event) -> Event:
+def without_cards(event: LogEvent) -> LogEvent:
     if isinstance(event, Run):
         return event._replace(output=text.without_cards(event.output))
     if isinstance(event, Prompt | Reply):

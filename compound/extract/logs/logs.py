@@ -14,7 +14,7 @@ import zstandard
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
 from compound.extract.logs import claude_log, dsh_log, events
-from compound.extract.logs.events import Event, Header
+from compound.extract.logs.events import Header, LogEvent
 from compound.project.workspace import Workspace
 
 FORMATS = (dsh_log.FORMAT, claude_log.FORMAT)
@@ -40,7 +40,7 @@ class Log(NamedTuple):
                 "If the log is newer, upgrade compound.",
             )
 
-    def events(self, warnings: list[str], advance: Callable[[int], None]) -> Iterator[Event]:
+    def events(self, warnings: list[str], advance: Callable[[int], None]) -> Iterator[LogEvent]:
         """`advance` is told how many of the file's bytes have been read."""
         entries = _entries(self.path, warnings, advance)
         return map(events.without_cards, self.format.read(entries, self.header))

@@ -1,18 +1,23 @@
 """Install compound into an agent, or take it out again."""
 
+from __future__ import annotations
+
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Literal
+from typing import TYPE_CHECKING
 
 from compound.base.errors import CompoundError
-from compound.base.masking import mask_all
+from compound.base.masking import masked
 from compound.hosts import program
 from compound.hosts.setup.plan import Plan
 from compound.hosts.table import HOSTS
-from compound.jobs.view import Json
 from compound.project.workspace import Workspace
 
+if TYPE_CHECKING:
+    from compound.results import SetupResult
 
+
+@masked
 def setup(
     workspace: Workspace | None,
     host: str,
@@ -20,10 +25,9 @@ def setup(
     profile: str | None = None,
     remove: bool = False,
     dry_run: bool = False,
-) -> Json:
+) -> SetupResult:
     """Without a workspace, it is for every project of this user."""
     planned = plan(workspace, host, profile=profile, remove=remove)
-    result = {"host": host, "scope": "project" if workspace else "user", "dryRun": dry_run}
     changes = planned.changes()
     if not dry_run:
         planned.apply()
@@ -32,8 +36,14 @@ def setup(
         warnings.append(f"`compound` is not on the PATH. {program.path_advice()}")
     if not remove and HOSTS[host].gets_mcp and (lack := program.mcp_lack()):
         warnings.append(f"{lack} {program.MCP_ADVICE}")
-    steps = planned.next_steps if changes and not remove else []
-    return result | {"changes": changes, "nextSteps": steps, "warnings": mask_all(warnings)}
+    return {
+        "host": host,
+        "scope": "project" if workspace else "user",
+        "dryRun": dry_run,
+        "changes": changes,
+        "nextSteps": planned.next_steps if changes and not remove else [],
+        "warnings": warnings,
+    }
 
 
 def is_home(workspace: Workspace) -> bool:

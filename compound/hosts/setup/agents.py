@@ -15,9 +15,8 @@ import tomlkit
 
 from compound.hosts import program
 from compound.hosts.setup import copies, json_text
-from compound.hosts.setup.plan import Plan, unreadable
+from compound.hosts.setup.plan import Plan, Table, unreadable
 from compound.hosts.table import HOSTS
-from compound.jobs.view import Json
 
 _TIMEOUT_SECONDS = 5
 # Wherever compound was installed at the time.
@@ -106,7 +105,7 @@ def _warn_of_switch(plan: Plan, path: Path, setting: str) -> None:
         plan.warnings.append(f"`{setting}` in {path} turns hooks off. Delete it to get cards.")
 
 
-def _our_handlers(groups: list[Any]) -> Iterator[tuple[Json, Json]]:
+def _our_handlers(groups: list[Any]) -> Iterator[tuple[Table, Table]]:
     for group in groups:
         handlers = group.get("hooks") if isinstance(group, dict) else None
         for handler in handlers if isinstance(handlers, list) else ():
@@ -114,7 +113,7 @@ def _our_handlers(groups: list[Any]) -> Iterator[tuple[Json, Json]]:
                 yield group, handler
 
 
-def _as_written(handler: Json, wanted: Json) -> bool:
+def _as_written(handler: Table, wanted: Table) -> bool:
     """Whether it differs from `wanted` only by the folder that compound is in."""
     with suppress(ValueError):
         match shlex.split(str(handler["command"])):
@@ -123,7 +122,7 @@ def _as_written(handler: Json, wanted: Json) -> bool:
     return False
 
 
-def _set_server(plan: Plan, path: Path, document: Json, key: str) -> None:
+def _set_server(plan: Plan, path: Path, document: Table, key: str) -> None:
     wanted = {"command": _program(plan), "args": ["mcp"]}
     with _member(plan, path, document, key, {}) as servers:
         plan.found |= "compound" in servers
@@ -140,7 +139,7 @@ def _set_server(plan: Plan, path: Path, document: Json, key: str) -> None:
 
 
 @contextmanager
-def _member(plan: Plan, path: Path, parent: Json, key: str, empty: Any) -> Iterator[Any]:
+def _member(plan: Plan, path: Path, parent: Table, key: str, empty: Any) -> Iterator[Any]:
     """The table or list under `key`: added if the caller fills it, dropped if it empties it."""
     value = parent.get(key, empty)
     if type(value) is not type(empty):
@@ -156,7 +155,7 @@ def _member(plan: Plan, path: Path, parent: Json, key: str, empty: Any) -> Itera
 
 
 @contextmanager
-def _editing_json(plan: Plan, path: Path) -> Iterator[Json]:
+def _editing_json(plan: Plan, path: Path) -> Iterator[Table]:
     text = plan.read_text(path)
     text = text if text.strip() else "{}\n"
     try:
@@ -198,10 +197,10 @@ def _plan_toml_server(plan: Plan, path: Path) -> None:
     raise unreadable(path, "`mcp_servers` is laid out in a way that cannot be edited")
 
 
-def _toml_edits(text: str, old: Json | None, new: Json | None) -> Iterator[str]:
+def _toml_edits(text: str, old: Table | None, new: Table | None) -> Iterator[str]:
     """First as plain text, which a removal undoes to the byte; then for any other layout."""
 
-    def table(server: Json | None) -> str:
+    def table(server: Table | None) -> str:
         return "\n" + tomlkit.dumps({"mcp_servers": {"compound": server}}) if server else ""
 
     if old:

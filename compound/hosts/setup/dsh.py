@@ -11,8 +11,7 @@ from pathlib import Path
 from compound.base.errors import CompoundError
 from compound.hosts import program
 from compound.hosts.setup import copies, dsh_patch
-from compound.hosts.setup.plan import Plan
-from compound.jobs.view import Json
+from compound.hosts.setup.plan import Plan, Table
 
 BUNDLE = "dsh-compound"
 _EVERY_PROJECT = "every project"
@@ -75,7 +74,7 @@ def _plan_plugin(plan: Plan, profile: str | None) -> list[str]:
         for user in copies.users(plan, folder)
         if user != _user(plan) and (user == _EVERY_PROJECT or os.path.isdir(user))
     ]
-    row: Json = {"id": "compound", "name": f"./{BUNDLE}/plugin.mjs"}
+    row: Table = {"id": "compound", "name": f"./{BUNDLE}/plugin.mjs"}
     if command := program.installed():
         row["config"] = {"program": str(command)}
     if not plan.removing:

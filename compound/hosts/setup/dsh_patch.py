@@ -8,13 +8,12 @@ from typing import Any
 
 import yaml
 
-from compound.hosts.setup.plan import Plan, unreadable
-from compound.jobs.view import Json
+from compound.hosts.setup.plan import Plan, Table, unreadable
 
 _HEADER = "# Patches for DSH. `compound setup dsh` made this file.\n"
 
 
-def plan_row(plan: Plan, path: Path, row: Json) -> bool:
+def plan_row(plan: Plan, path: Path, row: Table) -> bool:
     """Add, renew or remove the row. False if a person has edited it, and so it stays."""
     text = before = plan.read_text(path)
     items = _patches(path, text).value if text.strip() else []
@@ -65,7 +64,7 @@ def _has_our_id(row: Any) -> bool:
     return isinstance(row, dict) and row.get("id") == "compound"
 
 
-def _as_written(rows: list[Any], wanted: Json) -> bool:
+def _as_written(rows: list[Any], wanted: Table) -> bool:
     """Whether it differs from `wanted` only by where compound is."""
     if len(rows) != 1:
         return False
@@ -74,7 +73,7 @@ def _as_written(rows: list[Any], wanted: Json) -> bool:
     return bool(alike and isinstance(config, dict) and config.keys() <= {"program"})
 
 
-def _with(text: str, root: yaml.SequenceNode, patch: Json) -> str:
+def _with(text: str, root: yaml.SequenceNode, patch: Table) -> str:
     start, end = root.start_mark.index, root.end_mark.index
     if root.flow_style and root.value:
         first = root.value[0].start_mark.index

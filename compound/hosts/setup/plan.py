@@ -4,10 +4,13 @@ import codecs
 import contextlib
 import os
 from pathlib import Path
+from typing import Any
 
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
 from compound.project.workspace import Workspace
+
+Table = dict[str, Any]  # Of a host's settings.
 
 
 class Plan:

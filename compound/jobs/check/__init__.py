@@ -1,28 +1,36 @@
 """Check the records, all of them or those that a branch bears on."""
 
+from __future__ import annotations
+
 import os
 import posixpath
 import time
-from collections import Counter
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from compound.base.errors import CompoundError
-from compound.base.masking import mask_all
+from compound.base.masking import masked
 from compound.evidence.freshness import Evidence
 from compound.jobs.check import cited, content
 from compound.jobs.check.cited import Branch, Citing
-from compound.jobs.check.finding import SEVERITY, Finding
-from compound.jobs.view import Json
+from compound.jobs.check.finding import Finding
 from compound.project import config, git
 from compound.project.workspace import Workspace
 from compound.records import store
 from compound.search import duplicates
 from compound.trials import skills
 
+if TYPE_CHECKING:
+    from compound import results
+    from compound.results import CheckResult
+
 _ORDER = ("error", "warning", "note")
 
 
-def check(workspace: Workspace, *, base: str | None = None, fail_on_stale: bool = False) -> Json:
+@masked
+def check(
+    workspace: Workspace, *, base: str | None = None, fail_on_stale: bool = False
+) -> CheckResult:
     branch = _branch(workspace, base) if base is not None else None
 
     def is_in_scope(path: str) -> bool:
@@ -111,20 +119,27 @@ def _unknown_ids(
 
 def _result(
     findings: list[Finding], checked: int, fail_on_stale: bool, warnings: list[str]
-) -> Json:
-    ordered = sorted(set(findings), key=lambda f: (_ORDER.index(SEVERITY[f.code]), f[1:4]))
-    rows = [
-        {"code": code, "severity": SEVERITY[code], "path": path, "line": line, "message": message}
-        | ({"id": record_id} if record_id else {})
-        for code, path, line, message, record_id in ordered
-    ]
-    counts = Counter(SEVERITY[finding.code] for finding in ordered)
-    stale = fail_on_stale and any(finding.code == "STALE" for finding in ordered)
-    return mask_all(
-        {
-            "findings": rows,
-            "passed": not (counts["error"] or stale),
-            "checked": checked,
-            "warnings": warnings,
-        }
+) -> CheckResult:
+    ordered = sorted(
+        set(findings), key=lambda f: (_ORDER.index(f.severity), f.path, f.line, f.message)
     )
+    fails = any(f.severity == "error" or (fail_on_stale and f.code == "STALE") for f in ordered)
+    return {
+        "findings": list(map(_row, ordered)),
+        "passed": not fails,
+        "checked": checked,
+        "warnings": warnings,
+    }
+
+
+def _row(finding: Finding) -> results.Finding:
+    row: results.Finding = {
+        "code": finding.code,
+        "severity": finding.severity,
+        "path": finding.path,
+        "line": finding.line,
+        "message": finding.message,
+    }
+    if finding.id:
+        row["id"] = finding.id
+    return row

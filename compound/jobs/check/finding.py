@@ -1,9 +1,14 @@
 """What `check` reports."""
 
-from typing import NamedTuple
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from compound.results import Severity
 
 # Each code's severity. Errors fail the check.
-SEVERITY = {
+SEVERITY: dict[str, Severity] = {
     "CONFLICT_MARKERS": "error",
     "BAD_FRONT_MATTER": "error",
     "LOST_TEXT": "error",
@@ -29,3 +34,7 @@ class Finding(NamedTuple):
     line: int
     message: str
     id: str | None = None
+
+    @property
+    def severity(self) -> Severity:
+        return SEVERITY[self.code]

@@ -1,0 +1,71 @@
+"""The kinds of candidate. A class's fields are the keys of its stored JSON."""
+
+from dataclasses import asdict, dataclass, field, fields
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from compound.results import Attempt, ExportedRecord
+
+
+@dataclass(kw_only=True)
+class Candidate:
+    id: str
+    draft: dict[str, Any]  # As `capture` takes it. A field that the log does not show is "".
+    count: int = 1
+    modelDrafted: list[str] = field(default_factory=list)
+
+    @property
+    def missing(self) -> list[str]:
+        return ["rootCause"] if self.draft.get("rootCause") == "" else []
+
+    def stored(self) -> dict[str, Any]:
+        values = asdict(self)
+        if not self.modelDrafted:
+            del values["modelDrafted"]
+        return values
+
+
+@dataclass(kw_only=True)
+class Advice(Candidate):
+    """Drawn from one conversation. By itself, a user's correction."""
+
+    fix: str = ""  # A hash of its resolution, by which an approved one is known again.
+
+
+@dataclass(kw_only=True)
+class Solution(Advice):
+    attempts: "list[Attempt]" = field(default_factory=list)
+    edits: dict[str, list[list[str]]] = field(default_factory=dict)  # Each file's (old, new).
+
+
+@dataclass(kw_only=True)
+class Workflow(Candidate):
+    steps: list[str]  # A hash for each command.
+
+
+@dataclass(kw_only=True)
+class Experience(Candidate):
+    """A line of dsh-experience's JSONL."""
+
+    unverified: bool = True
+
+
+@dataclass(kw_only=True)
+class ExportedFile(Candidate):
+    """A record to restore byte for byte. Its draft only describes it."""
+
+    file: "ExportedRecord"
+
+
+# Each kind by a key that only it stores.
+_KINDS: dict[str, type[Candidate]] = {
+    "file": ExportedFile,
+    "unverified": Experience,
+    "steps": Workflow,
+    "edits": Solution,
+}
+
+
+def load(stored: dict[str, Any]) -> Candidate:
+    kind = next((kind for key, kind in _KINDS.items() if key in stored), Advice)
+    return kind(**{one.name: stored[one.name] for one in fields(kind) if one.name in stored})
