@@ -41,11 +41,12 @@ def on_lines(source: Source, lines: Lines, before: Source | None) -> Anchor | No
         inside = [i for i, s in found if s.first <= lines[1] and s.last >= lines[0] and s.key]
         if inside:
             spans[mode] = range(inside[0], inside[-1] + 1)
-    for mode, span in spans.items() if before else ():
-        hunks = _hunks(before, source, mode) if before else []
-        touched = any(new.start < span.stop and new.stop > span.start for _, new in hunks)
-        if touched and (anchor := _anchor(source, mode, span, before)):
-            return anchor
+    if before:
+        for mode, span in spans.items():
+            hunks = _hunks(before, source, mode)
+            touched = any(new.start < span.stop and new.stop > span.start for _, new in hunks)
+            if touched and (anchor := _anchor(source, mode, span, before)):
+                return anchor
     return next((_anchor(source, mode, span, None) for mode, span in spans.items()), None)
 
 
@@ -73,7 +74,8 @@ def _anchor(
     lines = found[span.start].first, found[span.stop - 1].last
     match = ambiguous = None
     # A deleted line is back only if it is back in its place, so it always takes a neighbour.
-    for start, stop, tight in _widenings(span, len(found), removed and len(span) < len(found)):
+    fewest = 1 if removed and len(span) < len(found) else 0
+    for start, stop, tight in _widenings(span, len(found), fewest):
         run = found[start:stop]
         # A twin close behind could stand in for a changed statement.
         twins = {(s.key, s.depth) for s in found[stop : stop + GAP] if any(map(str.isalnum, s.key))}

@@ -95,10 +95,12 @@ class Source:
         shown = mask("\n".join(self.lines[lines[0] - 1 : lines[1]][: most + 4])).split("\n")
         kept = [re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line.expandtabs(4)).rstrip() for line in shown]
         kept = textwrap.dedent("\n".join(kept[:most])).strip("\n").split("\n")
-        cut = [line[:_EXCERPT_WIDTH] + "…" * (len(line) > _EXCERPT_WIDTH) for line in kept]
-        return "\n".join(cut + ["…"] * (lines[1] - lines[0] >= most))
+        cut = [f"{line[:_EXCERPT_WIDTH]}…" if len(line) > _EXCERPT_WIDTH else line for line in kept]
+        if lines[1] - lines[0] >= most:
+            cut.append("…")
+        return "\n".join(cut)
 
-    def whereabouts(self, anchor: Anchor) -> Lines:
+    def likely_place(self, anchor: Anchor) -> Lines:
         """Where to look for a broken anchor: at lines like it, or else where it was."""
         first, last = self.resembling(anchor) or pinned_lines(anchor)
         return min(first, len(self.lines)), min(last, len(self.lines))
@@ -118,7 +120,9 @@ class Source:
         for rank, number in enumerate(by_distance[:_CANDIDATES]):
             matcher.set_seq1(self.lines[number].strip()[:_EXCERPT_WIDTH])
             penalty = 0.2 * rank / (rank + 20)
-            if matcher.quick_ratio() - penalty > best_score < (score := matcher.ratio() - penalty):
+            if matcher.quick_ratio() - penalty <= best_score:
+                continue
+            if (score := matcher.ratio() - penalty) > best_score:
                 best, best_score = max(number + 1 - offset, 1), score
         return (best, min(best + last - first, len(self.lines))) if best else None
 

@@ -59,7 +59,8 @@ def tokens(source: str, language: str) -> list[Token]:
             continue
         if dropped:  # The first token inside takes its place, as it may start a statement.
             token, dropped = dropped._replace(text=token.text, last=token.last), None
-        if token.enclosed and kept and kept[-1].text[0] == token.text[0] == '"':
+        follows_string = bool(kept) and kept[-1].text.startswith('"')
+        if token.enclosed and follows_string and token.text.startswith('"'):
             token = _joined(kept.pop(), token)
         elif language == "script" and token.text == ":" and kept:
             unquoted = kept[-1].text.removeprefix('"')

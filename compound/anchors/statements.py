@@ -120,7 +120,8 @@ class _Splitter:
             self._nesting += 1
         elif self._python and token.text == ":" and self._pending[0].text in _BLOCK_WORDS:
             self._end()
-            self._indent += not token.enclosed  # For a body on the same line.
+            if not token.enclosed:
+                self._indent += 1  # For a body on the same line.
         return index
 
     def _is_short_group(self, opening: int, closing: int) -> bool:

@@ -42,6 +42,10 @@ def decode(data: bytes, name: str, code: str = "INVALID_INPUT") -> str:
         raise not_utf8(name, data.count(b"\n", 0, error.start) + 1, code) from None
 
 
+def is_all_crlf(data: bytes) -> bool:
+    return b"\n" in data and data.count(b"\r\n") == data.count(b"\n")
+
+
 def not_utf8(name: str, line: int, code: str) -> CompoundError:
     return CompoundError(
         code,
@@ -91,9 +95,10 @@ def _replace(source: Path, target: Path) -> None:
     # Windows refuses the rename while a reader or a virus scanner has the target open.
     import time
 
-    for pause in (0.02, 0.1, 0.5, 1.0) if os.name == "nt" else ():
-        try:
-            return os.replace(source, target)
-        except PermissionError:
-            time.sleep(pause)
+    if os.name == "nt":
+        for pause in (0.02, 0.1, 0.5, 1.0):
+            try:
+                return os.replace(source, target)
+            except PermissionError:
+                time.sleep(pause)
     return os.replace(source, target)

@@ -62,8 +62,10 @@ def _refuse_deep_nesting(text: str) -> None:
         return
     depth = 0
     for count, event in enumerate(yaml.parse(text, _LOADER)):
-        depth += isinstance(event, yaml.CollectionStartEvent)
-        depth -= isinstance(event, yaml.CollectionEndEvent)
+        if isinstance(event, yaml.CollectionStartEvent):
+            depth += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            depth -= 1
         _refuse_excess(event.start_mark.line + 1 if event.start_mark else 1, depth, count // 2)
 
 
@@ -84,7 +86,7 @@ class _Builder:
     def value(self, node: yaml.Node, depth: int) -> Any:
         # Long text counts for more, so that aliases cannot multiply it.
         self._values += 1 + (len(node.value) // 100 if isinstance(node, yaml.ScalarNode) else 0)
-        nesting = depth + isinstance(node, yaml.CollectionNode)
+        nesting = depth + 1 if isinstance(node, yaml.CollectionNode) else depth
         _refuse_excess(node.start_mark.line + 1, nesting, self._values)
         if isinstance(node, yaml.SequenceNode):
             return [self.value(item, depth + 1) for item in node.value]

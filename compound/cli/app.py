@@ -39,7 +39,7 @@ def _dispatch(arguments: list[str]) -> int:
             from compound.cli import commands
 
             return commands.dispatch(arguments)
-    from compound.cli import answering
+    from compound.cli import recall_run
 
-    answering.answer([query], workspace)
+    recall_run.answer([query], workspace)
     return 0

@@ -1,6 +1,6 @@
 """`compound capture`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -8,11 +8,7 @@ from compound.base.errors import CompoundError
 from compound.cli import drafts, options, output
 from compound.jobs import capture as job
 from compound.project.workspace import Workspace
-
-if TYPE_CHECKING:
-    from rich.console import Console
-
-    from compound.results import ApproveResult, CaptureResult
+from compound.results import ApproveResult, CaptureResult
 
 
 def capture(
@@ -56,7 +52,7 @@ def capture(
     output.emit(result, output_format, draw)
 
 
-def draw(console: "Console", result: "CaptureResult | ApproveResult") -> None:
+def draw(console: "output.Console", result: CaptureResult | ApproveResult) -> None:
     if "content" in result:
         console.out(result["content"])
     console.print("Would save" if "content" in result else "Saved", style="bold green", end=" ")

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
@@ -11,11 +11,7 @@ from compound.cli import options, output
 from compound.jobs import check as job
 from compound.project import git
 from compound.project.workspace import Workspace
-
-if TYPE_CHECKING:
-    from rich.console import Console
-
-    from compound.results import CheckResult
+from compound.results import CheckResult
 
 _COLOURS = {"error": "bold red", "warning": "yellow", "note": "dim"}
 _COMMENT_LENGTH = 60_000  # GitHub refuses a comment over 65,536 characters.
@@ -41,21 +37,21 @@ def check(
     project = Workspace.open(workspace)
     result = job.check(project, base=base, fail_on_stale=fail_on == "stale")
     if output_format == "github":
-        print(_annotations(output.harmless(result), project))
+        print(_annotations(output.terminal_safe(result), project))
     elif output_format == "markdown":
-        print(_comment(output.harmless(result)))
+        print(_comment(output.terminal_safe(result)))
     else:
         output.emit(result, output_format, _draw)
     raise typer.Exit(0 if result["passed"] else 1)
 
 
-def _totals(result: "CheckResult") -> str:
+def _totals(result: CheckResult) -> str:
     counts = Counter(finding["severity"] for finding in result["findings"])
     found = ", ".join(counted(count, severity) for severity, count in counts.items())
     return f"Checked {counted(result['checked'], 'record')}: {found or 'no findings'}."
 
 
-def _draw(console: "Console", result: "CheckResult") -> None:
+def _draw(console: "output.Console", result: CheckResult) -> None:
     from rich.text import Text
 
     for finding in result["findings"]:
@@ -66,7 +62,7 @@ def _draw(console: "Console", result: "CheckResult") -> None:
     console.print(_totals(result), style="bold")
 
 
-def _annotations(result: "CheckResult", workspace: Workspace) -> str:
+def _annotations(result: CheckResult, workspace: Workspace) -> str:
     def escaped(text: str, special: str) -> str:
         return re.sub(f"[%\r\n{special}]", lambda found: f"%{ord(found[0]):02X}", text)
 
@@ -82,7 +78,7 @@ def _annotations(result: "CheckResult", workspace: Workspace) -> str:
     return "\n".join([*lines, _totals(result)])
 
 
-def _comment(result: "CheckResult") -> str:
+def _comment(result: CheckResult) -> str:
     def literal(text: str) -> str:
         # Only in a code span does GitHub leave links, @names and #numbers alone.
         marks = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)

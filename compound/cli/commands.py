@@ -21,8 +21,8 @@ GROUPS = {
         "pin": "upkeep.pin",
         "retire": "upkeep.retire",
         "migrate": "upkeep.migrate",
-        "verify": "trust.verify",
-        "promote": "trust.promote",
+        "verify": "trials.verify",
+        "promote": "trials.promote",
     },
     "Agents": {
         "setup": "setup.setup",

@@ -1,13 +1,7 @@
 """`compound doctor`."""
 
-from typing import TYPE_CHECKING
-
 from compound.cli import options, output
-
-if TYPE_CHECKING:
-    from rich.console import Console
-
-    from compound.results import DoctorResult
+from compound.results import DoctorResult
 
 _STYLES = {"ok": "green", "off": "dim", "warning": "yellow", "problem": "bold red"}
 
@@ -21,7 +15,7 @@ def doctor(
     output.emit(job.doctor(workspace), output_format, _draw)
 
 
-def _draw(console: "Console", result: "DoctorResult") -> None:
+def _draw(console: "output.Console", result: DoctorResult) -> None:
     from rich.table import Table
     from rich.text import Text
 

@@ -1,15 +1,15 @@
 """Pieces of terminal output that several commands share."""
 
-from typing import TYPE_CHECKING
-
 from markdown_it import MarkdownIt
 from rich.console import Console
 from rich.markdown import Markdown
 from rich.text import Text
 
-if TYPE_CHECKING:
-    from compound.results import CitedFile, Described
+from compound.base.text import one_line
+from compound.results import CitedFile, Described
 
+# With HTML on, `<Tag>` would be dropped.
+_PARSER = MarkdownIt(options_update={"html": False}).enable("table")
 _COLOURS = {"fresh": "green", "intact": "green", "stale": "red", "drifted": "yellow"}
 
 
@@ -19,12 +19,24 @@ def freshness(word: str) -> Text:
 
 def markdown(text: str) -> Markdown:
     drawn = Markdown("", hyperlinks=False, code_theme="ansi_dark")
-    # Rich would drop `<Tag>` as HTML.
-    drawn.parsed = MarkdownIt(options_update={"html": False}).enable("table").parse(text)
+    drawn.parsed = _PARSER.parse(text)
     return drawn
 
 
-def verification(record: "Described") -> str:
+def plain(text: str) -> str:
+    """An excerpt of Markdown as one line of running text."""
+    words: list[str] = []
+    for block in _PARSER.parse(text):
+        if block.type == "list_item_open" and words:
+            words.append("·")
+        elif block.children:
+            words.append("".join(" " if "break" in t.type else t.content for t in block.children))
+        elif block.content:
+            words.append(block.content)
+    return one_line(" ".join(words))
+
+
+def verification(record: Described) -> str:
     """Who vouches for the lesson, in a few words."""
     run = record["observed"]
     if not run:
@@ -35,7 +47,7 @@ def verification(record: "Described") -> str:
     return f"seen to {'pass' if run['outcome'] == 'passed' else 'fail'} on {run['at'][:10]}{since}"
 
 
-def cited_file(console: Console, entry: "CitedFile") -> None:
+def cited_file(console: Console, entry: CitedFile) -> None:
     """One cited file, with what its stale anchors were and are now."""
     moved = f" → {entry['movedTo']}" if "movedTo" in entry else ""
     line = Text(f"  {entry['path']}{moved}  ").append("moved" if moved else entry["status"], "dim")

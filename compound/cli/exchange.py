@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -11,14 +11,10 @@ from compound.base.errors import CompoundError
 from compound.cli import options, output
 from compound.inbox import exchange
 from compound.project.workspace import Workspace
+from compound.results import Comparison, ImportResult
 
-if TYPE_CHECKING:
-    from rich.console import Console
-
-    from compound.results import Comparison, ImportResult
-
-_STATUSES: "tuple[Comparison, ...]" = ("new", "identical", "conflicting", "rejected")
-_TO_REVIEW: "dict[Comparison, str]" = {"new": "green", "conflicting": "yellow"}
+_STATUSES: tuple[Comparison, ...] = ("new", "identical", "conflicting", "rejected")
+_TO_REVIEW: dict[Comparison, str] = {"new": "green", "conflicting": "yellow"}
 
 
 def export(
@@ -45,7 +41,7 @@ def export(
     output.emit(result, output_format, _draw_exported)
 
 
-def _draw_exported(console: "Console", result: dict[str, Any]) -> None:
+def _draw_exported(console: "output.Console", result: dict[str, Any]) -> None:
     console.print(f"Records exported to {result['path']}: {result['records']}", soft_wrap=True)
 
 
@@ -62,7 +58,7 @@ def import_file(
     output.emit(result, output_format, _draw_imported)
 
 
-def _draw_imported(console: "Console", result: "ImportResult") -> None:
+def _draw_imported(console: "output.Console", result: ImportResult) -> None:
     for status, colour in _TO_REVIEW.items():
         for entry in result[status]:
             console.print(f"{status:<12}", style=colour, end="")

@@ -1,17 +1,13 @@
 """`compound extract`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from compound.base.errors import CompoundError
 from compound.cli import inbox, options, output
 from compound.project.workspace import Workspace
-
-if TYPE_CHECKING:
-    from rich.console import Console
-
-    from compound.results import ExtractResult
+from compound.results import ExtractResult
 
 
 def extract(
@@ -34,7 +30,7 @@ def extract(
     """Draw candidate lessons from agents' logs into the inbox."""
     from compound.extract import extract as job
 
-    if bool(paths) + latest + all_logs > 1:
+    if [bool(paths), latest, all_logs].count(True) > 1:
         raise CompoundError("INVALID_INPUT", "Give only one of --latest, --all and paths.")
     project = Workspace.open(workspace)
     with output.progress() as progress:
@@ -44,7 +40,7 @@ def extract(
     output.emit(result, output_format, _draw)
 
 
-def _draw(console: "Console", result: "ExtractResult") -> None:
+def _draw(console: "output.Console", result: ExtractResult) -> None:
     if result["candidates"]:
         inbox.draw_list(console, result)
     console.print(

@@ -1,7 +1,6 @@
 """Hits and lists of records on a terminal."""
 
 import re
-from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 from rich.console import Console
@@ -11,21 +10,17 @@ from rich.text import Text
 
 from compound.base.text import counted
 from compound.cli import drawing, output
+from compound.results import Explanation, Hit, ListResult, RecallResult
 from compound.search import passage
 from compound.search.query import parse
-
-if TYPE_CHECKING:
-    from compound.results import Explanation, Hit, ListResult, RecallResult
 
 _WIDTH = 100
 _WARNINGS = 1
 _FIX_LENGTH = 150
 _EXPLAINED_TERMS = 8
-_LINE_MARKS = r"(?m)^ *(?:```\w*|#{2,6} |[-*] )"
-_INLINE_MARKS = r"`([^`]+)`|\*\*([^*\s][^*]*)\*\*|(?<!\w)\[([^][]+)\]\([^()\s]+\)"
 
 
-def draw(console: Console, result: "RecallResult", folder: str) -> None:
+def draw(console: Console, result: RecallResult, folder: str) -> None:
     if len(result["warnings"]) > _WARNINGS + 1:  # They would scroll the hits off the screen.
         result["warnings"][_WARNINGS:] = ["There are more warnings; `compound check` lists them."]
     if not result["results"]:
@@ -52,7 +47,7 @@ def draw(console: Console, result: "RecallResult", folder: str) -> None:
     console.print("Read one with: compound inspect ID", style="dim")
 
 
-def _facts(hit: "Hit", width: int) -> list[Text]:
+def _facts(hit: Hit, width: int) -> list[Text]:
     name = Text(hit["id"], "cyan")
     facts = [
         Text(hit["match"], "bold green" if hit["match"] == "strong" else "dim"),
@@ -68,11 +63,11 @@ def _facts(hit: "Hit", width: int) -> list[Text]:
     return [line] if line.cell_len <= width else [name, Text("  ").join(facts)]
 
 
-def _details(hit: "Hit", marked: str) -> list[Text]:
-    shown = Text(_plain(hit["passage"] or ""))
+def _details(hit: Hit, marked: str) -> list[Text]:
+    shown = Text(drawing.plain(hit["passage"] or ""))
     if marked:
         shown.highlight_regex(f"(?i){marked}", "bold yellow")
-    fix = _plain(hit["summary"]["resolution"] or "")
+    fix = drawing.plain(hit["summary"]["resolution"] or "")
     changed = [
         f"{f['path']} ({f['status']})" for f in hit["evidenceFiles"] if f["status"] != "unchanged"
     ]
@@ -86,13 +81,7 @@ def _details(hit: "Hit", marked: str) -> list[Text]:
     return [shown, *labelled] if shown else labelled
 
 
-def _plain(markdown: str) -> str:
-    """An excerpt as one line of running text."""
-    text = re.sub(_LINE_MARKS, "", re.sub(r"(?<=\n) *[-*] ", "· ", markdown))
-    return " ".join(re.sub(_INLINE_MARKS, lambda found: found[found.lastindex or 0], text).split())
-
-
-def _reasons(explain: "Explanation") -> str:
+def _reasons(explain: Explanation) -> str:
     terms = list(explain["terms"].items())[:_EXPLAINED_TERMS]
     reasons = [", ".join(f"{term} {worth:.2f}" for term, worth in terms)]
     if explain["quoted"]:
@@ -104,10 +93,10 @@ def _reasons(explain: "Explanation") -> str:
     return "; ".join(filter(None, reasons)) or "cites the file"
 
 
-def draw_list(console: Console, result: "ListResult", folder: str) -> None:
+def draw_list(console: Console, result: ListResult, folder: str) -> None:
     records = result["records"]
     if not records:
-        console.print(f"No records found in {output.harmless(folder)}.", soft_wrap=True)
+        console.print(f"No records found in {output.terminal_safe(folder)}.", soft_wrap=True)
         return
     # Ids are never broken, so that they can be copied. Long ones get a line of their own.
     is_narrow = max(cell_len(record["id"]) for record in records) > console.width / 2
@@ -134,7 +123,7 @@ def draw_list(console: Console, result: "ListResult", folder: str) -> None:
 
 
 def _nothing(opening: str, scanned: int, folder: str) -> str:
-    folder = output.harmless(folder)
+    folder = output.terminal_safe(folder)
     if not scanned:
         return f"{opening}: there are no records in {folder}. `compound capture` saves one."
     return f"{opening} in {folder} ({counted(scanned, 'file')} searched)."

@@ -1,17 +1,13 @@
 """`compound hook` and `compound log`."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from compound.cli import options, output
 from compound.hook import report
 from compound.project.workspace import Workspace
-
-if TYPE_CHECKING:
-    from rich.console import Console
-
-    from compound.results import LogResult
+from compound.results import LogResult
 
 _MOST_GIVEN = 5
 
@@ -43,7 +39,7 @@ def log(
     output.emit(result, output_format, _draw)
 
 
-def _draw(console: "Console", result: "LogResult") -> None:
+def _draw(console: "output.Console", result: LogResult) -> None:
     from rich.table import Table
 
     counts = result["counts"]
@@ -66,7 +62,7 @@ def _draw(console: "Console", result: "LogResult") -> None:
         console.print("\nGiven most: " + ", ".join(f"{name} ({count})" for name, count in given))
 
 
-def _draw_decision(console: "Console", decision: dict[str, Any]) -> None:
+def _draw_decision(console: "output.Console", decision: dict[str, Any]) -> None:
     from datetime import datetime
 
     from rich.text import Text

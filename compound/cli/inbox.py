@@ -12,8 +12,6 @@ from compound.project.workspace import Workspace
 from compound.records import draft
 
 if TYPE_CHECKING:
-    from rich.console import Console
-
     from compound.results import (
         ApproveAllResult,
         ApproveResult,
@@ -189,7 +187,7 @@ def _notes(candidate: "Candidate") -> str:
     return ", ".join(notes)
 
 
-def draw_list(console: "Console", result: "InboxResult") -> None:
+def draw_list(console: "output.Console", result: "InboxResult") -> None:
     for candidate in result["candidates"]:
         console.print(candidate["title"], style="bold")
         console.print(f"  {candidate['id']}  {_notes(candidate)}", style="dim")
@@ -199,7 +197,7 @@ def draw_list(console: "Console", result: "InboxResult") -> None:
         console.print("The inbox is empty. `compound extract` fills it from agents' logs.")
 
 
-def _draw(console: "Console", shown: "CandidateResult") -> None:
+def _draw(console: "output.Console", shown: "CandidateResult") -> None:
     from rich.padding import Padding
 
     console.print(shown["title"], style="bold")
@@ -218,7 +216,7 @@ def _draw(console: "Console", shown: "CandidateResult") -> None:
         console.print(f"\nThe record {shown['recordId']} differs. {advice}", style="yellow")
 
 
-def _draw_approved(console: "Console", result: "ApproveAllResult") -> None:
+def _draw_approved(console: "output.Console", result: "ApproveAllResult") -> None:
     for record in result["approved"]:
         console.print(f"Saved {record['path']}", soft_wrap=True)
     for left in result["skipped"]:

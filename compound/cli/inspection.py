@@ -9,8 +9,6 @@ from compound.jobs import inspection, projects
 from compound.project.workspace import Workspace
 
 if TYPE_CHECKING:
-    from rich.console import Console
-
     from compound.results import InspectResult
 
 
@@ -41,7 +39,7 @@ def inspect(
     output.emit(result, output_format, _draw)
 
 
-def _draw(console: "Console", record: "InspectResult") -> None:
+def _draw(console: "output.Console", record: "InspectResult") -> None:
     from rich.text import Text
 
     from compound.cli import drawing
@@ -79,7 +77,7 @@ def _draw(console: "Console", record: "InspectResult") -> None:
     _draw_rows(console, rows)
 
 
-def _draw_rows(console: "Console", rows: list[tuple[str, str | None]]) -> None:
+def _draw_rows(console: "output.Console", rows: list[tuple[str, str | None]]) -> None:
     for label, value in rows:
         if value:
             console.print(f"{label}:", style="dim", end=" ")

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from compound.base.errors import CompoundError
 
 if TYPE_CHECKING:
-    from rich.console import Console
+    from rich.console import Console as Console
 
 _Result = TypeVar("_Result")
 # Terminal controls, and the marks that reverse the direction of text.
@@ -31,14 +31,14 @@ def console(stderr: bool = False) -> "Console":
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
-def harmless(value: Any) -> Any:
+def terminal_safe(value: Any) -> Any:
     """A JSON value whose strings cannot drive a terminal."""
     if isinstance(value, str):
         return re.sub(_CONTROLS, "\ufffd", value.replace("\r\n", "\n"))
     if isinstance(value, list | tuple):
-        return [harmless(item) for item in value]
+        return [terminal_safe(item) for item in value]
     if isinstance(value, dict):
-        return {harmless(key): harmless(item) for key, item in value.items()}
+        return {terminal_safe(key): terminal_safe(item) for key, item in value.items()}
     return value
 
 
@@ -47,7 +47,7 @@ def emit(result: _Result, chosen: str | None, draw: Callable[["Console", _Result
     if chosen == "json" or (chosen is None and not sys.stdout.isatty()):
         print(_json(result, indent=2), flush=True)
         return
-    shown = harmless(result)
+    shown = terminal_safe(result)
     draw(console(), shown)
     for warning in shown.get("warnings", ()):
         console(stderr=True).print(f"Note: {warning}", style="yellow", soft_wrap=True)
@@ -63,7 +63,7 @@ def report(error: CompoundError, arguments: list[str]) -> None:
     own = arguments[: arguments.index("--")] if "--" in arguments else arguments
     chosen = re.search(r"(?:^|\0)--format[\0=](\w+)", "\0".join(own))
     if chosen[1] != "json" if chosen else sys.stderr.isatty():
-        print(f"Error: {harmless(error.message)} ({error.code})", file=sys.stderr)
+        print(f"Error: {terminal_safe(error.message)} ({error.code})", file=sys.stderr)
     else:
         print(_json({"error": error.code, "message": error.message}), file=sys.stderr)
 

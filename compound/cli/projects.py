@@ -1,17 +1,13 @@
 """`compound projects`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from compound.cli import options, output
 from compound.jobs import projects
 from compound.project.workspace import Workspace
-
-if TYPE_CHECKING:
-    from rich.console import Console
-
-    from compound.results import ProjectsResult
+from compound.results import ProjectsResult
 
 app = typer.Typer(help="Register other projects, for `recall --all-projects`.")
 
@@ -47,7 +43,7 @@ def remove(
     output.emit(projects.remove(name), output_format, _draw)
 
 
-def _draw(console: "Console", result: "ProjectsResult") -> None:
+def _draw(console: "output.Console", result: ProjectsResult) -> None:
     for project in result["projects"]:
         console.print(project["name"], style="cyan", end="  ")
         console.print(project["path"], soft_wrap=True)

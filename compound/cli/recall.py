@@ -4,13 +4,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from compound.cli import answering, options, output
+from compound.cli import options, output, recall_run
 from compound.jobs import recall as job
 from compound.project.workspace import Workspace
 
 if TYPE_CHECKING:
-    from rich.console import Console
-
     from compound.results import ListResult
 
 TagOption = Annotated[
@@ -55,7 +53,7 @@ def recall(
     output_format: options.FormatOption = None,
 ) -> None:
     """Find the records that answer a question, an error or a file."""
-    answering.answer(
+    recall_run.answer(
         [*(query or ()), *([" ".join(words)] if words else ())],
         workspace,
         output_format,
@@ -81,7 +79,7 @@ def list_records(
     with output.progress() as progress:
         result = job.list_records(project, tags=tag or (), kind=kind, progress=progress)
 
-    def draw(console: "Console", shown: "ListResult") -> None:
+    def draw(console: "output.Console", shown: "ListResult") -> None:
         from compound.cli import hits
 
         hits.draw_list(console, shown, str(project.root / project.records))

@@ -11,12 +11,9 @@ from compound.cli import options, output
 from compound.hosts import dsh_command
 from compound.hosts.table import HOSTS
 from compound.project.workspace import Workspace
+from compound.results import SetupResult
 
 if TYPE_CHECKING:
-    from rich.console import Console
-
-    from compound.results import SetupResult
-
     HostName = str
 else:
     HostName = Literal[tuple(HOSTS)]
@@ -50,7 +47,7 @@ def setup(
     output.emit(result, output_format, _draw)
 
 
-def _draw(console: "Console", result: "SetupResult") -> None:
+def _draw(console: "output.Console", result: SetupResult) -> None:
     for change in result["changes"]:
         action = change["action"]
         verb = f"Would {action}" if result["dryRun"] else f"{action.capitalize()}d"
@@ -58,8 +55,9 @@ def _draw(console: "Console", result: "SetupResult") -> None:
         console.print(change["path"], soft_wrap=True)
     if not result["changes"]:
         console.print("Nothing to change.")
-    for step in () if result["dryRun"] else result["nextSteps"]:
-        console.print(step, style="bold")
+    if not result["dryRun"]:
+        for step in result["nextSteps"]:
+            console.print(step, style="bold")
 
 
 @dsh_plugin.command("settings")
@@ -70,4 +68,4 @@ def plugin_settings() -> None:
 @dsh_plugin.command("command")
 def plugin_command() -> None:
     request = json.load(sys.stdin.buffer)
-    print(json.dumps(output.harmless(dsh_command.answer(request["cwd"], request["input"]))))
+    print(json.dumps(output.terminal_safe(dsh_command.answer(request["cwd"], request["input"]))))

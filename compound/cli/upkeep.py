@@ -1,7 +1,7 @@
 """The commands that edit existing records: `pin`, `retire` and `migrate`."""
 
 from collections import Counter
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -10,11 +10,7 @@ from compound.jobs import migrate as migration
 from compound.jobs import pin as pinning
 from compound.jobs import retire as retirement
 from compound.project.workspace import Workspace
-
-if TYPE_CHECKING:
-    from rich.console import Console
-
-    from compound.results import MigrateResult, PinResult, RetireResult
+from compound.results import MigrateResult, PinResult, RetireResult
 
 
 def pin(
@@ -39,7 +35,7 @@ def pin(
     output.emit(result, output_format, _draw_pinned)
 
 
-def _draw_pinned(console: "Console", result: "PinResult") -> None:
+def _draw_pinned(console: "output.Console", result: PinResult) -> None:
     from rich.text import Text
 
     from compound.cli import drawing
@@ -83,7 +79,7 @@ def retire(
     output.emit(result, output_format, _draw_retired)
 
 
-def _draw_retired(console: "Console", result: "RetireResult") -> None:
+def _draw_retired(console: "output.Console", result: RetireResult) -> None:
     state = f"retired since {result['retired']}" if result["retired"] else "in force"
     successor = f", superseded by {result['supersededBy']}" if result["supersededBy"] else ""
     console.print(f"{result['id']} is {state}{successor}.")
@@ -99,7 +95,7 @@ def migrate(
     output.emit(result, output_format, _draw_migrated)
 
 
-def _draw_migrated(console: "Console", result: "MigrateResult") -> None:
+def _draw_migrated(console: "output.Console", result: MigrateResult) -> None:
     for record in result["migrated"]:
         console.print(f"{'Would convert' if result['dryRun'] else 'Converted'} {record['id']}")
     if not result["migrated"]:

@@ -29,7 +29,7 @@ class BrokenAnchor(NamedTuple):
 def of_anchors(workspace: Workspace, state: FileState) -> Iterator[BrokenAnchor]:
     source = _showable(workspace, state.path) if state.broken else None
     for anchor in state.broken:
-        lines = source.whereabouts(anchor) if source else anchors.pinned_lines(anchor)
+        lines = source.likely_place(anchor) if source else anchors.pinned_lines(anchor)
         now = source.excerpt(lines, _ANCHOR_LINES) if source else None
         yield BrokenAnchor(anchors.show_lines(lines), None if anchor.removed else anchor.text, now)
 
@@ -47,7 +47,9 @@ def of_whole_file(workspace: Workspace, state: FileState) -> str | None:
             sides = (mask(side.text).split("\n") for side in (Source(state.path, data), now))
             diff = list(difflib.unified_diff(next(sides), next(sides), n=1, lineterm=""))[2:]
             shown = [line[:_LINE_WIDTH] for line in diff[:_DIFF_LINES]]
-            return "\n".join(shown + ["…"] * (len(diff) > _DIFF_LINES))
+            if len(diff) > _DIFF_LINES:
+                shown.append("…")
+            return "\n".join(shown)
     return None
 
 

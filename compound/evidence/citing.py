@@ -121,9 +121,11 @@ def _on_fix(
 def accepted(file: CitedFile, old: Citation, may_excerpt: bool) -> Citation:
     """`old` pinned to `file` as it is now. A broken anchor moves to the lines that replaced it."""
     source, kept = file.source, []
-    for anchor in filter(anchors.is_valid, old.anchors) if source else ():
-        if source and source.holds(anchor):
+    if source is None:
+        return Citation(file.path, file.sha256)
+    for anchor in filter(anchors.is_valid, old.anchors):
+        if source.holds(anchor):
             kept.append(anchor)
-        elif source and may_excerpt and not anchor.removed and (lines := source.resembling(anchor)):
+        elif may_excerpt and not anchor.removed and (lines := source.resembling(anchor)):
             kept += filter(None, [anchoring.on_lines(source, lines, None)])
     return Citation(file.path, file.sha256, tuple(dict.fromkeys(kept)))

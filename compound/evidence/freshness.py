@@ -104,5 +104,5 @@ class Evidence:
         if source is None or not all(map(anchors.is_valid, citation.anchors)):
             return FileState(citation, "changed", "drifted")
         broken = tuple(anchor for anchor in citation.anchors if not source.holds(anchor))
-        lines = tuple(source.whereabouts(anchor)[0] for anchor in broken if self._locate_breaks)
+        lines = tuple(source.likely_place(anchor)[0] for anchor in broken if self._locate_breaks)
         return FileState(citation, "changed", "stale" if broken else "intact", None, broken, lines)

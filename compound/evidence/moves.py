@@ -35,7 +35,7 @@ class Moves:
         same_type = self._by_suffix.get(posixpath.splitext(name)[1], [])
         if deleted is not None:
             # A file that stood beside the deleted one is its twin, not its new home.
-            same_type = [other for other in same_type if self._births.get(other, -1) >= deleted]
+            same_type = [other for other in same_type if self._added_at.get(other, -1) >= deleted]
         same_name = [path for path in same_type if posixpath.basename(path) == name]
         words = {w for a in citation.anchors if not a.removed for w in re.findall(r"\w+", a.text)}
         telling = words if len(words) >= _TELLING_WORDS else set()
@@ -54,12 +54,14 @@ class Moves:
 
     def _follow(self, path: str) -> tuple[str, int | None]:
         """The file's last name that git knows, and the step that deleted it, if one did."""
-        if path not in self._goings:
+        if path not in self._departures:
             return path, None
-        step, new = self._goings[path][-1]
+        step, new = self._departures[path][-1]
         while new:
             path = new
-            later = [going for going in self._goings.get(path, ()) if going[0] > step]
+            later = [
+                departure for departure in self._departures.get(path, ()) if departure[0] > step
+            ]
             if not later:
                 return path, None
             step, new = later[0]
@@ -68,25 +70,25 @@ class Moves:
     @cached_property
     def _steps(self) -> list[list[tuple[str | None, str | None]]]:
         with suppress(CompoundError):  # Without git, the search by content still runs.
-            return git.comings_and_goings(self._workspace.root, _RECENT_COMMITS)
+            return git.file_moves(self._workspace.root, _RECENT_COMMITS)
         return []
 
     @cached_property
-    def _goings(self) -> dict[str, list[tuple[int, str | None]]]:
+    def _departures(self) -> dict[str, list[tuple[int, str | None]]]:
         """Each path's renames and deletions, as (step, new name)."""
-        goings = defaultdict(list)
+        departures = defaultdict(list)
         for step, pairs in enumerate(self._steps):
             for old, new in pairs:
-                goings[old or ""].append((step, new))
-        return goings
+                departures[old or ""].append((step, new))
+        return departures
 
     @cached_property
-    def _births(self) -> dict[str, int]:
+    def _added_at(self) -> dict[str, int]:
         """The step that added each recent file, under whatever name."""
-        births: dict[str, int] = {}
+        added_at: dict[str, int] = {}
         for step, pairs in enumerate(self._steps):
-            births |= {new: births.get(old, -1) if old else step for old, new in pairs if new}
-        return births
+            added_at |= {new: added_at.get(old, -1) if old else step for old, new in pairs if new}
+        return added_at
 
     @cached_property
     def _by_suffix(self) -> dict[str, list[str]]:

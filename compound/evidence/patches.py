@@ -43,8 +43,10 @@ def undone(text: str, hunks: Iterable[Hunk]) -> tuple[str, bool]:
     for hunk in reversed(list(hunks)):
         for above, (old, new), below in changes(hunk):
             earlier = _undo(text, above, old, new, below)
-            complete &= earlier is not None
-            text = text if earlier is None else earlier
+            if earlier is None:
+                complete = False
+            else:
+                text = earlier
     return text, complete
 
 
@@ -68,8 +70,12 @@ def _undo(text: str, above: list[str], old: str, new: str, below: list[str]) -> 
 
 def _loose(text: str) -> str:
     """A pattern for `text`. Hosts may log tabs as spaces, and a credential was masked."""
-    pieces = re.split(rf"([ \t]+|{re.escape(MASK)})", text)
-    return "".join(
-        re.escape(piece) if not index % 2 else r"\S{1,300}?" if piece == MASK else r"[ \t]{1,200}+"
-        for index, piece in enumerate(pieces)
-    )
+    pattern = ""
+    for piece in re.split(rf"([ \t]+|{re.escape(MASK)})", text):
+        if piece == MASK:
+            pattern += r"\S{1,300}?"
+        elif piece.startswith((" ", "\t")):
+            pattern += r"[ \t]{1,200}+"
+        else:
+            pattern += re.escape(piece)
+    return pattern

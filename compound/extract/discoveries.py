@@ -57,9 +57,10 @@ class Reading:
         for event in events:
             if isinstance(event, Reply):
                 self._tracker.remark(event.text)
-                for recovery in held if event.text.strip() else ():
-                    words = self._log_paths.portable(event.text)[:_CLOSING_WORDS]
-                    recovery.failure.remarks.append(words)
+                if event.text.strip():
+                    for recovery in held:
+                        words = self._log_paths.portable(event.text)[:_CLOSING_WORDS]
+                        recovery.failure.remarks.append(words)
             else:
                 yield from map(_discovery, held)
                 held = []

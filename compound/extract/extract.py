@@ -1,11 +1,9 @@
 """Draw candidates from agents' logs into the inbox."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from compound.base.errors import CompoundError, as_compound_error
 from compound.base.masking import masked
@@ -22,9 +20,7 @@ from compound.inbox.candidates import Candidate, Workflow
 from compound.inbox.store import InboxStore
 from compound.project.config import ChatSettings
 from compound.project.workspace import Workspace
-
-if TYPE_CHECKING:
-    from compound.results import ExtractResult
+from compound.results import ExtractResult
 
 Progress = Callable[[str, int, int], None]
 _REMEMBERED_LOGS = 1000
@@ -46,7 +42,7 @@ def extract(
     chat = condensing.settings() if condense else None
     job = _Extraction(workspace, condense)
     chosen = _choose(workspace, paths, all_logs, job.warnings)
-    meter = _Meter(sum(log.size for log in chosen), progress)
+    meter = _LogProgress(sum(log.size for log in chosen), progress)
     for log in chosen:
         try:
             log.require_known_version()
@@ -105,7 +101,7 @@ class _Tally(NamedTuple):
         return sum(self.met.values()) + len(self.steps)
 
 
-class _Meter:
+class _LogProgress:
     """Progress through all the logs together."""
 
     def __init__(self, total: int, progress: Progress | None) -> None:

@@ -159,7 +159,9 @@ class Tracker:
             return
         command, essence = self._typed(chosen), _INCIDENTAL.sub("", error.lower())
         # A few words, such as `AssertionError`, are the same error only in the same place.
-        place = tests[0] if tests else command if len(essence.split()) < 4 else ""
+        place = command if len(essence.split()) < 4 else ""
+        if tests:
+            place = tests[0]
         key = short_hash(" ".join(essence.split()), place)
         typed = {step.text for step in steps}
         new = Failure(key, failed, command, typed, symptoms, tests, output[-_OUTPUT_KEPT:])

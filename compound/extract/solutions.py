@@ -1,10 +1,7 @@
 """A recovery, written up as a candidate. Only what the log shows is filled in."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from compound.base import limits
 from compound.base.masking import clean
@@ -14,9 +11,7 @@ from compound.extract import recoveries
 from compound.extract.paths import LogPaths
 from compound.extract.recoveries import Change, Recovery
 from compound.inbox.candidates import Solution
-
-if TYPE_CHECKING:
-    from compound.results import Attempt
+from compound.results import Attempt
 
 _LISTED_CHANGES = 12
 _LISTED_ATTEMPTS = 5
@@ -79,8 +74,9 @@ def excerpt(recovery: Recovery, log_paths: LogPaths, quote_agent: bool) -> str:
 
 def _describe(changes: list[Change], private: set[str], log_paths: LogPaths) -> list[str]:
     lines = [log_paths.portable(line) for change in changes for line in _lines(change, private)]
-    more = len(lines) - _LISTED_CHANGES
-    return lines[:_LISTED_CHANGES] + [f"And {more} more"] * (more > 0)
+    if len(lines) > _LISTED_CHANGES:
+        lines[_LISTED_CHANGES:] = [f"And {len(lines) - _LISTED_CHANGES} more"]
+    return lines
 
 
 def _lines(change: Change, private: set[str]) -> Iterator[str]:
@@ -103,10 +99,9 @@ def _difference(before: str, after: str) -> str:
         return f"changed the spacing of {code_span(spaced)}" if spaced else "changed blank lines"
     # Of long lines, the part that differs is shown.
     same = len(os.path.commonprefix([before, after]))  # noqa: RUF071 (this is text)
-    skipped = same - 40 if same > _QUOTED_LENGTH - 40 else 0
-    old, new = (
-        one_line("…" * bool(skipped) + text[skipped:], _QUOTED_LENGTH) for text in (before, after)
-    )
+    if same > _QUOTED_LENGTH - 40:
+        before, after = f"…{before[same - 40 :]}", f"…{after[same - 40 :]}"
+    old, new = one_line(before, _QUOTED_LENGTH), one_line(after, _QUOTED_LENGTH)
     if old and new:
         return f"{code_span(old)} became {code_span(new)}"
     return f"added {code_span(new)}" if new else f"removed {code_span(old)}"

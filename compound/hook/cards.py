@@ -7,6 +7,7 @@ from compound.base.masking import mask
 from compound.base.text import CARDS_CLOSING, CARDS_OPENING
 from compound.evidence.freshness import Evidence, FileState, Report
 from compound.project.workspace import Workspace
+from compound.records import store
 from compound.records.record import Record
 from compound.trials import receipts
 
@@ -39,18 +40,23 @@ def of(project: str, workspace: Workspace, record: Record) -> Card:
     lesson = lead or record.part("resolution") or record.lead or next(filter(None, prose), "")
     applies = record.part("whenToUse") or "; ".join(record.symptoms) or record.part("problem") or ""
     facts = (
-        f"id: {record.id}",
         f"project: {project}",
         _freshness(Evidence(workspace).of(record)),
         _verification(workspace, record),
     )
-    texts = (record.title, _plain(lesson), _plain(applies) * (applies != lesson), " | ".join(facts))
-    return Card(*map(_line, texts))
+    texts = (
+        record.title,
+        _plain(lesson),
+        "" if applies == lesson else _plain(applies),
+        " | ".join(facts),
+    )
+    card = Card(*map(_line, texts))
+    return card._replace(facts=f"id: {mask(store.escaped(record.id))} | {card.facts}")
 
 
 def pack(written: "dict[Offer, Card]", chosen: "list[Offer]", budget: int) -> str:
     """One injection of at most `budget` bytes. An offer that does not fit is dropped."""
-    header = _HEADER.format(" --project PROJECT" * any(one.is_foreign for one in chosen))
+    header = _HEADER.format(" --project PROJECT" if any(one.is_foreign for one in chosen) else "")
     room = budget - _size(f"{header}\n{CARDS_CLOSING}")
     cards: list[str] = []
     for position, offer in enumerate(chosen):
@@ -123,8 +129,8 @@ def _freshness(report: Report) -> str:
     named = [_change(file) for file in files[:_NAMED_FILES]]
     if len(files) > _NAMED_FILES:
         named.append(f"{len(files) - _NAMED_FILES} more")
-    ending = {"intact": ", but the fix's lines remain"}.get(report.freshness, "")
-    since = " since this was written" * (report.freshness != "unknown")
+    ending = ", but the fix's lines remain" if report.freshness == "intact" else ""
+    since = "" if report.freshness == "unknown" else " since this was written"
     return f"{report.freshness}: {', '.join(named)}{since}{ending}"
 
 

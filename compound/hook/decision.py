@@ -83,9 +83,10 @@ class Decision:
 
     def abandon(self) -> None:
         """Called from another thread at the deadline. What delays a search is a missing index."""
-        is_building = background.build_indexes(self._being_searched)
-        reason = "indexing" if is_building else "judge-late" if self._judging else "deadline"
-        self._log(reason)
+        if background.build_indexes(self._being_searched):
+            self._log("indexing")
+        else:
+            self._log("judge-late" if self._judging else "deadline")
 
     def _open(self, folder: str | None, cwd: str) -> Workspace:
         workspace = Workspace.open(folder, Path(cwd))

@@ -77,9 +77,9 @@ class Gates:
         closed = self.closed()
         for offer in offers:
             is_full = len(admitted) >= self._settings.max_cards and not self._core
-            offer.dropped = (
-                offer.dropped or closed or self._objection(offer) or "card-limit" * is_full
-            )
+            offer.dropped = offer.dropped or closed or self._objection(offer)
+            if is_full and not offer.dropped:
+                offer.dropped = "card-limit"
             if not offer.dropped:
                 admitted.append(offer)
         return admitted

@@ -72,13 +72,14 @@ class Judge:
             return "judge-resting"
         if (left := self._until - time.monotonic()) <= 0:
             return "judge-late"
-        is_fair = time.monotonic() <= self._last_start
+        if time.monotonic() <= self._last_start:
+            failures += 1
         # Counted in advance, since a server that trickles its answer outlasts this process.
-        self._remember(failures + is_fair, time.time())
+        self._remember(failures, time.time())
         try:
             answer = endpoint.chat(self._chat, _SYSTEM, question, _ANSWER_TOKENS, left)
         except CompoundError as error:
-            self._remember(failures + is_fair, time.time())
+            self._remember(failures, time.time())
             self.warnings.append(error.message)
             return "judge-late" if time.monotonic() >= self._until else "judge-failed"
         self._remember(0, 0)

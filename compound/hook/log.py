@@ -34,11 +34,13 @@ def append(folder: Path, entry: dict[str, Any]) -> None:
     with suppress(OSError):
         numbers = _numbers(folder)
         number = max(numbers, default=1)
-        is_full = bool(numbers) and _file(folder, number).stat().st_size >= limits.HOOK_LOG_BYTES
-        with _file(folder, number + is_full).open("ab", buffering=0) as file:
+        if numbers and _file(folder, number).stat().st_size >= limits.HOOK_LOG_BYTES:
+            number += 1
+        with _file(folder, number).open("ab", buffering=0) as file:
             file.write(line)
-        for old in numbers[:-1] if is_full else ():
-            _file(folder, old).unlink()
+        for old in numbers:
+            if old < number - 1:
+                _file(folder, old).unlink()
 
 
 def read(folder: Path) -> list[dict[str, Any]]:

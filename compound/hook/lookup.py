@@ -9,7 +9,7 @@ from compound.project.workspace import Workspace
 from compound.records.record import Record
 from compound.search import find as finding
 from compound.search import query
-from compound.search.filters import Scope
+from compound.search.filters import Filters
 from compound.search.find import Match
 from compound.search.index import Index
 
@@ -69,7 +69,7 @@ def _inside(workspace: Workspace, event: Event) -> list[str]:
 
 def _citing(index: Index, paths: list[str]) -> list[Match]:
     """Other tools cite a file in prose. That counts unless it is one that everybody mentions."""
-    matches = finding.citing(index, Scope(files=paths))
+    matches = finding.citing(index, Filters(files=paths))
     if len(matches) <= _FEW_MENTIONS and all("/" in path for path in paths):
         return [match._replace(strong=True) for match in matches]
     return matches

@@ -1,17 +1,13 @@
 """Why the hook spoke, or did not: the log, with its counts."""
 
-from __future__ import annotations
-
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from compound.base.errors import CompoundError
 from compound.base.masking import masked
 from compound.hook import log, state
 from compound.project.workspace import Workspace
-
-if TYPE_CHECKING:
-    from compound.results import LogResult
+from compound.results import LogResult
 
 REASONS = {
     "injected": "Cards were given",
@@ -63,7 +59,7 @@ def report(
     """The last `limit` decisions that fit the filters, and the counts of all that do."""
     if reason is not None and reason not in REASONS:
         raise CompoundError("INVALID_INPUT", f"--reason must be one of {', '.join(REASONS)}.")
-    places = (workspace.state_folder(create=False), state.spare(workspace))
+    places = (workspace.state_folder(create=False), state.fallback_folder(workspace))
     entries = [entry for place in places if place and place.is_dir() for entry in log.read(place)]
     entries.sort(key=lambda entry: entry["at"])
     entries = [entry for entry in entries if _fits(entry, record_id, reason)]

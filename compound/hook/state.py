@@ -26,7 +26,7 @@ def _has_own(workspace: Workspace) -> bool:
 
 
 def folder(workspace: Workspace, user: config.UserSettings) -> Path | None:
-    """The workspace's state folder. One that has no records or is read-only uses `spare`."""
+    """The workspace's state folder, or a fallback for one that has no records or is read-only."""
     own = workspace.state_folder(create=False)
     if own is None and _has_own(workspace):
         own = workspace.state_folder()
@@ -34,12 +34,12 @@ def folder(workspace: Workspace, user: config.UserSettings) -> Path | None:
         return own
     if has_lessons(workspace, user):
         with suppress(OSError):
-            (place := spare(workspace)).mkdir(parents=True, exist_ok=True)
+            (place := fallback_folder(workspace)).mkdir(parents=True, exist_ok=True)
             return place if os.access(place, os.W_OK) else None
     return None
 
 
-def spare(workspace: Workspace) -> Path:
+def fallback_folder(workspace: Workspace) -> Path:
     return config.user_folder() / "state" / _file_name(str(workspace.root))
 
 

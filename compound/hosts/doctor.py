@@ -1,7 +1,5 @@
 """Check each piece of an installation, and say how to mend those that are broken."""
 
-from __future__ import annotations
-
 import os
 import sqlite3
 import subprocess
@@ -10,7 +8,7 @@ from contextlib import closing
 from functools import partial
 from importlib.metadata import version
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from compound.base.errors import CompoundError, as_compound_error
 from compound.base.masking import masked
@@ -24,9 +22,7 @@ from compound.jobs import projects
 from compound.project import config, git
 from compound.project.workspace import Workspace
 from compound.records import store
-
-if TYPE_CHECKING:
-    from compound.results import DoctorCheck, DoctorResult, Health
+from compound.results import DoctorCheck, DoctorResult, Health
 
 _OpenWorkspace = Callable[[], Workspace]
 
@@ -132,11 +128,15 @@ def _host(host: str, open_workspace: _OpenWorkspace) -> Iterator[Diagnosis]:
     """A setup is sound if running it again would change nothing."""
     diagnoses: list[Diagnosis] = []
     project = open_workspace()
-    for workspace in [None] if setup.is_home(project) else [project, None]:
-        for profile in _profiles(workspace) if HOSTS[host].has_profiles else [None]:
+    scopes = [None] if setup.is_home(project) else [project, None]
+    for workspace in scopes:
+        profiles = _profiles(workspace) if HOSTS[host].has_profiles else [None]
+        for profile in profiles:
             plan = setup.plan(workspace, host, profile=profile)
             if plan.found:
-                flags = " --user" * (not workspace) + (f" --profile {profile}" if profile else "")
+                flags = "" if workspace else " --user"
+                if profile:
+                    flags += f" --profile {profile}"
                 diagnoses += _diagnoses(plan, host, f"compound setup {host}{flags}")
     if HOSTS[host].has_profiles:
         added = dsh.profiles_with_bundle(Plan(None, removing=False))

@@ -93,7 +93,9 @@ def served_models(chat: config.ChatSettings) -> list[str]:
 def _models() -> str:
     settings, _ = config.load_user()
     judge = settings.chat.model if settings.hook.judge else None
-    names = [name + " (the judge)" * (name == judge) for name in served_models(settings.chat)]
+    names = [
+        f"{name} (the judge)" if name == judge else name for name in served_models(settings.chat)
+    ]
     return "\n".join(names) or f"{settings.chat.url} serves no model."
 
 

@@ -97,7 +97,8 @@ def _output_and_exit_code(event: Event, payload: dict[str, Any]) -> tuple[str, i
         response = "\n".join(_text(block, "text") for block in response)
     output = response if isinstance(response, str) else ""
     named = HOSTS.get(_text(payload, "host"))
-    for host in [named] if named else HOSTS.values():
+    possible = [named] if named else HOSTS.values()
+    for host in possible:
         if mark := host.exit_mark(output):
             return output, mark.exit_code
     return output, 0 if named and named.marks_every_failure else None

@@ -70,7 +70,7 @@ class Server(MCPServer[None]):
         try:
             return await super().call_tool(name, self._defaults | arguments, context)
         except UnexpectedToolError as wrapped:  # Its own text says only that something failed.
-            raise ToolError(_whole(mask(_explained(wrapped.__cause__)))) from None
+            raise ToolError(_without_surrogates(mask(_explained(wrapped.__cause__)))) from None
 
 
 def _encodable(tool: Callable[..., Any]) -> Callable[..., Any]:
@@ -78,12 +78,12 @@ def _encodable(tool: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(tool)
     def served(**arguments: Any) -> Any:
-        return json.loads(_whole(json.dumps(tool(**arguments), ensure_ascii=False)))
+        return json.loads(_without_surrogates(json.dumps(tool(**arguments), ensure_ascii=False)))
 
     return served
 
 
-def _whole(text: str) -> str:
+def _without_surrogates(text: str) -> str:
     return re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 

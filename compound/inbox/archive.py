@@ -1,14 +1,11 @@
 """A record as it travels in an export: its path under the records folder, and its bytes."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 import os
 import re
 from contextlib import suppress
 from pathlib import PureWindowsPath
-from typing import TYPE_CHECKING
 
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
@@ -19,9 +16,7 @@ from compound.jobs.check import content
 from compound.project.workspace import Workspace
 from compound.records import store
 from compound.records.record import Record
-
-if TYPE_CHECKING:
-    from compound.results import ApproveResult, Comparison, ExportedRecord
+from compound.results import ApproveResult, Comparison, ExportedRecord
 
 
 def pack(path: str, data: bytes) -> ExportedRecord:

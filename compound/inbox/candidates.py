@@ -1,10 +1,9 @@
 """The kinds of candidate. A class's fields are the keys of its stored JSON."""
 
 from dataclasses import asdict, dataclass, field, fields
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from compound.results import Attempt, ExportedRecord
+from compound.results import Attempt, ExportedRecord
 
 
 @dataclass(kw_only=True)
@@ -34,7 +33,7 @@ class Advice(Candidate):
 
 @dataclass(kw_only=True)
 class Solution(Advice):
-    attempts: "list[Attempt]" = field(default_factory=list)
+    attempts: list[Attempt] = field(default_factory=list)
     edits: dict[str, list[list[str]]] = field(default_factory=dict)  # Each file's (old, new).
 
 
@@ -54,7 +53,7 @@ class Experience(Candidate):
 class ExportedFile(Candidate):
     """A record to restore byte for byte. Its draft only describes it."""
 
-    file: "ExportedRecord"
+    file: ExportedRecord
 
 
 # Each kind by a key that only it stores.

@@ -1,14 +1,12 @@
 """Export every record to one file, and import such a file or dsh-experience's."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from compound.base import disk, limits
 from compound.base.errors import CompoundError, as_compound_error
@@ -18,9 +16,7 @@ from compound.inbox.candidates import Candidate, ExportedFile
 from compound.inbox.store import InboxStore
 from compound.project.workspace import Workspace
 from compound.records import store
-
-if TYPE_CHECKING:
-    from compound.results import Comparison, ExportResult, ImportEntry, ImportFailure, ImportResult
+from compound.results import Comparison, ExportResult, ImportEntry, ImportFailure, ImportResult
 
 FORMAT, VERSION = "compound-export", 1
 

@@ -1,10 +1,8 @@
 """One line of dsh-experience's JSONL, as a candidate."""
 
-from __future__ import annotations
-
 import json
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
@@ -13,9 +11,7 @@ from compound.base.text import one_line, short_hash, timestamp
 from compound.inbox.candidates import Experience
 from compound.project.workspace import Workspace
 from compound.records import draft, store
-
-if TYPE_CHECKING:
-    from compound.results import Comparison
+from compound.results import Comparison
 
 
 def candidate(line: str, warnings: list[str]) -> Experience:

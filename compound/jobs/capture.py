@@ -1,12 +1,10 @@
 """Turn a draft into a record, or into a new version of one."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from contextlib import nullcontext
 from datetime import date
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from compound.anchors import anchors
 from compound.base.errors import CompoundError
@@ -20,10 +18,8 @@ from compound.records import citations, draft, edit, markdown, schema1, store, u
 from compound.records.citations import Citation
 from compound.records.draft import Draft
 from compound.records.record import SCHEMA, Record
+from compound.results import CaptureResult
 from compound.search import duplicates
-
-if TYPE_CHECKING:
-    from compound.results import CaptureResult
 
 _NOTE = "The verification is self-reported: compound did not run it. `compound verify` does."
 

@@ -48,8 +48,10 @@ def _section(workspace: Workspace, wanted: str) -> Record | None:
     """A document's section, by the `path#heading` that recall gave it."""
     if not workspace.settings.documents:
         return None
+    names = (wanted, store.unescaped(wanted))
     for path, _ in documents.scan(workspace, []):
-        if path in (wanted, wanted.rpartition("#")[0]) and path not in store.paths(workspace):
+        is_named = any(path in (name, name.rpartition("#")[0]) for name in names)
+        if is_named and path not in store.paths(workspace):
             sections = documents.sections(path, store.read(workspace, path))
-            return next((section for section in sections if section.id == wanted), None)
+            return next((section for section in sections if section.id in names), None)
     return None

@@ -1,17 +1,12 @@
 """Convert schema 1 records to schema 2."""
 
-from __future__ import annotations
-
 from contextlib import nullcontext
-from typing import TYPE_CHECKING
 
 from compound.base.errors import CompoundError
 from compound.base.masking import masked
 from compound.project.workspace import Workspace
 from compound.records import store, upgrade
-
-if TYPE_CHECKING:
-    from compound.results import MigrateResult, RecordFile
+from compound.results import MigrateResult, RecordFile
 
 
 @masked

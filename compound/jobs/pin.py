@@ -1,12 +1,10 @@
 """Fingerprint records as the code stands now."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from contextlib import nullcontext
-from typing import TYPE_CHECKING
 
+from compound import results
 from compound.base import limits
 from compound.base.errors import CompoundError, as_compound_error
 from compound.base.masking import masked
@@ -20,10 +18,7 @@ from compound.records import citations, edit, store, upgrade
 from compound.records.citations import Citation
 from compound.records.record import Record
 from compound.records.values import as_text
-
-if TYPE_CHECKING:
-    from compound import results
-    from compound.results import PinnedRecord, PinResult, PinStatus
+from compound.results import PinnedRecord, PinResult, PinStatus
 
 _NEEDS_REVIEW = ("stale", "drifted")
 

@@ -1,10 +1,7 @@
 """Show each lesson's standing, and turn the proven ones into skills."""
 
-from __future__ import annotations
-
 import os
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from compound.base.errors import CompoundError
 from compound.base.masking import masked
@@ -12,10 +9,8 @@ from compound.evidence.freshness import Evidence
 from compound.project.workspace import Workspace
 from compound.records import store
 from compound.records.record import Record
+from compound.results import PromoteResult, Standing
 from compound.trials import skills, stages
-
-if TYPE_CHECKING:
-    from compound.results import PromoteResult, Standing
 
 
 @masked

@@ -19,7 +19,7 @@ from compound.records.keys import KINDS
 from compound.records.record import Record
 from compound.records.values import NOT_A_DATE, as_day
 from compound.search import find, passage
-from compound.search.filters import Scope
+from compound.search.filters import Filters
 from compound.search.find import Match
 from compound.search.index import Entry, Index, Progress
 from compound.search.query import Query, parse
@@ -60,8 +60,8 @@ def recall(
     texts = [queries] if isinstance(queries, str) else list(queries)
     _require_question(texts, files, limit)
     paths = [workspace.relative(citations.split_lines(file)[0]) for file in files]
-    scope = Scope(tags, _kind(kind), paths, _day(as_of))
-    if "." in scope.files:
+    filters = Filters(tags, _kind(kind), paths, _day(as_of))
+    if "." in filters.files:
         raise CompoundError("INVALID_INPUT", "--file takes a file or folder; `list` shows all.")
     settings, warnings = config.load_user()
     searched = projects.searched(workspace, settings, warnings, registered=all_projects)
@@ -73,20 +73,24 @@ def recall(
         names = _open(stack, searched, workspace, progress, warnings)
         similarities: _Similarities = {}
         if parsed and (settings.semantic.enabled if semantic is None else semantic):
-            similarities = _similarities(settings.semantic, list(names), parsed, scope, warnings)
+            similarities = _similarities(settings.semantic, list(names), parsed, filters, warnings)
         depth = limit if len(parsed) < 2 else max(limit, _FUSION_DEPTH)
         rankings = [
             [
                 _Found(index, match)
                 for index in names
-                for match in find.search(index, query, scope, depth, similarities.get((at, index)))
+                for match in find.search(
+                    index, query, filters, depth, similarities.get((at, index))
+                )
             ]
             for at, query in enumerate(parsed)
         ]
         if rankings:
             hits = _fuse([sorted(each, key=lambda hit: find.order(hit.match)) for each in rankings])
         else:
-            hits = [_Found(index, match) for index in names for match in find.citing(index, scope)]
+            hits = [
+                _Found(index, match) for index in names for match in find.citing(index, filters)
+            ]
         evidence = {index: Evidence(index.workspace) for index in names}
         results = [
             _describe(record, match, evidence[index], explain, names[index] if all_projects else "")
@@ -121,7 +125,7 @@ def list_records(
     """Every record in path order, retired ones too."""
     evidence, today = Evidence(workspace), time.strftime("%Y-%m-%d")
     with Index(workspace, progress) as index:
-        entries = find.entries(index, Scope(tags, _kind(kind)))
+        entries = find.entries(index, Filters(tags, _kind(kind)))
         loaded = (index.load(entry) for entry in entries if entry.kind != "document")
         records: list[ListedRecord] = [
             {
@@ -191,7 +195,7 @@ def _similarities(
     settings: config.SemanticSettings,
     indexes: list[Index],
     queries: list[Query],
-    scope: Scope,
+    filters: Filters,
     warnings: list[str],
 ) -> _Similarities:
     if not any(index.scanned for index in indexes):
@@ -201,7 +205,7 @@ def _similarities(
 
         embedder = embedders.load(settings)
         return {
-            (at, index): semantic.similarities(index, embedder, query, scope)
+            (at, index): semantic.similarities(index, embedder, query, filters)
             for at, query in enumerate(queries)
             for index in indexes
         }

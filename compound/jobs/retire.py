@@ -1,18 +1,13 @@
 """Withdraw a record, or supersede it, without deleting it."""
 
-from __future__ import annotations
-
 from datetime import date
-from typing import TYPE_CHECKING
 
 from compound.base.errors import CompoundError
 from compound.base.masking import masked
 from compound.project.workspace import Workspace
 from compound.records import edit, store, upgrade
 from compound.records.record import Record
-
-if TYPE_CHECKING:
-    from compound.results import RetireResult
+from compound.results import RetireResult
 
 
 @masked

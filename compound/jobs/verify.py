@@ -1,7 +1,5 @@
 """Watch a command run for a record, write the receipt, and judge trials."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import time
@@ -9,7 +7,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from compound.base import disk
 from compound.base.errors import CompoundError
@@ -19,12 +16,10 @@ from compound.project import config
 from compound.project.workspace import Workspace
 from compound.records import store
 from compound.records.record import Record
+from compound.results import VerifyResult
 from compound.trials import receipts, running, snapshot
 from compound.trials.receipts import Receipt
 from compound.trials.snapshot import Snapshot
-
-if TYPE_CHECKING:
-    from compound.results import VerifyResult
 
 TIMEOUT_SECONDS = 600.0
 _TRIAL_SECONDS = 24 * 3600  # A trial left open for longer was abandoned.

@@ -104,7 +104,7 @@ def change_user(changes: Mapping[tuple[str, str], object]) -> None:
     with filelock.FileLock(path.with_suffix(".lock")):
         load_user()  # Refuses a file that will not parse.
         data = disk.read_bytes(path, limits.SETTINGS_BYTES) if path.exists() else b""
-        ending = "\r\n" if data.count(b"\r\n") == data.count(b"\n") > 0 else "\n"
+        ending = "\r\n" if disk.is_all_crlf(data) else "\n"
         document = tomlkit.parse(disk.decode(data, str(path)).replace(ending, "\n"))
         for (name, key), value in changes.items():
             # Settings are read without regard to case; a project's name is not a setting.

@@ -29,8 +29,10 @@ def code_files(workspace: Workspace) -> list[str]:
 
 def full_paths(workspace: Workspace, endings: set[str]) -> dict[str, str]:
     """For each ending, such as `pool.py` or `db/pool.py`, the one file that has it."""
+    if not endings:
+        return {}
     fitting = defaultdict(list)
-    for path in code_files(workspace) if endings else ():
+    for path in code_files(workspace):
         parts = path.split("/")
         for ending in endings.intersection("/".join(parts[n:]) for n in range(1, len(parts))):
             fitting[ending].append(path)

@@ -147,7 +147,10 @@ def changes(folder: Path, *revisions: str) -> dict[str, str | None]:
     changed: dict[str, str | None] = {}
     for status in fields:
         path = next(fields)
-        changed[path] = next(fields) if status[0] in "RC" else None if status == "D" else path
+        if status[0] in "RC":
+            changed[path] = next(fields)
+        else:
+            changed[path] = None if status == "D" else path
     return changed
 
 
@@ -155,7 +158,7 @@ def untracked(folder: Path) -> list[str]:
     return _fields(run(folder, "ls-files", "-z", "--others", "--exclude-standard"))
 
 
-def comings_and_goings(folder: Path, commits: int) -> list[list[tuple[str | None, str | None]]]:
+def file_moves(folder: Path, commits: int) -> list[list[tuple[str | None, str | None]]]:
     """For each of the last `commits` and for what is uncommitted, oldest first, the files that it
     renames (old, new), adds (None, new) and deletes (old, None)."""
     if not find_commit(folder, "HEAD"):

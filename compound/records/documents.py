@@ -63,7 +63,10 @@ def _candidates(root: Path, warnings: list[str]) -> list[str]:
 
 
 def _fits(glob: list[str], parts: list[str]) -> bool:
-    """Whether the glob names this path or a folder above it. `**` spans any number of folders."""
+    """Whether the glob names this path or a folder above it. `**` spans any number of folders.
+
+    Not pathspec: its import would add two Python starts to every event of the hook.
+    """
     from fnmatch import fnmatchcase
 
     reached = {0}

@@ -164,7 +164,8 @@ def _list(key: Key, value: Any) -> list[str]:
 def refuse_secrets(draft: Draft) -> None:
     everything = {"id": draft.id, **draft.fields, **draft.prose, "files": draft.files}
     for field, value in everything.items():
-        for secret in (found for text in _strings(value) for found in masking.find_secrets(text)):
+        secrets = (found for text in _strings(value) for found in masking.find_secrets(text))
+        if secret := next(secrets, None):
             name = f"verification.{field}" if field in ("command", "result") else field
             raise CompoundError(
                 "SECRET",

@@ -29,8 +29,9 @@ class _Dumper(yaml.SafeDumper):
 
     def represent_text(self, text: str) -> yaml.ScalarNode:
         # Without quotes, these are line breaks to YAML 1.1 or numbers to YAML 1.2.
-        quoted = re.search("[\x85\u2028\u2029]|^[-+.\\d]+e[-+]?\\d+$|^0o?\\d+$", text)
-        style = '"' if quoted else "|" if "\n" in text else None
+        if re.search("[\x85\u2028\u2029]|^[-+.\\d]+e[-+]?\\d+$|^0o?\\d+$", text):
+            return self.represent_scalar("tag:yaml.org,2002:str", text, '"')
+        style = "|" if "\n" in text else None
         return self.represent_scalar("tag:yaml.org,2002:str", text, style)
 
     def represent_fields(self, fields: dict[str, Any]) -> yaml.MappingNode:
@@ -147,10 +148,9 @@ def _end(source: str, node: yaml.Node) -> int:
 def with_text(record: Record, text: str) -> Record:
     """`record` with new text, keeping its BOM and the endings of the lines that stay."""
     raw = record.data.decode("utf-8-sig")
-    crlf = raw.count("\r\n")
-    if crlf == raw.count("\n") > 0:
+    if disk.is_all_crlf(record.data):
         text = text.replace("\n", "\r\n")
-    elif crlf:
+    elif "\r\n" in raw:
         old, new = raw.split("\n"), text.split("\n")
         matcher = difflib.SequenceMatcher(None, record.text.split("\n"), new)
         for before, after, size in matcher.get_matching_blocks():

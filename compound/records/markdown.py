@@ -101,6 +101,6 @@ def split_fence(text: str) -> tuple[str | None, str]:
     return "\n".join(split[first + 1 : closers[first]]), "\n".join(around).strip()
 
 
-def wording(text: str) -> str:
+def without_formatting(text: str) -> str:
     """Without what a formatter changes: spacing, escapes, and the marks of lists and emphasis."""
     return re.sub(r"(?m)^ *(?:> ?)*(?:[-+*] )?|[\s\\]", "", text).replace("_", "*")

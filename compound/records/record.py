@@ -52,8 +52,9 @@ class Record:
         self.fields = {key.lower(): value for key, value in self.front[0].items()}
         self.schema1 = schema1.metadata(self.fields.get("dsh_compound"))
         declared = re.fullmatch(r"([2-9]|[1-9]\d{1,5})(\.0)?", self.field("schema"))
-        self.schema = 1 if self.schema1 else int(declared[1]) if declared else 0
+        self.schema = int(declared[1]) if declared else 0
         if self.schema1:
+            self.schema = 1
             self.fields |= self.schema1
         elif "dsh_compound" in self.fields and self.parsed:
             message = "The `dsh_compound` JSON lacks a schema 1 field. Restore it from git."
@@ -117,8 +118,9 @@ class Record:
         retired = self.day("retired")
         if retired is None and (self.superseded_by or as_flag(self.fields.get("retired"))):
             return False
-        started = (self.day("valid_from") or day) <= day
-        return started and day <= (self.day("valid_until") or day) and day < (retired or "9")
+        if retired and retired <= day:
+            return False
+        return (self.day("valid_from") or day) <= day <= (self.day("valid_until") or day)
 
     @property
     def pins_key(self) -> str:

@@ -67,6 +67,23 @@ def id_of(workspace: Workspace, path: str) -> str:
     return inside.removeprefix(f"{OWN_FOLDER}/")
 
 
+def escaped(record_id: str) -> str:
+    """The id with `%XX` for whatever a card cannot show as it is. `unescaped` undoes it."""
+    if re.fullmatch(r"[\w./#-]+( [\w./#-]+)*", record_id):
+        return record_id
+    from urllib.parse import quote
+
+    return "".join(c if c.isalnum() or c in "_./#-" else quote(c, safe="") for c in record_id)
+
+
+def unescaped(typed: str) -> str:
+    if "%" not in typed:
+        return typed
+    from urllib.parse import unquote
+
+    return unquote(typed)
+
+
 def own_path(workspace: Workspace, record_id: str) -> str:
     return f"{workspace.records}/{OWN_FOLDER}/{record_id}.md".removeprefix("./")
 
@@ -107,7 +124,7 @@ def matching(workspace: Workspace, wanted: str, among: list[str]) -> list[str]:
 
 def find(workspace: Workspace, wanted: str, among: list[str] | None = None) -> Record:
     among = paths(workspace) if among is None else among
-    found = matching(workspace, wanted, among)
+    found = matching(workspace, wanted, among) or matching(workspace, unescaped(wanted), among)
     if len(found) > 1:
         message = f"Several records are named {wanted}: {', '.join(found)}. Give one of the paths."
         raise CompoundError("AMBIGUOUS_ID", message)

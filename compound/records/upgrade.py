@@ -6,7 +6,7 @@ from collections import defaultdict
 from typing import Any
 
 from compound.records import edit, headings, markdown, schema1
-from compound.records.markdown import wording
+from compound.records.markdown import without_formatting
 from compound.records.record import SCHEMA, Record
 
 _KNOWN = {"schemaVersion", "id", "title", "tags", "verification", "files", *schema1.PROSE}
@@ -60,9 +60,9 @@ def _merge_body(stored: dict[str, Any], body: str, texts: dict[str, str]) -> str
         found[_NOTES] += ["", prose]
     for field, original in texts.items():
         edited = "\n".join(found.pop(field, [])).strip().removeprefix(_LABELS.get(field, ""))
-        if edited and wording(edited) != wording(original):
+        if edited and without_formatting(edited) != without_formatting(original):
             texts[field] = edited
-            if wording(original) not in wording(edited):
+            if without_formatting(original) not in without_formatting(edited):
                 label = headings.OWN.get(field, field.capitalize())
                 replaced.append(f"### {label}\n\n{markdown.escape(original)}")
     found["Wording before the body was edited"] += ["\n\n".join(replaced)]
@@ -83,14 +83,17 @@ def _split_body(stored: dict[str, Any], body: str) -> dict[str, list[str]]:
     lines = list(markdown.lines(body))
     filled = [number for number, (line, _) in enumerate(lines) if line.strip()]
     matcher = difflib.SequenceMatcher(
-        None, [wording(line) for _, line in expected], [wording(lines[n][0]) for n in filled], False
+        None,
+        [without_formatting(line) for _, line in expected],
+        [without_formatting(lines[n][0]) for n in filled],
+        False,
     )
     matched = {
         filled[after + step]: before + step
         for before, after, size in matcher.get_matching_blocks()
         for step in range(size)
     }
-    fixed = wording("".join(text for field, text in blocks if not field))
+    fixed = without_formatting("".join(text for field, text in blocks if not field))
     found: dict[str, list[str]] = defaultdict(list)
     owner = "title"
     for number, (line, fenced) in enumerate(lines):
@@ -107,6 +110,8 @@ def _split_body(stored: dict[str, Any], body: str) -> dict[str, list[str]]:
             owner = "result"
         elif owner == "title" and line.strip() and not line.startswith(_LABELS["title"]):
             owner = _NOTES
-        if not (owner == _NOTES and len(line) > 5 and wording(line) in fixed):  # Merely rewrapped.
+        if not (
+            owner == _NOTES and len(line) > 5 and without_formatting(line) in fixed
+        ):  # Merely rewrapped.
             found[owner].append(line)
     return found

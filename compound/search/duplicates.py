@@ -18,21 +18,21 @@ _ALIKE_WITH_SAME_NAME = 0.2  # When they also share their title or a symptom.
 _NEIGHBOURS = 30  # Bounds the comparisons for each term or name when all pairs are sought.
 
 
-class Gist(NamedTuple):
+class Terms(NamedTuple):
     words: frozenset[str]
     names: frozenset[str]  # The title and each symptom that is specific enough.
 
 
-def gist(record: Record) -> Gist:
+def terms_of(record: Record) -> Terms:
     parts = [record.part(role) for role in ("problem", "rootCause", "resolution")]
     prose = parts if parts[0] and parts[2] else [section.text for section in record.sections]
     words = terms("\n".join(filter(None, [record.title, *record.symptoms, *prose])))
     symptoms = [" ".join(found) for found in map(terms, record.symptoms) if len(found) > 2]
     shared_strings = frozenset(intern(str(word)) for word in words)
-    return Gist(shared_strings, frozenset([record.title.casefold(), *symptoms]))
+    return Terms(shared_strings, frozenset([record.title.casefold(), *symptoms]))
 
 
-def are_alike(one: Gist, other: Gist) -> bool:
+def are_alike(one: Terms, other: Terms) -> bool:
     shared = len(one.words & other.words)
     needed = _ALIKE if one.names.isdisjoint(other.names) else _ALIKE_WITH_SAME_NAME
     return shared > 0 and shared >= needed * (len(one.words) + len(other.words) - shared)
@@ -40,31 +40,31 @@ def are_alike(one: Gist, other: Gist) -> bool:
 
 def of(workspace: Workspace, record: Record) -> list[Record]:
     """Records in force that `record` would repeat."""
-    own = gist(record)
+    own = terms_of(record)
     opening = (record.part("problem") or record.lead or "")[:1000]
     with Index(workspace) as index:
         queries = [f"{record.title}\n{opening}", record.title, *record.symptoms[:5]]
         matches = [match for query in queries for match in find.search(index, query, limit=10)]
         entries = dict.fromkeys(match.entry for match in matches if match.entry.kind != "document")
         loaded = filter(None, map(index.load, entries))
-        return [other for other in loaded if are_alike(own, gist(other))]
+        return [other for other in loaded if are_alike(own, terms_of(other))]
 
 
-def pairs(gists: dict[str, Gist]) -> Iterator[tuple[str, str]]:
+def pairs(term_sets: dict[str, Terms]) -> Iterator[tuple[str, str]]:
     """(later, earlier) for each record that repeats an earlier one.
 
     Two sets can be alike only if their rarest terms overlap, so only those are looked up.
     """
-    frequency = Counter(word for one in gists.values() for word in one.words)
+    frequency = Counter(word for one in term_sets.values() for word in one.words)
     holders: dict[str, list[str]] = defaultdict(list)
-    for name, own in gists.items():
+    for name, own in term_sets.items():
         rarest = sorted(own.words, key=lambda word: (frequency[word], word))
         keys = rarest[: len(rarest) - math.ceil(_ALIKE * len(rarest)) + 1]
         named = [f"={key}" for key in own.names]
         near = Counter(other for key in keys for other in holders[key][-_NEIGHBOURS:])
         likely = [other for key in named for other in holders[key][:_NEIGHBOURS]]
         likely += [other for other, _ in near.most_common(5)]
-        if twin := next((other for other in likely if are_alike(own, gists[other])), None):
+        if twin := next((other for other in likely if are_alike(own, term_sets[other])), None):
             yield name, twin
         for key in keys + named:
             holders[key].append(name)

@@ -24,7 +24,7 @@ class Fields(NamedTuple):
 
 
 def of(record: Record) -> Fields:
-    labels = [record.title, quotes.signs(record), *record.tags]
+    labels = [record.title, quotes.symptom_text(record), *record.tags]
     name = record.id.rpartition("/")[2]
     head = spaced("\n".join([*labels, name, *applies_when(record)]))
     extra = [as_text(value) for key, value in record.fields.items() if key not in _NOT_PROSE]

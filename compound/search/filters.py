@@ -12,7 +12,7 @@ from compound.search.index import ENTRY_COLUMNS, Entry, Index
 from compound.search.tables import tag_key
 
 
-class Scope(NamedTuple):
+class Filters(NamedTuple):
     tags: Sequence[str] = ()  # All of them.
     kind: str | None = None
     files: Sequence[str] = ()  # Any of them; relative to the workspace, and may be folders.
@@ -31,16 +31,16 @@ class Scope(NamedTuple):
         return " AND ".join(clauses), values
 
 
-EVERYTHING = Scope()
+EVERYTHING = Filters()
 # The citations of the paths in a JSON list, or of anything under them. "0" sorts next after "/".
 CITING = """json_each(?) AS asked JOIN citations ON citations.path = asked.value
     OR (citations.path > asked.value || '/' AND citations.path < asked.value || '0')"""
 
 
-def current(index: Index, db: sqlite3.Connection, entry: Entry, scope: Scope) -> Entry | None:
+def current(index: Index, db: sqlite3.Connection, entry: Entry, filters: Filters) -> Entry | None:
     """The entry if it is in force, or else the successor that is."""
-    day = scope.day or time.strftime("%Y-%m-%d")
-    condition, values = scope._replace(files=()).condition()
+    day = filters.day or time.strftime("%Y-%m-%d")
+    condition, values = filters._replace(files=()).condition()
     sql = f"SELECT {ENTRY_COLUMNS}, {condition} FROM entries WHERE path = ?"
     visited, fits = set(), True
     while entry.path not in visited:

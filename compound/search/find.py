@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from compound.search import ranking, spelling
 from compound.search.fields import Fields
-from compound.search.filters import CITING, EVERYTHING, Scope, current
+from compound.search.filters import CITING, EVERYTHING, Filters, current
 from compound.search.index import ENTRY_COLUMNS, Entry, Index
 from compound.search.query import Query, forms, parse
 from compound.search.ranking import Likeness, Scorer
@@ -36,13 +36,13 @@ class Match(NamedTuple):
 def search(
     index: Index,
     query: str | Query,
-    scope: Scope = EVERYTHING,
+    filters: Filters = EVERYTHING,
     limit: int = 5,
     similarities: Mapping[Entry, float] | None = None,
 ) -> list[Match]:
     """The best matches, strong ones first. `similarities` come from `semantic`."""
     parsed = parse(query) if isinstance(query, str) else query
-    matches = index.read(lambda db: _search(index, db, parsed, scope, limit, similarities or {}))
+    matches = index.read(lambda db: _search(index, db, parsed, filters, limit, similarities or {}))
     return sorted(matches, key=order)[:limit]
 
 
@@ -50,12 +50,12 @@ def order(match: Match) -> tuple[bool, float, str]:
     return not match.strong, -match.score, match.entry.path
 
 
-def citing(index: Index, scope: Scope) -> list[Match]:
-    """Records that cite `scope.files`, newest first. A mere mention in the prose is weak."""
-    condition, values = scope._replace(files=()).condition()
+def citing(index: Index, filters: Filters) -> list[Match]:
+    """Records that cite `filters.files`, newest first. A mere mention in the prose is weak."""
+    condition, values = filters._replace(files=()).condition()
     sql = f"""SELECT {ENTRY_COLUMNS}, max(listed) FROM {CITING} JOIN entries ON entries.id = entry
         WHERE {condition} GROUP BY entry ORDER BY max(listed) DESC, created DESC, entries.path"""
-    return index.read(partial(_listed, index, scope, sql, [json.dumps(scope.files), *values]))
+    return index.read(partial(_listed, index, filters, sql, [json.dumps(filters.files), *values]))
 
 
 def core(index: Index) -> list[Match]:
@@ -64,20 +64,20 @@ def core(index: Index) -> list[Match]:
     return [m for m in index.read(partial(_listed, index, EVERYTHING, sql, [])) if not m.replaces]
 
 
-def entries(index: Index, scope: Scope = EVERYTHING) -> list[Entry]:
+def entries(index: Index, filters: Filters = EVERYTHING) -> list[Entry]:
     """Every entry that passes the filters, in force or not, in path order."""
-    condition, values = scope.condition()
+    condition, values = filters.condition()
     sql = f"SELECT {ENTRY_COLUMNS} FROM entries WHERE {condition} ORDER BY path, section"
     return index.read(lambda db: [Entry(*row) for row in db.execute(sql, values)])
 
 
 def _listed(
-    index: Index, scope: Scope, sql: str, values: list[str], db: sqlite3.Connection
+    index: Index, filters: Filters, sql: str, values: list[str], db: sqlite3.Connection
 ) -> list[Match]:
     found: dict[int, Match] = {}
     for *columns, strong in db.execute(sql, values).fetchall():
         entry = Entry(*columns)
-        if (shown := current(index, db, entry, scope)) and (
+        if (shown := current(index, db, entry, filters)) and (
             shown == entry or shown.row not in found
         ):
             replaces = None if shown == entry else entry.path
@@ -89,22 +89,22 @@ def _search(
     index: Index,
     db: sqlite3.Connection,
     query: Query,
-    scope: Scope,
+    filters: Filters,
     limit: int,
     similarities: Mapping[Entry, float],
 ) -> list[Match]:
     counts = _Counts(db)
-    query = spelling.mended(db, query, counts.__getitem__)
+    query = spelling.corrected(db, query, counts.__getitem__)
     scorer = Scorer(
         query, db.execute("SELECT count(*) FROM entries").fetchone()[0], counts.__getitem__
     )
     wanted = max(_SHORTLIST, limit)
-    sources = [_ranked(db, lookup, scope) for lookup in _lookups(query, scorer, counts)]
+    sources = [_ranked(db, lookup, filters) for lookup in _lookups(query, scorer, counts)]
     sources.append(iter(sorted(similarities, key=similarities.__getitem__, reverse=True)))
     shortlist = {
         entry: shown
         for source in sources
-        for entry, shown in _first_lessons(index, db, source, scope, wanted, limit)
+        for entry, shown in _first_lessons(index, db, source, filters, wanted, limit)
     }
     scored = {}
     for entry in shortlist:
@@ -159,8 +159,8 @@ def _lookups(query: Query, scorer: Scorer, counts: _Counts) -> Iterator[str]:
         yield f"head: ({_any_of(unscored[:_QUOTE_LOOKUP_TERMS])})"
 
 
-def _ranked(db: sqlite3.Connection, lookup: str, scope: Scope) -> Iterator[Entry]:
-    condition, values = scope.condition()
+def _ranked(db: sqlite3.Connection, lookup: str, filters: Filters) -> Iterator[Entry]:
+    condition, values = filters.condition()
     within = f"AND +rowid IN (SELECT id FROM entries WHERE {condition})" if values else ""
     sql = f"SELECT rowid FROM words WHERE words MATCH ? {within} ORDER BY {_ROUGH_RANK}"
     for row in db.execute(sql, (lookup, *values)):
@@ -173,7 +173,7 @@ def _first_lessons(
     index: Index,
     db: sqlite3.Connection,
     ranked: Iterator[Entry],
-    scope: Scope,
+    filters: Filters,
     wanted: int,
     limit: int,
 ) -> Iterator[tuple[Entry, Entry]]:
@@ -182,7 +182,7 @@ def _first_lessons(
     for entry in ranked:
         # Further down, one copy is enough to stand for its lesson.
         allowed = limit if copies.total() < wanted else 1
-        if copies[entry.twin] < allowed and (shown := current(index, db, entry, scope)):
+        if copies[entry.twin] < allowed and (shown := current(index, db, entry, filters)):
             copies[entry.twin] += 1
             yield entry, shown
             if len(copies) >= wanted:

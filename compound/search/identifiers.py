@@ -17,6 +17,6 @@ def of(line: str) -> list[str]:
 
 
 def differ(own: list[str], line: str, whole_query: str) -> bool:
-    """Whether `line` puts another particular in the place of one that the query lacks."""
+    """Whether `line` puts another identifier in the place of one that the query lacks."""
     pairs = zip(own, of(line), strict=True)
     return any(mine and theirs and mine not in whole_query for mine, theirs in pairs)

@@ -83,7 +83,7 @@ def _read_batch(
 def _read(source: Source, path: str, known_signature: int, known_digest: str | None) -> _File:
     if (signature := source.signatures.get(path)) is None:
         return _File(path, None)
-    if signature == known_signature != UNSETTLED:  # Another process came first.
+    if signature == known_signature and signature != UNSETTLED:  # Another process came first.
         return _File(path, signature, known_digest, entries=None)
     is_document, digest = path in source.documents, None
     try:

@@ -98,11 +98,12 @@ def _telling_lines(lines: list[str]) -> list[str]:
 
     # Without any failure the end counts most, as a program's last words.
     distance = list(range(len(lines), 0, -1))
-    for order in (range(len(lines)), reversed(range(len(lines)))) if failures else ():
-        gap = len(lines)
-        for at in order:
-            gap = 0 if at in failures else gap + 1
-            distance[at] = min(distance[at], gap)
+    if failures:
+        for order in (range(len(lines)), reversed(range(len(lines)))):
+            gap = len(lines)
+            for at in order:
+                gap = 0 if at in failures else gap + 1
+                distance[at] = min(distance[at], gap)
     ordered = sorted(kept, key=lambda at: (routine[at], distance[at]))
     return [lines[at] for at in ordered[:_QUOTABLE_LINES]] or lines[-_SCORED_LINES:]
 

@@ -30,29 +30,33 @@ class Quote(NamedTuple):
     near_miss: bool = False  # A symptom's wording, about something else.
 
 
-def signs(record: Record) -> str:
+def symptom_text(record: Record) -> str:
     """The symptoms and aliases, without stack frames."""
     return re.sub(_FRAME, "", "\n".join([*record.symptoms, *record.aliases]))
 
 
 def quotable(record: Record) -> str:
     """A row for the title, and for each line of each symptom and alias: its terms, and after
-    tabs any particulars."""
+    tabs any identifiers."""
     title = line_terms(record.title[:_LINE_LENGTH])
-    rows = [_SPECIFIC * (_total(title) >= _SPECIFIC_TITLE) + " ".join(title)] * bool(title)
-    for written in signs(record).splitlines()[:_LINES]:
+    rows = [_row(title, _total(title) >= _SPECIFIC_TITLE, [])] if title else []
+    for written in symptom_text(record).splitlines()[:_LINES]:
         line = " ".join(written[:_LINE_LENGTH].split())
         found = line_terms(line)
         is_code = re.search(_CODE, line) and not all(map(is_everyday, found))
         is_long = len(set(found)) >= _LONG_SYMPTOM
         is_specific = bool(is_code) or is_long or _total(found) >= _SPECIFIC_SYMPTOM
         if found:
-            marks = identifiers.of(line)
-            rows.append("\t".join([_SPECIFIC * is_specific + " ".join(found), *marks * any(marks)]))
+            rows.append(_row(found, is_specific, identifiers.of(line)))
         numbers = set(re.findall(r"-?\d+", line))
         if not is_specific and len(numbers) > 1 and numbers != {"0", "1"}:
             rows.append(_VERBATIM + line)
     return "\n".join(rows)
+
+
+def _row(terms: list[str], is_specific: bool, names: list[str]) -> str:
+    row = (_SPECIFIC if is_specific else "") + " ".join(terms)
+    return "\t".join([row, *names]) if any(names) else row
 
 
 def best(rows: str, query: Query) -> Quote:
@@ -60,7 +64,7 @@ def best(rows: str, query: Query) -> Quote:
     for row in filter(None, rows.split("\n")):
         if row.startswith(_VERBATIM):
             spaced = (" ".join(["", *asked.split()]) for asked in query.text.split("\n"))
-            whole |= any(asked.endswith(f" {row[1:]}") for asked in spaced)
+            whole = whole or any(asked.endswith(f" {row[1:]}") for asked in spaced)
             continue
         terms, *marks = row.removeprefix(_SPECIFIC).split("\t")
         found = set(terms.split())
@@ -73,7 +77,7 @@ def best(rows: str, query: Query) -> Quote:
         elif row.startswith(_SPECIFIC):
             if len(found) >= _LONG_SYMPTOM:  # A long message may be wrapped.
                 held = max([held, *(_total(found & (a | b)) for a, b in pairwise(query.lines))])
-            whole |= held >= _NEARLY_ALL * total
+            whole = whole or held >= _NEARLY_ALL * total
     return Quote(share, whole, near_miss)
 
 

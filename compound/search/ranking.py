@@ -62,9 +62,9 @@ class Scorer:
         # Few records cannot show which words are common, and many offer chance likenesses.
         self._few = 10 / (10 + records)
         many = min(max(math.log10(max(records, 1) / 100), 0), 1)
-        self.bar = (
-            BAR + LOG_BAR * query.is_log + FEW_RECORDS_BAR * self._few + MANY_RECORDS_BAR * many
-        )
+        self.bar = BAR + FEW_RECORDS_BAR * self._few + MANY_RECORDS_BAR * many
+        if query.is_log:
+            self.bar += LOG_BAR
 
     def weight(self, term: str) -> float:
         if term not in self._weights:

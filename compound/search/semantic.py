@@ -12,7 +12,7 @@ from compound.records.record import Record
 from compound.search import fields, find
 from compound.search.database import Database, transaction
 from compound.search.embedders import Embedder, Vectors, normalised
-from compound.search.filters import Scope
+from compound.search.filters import Filters
 from compound.search.index import Entry, Index
 from compound.search.query import Query
 
@@ -46,10 +46,10 @@ def passages(record: Record) -> list[str]:
 
 
 def similarities(
-    index: Index, embedder: Embedder, query: Query, scope: Scope
+    index: Index, embedder: Embedder, query: Query, filters: Filters
 ) -> dict[Entry, float]:
     """Each entry's likeness to the query: 1 for the same meaning, and about 0 for another."""
-    entries = find.entries(index, scope)
+    entries = find.entries(index, filters)
     if not entries or not query.text.strip():
         return {}
     vectors = embedder.embed([_sendable(query.text), *_UNRELATED])

@@ -10,7 +10,7 @@ _SHORTEST_WORD = 4
 _GUESS_WEIGHT = 0.5
 
 
-def mended(db: sqlite3.Connection, query: Query, count: Callable[[str], int]) -> Query:
+def corrected(db: sqlite3.Connection, query: Query, count: Callable[[str], int]) -> Query:
     """The query, with the commonest near spelling added for each word that no record has."""
     words = [term for term in query.weights if " " not in term]
     if query.is_log or len(words) > _LONGEST_QUERY:

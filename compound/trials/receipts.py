@@ -88,7 +88,9 @@ def _checked(fields: Any, record_id: str) -> Receipt:
 def record_state(record: Record) -> str:
     """A digest of what the lesson says. Pinning, retiring and reformatting leave it alone."""
     prose = [section.text for section in record.sections] + [record.title, *record.symptoms]
-    return hashlib.sha256(markdown.wording("\n".join(prose)).encode(errors="replace")).hexdigest()
+    return hashlib.sha256(
+        markdown.without_formatting("\n".join(prose)).encode(errors="replace")
+    ).hexdigest()
 
 
 def watched_state(workspace: Workspace, record: Record) -> str:

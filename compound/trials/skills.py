@@ -73,9 +73,10 @@ def written(workspace: Workspace) -> Iterator[Skill]:
     """Every skill that names a record."""
     for folder in (_SHARED, _CLAUDE):
         is_there = workspace.resolve(folder) == folder and (workspace.root / folder).is_dir()
-        for name in sorted(os.listdir(workspace.root / folder)) if is_there else ():
-            if skill := read(workspace, f"{folder}/{name}/SKILL.md"):
-                yield skill
+        if is_there:
+            for name in sorted(os.listdir(workspace.root / folder)):
+                if skill := read(workspace, f"{folder}/{name}/SKILL.md"):
+                    yield skill
 
 
 def read(workspace: Workspace, path: str) -> Skill | None:

@@ -105,7 +105,9 @@ def _result(
 
 
 def _hunks(patch: object) -> Iterator[Hunk]:
-    for hunk in patch if isinstance(patch, list) else ():
+    if not isinstance(patch, list):
+        return
+    for hunk in patch:
         match hunk:
             case {"lines": list(lines)}:
                 old, new = (

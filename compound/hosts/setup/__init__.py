@@ -1,10 +1,7 @@
 """Install compound into an agent, or take it out again."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING
 
 from compound.base.errors import CompoundError
 from compound.base.masking import masked
@@ -12,9 +9,7 @@ from compound.hosts import program
 from compound.hosts.setup.plan import Plan
 from compound.hosts.table import HOSTS
 from compound.project.workspace import Workspace
-
-if TYPE_CHECKING:
-    from compound.results import SetupResult
+from compound.results import SetupResult
 
 
 @masked

@@ -30,7 +30,9 @@ def plan_claude(plan: Plan) -> None:
     copies.plan_skills(plan, "claude", ".claude/skills", folder / "skills")
     settings = plan.place(".claude/settings.json", folder / "settings.json")
     servers = plan.place(".mcp.json", outer / ".claude.json")
-    with _noting_empties(plan, plan.place(f".claude/{copies.RECEIPT}", folder / copies.RECEIPT)):
+    with _remembering_empty_tables(
+        plan, plan.place(f".claude/{copies.RECEIPT}", folder / copies.RECEIPT)
+    ):
         _plan_hooks(plan, settings, HOSTS["claude"].events)
         with _editing_json(plan, servers) as document:
             _set_server(plan, servers, document, "mcpServers")
@@ -41,7 +43,9 @@ def plan_claude(plan: Plan) -> None:
 def plan_codex(plan: Plan) -> None:
     folder = plan.host_folder("CODEX_HOME", ".codex")
     copies.plan_skills(plan, "codex", ".agents/skills", Path.home() / ".agents" / "skills")
-    with _noting_empties(plan, plan.place(f".codex/{copies.RECEIPT}", folder / copies.RECEIPT)):
+    with _remembering_empty_tables(
+        plan, plan.place(f".codex/{copies.RECEIPT}", folder / copies.RECEIPT)
+    ):
         _plan_hooks(
             plan, plan.place(".codex/hooks.json", folder / "hooks.json"), HOSTS["codex"].events
         )
@@ -51,7 +55,7 @@ def plan_codex(plan: Plan) -> None:
 
 
 @contextmanager
-def _noting_empties(plan: Plan, note: Path) -> Iterator[None]:
+def _remembering_empty_tables(plan: Plan, note: Path) -> Iterator[None]:
     """A removal drops what it leaves empty, unless this note says that the person had it so."""
     try:
         plan.was_empty = set(json.loads(plan.read_text(note) or '{"wasEmpty": []}')["wasEmpty"])
@@ -86,8 +90,9 @@ def _plan_hooks(plan: Plan, path: Path, events: Mapping[str, tuple[str, ...]]) -
             matcher = "|".join(tools) or None
             with _member(plan, path, hooks, event, []) as groups:
                 ours = list(_our_handlers(groups))
-                plan.found |= bool(ours)
-                if not ours and not plan.removing:
+                if ours:
+                    plan.found = True
+                elif not plan.removing:
                     groups.append(({"matcher": matcher} if matcher else {}) | {"hooks": [wanted]})
                 for group, handler in ours:
                     if group.get("matcher") != matcher or not _as_written(handler, wanted):
@@ -108,9 +113,10 @@ def _warn_of_switch(plan: Plan, path: Path, setting: str) -> None:
 def _our_handlers(groups: list[Any]) -> Iterator[tuple[Table, Table]]:
     for group in groups:
         handlers = group.get("hooks") if isinstance(group, dict) else None
-        for handler in handlers if isinstance(handlers, list) else ():
-            if isinstance(handler, dict) and _RUNS_HOOK.search(str(handler.get("command"))):
-                yield group, handler
+        if isinstance(handlers, list):
+            for handler in handlers:
+                if isinstance(handler, dict) and _RUNS_HOOK.search(str(handler.get("command"))):
+                    yield group, handler
 
 
 def _as_written(handler: Table, wanted: Table) -> bool:
@@ -125,7 +131,8 @@ def _as_written(handler: Table, wanted: Table) -> bool:
 def _set_server(plan: Plan, path: Path, document: Table, key: str) -> None:
     wanted = {"command": _program(plan), "args": ["mcp"]}
     with _member(plan, path, document, key, {}) as servers:
-        plan.found |= "compound" in servers
+        if "compound" in servers:
+            plan.found = True
         match servers.get("compound", wanted):
             case {"command": str(command), "args": ["mcp"], **more} if not more and re.fullmatch(
                 _PROGRAM, command

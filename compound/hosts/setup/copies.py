@@ -33,7 +33,8 @@ def plan_skills(plan: Plan, host: str, in_project: str, for_user: Path) -> None:
         # Hosts share a folder when, say, .claude/skills is a link to .agents/skills.
         folder = plan.place(f"{in_project}/{name}", for_user / name)
         hosts = users(plan, folder)
-        plan.found |= host in hosts
+        if host in hosts:
+            plan.found = True
         others = [other for other in hosts if other != host]
         if plan.removing and others and host in hosts:
             plan.warnings.append(f"Kept {folder}, which the setup of {', '.join(others)} needs.")

@@ -34,7 +34,8 @@ def _edited(text: str, new: Any, margin: str, step: str) -> str:
     gap = re.split(r"\S", members[-1].lead, maxsplit=1)[0]
     inner = gap.rpartition("\n")[2] if "\n" in gap else margin
     parts, unused = [], members[::-1]  # Of a repeated key, the last one counts.
-    for key, value in new.items() if isinstance(new, dict) else ((None, item) for item in new):
+    wanted = new.items() if isinstance(new, dict) else [(None, item) for item in new]
+    for key, value in wanted:
         same = (m for m in unused if m.key == key and (key is not None or m.value == value))
         if member := next(same, None):
             unused.remove(member)

@@ -48,28 +48,28 @@ class Plan:
         """The text, with LF if all its lines end in CRLF, or nothing if there is no file."""
         data = self.read(path) or b""
         text = disk.decode(data, str(path), "INVALID_SETTINGS")
-        return text.replace("\r\n", "\n") if _is_crlf(data) else text
+        return text.replace("\r\n", "\n") if disk.is_all_crlf(data) else text
 
     def write_text(self, path: Path, text: str, *, emptied: bool = False) -> None:
         """Keep the file's BOM and line endings. One that is `emptied` goes, unless it is a link."""
         if emptied and not path.is_symlink():
             return self.write(path, None)
         old = self.read(path) or b""
-        data = (text.replace("\n", "\r\n") if _is_crlf(old) else text).encode()
-        return self.write(path, codecs.BOM_UTF8 * old.startswith(codecs.BOM_UTF8) + data)
+        data = (text.replace("\n", "\r\n") if disk.is_all_crlf(old) else text).encode()
+        bom = codecs.BOM_UTF8 if old.startswith(codecs.BOM_UTF8) else b""
+        return self.write(path, bom + data)
 
     def keep_edited(self, what: str) -> None:
         advice = "by hand if it is not wanted" if self.removing else "and run setup to renew it"
         self.warnings.append(f"Kept {what}: it is not as compound wrote it. Delete it {advice}.")
 
     def changes(self) -> list[dict[str, str]]:
-        return [
-            {
-                "action": "delete" if data is None else "update" if path.exists() else "create",
-                "path": str(path),
-            }
-            for path, data in self._files.items()
-        ]
+        return [{"action": self._action(path), "path": str(path)} for path in self._files]
+
+    def _action(self, path: Path) -> str:
+        if self._files[path] is None:
+            return "delete"
+        return "update" if path.exists() else "create"
 
     def apply(self) -> None:
         for path, data in self._files.items():
@@ -85,10 +85,6 @@ class Plan:
                 if folder in self._roots or folder.is_symlink():
                     break
                 folder.rmdir()
-
-
-def _is_crlf(data: bytes) -> bool:
-    return data.count(b"\r\n") == data.count(b"\n") > 0
 
 
 def unreadable(path: Path, cause: object) -> CompoundError:

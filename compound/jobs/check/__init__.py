@@ -1,13 +1,11 @@
 """Check the records, all of them or those that a branch bears on."""
 
-from __future__ import annotations
-
 import os
 import posixpath
 import time
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from compound import results
 from compound.base.errors import CompoundError
 from compound.base.masking import masked
 from compound.evidence.freshness import Evidence
@@ -17,12 +15,9 @@ from compound.jobs.check.finding import Finding
 from compound.project import config, git
 from compound.project.workspace import Workspace
 from compound.records import store
+from compound.results import CheckResult
 from compound.search import duplicates
 from compound.trials import skills
-
-if TYPE_CHECKING:
-    from compound import results
-    from compound.results import CheckResult
 
 _ORDER = ("error", "warning", "note")
 
@@ -41,7 +36,7 @@ def check(
     today, warnings = time.strftime("%Y-%m-%d"), list(workspace.warnings)
     findings: list[Finding] = []
     failures: dict[str, CompoundError] = {}
-    references, in_force, gists, checked = [], [], {}, 0
+    references, in_force, term_sets, checked = [], [], {}, 0
     for record in store.load_all(workspace, failures, warnings):
         if is_in_scope(record.path):
             checked += 1
@@ -50,7 +45,7 @@ def check(
         if record.in_force(today):  # A retired lesson may go stale in peace.
             in_force.append(Citing.of(record))
             if has_records:
-                gists[record.path] = duplicates.gist(record)
+                term_sets[record.path] = duplicates.terms_of(record)
     if not (references or failures):
         warnings.append(f"There are no records in {workspace.root / workspace.records}.")
     findings += [
@@ -71,7 +66,7 @@ def check(
     findings += _unknown_ids(workspace, references, branch)
     # The branch's records come last, so that a repeat is reported in them.
     for later, earlier in duplicates.pairs(
-        dict(sorted(gists.items(), key=lambda g: g[0] in touched))
+        dict(sorted(term_sets.items(), key=lambda g: g[0] in touched))
     ):
         if is_in_scope(later):
             message = f"This is very like {earlier}. Merge them, or retire one."

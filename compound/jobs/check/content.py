@@ -33,8 +33,9 @@ def faults(record: Record) -> Iterator[Finding]:
         yield at("CONFLICT_MARKERS", line, "A merge conflict is unresolved. Keep one side.")
     else:
         yield from (at(*problem) for problem in record.problems)
-        for key, cause in _schema2_faults(record) if record.schema == SCHEMA else ():
-            yield at("INVALID_RECORD", record.line_of(f"\n{key}") + 1 if key else 1, cause)
+        if record.schema == SCHEMA:
+            for key, cause in _schema2_faults(record):
+                yield at("INVALID_RECORD", record.line_of(f"\n{key}") + 1 if key else 1, cause)
     for line, kind in secrets(record.text):
         way_out = f"Remove and revoke it; if it is harmless, write {_ALLOWED} on its line"
         yield at("SECRET", line, f"This looks like a credential ({kind}). {way_out}.")

@@ -1,11 +1,8 @@
 """What `check` reports."""
 
-from __future__ import annotations
+from typing import NamedTuple
 
-from typing import TYPE_CHECKING, NamedTuple
-
-if TYPE_CHECKING:
-    from compound.results import Severity
+from compound.results import Severity
 
 # Each code's severity. Errors fail the check.
 SEVERITY: dict[str, Severity] = {

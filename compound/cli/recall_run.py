@@ -12,8 +12,6 @@ from compound.jobs import recall
 from compound.project.workspace import Workspace
 
 if TYPE_CHECKING:
-    from rich.console import Console
-
     from compound.results import RecallResult
 
 
@@ -30,7 +28,7 @@ def answer(
     with output.progress() as progress:
         result = recall.recall(project, queries, files=cited, progress=progress, **flags)
 
-    def draw(console: "Console", shown: "RecallResult") -> None:
+    def draw(console: "output.Console", shown: "RecallResult") -> None:
         from compound.cli import hits
 
         hits.draw(console, shown, str(project.root / project.records))

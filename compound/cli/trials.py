@@ -1,6 +1,6 @@
 """`compound verify` and `compound promote`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -8,11 +8,7 @@ from compound.cli import options, output
 from compound.jobs import promote as promotion
 from compound.jobs import verify as verification
 from compound.project.workspace import Workspace
-
-if TYPE_CHECKING:
-    from rich.console import Console
-
-    from compound.results import PromoteResult, VerifyResult
+from compound.results import PromoteResult, VerifyResult
 
 _TRIALS = {
     "begun": "The trial has begun. Apply the lesson, then verify again without --begin.",
@@ -44,7 +40,7 @@ def verify(
     output.emit(result, output_format, _draw_run)
 
 
-def _draw_run(console: "Console", result: "VerifyResult") -> None:
+def _draw_run(console: "output.Console", result: VerifyResult) -> None:
     if result["output"].strip():
         console.out(result["output"].rstrip(), style="dim")
     code = "" if result["exitCode"] is None else f" (exit {result['exitCode']})"
@@ -67,7 +63,7 @@ def promote(
     output.emit(result, output_format, _draw_standing)
 
 
-def _draw_standing(console: "Console", result: "PromoteResult") -> None:
+def _draw_standing(console: "output.Console", result: PromoteResult) -> None:
     from rich.table import Table
 
     tried = [row for row in result["lessons"] if row["successes"] or row["regressions"]]
