@@ -212,3 +212,9 @@ def test_the_manual_has_every_function_and_its_example_runs(project, monkeypatch
 def test_an_error_crosses_processes():
     error = pickle.loads(pickle.dumps(api.CompoundError("ENOENT", "No record.")))
     assert (error.code, str(error)) == ("ENOENT", "No record.")
+
+
+def test_verify_gives_its_output_without_colours(project, checked):
+    project.capture()
+    command = [sys.executable, "-c", "print('\\x1b[32m\\x1b[Kgreen\\x1b[m')"]
+    assert checked.verify("redis-pool", command)["output"].strip() == "green"

@@ -65,3 +65,11 @@ def test_credentials_are_masked(around, secret):
 )
 def test_ordinary_words_are_left_alone(text):
     assert mask(text) == text
+
+
+@pytest.mark.parametrize("command", ["inspect redis-pool", "log", "list", "promote", "recall pool"])
+def test_warnings_about_settings_are_masked(project, command):
+    project.capture()
+    project.write(".compound.toml", f"ghp_{RANDOM} = true\n")
+    (warning,) = project.ok(*command.split())["warnings"]
+    assert "[masked] is not a setting" in warning

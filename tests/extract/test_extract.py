@@ -324,7 +324,7 @@ It printed "Never use pip" again.
 
 @pytest.mark.parametrize("prompt", CORRECTIONS.strip().splitlines())
 def test_a_correction_keeps_the_users_words(prompt):
-    assert corrections.candidate(prompt)["draft"]["text"] in prompt.replace("’", "'")
+    assert corrections.candidate(prompt).draft["text"] in prompt.replace("’", "'")
 
 
 @pytest.mark.parametrize("prompt", ORDINARY.strip().splitlines())
@@ -364,3 +364,8 @@ def test_a_private_file_printed_beside_a_check_is_not_its_symptom(project, talk,
     talk.fail(f"{printing}; pytest", "ERROR_URL=hush").fail().edit().run()
     assert learned(project, talk)[0]["symptoms"] == [ERROR]
     assert "hush" not in stored(project)
+
+
+def test_a_compilers_colours_leave_nothing_in_a_candidate(project):
+    log = Conversation(project.root).say("Done.").prompt("No, always use \x1b[1m\x1b[Kpnpm\x1b[m.")
+    assert [one["text"] for one in learned(project, log)] == ["always use pnpm."]

@@ -140,7 +140,7 @@ def test_no_text_leaves_its_card_or_the_budget(project, records, budget):
     for number, (name, lesson, applies) in enumerate(records):
         text = f"# T{name}\n\n## Resolution\n\n{lesson}\n\n## When to use\n\n{applies}\n"
         record = Record(f"{number}{name[:30]}", "a.md", text.encode())
-        drafts[Chosen()] = cards.draft(name[:30], workspace, record)
+        drafts[Chosen()] = cards.of(name[:30], workspace, record)
     text = cards.pack(drafts, list(drafts), budget)
     kept = [candidate for candidate in drafts if not candidate.dropped]
     assert len(text.encode()) <= budget

@@ -315,3 +315,19 @@ def test_a_failed_extraction_is_logged(chat, tmp_path):
     wait_until(lambda: chat.project.ok("log", "--reason", "extract-failed")["decisions"])
     (decision,) = chat.project.ok("log", "--reason", "extract-failed")["decisions"]
     assert "notes.jsonl" in decision["warnings"][0]
+
+
+def test_a_bash_tool_is_dshs_only_if_the_event_says_so(chat):
+    event = tool("bash", {"command": "make"}, f"Exit code: 1\n{SYMPTOM}")
+    assert chat.why_silent(event | {"host": "dsh"}) == "passed"
+    assert chat.cards(event) == ["tenant"]
+
+
+@posix_only
+@pytest.mark.parametrize(
+    "name", ["pool<v2>", "连接\u3000池", "two  spaces", "a | b", "50%41", "a b"]
+)
+def test_the_id_on_a_card_is_one_that_inspect_takes(chat, name):
+    chat.project.write(f"docs/solutions/{name}.md", "# Heron blocks the ferry queue\n\nFeed it.\n")
+    (shown,) = chat.cards(prompt("heron blocks the ferry queue"))
+    assert chat.project.inspect(shown)["id"] == name

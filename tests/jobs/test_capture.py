@@ -336,3 +336,14 @@ def test_the_draft_may_be_the_argument(project):
     project.write("draft.json", json.dumps(lesson()))
     assert project.error("capture", "draft.json", "--input", "-")["error"] == "INVALID_INPUT"
     assert project.ok("capture", "draft.json")["id"] == "redis-pool"
+
+
+def test_a_compilers_colours_are_dropped(project):
+    coloured = "\x1b[01;31m\x1b[Kerror:\x1b[m\x1b[K \x1b]8;;file:a.c\x07expected\x1b]8;;\x07 ;"
+    assert project.capture(problem=coloured)["metadata"]["problem"] == "error: expected ;"
+
+
+def test_accents_and_curly_apostrophes_do_not_break_up_an_id(project):
+    assert (
+        project.capture(id="", title="Café worker doesn’t exit")["id"] == "cafe-worker-doesnt-exit"
+    )
