@@ -11,10 +11,10 @@ jobs:
       BASE: origin/${{ github.base_ref }}
       SOURCE: ${{ vars.COMPOUND_SOURCE }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 0 # --base needs the commit where the branch began.
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.13"
       - run: python -m pip install "$SOURCE"
