@@ -1,7 +1,7 @@
 """Find credentials in text, and mask them."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import wraps
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
@@ -103,8 +103,38 @@ def _is_real(kind: str, value: str) -> bool:
 
 def mask(text: str) -> str:
     """Mask before cutting text short: half a credential is no longer recognised."""
+    return _covered(text, (secret[:2] for secret in find_secrets(text)))
+
+
+def mask_arguments(words: Sequence[str]) -> list[str]:
+    """A command's words, masked as its whole line would be: a flag gives the next word away."""
+    quotes = [_quote_for(word) for word in words]
+    line = " ".join(quote + word + quote for quote, word in zip(quotes, words, strict=True))
+    waiting = sorted(find_secrets(line), reverse=True)
+    shown, at = [], 0
+    for quote, word in zip(quotes, words, strict=True):
+        first = at + len(quote)
+        last = first + len(word)
+        spans = []
+        while waiting and waiting[-1].start < last:
+            secret = waiting.pop()
+            spans.append((max(secret.start - first, 0), secret.end - first))
+            if secret.end > last + len(quote):
+                waiting.append(secret._replace(start=last))
+        shown.append(mask(_covered(word, (span for span in spans if span[1] > 0))))
+        at = last + len(quote) + 1
+    return shown
+
+
+def _quote_for(word: str) -> str:
+    if not re.search(r"[\s;&|()<>`'\"]", word):
+        return ""
+    return '"' if "'" in word else "'"
+
+
+def _covered(text: str, spans: Iterable[tuple[int, int]]) -> str:
     pieces, done = [], 0
-    for start, end, _ in sorted(find_secrets(text)):
+    for start, end in sorted(spans):
         if start >= done:
             pieces += [text[done:start], MASK]
         done = max(done, end)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from compound.base import disk
 from compound.base.errors import CompoundError
-from compound.base.masking import mask, masked
+from compound.base.masking import mask, mask_arguments, masked
 from compound.base.text import without_colour
 from compound.project import config
 from compound.project.workspace import Workspace
@@ -47,7 +47,7 @@ def verify(
     receipt = Receipt(
         id=record.id,
         at=datetime.now(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z"),
-        command=_masked(command),
+        command=mask_arguments(command),
         outcome=run.outcome,
         exitCode=run.exit_code,
         outputSha256=run.output_sha256,
@@ -83,15 +83,6 @@ def _outputs(workspace: Workspace, before: Snapshot, after: Snapshot) -> set[str
             made |= {path for path in earlier if before[path].written}  # Committed, it is code.
         disk.write_atomic(file, json.dumps(sorted(made)).encode())
     return made | {path for path in before if after.get(path) != before[path]}
-
-
-def _masked(command: Sequence[str]) -> list[str]:
-    """A receipt is committed, so `--token VALUE` is masked as `--token=VALUE` would be."""
-    masked = []
-    for flag, word in zip(["", *command], command, strict=False):
-        pair = mask(f"{flag}={word}")
-        masked.append(pair[len(flag) + 1 :] if pair.startswith(f"{flag}=") else mask(word))
-    return masked
 
 
 def _checks(workspace: Workspace, record: Record, known: list[str]) -> list[list[str]]:
