@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from compound.records.values import as_list, as_text
 
 # Keys under which other tools list source files.
-PATH_KEYS = ("files", "file", "paths", "related_files", "affected_files", "source_refs")
+PATH_KEYS = ("files", "file", "related_files", "affected_files", "source_refs")
 _LINES = r"(?::|#L)(\d{1,9})(?:(?:[-–]L?(\d{1,9}))|:\d+)?$"
 
 

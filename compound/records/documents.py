@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from compound.base.errors import CompoundError
+from compound.base.globs import reached
 from compound.project import git
 from compound.project.workspace import Workspace
 from compound.records import markdown
@@ -63,23 +64,9 @@ def _candidates(root: Path, warnings: list[str]) -> list[str]:
 
 
 def _fits(glob: list[str], parts: list[str]) -> bool:
-    """Whether the glob names this path or a folder above it. `**` spans any number of folders.
-
-    Not pathspec: its import would add two Python starts to every event of the hook.
-    """
-    from fnmatch import fnmatchcase
-
-    reached = {0}
-    for piece in glob:
-        if piece == "**":
-            reached = set(range(min(reached), len(parts) + 1))
-        else:
-            reached = {
-                at + 1 for at in reached if at < len(parts) and fnmatchcase(parts[at], piece)
-            }
-        if not reached:
-            return False
-    return len(parts) in reached or not set("*?[") & set(glob[-1])
+    """Whether the glob names this path or a folder above it."""
+    counts = reached(glob, parts)
+    return len(parts) in counts or (bool(counts) and not set("*?[") & set(glob[-1]))
 
 
 def sections(path: str, data: bytes) -> list[Record]:

@@ -11,9 +11,10 @@ from compound.records import citations, header, headings, markdown, schema1
 from compound.records.citations import Citation
 from compound.records.header import Problem
 from compound.records.keys import FOREIGN_PINS, KINDS, Kind
-from compound.records.values import as_day, as_flag, as_list, as_text
+from compound.records.values import as_day, as_flag, as_globs, as_list, as_text
 
 SCHEMA = 2
+_GLOB_KEYS = ("paths", "globs")
 _FALLBACK_KEYS = {
     "problem": ("problem", "symptoms", "symptom", "summary", "description"),
     "rootCause": ("root_cause",),
@@ -86,6 +87,19 @@ class Record:
         return as_list(self.fields.get("aliases"), commas=True)
 
     @property
+    def commands(self) -> list[str]:
+        return as_list(self.fields.get("commands"))
+
+    @property
+    def pause(self) -> bool:
+        return bool(as_flag(self.fields.get("pause")))
+
+    @property
+    def paths(self) -> list[str]:
+        """Globs of the files that the lesson is offered with. They are not citations."""
+        return [glob for key in _GLOB_KEYS for glob in as_globs(self.fields.get(key))]
+
+    @property
     def kind(self) -> Kind:
         return next((kind for kind in KINDS if kind == self.field("kind").lower()), "solution")
 
@@ -143,7 +157,8 @@ class Record:
         """`listed_paths`, and for another tool's record whatever else looks like a path."""
         if self.schema:
             return self.listed_paths
-        values = [item for value in self.fields.values() for item in as_list(value)]
+        others = (value for key, value in self.fields.items() if key not in _GLOB_KEYS)
+        values = [item for value in others for item in as_list(value)]
         quoted = "".join(f"`{value}`\n" for value in values if " " not in value)
         return list(dict.fromkeys(self.listed_paths + citations.backticked(quoted + self.text)))
 

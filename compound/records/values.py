@@ -23,6 +23,13 @@ def as_list(value: Any, commas: bool = False) -> list[str]:
     return list(dict.fromkeys(filter(None, map(as_text, value))))
 
 
+def as_globs(value: Any) -> list[str]:
+    """One string may hold several, but a comma between braces is part of a glob."""
+    if isinstance(value, str):
+        return as_list(re.findall(r"(?:\{[^{}]*+\}|[^,\n])++", value))
+    return as_list(value)
+
+
 def as_flag(value: Any) -> bool | None:
     words = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
     return words.get(as_text(value).lower())
