@@ -20,7 +20,7 @@ from pathlib import Path
 
 from compound.anchors import anchoring
 from compound.anchors.anchors import Source
-from compound.records import citations, edit, header
+from compound.records import citations, header, yaml_writer
 from compound.records.citations import Citation
 
 SOURCES = 2000
@@ -54,7 +54,9 @@ def write_records(root: Path, data: Path, count: int, cited: list[Citation]) -> 
     for number, body in zip(range(count), itertools.cycle(bodies)):
         files = [cited[number % SOURCES], cited[(number + 7) % SOURCES]._replace(anchors=())]
         entries = citations.as_entries(files, None, {})
-        text = edit.new_text({"title": f"Lesson {number}", "compound_files": entries}, body)
+        text = yaml_writer.record_text(
+            {"title": f"Lesson {number}", "compound_files": entries}, body
+        )
         (root / f"docs/solutions/{number}.md").write_bytes(text.encode())
 
 

@@ -34,10 +34,10 @@ def refuse_over(size: int, limit: int, name: str) -> None:
         raise CompoundError("TOO_LARGE", f"{name} is over the limit of {shown}.")
 
 
-def decode(data: bytes, name: str, code: str = "INVALID_INPUT") -> str:
-    """UTF-8 text without its BOM. Other encodings are refused rather than guessed."""
+def decode(data: bytes, name: str, code: str = "INVALID_INPUT", encoding: str = "utf-8-sig") -> str:
+    """Text without its BOM. Bytes that do not fit the encoding are refused rather than guessed."""
     try:
-        return data.decode("utf-8-sig")
+        return data.decode(encoding)
     except UnicodeDecodeError as error:
         raise not_utf8(name, data.count(b"\n", 0, error.start) + 1, code) from None
 

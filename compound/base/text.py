@@ -19,6 +19,15 @@ def without_cards(text: str) -> str:
     return "\n".join([first, *(piece.partition(CARDS_CLOSING)[2] for piece in rest)])
 
 
+def composed(text: str) -> str:
+    """macOS may spell `é` in a file's name as a letter and an accent."""
+    if text.isascii():
+        return text
+    import unicodedata
+
+    return unicodedata.normalize("NFC", text)
+
+
 def one_line(text: str, most: int | None = None) -> str:
     """One line of at most `most` characters. Mask first: half a credential is not recognised."""
     text = " ".join(text.split())

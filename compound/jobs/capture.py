@@ -8,13 +8,24 @@ from typing import Any
 
 from compound.anchors import anchors
 from compound.base.errors import CompoundError
-from compound.base.masking import MASK, mask, masked
+from compound.base.masking import masked
 from compound.evidence import citing, recapture
 from compound.evidence.citing import Fix
 from compound.evidence.freshness import Evidence
 from compound.jobs import view
 from compound.project.workspace import Workspace
-from compound.records import citations, draft, edit, markdown, schema1, store, upgrade
+from compound.records import (
+    citations,
+    draft,
+    edit,
+    markdown,
+    prose_edit,
+    schema1,
+    store,
+    unmasking,
+    upgrade,
+    yaml_writer,
+)
 from compound.records.citations import Citation
 from compound.records.draft import Draft
 from compound.records.record import SCHEMA, Record
@@ -162,28 +173,28 @@ def _explain(
         )
 
 
-def _body(lesson: Draft, old_body: str) -> str:
+def _prose(lesson: Draft) -> tuple[str | None, dict[str, str]]:
+    """The opening text and the sections, as Markdown that cannot break out of its place."""
     prose = lesson.prose
     sections = {role: markdown.escape(prose[role]) for role in schema1.PROSE if role in prose}
     if "command" in prose:
-        sections["verification"] = edit.verification_text(prose["command"], prose["result"])
-    lead = markdown.escape(prose["text"]) if "text" in prose else None
-    return edit.with_sections(old_body, lead, sections, lesson.warnings)
+        sections["verification"] = prose_edit.verification_text(prose["command"], prose["result"])
+    return markdown.escape(prose["text"]) if "text" in prose else None, sections
 
 
 def _new(workspace: Workspace, lesson: Draft, cited: list[Citation]) -> Record:
     files = citations.as_entries(cited, None, {})
     fields = {"schema": SCHEMA, **lesson.fields, "created": str(date.today()), "files": files}
-    data = edit.new_text(fields, _body(lesson, "")).encode()
+    data = yaml_writer.record_text(fields, prose_edit.new_body(*_prose(lesson))).encode()
     return edit.as_record(lesson.id, store.own_path(workspace, lesson.id), data)
 
 
 def _revised(old: Record, lesson: Draft, cited: list[Citation]) -> Record:
+    lesson = unmasking.restored(lesson, old)
     fields = dict(lesson.fields)
     if not fields["kind"] and old.kind == "solution":
         del fields["kind"]  # It may be another tool's.
     fields[old.pins_key] = citations.as_entries(cited, old.fields.get(old.pins_key), {})
-    record = edit.edited(old, fields, _body(lesson, old.body))
-    if record.text.count(MASK) > old.text.count(MASK) and mask(old.text) != old.text:
-        lesson.warnings.append(f"{MASK} now stands where the record had text; see `git diff`.")
+    record = edit.edited(old, fields, edit.with_prose(old, *_prose(lesson), lesson.warnings))
+    unmasking.refuse_overwritten(old, record)
     return record

@@ -2,11 +2,12 @@
 
 import os
 import re
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
+from compound.base.text import composed
 from compound.project import config, git
 
 _DEFAULT_RECORDS = "docs/solutions"
@@ -64,6 +65,8 @@ class Workspace:
             slashed = "/" + slashed  # Another system's absolute path, or a home folder.
         full = Path(os.path.normpath(self.root / slashed))
         self.path(str(full) if os.path.isabs(slashed) else slashed)
+        if not slashed.isascii():
+            full = _as_on_disk(full)
         if full.is_relative_to(self.root) and self.resolve(full) is not None:
             return full.relative_to(self.root).as_posix()
         return self.resolve(slashed) or "."
@@ -136,6 +139,18 @@ class Workspace:
             raise CompoundError("INVALID_SETTINGS", message) from None
         docs_root = settings.get("docs_root") if isinstance(settings, dict) else None
         return f"{docs_root}/solutions" if docs_root else _DEFAULT_RECORDS
+
+
+def _as_on_disk(path: Path) -> Path:
+    """A name that came from macOS may be decomposed, and is typed composed."""
+    if os.path.lexists(path) or not path.name:
+        return path
+    folder = _as_on_disk(path.parent)
+    with suppress(OSError):
+        for name in os.listdir(folder):
+            if composed(name) == composed(path.name):
+                return folder / name
+    return folder / path.name
 
 
 def _parts(path: str) -> set[str]:

@@ -25,7 +25,7 @@ class Draft(NamedTuple):
 
 def load(data: bytes, name: str) -> tuple[dict[str, Any], list[str]]:
     """A JSON or YAML draft's fields, and warnings about how it was read."""
-    text = disk.decode(data, name)
+    text = disk.decode(data, name, encoding=json.detect_encoding(data))
     losses: list[plain_yaml.Loss] = []
     try:
         if name.lower().endswith(".json") or re.match(r'\s*\{\s*"', text):
@@ -91,6 +91,7 @@ def parse(given: Mapping[str, Any], unverified: bool = False) -> Draft:
             prose[name] = _text(name, known[name])
     fields["unverified"] = unverified
     prose = {name: text for name, text in prose.items() if text}
+    _note_lost_characters([fields["title"], *prose.values()], warnings)
     _require(prose | {"title": fields["title"]}, fields["kind"] or "solution", unverified, warnings)
     if starts_after_it_ends(fields.get("valid_from"), fields.get("valid_until")):
         raise _invalid("`validFrom` is later than `validUntil`.")
@@ -137,6 +138,19 @@ def _require(texts: dict[str, str], kind: str, unverified: bool, warnings: list[
         # A misspelt key, or text that is not indented under its key, is the usual cause.
         advice = warnings[0] if warnings else "Fill in what is missing."
         raise _invalid(f"The draft lacks {', '.join(names)}. {advice}")
+
+
+def _note_lost_characters(texts: list[str], warnings: list[str]) -> None:
+    """Windows PowerShell pipes ASCII, with a question mark for every other character."""
+    if not all(map(str.isascii, texts)) or not any("????" in text for text in texts):
+        return
+    message = (
+        "The draft has runs of ?, as when Windows PowerShell pipes text that is not ASCII. "
+        "Save it to a file, and pass that to --input."
+    )
+    if any("????" in text and 2 * text.count("?") > len(text) for text in texts):
+        raise _invalid(message)
+    warnings.append(message)
 
 
 def _text(name: str, value: Any) -> str:

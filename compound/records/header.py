@@ -2,10 +2,14 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any, NamedTuple
+
+from compound.base import limits
 
 _OPENING = re.compile(r"\s*^---[ \t]*\n", re.MULTILINE)
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*$\n?", re.MULTILINE)
+_JSON_OPENING, _JSON_CLOSING = r"\s*+(?:;;;\n)?(?=\{\s*+\")", r"[ \t]*(?:\n;;;)?(?:\n|\Z)"
 
 
 class Problem(NamedTuple):
@@ -20,12 +24,23 @@ class Span(NamedTuple):
     start: int
     end: int
     body: int
+    language: str = "YAML"
 
 
 def locate(text: str) -> Span:
     opening = _OPENING.match(text)
     closing = opening and _CLOSING.search(text, opening.end())
-    return Span(opening.end(), *closing.span()) if opening and closing else Span(0, 0, 0)
+    if opening and closing:
+        return Span(opening.end(), *closing.span())
+    match text.lstrip()[:1]:
+        case "+" if toml := re.match(r"(?ms)\s*+\+\+\+[ \t]*\n(.*?)^\+\+\+[ \t]*$\n?", text):
+            return Span(*toml.span(1), toml.end(), "TOML")
+        case "{" | ";" if ruled := re.match(_JSON_OPENING, text):
+            with suppress(ValueError, RecursionError):
+                end = json.JSONDecoder().raw_decode(text, ruled.end())[1]
+                if rest := re.compile(_JSON_CLOSING).match(text, end):
+                    return Span(ruled.end(), end, rest.end(), "JSON")
+    return Span(0, 0, 0)
 
 
 def parse(text: str) -> tuple[dict[str, Any], list[Problem]]:
@@ -35,6 +50,8 @@ def parse(text: str) -> tuple[dict[str, Any], list[Problem]]:
         unclosed = re.match(r"\s*---[ \t]*\n[\w-]+:", text)
         return {}, [_unparsable(1, "it has no closing `---`")] if unclosed else []
     source, above = text[span.start : span.end], text.count("\n", 0, span.start)
+    if span.language != "YAML":
+        return _parse_other(source, span.language, above)
     if (schema1 := _schema1_line(source)) is not None:
         return {"dsh_compound": schema1}, []
 
@@ -51,6 +68,29 @@ def parse(text: str) -> tuple[dict[str, Any], list[Problem]]:
         for loss in losses
         if loss.certain
     ]
+
+
+def _parse_other(source: str, language: str, above: int) -> tuple[dict[str, Any], list[Problem]]:
+    """As Hugo and Zola write it. Scalars become text, as they do in YAML."""
+    import tomllib
+
+    try:
+        fields = tomllib.loads(source) if language == "TOML" else json.loads(source)
+        return _as_texts(fields), []
+    except (ValueError, RecursionError) as error:
+        return {}, [_unparsable(above + 1, f"{error} in its {language}")]
+
+
+def _as_texts(value: Any, depth: int = 0) -> Any:
+    if depth > limits.YAML_DEPTH:
+        raise ValueError(f"it nests deeper than {limits.YAML_DEPTH} levels")
+    if isinstance(value, dict):
+        return {key: _as_texts(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_as_texts(item, depth + 1) for item in value]
+    if isinstance(value, bool):
+        return json.dumps(value)
+    return None if value is None else str(value)
 
 
 def _schema1_line(source: str) -> Any:

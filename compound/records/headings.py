@@ -46,5 +46,12 @@ def _classify(heading: str) -> tuple[str, int]:
         first_letter = next((i for i, char in enumerate(half) if char.isalpha()), 0)
         words = re.sub("^(?:[一二三四五六七八九十]+、 ?|the )", "", half[first_letter:])
         if words.startswith(_ANY):
-            return next((name, place) for start, name, place in _RANKED if words.startswith(start))
+            for start, name, place in _RANKED:
+                if words.startswith(start) and _ends_a_word(start, words[len(start) :]):
+                    return name, place
     return "", 0
+
+
+def _ends_a_word(start: str, rest: str) -> bool:
+    """`Fixes` is a fix, and `Fixture` is not."""
+    return not start.isascii() or re.match(r"(?:e?s|e?d|ations?)?(?![a-z])", rest) is not None

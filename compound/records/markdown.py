@@ -8,6 +8,15 @@ _FENCE = re.compile(r" *(`{3,}(?![^`]*`)|~{3,})")
 # What would end a section, now or after a formatter: a heading, its underline, a conflict marker.
 _STRUCTURE = r"( {0,3})(\\*)(#{1,2}(?:\s|$)|(?:-+|=+)\s*$|[<>]{7}(?:\s|$))"
 _ESCAPED_FENCE = r"( *)(\\+)(```|~~~)"
+_NO_HEADING = r" {4}|\t| *(?:[-+*]\s|[>|<]|\d+[.)] .*[.。]$|[-=*_ ]+$|\[[^\]]*\]:)"
+_SHORTEST_UNDERLINE = 2
+_COMMENT_CLOSERS = {"<!--": "-->", "{/*": "*/}"}
+_ASIDE_OR_CODE = (
+    r"(?m)(?P<code>`[^`\n]{1,500}`)|<!--|\{/\*"
+    # A footnote runs to a blank line, and on through indented paragraphs.
+    r"|^ {0,3}\[\^[^\]\n]{1,200}\]:.*(?:\n(?![\[#])[ \t]*+[^\s\0].*|\n++(?: {2}|\t)\s*+\S.*)*+"
+    r"""|^ {0,3}\[[^\]\n]{1,999}\]:[ \t]*+\n?[ \t]*+\S++(?:\s{1,80}+["'(].*["')])?[ \t]*$"""
+)
 
 
 class Block(NamedTuple):
@@ -29,6 +38,11 @@ def lines(text: str) -> Iterator[tuple[str, bool]]:
         yield line, number <= fenced_until
 
 
+def has_open_fence(text: str) -> bool:
+    """With one fence unclosed, the others may have paired up wrongly."""
+    return any(_FENCE.match(line) for line, fenced in lines(text) if not fenced)
+
+
 def _closers(split: list[str]) -> dict[int, int]:
     """For each line that could open a fence, the line that would close it."""
     closers = {}
@@ -47,17 +61,63 @@ def _closers(split: list[str]) -> dict[int, int]:
 
 
 def blocks(body: str, deepest: int = 2) -> list[Block]:
-    """The body cut at each heading of level `deepest` or above."""
+    """The body cut at each heading of level `deepest` or above, marked with `#` or underlined."""
     starts, offset = [("", 0, 0, 0)], 0
+    alone, is_after_gap = "", True  # The line above, if it is a paragraph by itself.
     for line, fenced in lines(body):
-        if not fenced and line.startswith("#"):
-            level = len(line) - len(line.lstrip("#"))
-            if level <= deepest and line[level : level + 1].isspace():
+        end = offset + len(line) + 1
+        if fenced:
+            alone, is_after_gap = "", True
+        elif level := hash_level(line):
+            if level <= deepest:
                 heading = " ".join(line[level:].split()).removesuffix(" " + "#" * level)
-                starts.append((heading, level, offset, offset + len(line) + 1))
-        offset += len(line) + 1
+                starts.append((heading, level, offset, end))
+            alone, is_after_gap = "", True
+        elif alone and (level := _underline_level(line)) and not re.match(_NO_HEADING, alone):
+            if level <= deepest:
+                starts.append((" ".join(alone.split()), level, offset - len(alone) - 1, end))
+            alone, is_after_gap = "", True
+        else:
+            is_blank = not line.strip()
+            alone, is_after_gap = line if is_after_gap and not is_blank else "", is_blank
+        offset = end
     ends = [start[2] for start in starts[1:]] + [len(body)]
     return [Block(*start, end) for start, end in zip(starts, ends, strict=True)]
+
+
+def hash_level(line: str) -> int:
+    """The level of a heading that is marked with `#`, or 0."""
+    if not line.startswith("#"):
+        return 0
+    level = len(line) - len(line.lstrip("#"))
+    return level if line[level : level + 1].isspace() else 0
+
+
+def _underline_level(line: str) -> int:
+    marks = line.rstrip()
+    if len(marks) < _SHORTEST_UNDERLINE or marks.strip(marks[0]):
+        return 0
+    return {"=": 1, "-": 2}.get(marks[0], 0)
+
+
+def asides(text: str) -> Iterator[tuple[int, int]]:
+    """Where the comments, footnotes and link definitions are. None is in code."""
+    if "<!--" not in text and "{/*" not in text and "]:" not in text:
+        return
+    # Code is blanked with as many characters, so that offsets hold.
+    prose = "\n".join("\0" * len(line) if fenced else line for line, fenced in lines(text))
+    done, unclosed = 0, set()
+    for found in re.finditer(_ASIDE_OR_CODE, prose):
+        start, end = found.span()
+        if start < done or found["code"] or found[0] in unclosed:
+            continue
+        if closer := _COMMENT_CLOSERS.get(found[0]):
+            if (end := text.find(closer, end)) < 0:
+                unclosed.add(found[0])
+                continue
+            end += len(closer)
+        yield start, end
+        done = end
 
 
 def escape(text: str) -> str:

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 
 from compound.base import disk, limits
 from compound.base.errors import CompoundError, as_compound_error
+from compound.base.text import composed
 from compound.project.workspace import Workspace
 from compound.records.record import Front, Record
 
 OWN_FOLDER = "dsh-compound"
-_SKIPPED = ("readme.md", "template.md")
+SUFFIXES = (".md", ".mdx", ".mdc", ".markdown")
+_SKIPPED = frozenset(name + suffix for name in ("readme", "template") for suffix in SUFFIXES)
 _DEVICE = r"con|prn|aux|nul|com\d|lpt\d"
 
 
@@ -31,7 +33,7 @@ def scan(workspace: Workspace, warnings: list[str]) -> Iterator[tuple[str, os.st
             name, path = entry.name.lower(), prefix + entry.name
             try:
                 is_folder = entry.is_dir()
-                if not is_folder and (not name.endswith(".md") or name in _SKIPPED):
+                if not is_folder and (not name.endswith(SUFFIXES) or name in _SKIPPED):
                     continue
                 if not path.isascii():
                     path.encode()
@@ -63,8 +65,12 @@ def paths(workspace: Workspace) -> list[str]:
 
 
 def id_of(workspace: Workspace, path: str) -> str:
-    inside = path.removeprefix(f"{workspace.records}/")[: -len(".md")]
+    inside = without_suffix(path.removeprefix(f"{workspace.records}/"))
     return inside.removeprefix(f"{OWN_FOLDER}/")
+
+
+def without_suffix(path: str) -> str:
+    return path.rpartition(".")[0] if path.lower().endswith(SUFFIXES) else path
 
 
 def escaped(record_id: str) -> str:
@@ -110,16 +116,21 @@ def load_all(
 
 def matching(workspace: Workspace, wanted: str, among: list[str]) -> list[str]:
     """The paths that `wanted` names: by id, else by path, else by file name."""
-    name = wanted.strip().replace("\\", "/").removeprefix("./")
-    name = name[: -len(".md")] if name.lower().endswith(".md") else name
-    near = [path for path in among if f"/{path[:-3]}".endswith("/" + name.rpartition("/")[2])]
-    if own_path(workspace, name) in near:
+    typed = composed(wanted.strip().replace("\\", "/").removeprefix("./"))
+    name = without_suffix(typed)
+    ending = "/" + name.rpartition("/")[2]
+    stems = ((path, "/" + composed(without_suffix(path))) for path in among)
+    near = {path: stem for path, stem in stems if stem.endswith(ending)}
+    if own_path(workspace, name) in near and typed in (name, f"{name}.md"):
         return [own_path(workspace, name)]
-    return (
-        [path for path in near if id_of(workspace, path) == name]
-        or [path for path in near if name == (workspace.root / path).as_posix()[:-3]]
-        or [path for path in near if f"/{path[:-3]}".endswith(f"/{name}")]
+    root = composed(workspace.root.as_posix())
+    found = (
+        [path for path in near if composed(id_of(workspace, path)) == name]
+        or [path for path, stem in near.items() if name == root + stem]
+        or [path for path, stem in near.items() if stem.endswith(f"/{name}")]
     )
+    suffix = typed[len(name) :]
+    return [path for path in found if path.endswith(suffix)] or found
 
 
 def find(workspace: Workspace, wanted: str, among: list[str] | None = None) -> Record:
@@ -150,7 +161,7 @@ def slug_of(title: str) -> str:
 
     plain = re.sub("['’\u0300-\u036f]", "", unicodedata.normalize("NFKD", title))
     words = re.findall("[a-z0-9]+", plain.lower())[:8]
-    is_mostly_latin = 2 * sum(map(str.isascii, plain)) > len(plain) and len(words) > 1
+    is_mostly_latin = 2 * sum(map(str.isascii, title)) > len(title) and len(words) > 1
     slug = "-".join(words)[: limits.ID_LENGTH].rstrip("-")
     return slug if (plain.isascii() or is_mostly_latin) and is_slug(slug) else ""
 

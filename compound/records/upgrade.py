@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from typing import Any
 
-from compound.records import edit, headings, markdown, schema1
+from compound.records import edit, headings, markdown, prose_edit, schema1, yaml_writer
 from compound.records.markdown import without_formatting
 from compound.records.record import SCHEMA, Record
 
@@ -33,7 +33,7 @@ def upgraded(record: Record) -> Record:
     }
     added = "" if record.consistent else _merge_body(stored, record.body, texts)
     sections = {field: markdown.escape(texts[field]) for field in schema1.PROSE}
-    sections["verification"] = edit.verification_text(texts["command"], texts["result"])
+    sections["verification"] = prose_edit.verification_text(texts["command"], texts["result"])
     extra = {key: value for key, value in stored.items() if key not in _KNOWN}
     fields = {
         "schema": SCHEMA,
@@ -44,9 +44,9 @@ def upgraded(record: Record) -> Record:
         "files": stored["files"],
     }
     extra |= {key: value for key, value in record.front[0].items() if key != "dsh_compound"}
-    body = edit.with_sections("", None, sections, []) + added
+    body = prose_edit.new_body(None, sections) + added
     comments = re.findall(r"(?m)^#.*\n", record.text[record.span.start : record.span.end])
-    text = edit.new_text(fields | extra, body).removeprefix("---\n")
+    text = yaml_writer.record_text(fields | extra, body).removeprefix("---\n")
     return edit.with_text(record, "".join(["---\n", *comments, text]))
 
 
@@ -110,8 +110,7 @@ def _split_body(stored: dict[str, Any], body: str) -> dict[str, list[str]]:
             owner = "result"
         elif owner == "title" and line.strip() and not line.startswith(_LABELS["title"]):
             owner = _NOTES
-        if not (
-            owner == _NOTES and len(line) > 5 and without_formatting(line) in fixed
-        ):  # Merely rewrapped.
+        is_rewrapped_boilerplate = len(line) > 5 and without_formatting(line) in fixed
+        if not (owner == _NOTES and is_rewrapped_boilerplate):
             found[owner].append(line)
     return found

@@ -11,6 +11,7 @@ from compound.records.record import Record
 from compound.search import find
 from compound.search.index import Index
 from compound.search.tokens import terms
+from compound.search.vocabulary import is_everyday
 
 # The share of their terms that two records must have in common.
 _ALIKE = 0.7
@@ -27,9 +28,13 @@ def terms_of(record: Record) -> Terms:
     parts = [record.part(role) for role in ("problem", "rootCause", "resolution")]
     prose = parts if parts[0] and parts[2] else [section.text for section in record.sections]
     words = terms("\n".join(filter(None, [record.title, *record.symptoms, *prose])))
-    symptoms = [" ".join(found) for found in map(terms, record.symptoms) if len(found) > 2]
+    symptoms = [" ".join(found) for found in map(terms, record.symptoms) if _is_specific(found)]
     shared_strings = frozenset(intern(str(word)) for word in words)
     return Terms(shared_strings, frozenset([record.title.casefold(), *symptoms]))
+
+
+def _is_specific(symptom: list[str]) -> bool:
+    return len(symptom) > 2 and not all(map(is_everyday, symptom))
 
 
 def are_alike(one: Terms, other: Terms) -> bool:

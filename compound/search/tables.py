@@ -3,7 +3,7 @@
 import json
 
 # Raise this whenever the tables, the terms or the parsing of records change.
-VERSION = 7
+VERSION = 8
 SCHEMA = """
     CREATE TABLE files (path TEXT PRIMARY KEY, signature INT, digest TEXT, warnings TEXT)
         WITHOUT ROWID;

@@ -86,11 +86,27 @@ def _checked(fields: Any, record_id: str) -> Receipt:
 
 
 def record_state(record: Record) -> str:
-    """A digest of what the lesson says. Pinning, retiring and reformatting leave it alone."""
-    prose = [section.text for section in record.sections] + [record.title, *record.symptoms]
-    return hashlib.sha256(
-        markdown.without_formatting("\n".join(prose)).encode(errors="replace")
-    ).hexdigest()
+    """A digest of what the lesson says. Pinning, retiring and reformatting leave it alone.
+
+    Stored receipts hold it, so it knows only YAML front matter and headings marked with `#`.
+    """
+    if record.schema1:
+        prose = [*(section.text for section in record.sections), record.title, *record.symptoms]
+    else:
+        is_yaml = record.span.language == "YAML"
+        prose = [] if record.parsed or not is_yaml else [record.text[: record.span.body].strip()]
+        titles = [record.field("title") if is_yaml else ""]
+        body = record.body if is_yaml else record.text
+        for line, fenced in markdown.lines(body):
+            level = 0 if fenced else markdown.hash_level(line)
+            if level == 1:
+                titles.append(" ".join(line[1:].split()).removesuffix(" #"))
+            elif level != 2:
+                prose.append(line)
+        prose.append(next(filter(None, titles), record.id.rpartition("/")[2]))
+        prose += record.symptoms if is_yaml else []
+    wording = markdown.without_formatting("\n".join(prose))
+    return hashlib.sha256(wording.encode(errors="replace")).hexdigest()
 
 
 def watched_state(workspace: Workspace, record: Record) -> str:

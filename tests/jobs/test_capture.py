@@ -100,7 +100,6 @@ def test_a_yaml_draft_from_anywhere(project, tmp_path, ending, encoding):
     ("draft", "cause"),
     [
         (json.dumps(lesson(title="连接池"), ensure_ascii=False).encode("gbk"), "not UTF-8"),
-        (json.dumps(lesson()).encode("utf-16"), "not UTF-8"),
         ('{\n"title": "a",}', "line 2"),
         ('{"title": "a", "title": "b"}', "twice"),
         ("title: Fails since PR #12", "comment"),
@@ -322,12 +321,6 @@ def test_a_replace_keeps_subsections_that_it_does_not_mention(project):
     assert len(saved["warnings"]) == 2
 
 
-def test_writing_a_mask_over_text_is_a_warning(project):
-    saved = project.capture("--allow-secret", problem="See redis://a:made-up-pw@db.invalid")
-    again = project.capture("--replace", saved["digest"], problem=saved["metadata"]["problem"])
-    assert "[masked] now stands" in again["warnings"][0]
-
-
 def test_a_lesson_cannot_end_before_it_begins(project):
     assert "later" in project.refused(validFrom="2026-05-01", validUntil="2026-04-01")["message"]
 
@@ -347,3 +340,18 @@ def test_accents_and_curly_apostrophes_do_not_break_up_an_id(project):
     assert (
         project.capture(id="", title="Café worker doesn’t exit")["id"] == "cafe-worker-doesnt-exit"
     )
+
+
+def test_a_mostly_latin_title_gives_an_id_whatever_its_other_script(project):
+    assert project.capture(id="", title="Redis pool 연결 고갈 문제 해결")["id"] == "redis-pool"
+
+
+def test_a_line_that_every_failure_prints_makes_no_duplicate(project):
+    shared = {"symptoms": ["Error: Process completed with exit code 1."]}
+    project.capture(**shared)
+    other = {
+        "title": "Redis image fills the disk",
+        "rootCause": "Old layers.",
+        "resolution": "Prune.",
+    }
+    assert project.capture(id="disk", **other, **shared)["id"] == "disk"

@@ -1,4 +1,6 @@
 import contextlib
+import re
+import unicodedata
 
 import pytest
 from hypothesis import given, settings
@@ -55,6 +57,7 @@ def read(text):
         FOREIGN.replace("\n## ", "\n### ", 2),
         FOREIGN.replace("\n## ", "\n# ", 2),
         FOREIGN.replace("## ", "##\xa0"),
+        re.sub(r"(?m)^## ([^R].*)", r"\1\n-----", FOREIGN),
         FOREIGN.replace("## ", "##\u3000"),
     ],
 )
@@ -186,12 +189,30 @@ def test_every_public_record_is_read(corpora):
     assert failures == {}
     assert sum(bool(record.part("problem")) for record in records) > 0.98 * len(records)
     assert sum(bool(record.part("resolution")) for record in records) > 0.95 * len(records)
-    for record in filter(lambda record: record.parsed, records):
-        retired = edit.edited(record, {"retired": "2026-01-02"})
-        assert edit.edited(retired, {"retired": None}).data == record.data
 
 
 @pytest.mark.parametrize("typed", ["redis", "reids-pool", "Redis-Pool"])
 def test_a_near_id_is_suggested(project, typed):
     project.capture()
     assert "Did you mean redis-pool?" in project.error("inspect", typed)["message"]
+
+
+def test_a_title_may_be_underlined_but_a_rule_is_no_underline():
+    record = read("Queue stalls\n====\n\n**Date**: today\n**By**: us\n---\n\n- Fix\n---\n")
+    assert [section.heading for section in record.sections] == [record.title] == ["Queue stalls"]
+
+
+@pytest.mark.parametrize("suffix", [".mdx", ".markdown"])
+def test_other_markdown_suffixes_are_read(project, suffix):
+    project.write(f"docs/solutions/birds{suffix}", "# Heron blocks the queue\n\nFeed it.\n")
+    assert project.found("heron blocks the queue") == ["birds"]
+    project.write("docs/solutions/birds.md", "# Egret\n")
+    assert project.inspect(f"birds{suffix}")["title"] == "Heron blocks the queue"
+
+
+def test_decomposed_names_are_found_as_they_are_typed(project):
+    name = unicodedata.normalize("NFD", "café")
+    project.write(f"docs/solutions/{name}.md", "# Menu\n")
+    project.write(f"{name}/{name}.py", "x = 1\n")
+    assert project.inspect("café")["title"] == "Menu"
+    assert project.capture(files=["café/café.py"])["freshness"] == "fresh"

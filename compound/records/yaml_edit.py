@@ -1,0 +1,225 @@
+"""Changing values in YAML. Only a changed value is written anew, and every comment stays."""
+
+import json
+import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict, deque
+from typing import Any
+
+import yaml
+
+from compound.base import plain_yaml
+from compound.records.yaml_writer import dump
+
+
+class Uneditable(Exception):
+    """The YAML is laid out so that the change would touch something else."""
+
+
+def edited(source: str, old: dict[str, Any], new: dict[str, Any]) -> str:
+    """`source`, which reads as `old`, changed to read as `new`. The result is checked."""
+    try:
+        before = _Document(source)
+        text = before.with_fields(old, new)
+        kept_comments = sorted(_Document(text).comments) == sorted(before.comments)
+        if kept_comments and (plain_yaml.load(text)[0] or {}) == as_read(new):
+            return text
+    except (yaml.YAMLError, plain_yaml.YamlError):
+        pass
+    raise Uneditable
+
+
+def as_read(value: Any) -> Any:
+    """A value as `plain_yaml` reads it back, with every scalar as text."""
+    if isinstance(value, dict):
+        return {key: as_read(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(as_read, value))
+    return json.dumps(value) if isinstance(value, bool | int | float) else value
+
+
+class _Document:
+    """Each method gives new text for whole lines of the old, from `start` to a node's end."""
+
+    def __init__(self, source: str) -> None:
+        self._source = source
+        # The Python parser, because it gives offsets in characters.
+        self._parsed = source.translate(plain_yaml.HIDE_BREAKS)
+        self._dashes: list[int] = []
+        self._comment_starts: list[int] = []
+        self.comments: list[str] = []
+        done = 0
+        for token in yaml.scan(self._parsed, yaml.SafeLoader):
+            start, end = token.start_mark.index, token.end_mark.index
+            self._note_comments(done, start)
+            if isinstance(token, yaml.BlockEntryToken):
+                self._dashes.append(start)
+            elif isinstance(token, yaml.ScalarToken) and token.style in ("|", ">"):
+                self._note_comments(start, self._line_end(start))
+            done = max(done, end)
+
+    def _note_comments(self, start: int, end: int) -> None:
+        for found in re.compile("#.*").finditer(self._source, start, end):
+            self._comment_starts.append(found.start())
+            self.comments.append(found[0])
+
+    def with_fields(self, old: dict[str, Any], new: dict[str, Any]) -> str:
+        root = yaml.compose(self._parsed, yaml.SafeLoader)
+        if root is None or not _is_block(root, yaml.MappingNode):
+            return self._source + dump(new)
+        end = self._end(root)
+        added = {key: value for key, value in new.items() if key not in old}
+        return self._mapping(0, root, old, new) + self._source[end:] + _lines(added, root)
+
+    def _mapping(
+        self, start: int, node: yaml.Node, old: dict[str, Any], new: dict[str, Any]
+    ) -> str:
+        """Keys that `old` lacks are left to the caller."""
+        pieces = []
+        counting = {_text(key_node): key_node for key_node, _ in node.value}  # The last of twins.
+        for key_node, value_node in node.value:
+            key, line = _text(key_node), self._line_start(key_node.start_mark.index)
+            end = max(self._end(value_node), self._line_end(key_node.end_mark.index))
+            if key not in old:
+                raise Uneditable
+            pieces.append(self._source[start:line])
+            if key not in new:
+                pieces.append(self._comments_alone(line, end, key_node.start_mark.column))
+            elif key_node is counting[key] and as_read(new[key]) != old[key]:
+                pieces.append(self._entry(key_node, value_node, old[key], new[key]))
+            else:
+                pieces.append(self._source[line:end])
+            start = end
+        return "".join(pieces)
+
+    def _entry(self, key_node: yaml.Node, node: yaml.Node, old: Any, new: Any) -> str:
+        line = self._line_start(key_node.start_mark.index)
+        if node.start_mark.index < key_node.end_mark.index:  # An alias.
+            raise Uneditable
+        if new and isinstance(new, list) and _is_block(node, yaml.SequenceNode):
+            below = self._line_end(key_node.end_mark.index)
+            return self._source[line:below] + self._sequence(below, node, old, new)
+        if new and isinstance(new, dict) and _is_block(node, yaml.MappingNode):
+            return self._nested(line, node, old, new)
+        written = dump({_text(key_node): new})
+        if isinstance(node, yaml.SequenceNode) and node.value and _are_texts(new):
+            if not self._comments_in(node.start_mark.index, node.end_mark.index):
+                return self._bracketed(line, node, old, new)
+            written = f"key: {dump(new, one_line=True)}"
+        first, _, rest = written[written.index(":") :].partition("\n")
+        column = key_node.start_mark.column
+        comments = self._comments_in(line, self._end(node))
+        if comments:
+            first += f" {comments.pop(0)}"
+        opening = self._source[line : key_node.end_mark.index]
+        return f"{opening}{first}\n" + _indented(rest + _one_a_line(comments), column)
+
+    def _bracketed(self, start: int, node: yaml.Node, old: list[Any], new: list[str]) -> str:
+        """A list in `[]` keeps its items' quotes and its layout."""
+        spans = [(item.start_mark.index, item.end_mark.index) for item in node.value]
+        items = [
+            dump([item], one_line=True)[1:-2] if at is None else self._source[slice(*spans[at])]
+            for item, at in zip(new, _pairing(old, new), strict=True)
+        ]
+        separator = self._source[spans[-2][1] : spans[-1][0]] if len(spans) > 1 else ", "
+        before, after = (
+            self._source[start : spans[0][0]],
+            self._source[spans[-1][1] : self._end(node)],
+        )
+        return before + separator.join(items) + after
+
+    def _nested(self, start: int, node: yaml.Node, old: dict[str, Any], new: dict[str, Any]) -> str:
+        added = {key: value for key, value in new.items() if key not in old}
+        return self._mapping(start, node, old, new) + _lines(added, node)
+
+    def _sequence(self, start: int, node: yaml.Node, old: list[Any], new: list[Any]) -> str:
+        """An item takes the comments above it wherever it goes."""
+        starts = [start, *map(self._end, node.value)]
+        dash = self._dashes[bisect_left(self._dashes, start)]
+        column = dash - self._line_start(dash)
+        pairing = _pairing(old, as_read(new))
+        gone = [
+            self._comments_alone(starts[at], starts[at + 1], column)
+            for at in sorted(set(range(len(old))) - set(pairing))
+        ]
+        pieces = []
+        for item, at in zip(new, pairing, strict=True):
+            if at is None:
+                pieces.append(_indented(dump([item]), column))
+            elif as_read(item) == old[at]:
+                pieces.append(self._source[starts[at] : starts[at + 1]])
+            elif _is_block(node.value[at], yaml.MappingNode):
+                pieces.append(self._nested(starts[at], node.value[at], old[at], item))
+            else:
+                pieces.append(self._comments_alone(starts[at], starts[at + 1], column))
+                pieces.append(_indented(dump([item]), column))
+        return "".join(gone + pieces)
+
+    def _comments_in(self, start: int, end: int) -> list[str]:
+        starts = self._comment_starts
+        return self.comments[bisect_left(starts, start) : bisect_right(starts, end - 1)]
+
+    def _comments_alone(self, start: int, end: int, column: int) -> str:
+        return _indented(_one_a_line(self._comments_in(start, end)), column)
+
+    def _end(self, node: yaml.Node) -> int:
+        """The end of its last line. A block's own end mark lies beyond the comments after it."""
+        while _is_block(node, yaml.CollectionNode):
+            node = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
+        end = node.end_mark.index
+        while end and self._source[end - 1] in " \n":
+            end -= 1
+        return self._line_end(end)
+
+    def _line_start(self, offset: int) -> int:
+        return self._source.rfind("\n", 0, offset) + 1
+
+    def _line_end(self, offset: int) -> int:
+        return self._source.find("\n", offset) + 1 or len(self._source)
+
+
+def _pairing(old: list[Any], new: list[Any]) -> list[int | None]:
+    """For each new item, the old one that it is, or is a new version of."""
+
+    def whole(item: Any) -> object:
+        return json.dumps(item, sort_keys=True)
+
+    def first_entry(item: Any) -> object:
+        return whole(list(item.items())[:1]) if isinstance(item, dict) else None
+
+    def first_key(item: Any) -> object:
+        return next(iter(item), None) if isinstance(item, dict) else None
+
+    pairing: list[int | None] = [None] * len(new)
+    for likeness in (whole, first_entry, first_key):
+        unused: dict[object, deque[int]] = defaultdict(deque)
+        for at in sorted(set(range(len(old))) - set(pairing)):
+            unused[likeness(old[at])].append(at)
+        for place, item in enumerate(new):
+            if pairing[place] is None and (key := likeness(item)) and unused[key]:
+                pairing[place] = unused[key].popleft()
+    return pairing
+
+
+def _is_block(node: yaml.Node, kind: type[yaml.CollectionNode]) -> bool:
+    return isinstance(node, kind) and not node.flow_style
+
+
+def _are_texts(value: Any) -> bool:
+    return isinstance(value, list) and set(map(type, value)) == {str}
+
+
+def _text(key_node: yaml.Node) -> str:
+    return str(key_node.value)
+
+
+def _lines(fields: dict[str, Any], mapping: yaml.Node) -> str:
+    return _indented(dump(fields), mapping.value[0][0].start_mark.column) if fields else ""
+
+
+def _one_a_line(comments: list[str]) -> str:
+    return "".join(f"{comment}\n" for comment in comments)
+
+
+def _indented(text: str, column: int) -> str:
+    return re.sub(r"(?m)^(?=.)", " " * column, text)
