@@ -32,7 +32,10 @@ class Check(NamedTuple):
 
     def covers(self, failed: "Check", failed_tests: list[str]) -> bool:
         """Whether this check passing shows that what failed in `failed` now passes."""
-        if self[:3] != failed[:3] or self.filters not in ((), failed.filters):
+        is_same_program = (self.folder, self.program) == (failed.folder, failed.program)
+        if not is_same_program or self.options != failed.options:
+            return False
+        if self.filters not in ((), failed.filters):
             return False
         tests = [join(failed.folder, test) for test in failed_tests]
         return self._includes(list(failed.targets)) or (bool(tests) and self._includes(tests))

@@ -58,10 +58,15 @@ class Step(NamedTuple):
         return all(map(_quotes, self.stages))
 
     @property
+    def ends_in_quoting(self) -> bool:
+        return _quotes(self.stages[-1])
+
+    @property
     def opened(self) -> list[str]:
         """The words that could be files which it shows or writes as a whole."""
-        names = [*self.operands, *self.written] if _file_name(self.words) in _READERS else []
-        return [join(self.folder, name) for name in names]
+        readers = [words for words in self.stages if _file_name(words) in _READERS]
+        names = [name for words in readers for name in (*words[1:], *self.written)]
+        return [join(self.folder, name) for name in names if not name.startswith("-")]
 
 
 def steps(command: str, folder: str) -> list[Step]:
@@ -70,6 +75,7 @@ def steps(command: str, folder: str) -> list[Step]:
     stages: list[list[str]] = [[]]
     written: list[str] = []
     outer_folders: list[str] = []
+    has_writing_script = ("python" in command or "node" in command) and _writes_files(command)
     remaining = iter([*_tokens(command), ";"])
     for token in remaining:
         if token in ("|", "|&"):
@@ -82,7 +88,7 @@ def steps(command: str, folder: str) -> list[Step]:
                 folder = join(folder, words[-1])
             elif words:
                 text, filters = " ".join(stages[0]), tuple(filter(None, piped))
-                writes = words[0] in ("python", "node") and _writes_files(command)
+                writes = words[0] in ("python", "node") and has_writing_script
                 found.append(Step(text, words, folder, tuple(written), filters, token, writes))
             elif found and found[-1].then == ")":
                 found[-1] = found[-1]._replace(then=token)

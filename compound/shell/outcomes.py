@@ -30,6 +30,7 @@ PASSED = (
     r"|^All checks passed|^Success: |BUILD SUCCESS|^Build succeeded|^ +Finished "
     r"|[Cc]ompiled successfully|✓ built in|^# pass [1-9]"
 )
+_ALL_PASSED = r"(?m)^\W{0,80}(?:Tests:? +)?\d{1,9} pass(?:ed|ing)?\b|^OK\b|^ok  |^test result: ok"
 _NOT_ALL_PASSED = r"FAIL|\b[1-9]\d{0,5} (?:fail|error)"
 _NOTHING_RAN = (
     r"(?m)^=* ?\d+ (?:skipped|deselected|xfailed)\b.* in \d|no tests ran|^Ran 0 tests"
@@ -61,7 +62,14 @@ def any_failed(run: Run, steps: list[Step]) -> bool:
     if not steps:
         return run.exit_code is None and _reads_as_failure(run.output)
     working = [at for at, step in enumerate(steps) if not step.only_quotes]
-    return bool(working) and failed(run, steps[working[-1]], steps[working[-1] + 1 :])
+    if not working:
+        return False
+    last, after = steps[working[-1]], steps[working[-1] + 1 :]
+    if last.then == "&":
+        return _reads_as_failure(run.output)
+    if not last.ends_in_quoting:  # A pipeline's exit code is that of its last program.
+        last = last._replace(filters=())
+    return failed(run, last, after)
 
 
 def passed(run: Run, check: Step, after: list[Step]) -> bool:
@@ -98,7 +106,7 @@ def _reads_as_failure(output: str) -> bool:
         return False
     # Passing tests log errors on purpose, so a runner's closing summary has the last word.
     summary = "\n".join(ends.rstrip().splitlines()[-_SUMMARY_LINES:])
-    if (passed := re.search(PASSED, summary)) and not re.search(_NOT_ALL_PASSED, summary):
+    if (passed := re.search(_ALL_PASSED, summary)) and not re.search(_NOT_ALL_PASSED, summary):
         return _mentions_failure(summary[passed.end() :])
     return True
 

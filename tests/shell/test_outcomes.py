@@ -1,6 +1,6 @@
 import pytest
 from conversations import Conversation, learned
-from hook_support import codex
+from hook_support import claude, codex
 
 from compound.hosts import events
 from compound.shell import commands
@@ -13,6 +13,7 @@ from compound.shell import commands
         ("# pass 0\n# fail 2", True),
         ("5 passed\nValueError: the port is taken", True),
         ("ValueError: logged on purpose\n5 passed in 0.1s", False),
+        ("error: the port is taken\n    Finished dev", True),
         ("Compiled 12 files", False),
     ],
 )
@@ -34,3 +35,11 @@ def test_the_hook_and_extract_agree_when_a_pipe_hides_the_exit_code(project, out
 )
 def test_launchers_are_seen_through(line):
     assert [step.words for step in commands.steps(line, "/")] == [("pytest", "-q")]
+
+
+def test_a_pipeline_that_ends_in_a_program_has_that_programs_exit_code():
+    assert events.read(claude("cat a | python -m json.tool", '"Error: x"')).skip == "passed"
+
+
+def test_a_server_started_in_the_background_can_fail():
+    assert events.read(codex("npm start &", "Error: listen EADDRINUSE")).trigger == "failure"
