@@ -11,15 +11,13 @@ from compound.records.record import Record
 from compound.search import identifiers
 from compound.search.query import Query, line_terms
 from compound.search.tokens import is_unspaced
-from compound.search.vocabulary import GRAMMAR_CHARACTERS, is_everyday
+from compound.search.vocabulary import FRAME, GRAMMAR_CHARACTERS, is_everyday
 
 _LINES, _LINE_LENGTH = 40, 600
 _SPECIFIC = "!"  # Marks a line that is telling enough to identify the problem by itself.
 _VERBATIM = "="  # Marks a symptom known only by its values, such as `assert -1 == 5`, as written.
 _SPECIFIC_TITLE, _SPECIFIC_SYMPTOM, _LONG_SYMPTOM = 2.0, 1.3, 6
 _CODE = r"\b(?:[A-Z][A-Z_]{4,}|[A-Z]+-?\d{3,})\b"  # ECONNRESET, TS2322
-# Unrelated errors pass through the same frames.
-_FRAME = r'(?m)^(?:Traceback .*|[ \t]*File ".*(?:\n {4}.*)*|[ \t]*at \S+(?: ?\(.*\)|:\d+))$'
 _NEARLY_ALL, _SAME_WORDING, _ALIKE = 0.85, 0.8, 0.4
 _DAMPING = 2  # A short line is easily matched by chance.
 
@@ -32,7 +30,7 @@ class Quote(NamedTuple):
 
 def symptom_text(record: Record) -> str:
     """The symptoms and aliases, without stack frames."""
-    return re.sub(_FRAME, "", "\n".join([*record.symptoms, *record.aliases]))
+    return re.sub(FRAME, "", "\n".join([*record.symptoms, *record.aliases]))
 
 
 def quotable(record: Record) -> str:

@@ -23,6 +23,15 @@ _EVERYDAY = """
     添加 结果 时间 进行 通过 支持 如何 直接 发现 导致 情况 正常 异常 继续 以后 之后 然后 帮忙 提交
 """
 EVERYDAY = frozenset(_EVERYDAY.split())
+_ERROR_WORDS = """
+    access address assign bash cannot column connect could declar deni enoent eacc errno field flag
+    found hang host implement locat match member nonetyp permiss permit port recogn refus relat
+    resolv sh such symbol tabl timeout unrecogn unus variabl zsh
+    找不 不到 未找 找到 存在 不存 模块 命令 目录 连接 拒绝 权限 超时
+"""
+_IN_MANY_ERRORS = frozenset(_ERROR_WORDS.split())
+# Unrelated errors pass through the same frames.
+FRAME = r'(?m)^(?:Traceback .*|[ \t]*File ".*(?:\n {4}.*)*|[ \t]*at \S+(?: ?\(.*\)|:\d+))$'
 
 # Chinese particles, pronouns and the like. A pair that holds one mostly straddles two words.
 GRAMMAR_CHARACTERS = frozenset(
@@ -36,3 +45,8 @@ LIGHT_CHARACTERS = frozenset(
 
 def is_everyday(term: str) -> bool:
     return term in EVERYDAY or term.endswith(("error", "except")) or term.isdigit()
+
+
+def is_commonplace(term: str) -> bool:
+    """Whether errors of every kind use it."""
+    return is_everyday(term) or term in _IN_MANY_ERRORS
