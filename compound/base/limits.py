@@ -53,3 +53,5 @@ LOGGED_EDIT_BYTES = 64 * KIB
 IMPORT_BYTES = 256 * MIB
 # Records or lines in a file to import
 IMPORT_ENTRIES = 100_000
+# JSON strings, lists and objects in a file to import
+IMPORT_VALUES = 3_000_000

@@ -212,7 +212,7 @@ def _draw(console: "output.Console", shown: "CandidateResult") -> None:
             console.print(f"\n{heading}{label}", style="bold cyan")
             console.print(Padding.indent(text or "Not shown by the log.", 2))
     if shown.get("conflict"):
-        advice = f"To overwrite it, approve with --replace {shown['conflict']}"
+        advice = f"To change it, approve with --replace {shown['conflict']}"
         console.print(f"\nThe record {shown['recordId']} differs. {advice}", style="yellow")
 
 

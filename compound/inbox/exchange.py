@@ -4,7 +4,8 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import lru_cache, partial
+from itertools import islice
 from pathlib import Path
 from typing import Literal
 
@@ -19,6 +20,7 @@ from compound.records import store
 from compound.results import Comparison, ExportResult, ImportEntry, ImportFailure, ImportResult
 
 FORMAT, VERSION = "compound-export", 1
+_VALUE = r'"(?:[^"\\]++|\\.)*+"?|[\[{]'
 
 # Where an entry is, and what makes its candidate.
 _Entry = tuple[tuple[Literal["line", "record"], int], Callable[[], Candidate]]
@@ -147,10 +149,20 @@ def _refuse_many(count: int, name: str, units: str) -> None:
         raise CompoundError("TOO_LARGE", message)
 
 
+def _refuse_crowded(text: str, name: str) -> None:
+    """Parsed, each `[]` takes twenty times its length."""
+    most = limits.IMPORT_VALUES
+    if sum(map(text.count, '[{"')) > most and any(islice(re.finditer(_VALUE, text), most, None)):
+        message = f"{name} is over the limit of {most:,} JSON strings, lists and objects. Split it."
+        raise CompoundError("TOO_LARGE", message)
+
+
 def _document(data: bytes, name: str) -> object:
     """The file as one JSON value, or None if it is to be read line by line."""
     try:
-        return json.loads(data)  # It knows UTF-16, which PowerShell's `>` writes.
+        text = data.decode(json.detect_encoding(data))  # PowerShell's `>` writes UTF-16.
+        _refuse_crowded(text, name)
+        return json.loads(text, parse_float=lru_cache(float), parse_int=lru_cache(int))
     except UnicodeDecodeError:
         return None  # Reading it by line names the line and the cause.
     except (ValueError, RecursionError) as error:

@@ -8,6 +8,7 @@ from compound.base import disk, limits
 from compound.base.errors import CompoundError
 from compound.base.masking import MASK, clean
 from compound.base.text import one_line, short_hash, timestamp
+from compound.inbox import additions
 from compound.inbox.candidates import Experience
 from compound.project.workspace import Workspace
 from compound.records import draft, store
@@ -66,7 +67,6 @@ def compare(workspace: Workspace, fields: dict[str, Any]) -> tuple[Comparison, s
         return "new", None
     record, wanted = store.load(workspace, path), draft.parse(fields, unverified=True).prose
     same = all(
-        (record.part(role) or "").split() == wanted[role].split()
-        for role in ("problem", "resolution")
+        additions.holds(record.part(role) or "", wanted[role]) for role in ("problem", "resolution")
     )
     return "identical" if same else "conflicting", record.digest

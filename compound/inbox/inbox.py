@@ -10,12 +10,13 @@ from compound.base.masking import clean, masked
 from compound.evidence import patches
 from compound.evidence.citing import Fix
 from compound.evidence.fingerprint import CitedFile
-from compound.inbox import archive, experience
+from compound.inbox import additions, archive, experience
 from compound.inbox.candidates import Candidate, Experience, ExportedFile, Solution
 from compound.inbox.store import InboxStore
 from compound.jobs import capture
 from compound.project.workspace import Workspace
 from compound.records import draft, store
+from compound.records.record import Record
 
 if TYPE_CHECKING:
     from compound import results
@@ -197,15 +198,11 @@ def _lesson(
         # The log's result says nothing of another command.
         is_same = check.get("command") in (None, logged.get("command"))
         lesson["verification"] = (logged if is_same else {}) | check
-    if lesson["kind"] == "solution" and candidate.missing and not lesson["rootCause"]:
-        raise CompoundError(
-            "INVALID_INPUT",
-            f"The log does not show the rootCause of {candidate.id}. Pass it with --input, "
-            'as {"rootCause": "…"}, or approve on a terminal to open your editor.',
-        )
+    chosen = {key for key in given if lesson[key] != drafted.get(key)}
     if any(lesson[key] == drafted[key] for key in candidate.modelDrafted):
         lesson["source"] = drafted["source"] | {"prose": "model-drafted"}
-    if lesson.get("files") == drafted.get("files"):
+        chosen.add("source")
+    if "files" not in chosen:
         # A scratch file may have come and gone. Without any file, a replace keeps the record's.
         named = lesson.pop("files", [])
         present = [p for p in named if workspace.resolve(p) and (workspace.root / p).is_file()]
@@ -214,16 +211,30 @@ def _lesson(
         ]
         if present:
             lesson["files"] = present
+    replaced = _replaced(workspace, replace)
+    if replaced:
+        lesson = additions.merged(replaced, lesson, chosen)
+    lacking = [field for field in candidate.missing if not lesson.get(field)]
+    if lesson["kind"] == "solution" and lacking:
+        raise CompoundError(
+            "INVALID_INPUT",
+            f"The log does not show the {', '.join(lacking)} of {candidate.id}. Pass what is "
+            'missing with --input, as {"rootCause": "…"}, or approve on a terminal to open your '
+            "editor.",
+        )
     if given.get("id") in (None, "", candidate.id):
-        lesson["id"] = _record_id(workspace, candidate, str(lesson["title"]), replace)
+        title = str(lesson["title"])
+        lesson["id"] = replaced.id if replaced else _record_id(workspace, candidate, title)
     return lesson
 
 
-def _record_id(workspace: Workspace, candidate: Candidate, title: str, replace: str | None) -> str:
-    if replace:
-        for record in store.load_all(workspace, {}):
-            if record.digest == replace.lower():
-                return record.id
+def _replaced(workspace: Workspace, digest: str | None) -> Record | None:
+    if not digest:
+        return None
+    return next((r for r in store.load_all(workspace, {}) if r.digest == digest.lower()), None)
+
+
+def _record_id(workspace: Workspace, candidate: Candidate, title: str) -> str:
     if "id" in candidate.draft:
         return str(candidate.draft["id"])
     slug = store.slug_of(clean(title))[:_SLUG_LENGTH].rstrip("-")

@@ -185,7 +185,18 @@ def test_a_changed_experience_conflicts(project):
     (entry,) = project.ok("import", changed, "--apply")["conflicting"]
     assert project.ok("inbox", "approve", "--all")["approved"] == []
     record = project.ok("inbox", "approve", entry["id"], "--replace", entry["digest"])
-    assert "Upload in chunks." in project.read(record["path"])
+    assert f"{ENTRY['solution']}\n\nUpload in chunks." in project.read(record["path"])
+    assert tally(project.ok("import", changed)) == [0, 1, 0, 0, 0]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("value", [[], {}, "ab"])
+def test_too_many_values_are_refused_before_they_are_parsed(project, monkeypatch, value, encoding):
+    monkeypatch.setattr(limits, "IMPORT_VALUES", 100)
+    crowded = json.dumps([ENTRY | {"keywords": [value] * 100}]).encode(encoding)
+    assert project.error("import", project.write("a.json", crowded))["error"] == "TOO_LARGE"
+    quoted = json.dumps([ENTRY | {"solution": '["{' * 200}]).encode(encoding)
+    assert tally(project.ok("import", project.write("a.json", quoted))) == [1, 0, 0, 0, 0]
 
 
 def test_an_experience_can_update_the_record_that_it_duplicates(project):

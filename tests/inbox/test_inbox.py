@@ -146,6 +146,21 @@ def test_a_match_is_a_duplicate_and_replace_updates_it(project):
     assert project.inspect()["freshness"] == "stale"
 
 
+@pytest.mark.parametrize("fields", ["{}", CAUSE])
+def test_replace_adds_to_what_a_person_wrote(project, fields):
+    candidate = fix_id(project)
+    old = project.capture(symptoms=["An older symptom"], resolution="Never call kill.")
+    project.write(
+        old["path"], project.read(old["path"]).replace("kill.", "kill.\n\n### Why\n\nLocks.")
+    )
+    before = project.read(old["path"])
+    new = approve(project, candidate, "--replace", project.inspect()["digest"], fields=fields)
+    after = project.read(new["path"])
+    assert set(before.splitlines()) <= set(after.splitlines()) and after.count("### Why") == 1
+    assert ERROR in after and "`a - b` became `a + b`" in after
+    assert ("The operator was wrong." in after) == (fields == CAUSE)
+
+
 def test_approve_all_leaves_what_is_incomplete(project):
     candidate = fix_id(project)
     project.ok(
