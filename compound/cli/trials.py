@@ -1,5 +1,6 @@
 """`compound verify` and `compound promote`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -36,7 +37,9 @@ def verify(
     Example: `compound verify worker-never-exits -- pytest -q`
     """
     project = Workspace.open(workspace)
-    result = verification.verify(project, record_id, command, begin=begin, timeout=timeout)
+    result = verification.verify(
+        project, record_id, command, begin=begin, timeout=timeout, typed_in=Path.cwd()
+    )
     output.emit(result, output_format, _draw_run)
 
 

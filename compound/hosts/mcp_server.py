@@ -12,6 +12,7 @@ from typing import Any
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError, UnexpectedToolError
 from mcp.types import Tool, ToolAnnotations
+from pydantic import ValidationError
 
 from compound.base.errors import CompoundError, as_compound_error
 from compound.base.masking import mask
@@ -71,6 +72,11 @@ class Server(MCPServer[None]):
             return await super().call_tool(name, self._defaults | arguments, context)
         except UnexpectedToolError as wrapped:  # Its own text says only that something failed.
             raise ToolError(_without_surrogates(mask(_explained(wrapped.__cause__)))) from None
+        except ToolError as refused:
+            if not isinstance(refused.__cause__, ValidationError):
+                raise
+            faults = (f"`{one['loc'][0]}`: {one['msg']}" for one in refused.__cause__.errors())
+            raise ToolError(mask(f"INVALID_INPUT: {'; '.join(faults)}.")) from None
 
 
 def _encodable(tool: Callable[..., Any]) -> Callable[..., Any]:

@@ -49,7 +49,7 @@ def _write(workspace: Workspace, record: Record, warnings: list[str]) -> list[st
             if skill != skills.Skill(path, record.id, edited=False):
                 warnings.append(f"{path} was written or edited by a person, so it stays as it is.")
                 continue
-            if file.read_text("utf-8-sig").split() == text.split():
+            if skills.says_the_same(file.read_text("utf-8-sig"), text):
                 continue
         workspace.write(path, text.encode())
         written.append(path)

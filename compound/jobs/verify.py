@@ -8,7 +8,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from compound.base import disk
+from compound.base import disk, globs, limits
 from compound.base.errors import CompoundError
 from compound.base.masking import mask, mask_arguments, masked
 from compound.base.text import without_colour
@@ -17,12 +17,12 @@ from compound.project.workspace import Workspace
 from compound.records import store
 from compound.records.record import Record
 from compound.results import VerifyResult
-from compound.trials import receipts, running, snapshot
+from compound.search import symptoms
+from compound.trials import receipts, rules, running, snapshot
 from compound.trials.receipts import Receipt
 from compound.trials.snapshot import Snapshot
 
 TIMEOUT_SECONDS = 600.0
-_TRIAL_SECONDS = 24 * 3600  # A trial left open for longer was abandoned.
 _SHOWN_OUTPUT = 4000
 
 
@@ -34,11 +34,12 @@ def verify(
     *,
     begin: bool = False,
     timeout: float = TIMEOUT_SECONDS,
+    typed_in: Path | None = None,
 ) -> VerifyResult:
     if not command or isinstance(command, str):
         message = "Give the command as its arguments, as in `compound verify ID -- pytest -q`."
         raise CompoundError("INVALID_INPUT", message)
-    if not 0 < timeout <= _TRIAL_SECONDS:
+    if not 0 < timeout <= rules.LONGEST_SECONDS:
         raise CompoundError("INVALID_INPUT", "--timeout takes seconds, from above 0 up to a day.")
     known = store.paths(workspace)
     record = store.find(workspace, record_id, known)
@@ -56,21 +57,50 @@ def verify(
         record=receipts.record_state(record),
         trial=None,
         failingCode=None,
+        meantToFail=begin,
     )
     is_check = list(command) in _checks(workspace, record, known)
+    facts = rules.Run(
+        time.time(),
+        receipt.command,
+        receipt.record,
+        receipt.code,
+        files=_own_files_state(workspace, record, before),
+        shows_symptom=_shows_symptom(record, run.output),
+    )
     with workspace.lock():
         judge = _begin if begin else _finish
-        receipt, note = judge(workspace, receipt, is_check)
+        receipt, note = judge(workspace, receipt, facts, is_check)
         path = receipts.write(workspace, receipt)
+    warnings = workspace.warnings + ([note] if note else [])
+    if run.outcome != "passed" and typed_in and typed_in.resolve() != workspace.root.resolve():
+        warnings.append(
+            f"The command ran in the workspace's root, {workspace.root}, not in {typed_in}. "
+            "Give its paths from there."
+        )
     return {
         "id": record.id,
         "outcome": run.outcome,
         "exitCode": run.exit_code,
         "receipt": str(workspace.root / path),
         "trial": receipt.trial,
-        "output": mask(without_colour(run.tail))[-_SHOWN_OUTPUT:],
-        "warnings": workspace.warnings + ([note] if note else []),
+        "output": mask(without_colour(run.output[-4 * _SHOWN_OUTPUT :]))[-_SHOWN_OUTPUT:],
+        "warnings": warnings,
     }
+
+
+def _own_files_state(workspace: Workspace, record: Record, code: Snapshot) -> str:
+    """A digest of the files that it cites, or that its `paths` take in."""
+    covered = [path for path in code if record.paths and globs.matching(record.paths, path)]
+    cited = receipts.files_state(workspace, record.cited_paths[: limits.CITED_FILES])
+    return f"{cited} {snapshot.digest({path: code[path] for path in covered})}"
+
+
+def _shows_symptom(record: Record, output: str) -> bool:
+    if not record.symptoms or symptoms.shown(record, output):
+        return True
+    # One that is too common to bring a card still counts, as it is written.
+    return any(symptom in without_colour(output) for symptom in record.symptoms)
 
 
 def _outputs(workspace: Workspace, before: Snapshot, after: Snapshot) -> set[str]:
@@ -104,41 +134,42 @@ def _trial_file(workspace: Workspace, record_id: str) -> Path:
     return _state(workspace) / f"trial-{hashlib.sha256(record_id.encode()).hexdigest()[:16]}.json"
 
 
-def _begin(workspace: Workspace, receipt: Receipt, is_check: bool) -> tuple[Receipt, str | None]:
+def _begin(
+    workspace: Workspace, receipt: Receipt, facts: rules.Run, is_check: bool
+) -> tuple[Receipt, str | None]:
     file = _trial_file(workspace, receipt.id)
     file.unlink(missing_ok=True)
     if not is_check:
         where = f"[checks] in {config.PROJECT_FILE}"
         return receipt, f"No trial began: this is not the command that {where} sets for the record."
     if receipt.outcome != "failed":
-        return (
-            receipt,
-            f"No trial began: the check must fail first, and it ended {receipt.outcome}.",
-        )
-    opened = {"time": time.time(), "state": [receipt.command, receipt.record], "code": receipt.code}
+        return receipt, f"No trial began: the check must fail first, not end {receipt.outcome}."
+    opened = {"state": [facts.command, facts.record], **facts._asdict()}
     disk.write_atomic(file, json.dumps(opened).encode())
     return receipt._replace(trial="begun"), None
 
 
-def _finish(workspace: Workspace, receipt: Receipt, is_check: bool) -> tuple[Receipt, str | None]:
-    file, opened = _trial_file(workspace, receipt.id), None
-    with suppress(OSError, ValueError):
-        opened = json.loads(file.read_bytes())
-    if not isinstance(opened, dict):
+def _finish(
+    workspace: Workspace, receipt: Receipt, facts: rules.Run, is_check: bool
+) -> tuple[Receipt, str | None]:
+    file = _trial_file(workspace, receipt.id)
+    if not (first := _open_trial(file)):
         return receipt, None
     if receipt.outcome not in ("passed", "failed"):
         return receipt, "The trial is still open: the check neither passed nor failed."
-    if not is_check and receipt.command != opened["state"][0]:
+    if not is_check and receipt.command != first.command:
         return receipt, "The trial is still open: this is not its check."
     file.unlink()
-    if time.time() - opened["time"] > _TRIAL_SECONDS:
-        return receipt, "The trial does not count: it began more than a day ago."
-    if not is_check or opened["state"] != [receipt.command, receipt.record]:
-        return receipt, "The trial does not count: the record or its check changed since it began."
-    if receipt.outcome == "failed":
-        return receipt._replace(trial="regression", failingCode=opened["code"]), None
-    if receipt.code == opened["code"]:
-        return receipt, "The trial does not count: the check passed with no change to the code."
-    if any(old.failingCode == opened["code"] for old in receipts.read(workspace, receipt.id, [])):
-        return receipt, "The trial does not count: this failing state of the code was tried before."
-    return receipt._replace(trial="success", failingCode=opened["code"]), None
+    if not is_check:
+        return receipt, "The trial does not count: its check changed since it began."
+    return rules.judged(first, facts, receipt, receipts.read(workspace, receipt.id, []))
+
+
+def _open_trial(file: Path) -> rules.Run | None:
+    with suppress(OSError, ValueError):
+        match json.loads(file.read_bytes()):
+            case {"time": float(at), "state": [command, record], "code": code, **more}:
+                # The first release kept neither of these.
+                files, shows_symptom = str(more.get("files")), bool(more.get("shows_symptom", True))
+                return rules.Run(at, command, record, code, files, shows_symptom)
+    return None

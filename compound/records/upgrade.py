@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from bisect import bisect
 from collections import defaultdict
 from typing import Any
 
@@ -65,9 +66,14 @@ def _merge_body(stored: dict[str, Any], body: str, texts: dict[str, str]) -> str
             if without_formatting(original) not in without_formatting(edited):
                 label = headings.OWN.get(field, field.capitalize())
                 replaced.append(f"### {label}\n\n{markdown.escape(original)}")
-    found["Wording before the body was edited"] += ["\n\n".join(replaced)]
+    if replaced:
+        found["Wording before the body was edited"] += ["\n\n".join(replaced)]
     sections = {heading: "\n".join(lines).strip() for heading, lines in found.items()}
-    return "".join(f"\n## {heading}\n\n{text}\n" for heading, text in sections.items() if text)
+    if not sections.get(_NOTES):
+        sections.pop(_NOTES, None)
+    return "".join(
+        f"\n## {heading}\n\n{text}".rstrip() + "\n" for heading, text in sections.items()
+    )
 
 
 def _split_body(stored: dict[str, Any], body: str) -> dict[str, list[str]]:
@@ -93,6 +99,7 @@ def _split_body(stored: dict[str, Any], body: str) -> dict[str, list[str]]:
         for before, after, size in matcher.get_matching_blocks()
         for step in range(size)
     }
+    owners = [(number, expected[place][0]) for number, place in sorted(matched.items())]
     fixed = without_formatting("".join(text for field, text in blocks if not field))
     found: dict[str, list[str]] = defaultdict(list)
     owner = "title"
@@ -103,8 +110,9 @@ def _split_body(stored: dict[str, Any], body: str) -> dict[str, list[str]]:
                 following = expected[matched[number] + 1][0] if model.startswith("##") else ""
                 owner = following or _NOTES
                 continue
-        elif line.startswith("## ") and not fenced:
+        elif line.startswith("## ") and not fenced and not _is_within(owner, number, owners):
             owner = line[3:].strip()
+            found[owner].append("")
             continue
         elif owner == "command" and line.startswith(_LABELS["result"]):
             owner = "result"
@@ -114,3 +122,9 @@ def _split_body(stored: dict[str, Any], body: str) -> dict[str, list[str]]:
         if not (owner == _NOTES and is_rewrapped_boilerplate):
             found[owner].append(line)
     return found
+
+
+def _is_within(field: str, number: int, owners: list[tuple[int, str]]) -> bool:
+    """Whether the next line that is still as stored belongs to `field` too."""
+    following = bisect(owners, (number, ""))
+    return following < len(owners) and owners[following][1] == field

@@ -33,6 +33,7 @@ class Receipt(NamedTuple):
     record: str  # The state of the record's text.
     trial: Trial | None
     failingCode: str | None  # For a trial's result: the code on which the trial began.
+    meantToFail: bool | None = None  # A `--begin` run, whether or not a trial began.
 
 
 class Observation(NamedTuple):
@@ -115,8 +116,12 @@ def watched_state(workspace: Workspace, record: Record) -> str:
         from compound.trials import snapshot
 
         return snapshot.digest(snapshot.take(workspace))
+    return files_state(workspace, record.listed_paths)
+
+
+def files_state(workspace: Workspace, paths: list[str]) -> str:
     hashes = []
-    for path in sorted(record.listed_paths):
+    for path in sorted(paths):
         hashes.append("unreadable")
         with suppress(OSError, CompoundError):
             hashes[-1] = CitedFile(workspace, path).sha256
@@ -125,10 +130,14 @@ def watched_state(workspace: Workspace, record: Record) -> str:
 
 def observed(workspace: Workspace, record: Record) -> Observation | None:
     runs = read(workspace, record.id, [], last=20)
-    # A trial begins by failing on purpose, which says nothing against the lesson.
-    runs = [run for run in runs if run.outcome in ("passed", "failed") and run.trial != "begun"]
+    runs = [run for run in runs if run.outcome == "passed" or _is_real_failure(run)]
     if not runs:
         return None
     run = runs[-1]
     code_changed = run.watchedCode != watched_state(workspace, record)
     return Observation(run, code_changed, run.record != record_state(record))
+
+
+def _is_real_failure(run: Receipt) -> bool:
+    """A trial begins by failing on purpose, which says nothing against the lesson."""
+    return run.outcome == "failed" and run.trial != "begun" and not run.meantToFail

@@ -14,7 +14,7 @@ from typing import IO, NamedTuple
 
 from compound.trials.receipts import Outcome
 
-_TAIL_BYTES = 16_000
+_KEPT_BYTES = 1_000_000  # Of the end. A symptom is looked for in them.
 _DRAIN_SECONDS = 2  # A process that got away may hold the pipe open for ever.
 
 
@@ -22,18 +22,19 @@ class Finished(NamedTuple):
     outcome: Outcome
     exit_code: int | None
     output_sha256: str
-    tail: str
+    output: str
 
 
 class _Output:
     def __init__(self) -> None:
-        self.digest, self.tail = hashlib.sha256(), b""
+        self.digest, self.kept = hashlib.sha256(), bytearray()
 
     def drain(self, pipe: IO[bytes]) -> None:
         with pipe:
             while chunk := pipe.read(65536):
                 self.digest.update(chunk)
-                self.tail = (self.tail + chunk)[-_TAIL_BYTES:]
+                self.kept += chunk
+                del self.kept[:-_KEPT_BYTES]
 
 
 def run(command: Sequence[str], folder: Path, timeout: float) -> Finished:
@@ -67,7 +68,7 @@ def run(command: Sequence[str], folder: Path, timeout: float) -> Finished:
     if exit_code is not None:
         outcome = "failed" if exit_code else "passed"
     return Finished(
-        outcome, exit_code, output.digest.hexdigest(), output.tail.decode(errors="replace")
+        outcome, exit_code, output.digest.hexdigest(), output.kept.decode(errors="replace")
     )
 
 

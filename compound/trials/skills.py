@@ -13,7 +13,7 @@ from compound.base.errors import CompoundError
 from compound.base.masking import mask
 from compound.evidence.freshness import Evidence
 from compound.project.workspace import Workspace
-from compound.records import header, store
+from compound.records import header, markdown, store
 from compound.records.record import Record
 from compound.trials import stages
 
@@ -57,6 +57,7 @@ def text(record: Record) -> str:
         f"`{place}`; edit that, then run `compound promote --apply`.\n"
         f"Check that it fits the code as it is now before you apply it.\n\n{body}\n"
     )
+    opening += f'  compound-wording: "{_digest(_wording(opening + rest))}"\n'
     return f'{opening}  compound-digest: "{_digest(opening + rest)}"\n{rest}'
 
 
@@ -67,6 +68,17 @@ def _quoted(value: str) -> str:
 def _digest(skill_text: str) -> str:
     """Without spacing, so that an editor's or git's line endings are no edit."""
     return hashlib.sha256("".join(skill_text.split()).encode()).hexdigest()[:16]
+
+
+def _wording(skill_text: str) -> str:
+    """Without the digests, and without what a formatter changes: quotes, rules and list marks."""
+    text = re.sub(r"(?m)^  compound-(?:digest|wording):.*\n", "", skill_text)
+    text = re.sub(r"(?m)^ *\d+[.)] |[-*_~`]{3,}", "", text).replace("'", "").replace('"', "")
+    return markdown.without_formatting(text)
+
+
+def says_the_same(one: str, other: str) -> bool:
+    return _wording(one) == _wording(other)
 
 
 def written(workspace: Workspace) -> Iterator[Skill]:
@@ -84,9 +96,12 @@ def read(workspace: Workspace, path: str) -> Skill | None:
         data = disk.read_bytes(workspace.path(path), 2 * limits.RECORD_BYTES)
         content = disk.decode(data, path).replace("\r\n", "\n")
         match header.parse(content)[0] if "compound-record" in content else None:
-            case {"metadata": {"compound-record": str(record_id), "compound-digest": digest}}:
-                edited = digest != _digest(re.sub(_DIGEST_LINE, "", content, count=1))
-                return Skill(path, record_id, edited)
+            case {
+                "metadata": {"compound-record": str(record_id), "compound-digest": digest} as about
+            }:
+                is_untouched = digest == _digest(re.sub(_DIGEST_LINE, "", content, count=1))
+                is_reformatted = about.get("compound-wording") == _digest(_wording(content))
+                return Skill(path, record_id, edited=not (is_untouched or is_reformatted))
     return None
 
 

@@ -128,7 +128,7 @@ def test_errors_reach_the_model_and_the_server_goes_on(project, server, home):
         ("INVALID_INPUT: The draft lacks problem", "capture", {"draft": {"title": "A title"}}),
         ("INVALID_INPUT: .*not dryRun", "capture", {"draft": lesson(id="b"), "dryRun": True}),
         ("INVALID_INPUT: The limit", "recall", {"query": "redis", "limit": 101}),
-        ("limit\n.*valid integer", "recall", {"query": "redis", "limit": secret}),
+        ("INVALID_INPUT: `limit`.*valid integer", "recall", {"query": "redis", "limit": secret}),
         ("GIT_ERROR", "check", {"base": "nowhere"}),
         ("INVALID_WORKSPACE", "capture", {"draft": lesson(), "workspace": "."}),
         ("ENOENT", "capture", {"draft": lesson(), "workspace": str(project.root / "absent")}),

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import pytest
@@ -136,3 +137,14 @@ def test_migration_keeps_small_edits_and_comments(old):
     assert migrated["rootCause"] == f"_{cause} >"
     assert "twice" not in migrated["verification"]["command"]
     assert "Run it twice." in old.read(path) and "# Ask Lin first." in old.read(path)
+
+
+def test_migration_keeps_headings_that_were_reworded_or_left_empty(old):
+    path = f"{OWN}/headings-and-rules.md"
+    header, _, body = old.read(path).partition("\n---\n")
+    stored = old.inspect("headings-and-rules")["metadata"]
+    inner = re.search(r"(?m)^## .*", "\n".join(str(stored[key]) for key in PROSE))[0]
+    body = body.replace(f"\n{inner}\n", f"\n{inner} on Windows\n", 1)
+    old.write(path, f"{header}\n---\n{body}\n## To be written\n")
+    old.ok("migrate")
+    assert f"{inner} on Windows" in old.read(path) and "## To be written" in old.read(path)

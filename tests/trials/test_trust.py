@@ -225,3 +225,52 @@ def test_committing_a_crlf_file_changes_nothing(project):
     verify(project, command=[sys.executable, "-c", ""])
     project.commit()
     assert project.inspect()["observed"]["codeChanged"] is False
+
+
+@pytest.mark.parametrize(
+    ("printed", "touched", "result"),
+    [
+        ("NameError: name 'Flase' is not defined", None, None),
+        ("NameError: name 'Flase' is not defined", "pool.py", "success"),
+        ("NameError: name 'Flase' is not defined", "db/pool.sql", "success"),
+        ("PoolTimeout: no free connection after 12 s", None, "success"),
+    ],
+)
+def test_a_trial_must_bear_on_the_lesson(project, printed, touched, result):
+    check = [sys.executable, "-S", "-c", "raise SystemExit(open('app.txt').read() or None)"]
+    project.write("pool.py", "release()\n")
+    symptom = "PoolTimeout: no free connection after 30 s"
+    project.capture(files=["pool.py"], paths=["db/**"], symptoms=[symptom])
+    set_check(project, check)
+    project.write("app.txt", printed)
+    assert verify(project, "--begin", command=check)["trial"] == "begun"
+    project.write("app.txt", "")
+    if touched:
+        project.write(touched, "changed\n")
+    finished = verify(project, command=check)
+    assert finished["trial"] == result
+    assert result or "none of the record's symptoms" in finished["warnings"][0]
+
+
+def test_a_begin_run_is_no_observed_failure_even_without_a_trial(lab):
+    assert verify(lab, "--begin", command=[sys.executable, "-c", "1 / 0"])["trial"] is None
+    assert lab.inspect()["observed"] is None
+
+
+def test_a_failure_says_where_it_ran_if_it_was_typed_elsewhere(lab):
+    lab.write("web/test.py", "")
+    failed = lab.ok("verify", "redis-pool", "--", sys.executable, "test.py", cwd="web")
+    assert f"workspace's root, {lab.root}, not in" in failed["warnings"][0]
+    assert lab.ok("verify", "redis-pool", "--", *CHECK, cwd="web")["warnings"] == []
+
+
+def test_a_reformatted_skill_is_still_withdrawn(lab):
+    steps = "In this order:\n\n* Close it.\n* *Then* wait."
+    lab.capture("--replace", lab.inspect()["digest"], files=["pool.py:1"], resolution=steps)
+    assert [trial(lab, state) for state in "ab"] == ["success"] * 2
+    lab.ok("promote", "--apply")
+    formatted = lab.read(SKILL).replace("\n* ", "\n- ").replace("*Then*", "_Then_")
+    lab.write(SKILL, formatted.replace('"', "'"))
+    assert lab.ok("promote", "--apply")["written"] == []
+    lab.ok("retire", "redis-pool")
+    assert lab.ok("promote", "--apply")["removed"] == [SKILL]
