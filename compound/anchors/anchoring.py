@@ -1,18 +1,15 @@
 """Choosing anchors: the fewest statements that tell the fixed file from the file before it."""
 
-import difflib
 from itertools import islice
 
-from compound.anchors import anchors
-from compound.anchors.anchors import GAP, Lines, Source
+from compound.anchors import anchors, dialects, diffing
+from compound.anchors.anchors import GAP, RUNS, Lines, Source
+from compound.anchors.diffing import Hunk
 from compound.anchors.statements import MODES
 from compound.records.citations import Anchor
 
 _MOST_CONTEXT = 8  # Statements added around a change to make it unique.
 _EXCERPT_LINES = 4
-_DIFF_WORK = 400_000_000  # Beyond this many comparisons, the changed span counts as one hunk.
-
-Hunk = tuple[range, range]  # Statement indexes before and after.
 
 
 def on_fix(before: Source, after: Source) -> list[Anchor]:
@@ -35,12 +32,7 @@ def on_fix(before: Source, after: Source) -> list[Anchor]:
 
 def on_lines(source: Source, lines: Lines, before: Source | None) -> Anchor | None:
     """An anchor on these lines, which also fails on `before` if the fix touched them."""
-    spans = {}
-    for mode in MODES:
-        found = enumerate(source.statements(mode))
-        inside = [i for i, s in found if s.first <= lines[1] and s.last >= lines[0] and s.key]
-        if inside:
-            spans[mode] = range(inside[0], inside[-1] + 1)
+    spans = {mode: span for mode in MODES if (span := _span(source, mode, lines))}
     if before:
         for mode, span in spans.items():
             hunks = _hunks(before, source, mode)
@@ -50,29 +42,42 @@ def on_lines(source: Source, lines: Lines, before: Source | None) -> Anchor | No
     return next((_anchor(source, mode, span, None) for mode, span in spans.items()), None)
 
 
+def _span(source: Source, mode: str, lines: Lines) -> range:
+    found = enumerate(source.statements(mode))
+    inside = [i for i, s in found if s.first <= lines[1] and s.last >= lines[0] and s.key]
+    return range(inside[0], inside[-1] + 1) if inside else range(0)
+
+
 def _hunks(before: Source, after: Source, mode: str) -> list[Hunk]:
     old, new = ([(s.key, s.depth) for s in side.statements(mode)] for side in (before, after))
-    shorter = min(len(old), len(new))
-    head = next((i for i in range(shorter) if old[i] != new[i]), shorter)
-    tail = next((i for i in range(shorter - head) if old[~i] != new[~i]), shorter - head)
-    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
-    if len(old) * len(new) > _DIFF_WORK:
-        return [(range(head, head + len(old)), range(head, head + len(new)))]
-    matcher = difflib.SequenceMatcher(None, old, new)
-    return [
-        (range(head + a, head + b), range(head + c, head + d))
-        for tag, a, b, c, d in matcher.get_opcodes()
-        if tag != "equal"
-    ]
+    return diffing.hunks(old, new)
 
 
 def _anchor(
     source: Source, mode: str, span: range, other: Source | None, removed: bool = False
 ) -> Anchor | None:
-    """Grow `span` until it is found once in `source` and never in `other`."""
     found = source.statements(mode)
     lines = found[span.start].first, found[span.stop - 1].last
-    match = ambiguous = None
+    if not (match := _match(source, mode, span, other, removed)):
+        return None
+    refined = None
+    # Where `code` has one checksum for several statements, none may be inserted among them.
+    is_coarse = len(span) > RUNS and not removed and "/tight" not in match
+    if mode == "code" and (is_coarse or dialects.is_misread(source.text, source.path)):
+        if source.statements(dialects.MODE) != found:
+            span = _span(source, dialects.MODE, lines)
+        refined = _match(source, dialects.MODE, span, other, removed) if span else None
+    text = source.excerpt(lines, _EXCERPT_LINES)
+    return Anchor(anchors.show_lines(lines), text, match, removed, refined or "")
+
+
+def _match(
+    source: Source, mode: str, span: range, other: Source | None, removed: bool
+) -> str | None:
+    """Grow `span` until it is found once in `source` and never in `other`."""
+    found = source.statements(mode)
+    line = found[span.start].first
+    ambiguous = None
     # A deleted line is back only if it is back in its place, so it always takes a neighbour.
     fewest = 1 if removed and len(span) < len(found) else 0
     for start, stop, tight in _widenings(span, len(found), fewest):
@@ -81,15 +86,12 @@ def _anchor(
         twins = {(s.key, s.depth) for s in found[stop : stop + GAP] if any(map(str.isalnum, s.key))}
         tight = tight or any((s.key, s.depth) in twins for s in run[1:])
         tried = anchors.describe(run, mode, tight)
-        if other and next(other.find(tried, lines[0]), None):
+        if other and next(other.find(tried, line), None):
             continue
         ambiguous = ambiguous or tried
-        if len(list(islice(source.find(tried, lines[0]), 2))) == 1:
-            match = tried
-            break
-    if not (match := match or ambiguous):
-        return None
-    return Anchor(anchors.show_lines(lines), source.excerpt(lines, _EXCERPT_LINES), match, removed)
+        if len(list(islice(source.find(tried, line), 2))) == 1:
+            return tried
+    return ambiguous
 
 
 def _widenings(span: range, total: int, fewest: int) -> list[tuple[int, int, bool]]:

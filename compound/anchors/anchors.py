@@ -2,6 +2,7 @@
 
 A `match` is a mode, then one checksum for each run of statements: `code 1f0c22aa 3*9b7e0d41`.
 Whole lines may be inserted between runs, unless the mode ends in `/tight`.
+An anchor's `refined` is the same in the mode `syntax`, with more runs and shorter checksums.
 """
 
 import re
@@ -10,22 +11,29 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 
-from compound.anchors import statements
+from compound.anchors import dialects, statements
 from compound.anchors.statements import MODES, Statement
 from compound.base.masking import mask
 from compound.records.citations import Anchor
 
 GAP = 10  # Statements that may be inserted between two runs.
-_RUNS = 6
+RUNS, _REFINED_RUNS = 6, 48
 _CANDIDATES = 2000  # Bounds the work in a file of identical lines.
 _EXCERPT_WIDTH = 160
 _MATCH = rf"({'|'.join(MODES)})(/tight)?((?: (?:[1-9]\d{{0,6}}\*)?[0-9a-f]{{8}}){{1,20}})"
+_REFINED = rf"{dialects.MODE}(/tight)? [0-9a-f]{{8}}( ([1-9]\d{{0,6}}\*)?[0-9a-f]{{4}}){{0,99}}"
 
 Lines = tuple[int, int]
 
 
 def is_valid(anchor: Anchor) -> bool:
     return re.fullmatch(_MATCH, anchor.match) is not None
+
+
+def is_newer(anchor: Anchor) -> bool:
+    """Whether its mode is one that only a later release knows."""
+    mode = re.match(r"([a-z][a-z0-9_-]*)(/\w+)* \S", anchor.match)
+    return mode is not None and mode[1] not in MODES
 
 
 def pinned_lines(anchor: Anchor) -> Lines:
@@ -39,9 +47,12 @@ def show_lines(lines: Lines) -> str:
 
 def describe(run: list[Statement], mode: str, tight: bool) -> str:
     """The `match` that finds these statements."""
-    size = -(-(len(run) - 1) // (_RUNS - 1)) or 1
+    most, digits = (_REFINED_RUNS, 4) if mode == dialects.MODE else (RUNS, 8)
+    size = -(-(len(run) - 1) // (most - 1)) or 1
     runs = [run[:1], *(run[start : start + size] for start in range(1, len(run), size))]
-    sums = (f"{len(part)}*{_checksum(part, run[0].depth)}".removeprefix("1*") for part in runs)
+    sums = [_checksum(runs[0], run[0].depth)]
+    for part in runs[1:]:
+        sums.append(f"{len(part)}*{_checksum(part, run[0].depth)[:digits]}".removeprefix("1*"))
     return " ".join([f"{mode}/tight" if tight and len(run) > 1 else mode, *sums])
 
 
@@ -63,7 +74,10 @@ class Source:
 
     def statements(self, mode: str) -> list[Statement]:
         if mode not in self._statements:
-            self._statements[mode] = statements.split(self.text, self.path, mode)
+            if mode == dialects.MODE:
+                self._statements[mode] = dialects.split(self.text, self.path)
+            else:
+                self._statements[mode] = statements.split(self.text, self.path, mode)
             self._starts[mode] = defaultdict(list)
             for index, statement in enumerate(self._statements[mode]):
                 self._starts[mode][_checksum([statement], statement.depth)].append(index)
@@ -77,12 +91,13 @@ class Source:
         runs = [(int(size or 1), digest) for size, _, digest in (r.rpartition("*") for r in rest)]
         starts = sorted(self._starts[mode].get(first, ()), key=lambda i: abs(found[i].first - near))
         length = 1 + sum(size for size, _ in runs)
-        for start in starts[: max(2, _CANDIDATES * _RUNS // max(length, _RUNS))]:
+        for start in starts[: max(2, _CANDIDATES * RUNS // max(length, RUNS))]:
             if end := _follow(found, start, runs, 0 if tight else GAP):
                 yield found[start].first, found[end - 1].last
 
     def locate(self, anchor: Anchor) -> Lines | None:
-        return next(self.find(anchor.match, pinned_lines(anchor)[0]), None)
+        match = anchor.refined if re.fullmatch(_REFINED, anchor.refined) else anchor.match
+        return next(self.find(match, pinned_lines(anchor)[0]), None)
 
     def holds(self, anchor: Anchor) -> bool:
         return (self.locate(anchor) is None) == anchor.removed
@@ -137,7 +152,7 @@ def _follow(found: list[Statement], start: int, runs: list[tuple[int, str]], gap
                 found[position].first > found[position - 1].last
                 and found[place].first > found[place - 1].last
             )
-            if own_lines and _checksum(found[place : place + size], base) == digest:
+            if own_lines and _checksum(found[place : place + size], base).startswith(digest):
                 block = min(found[position - 1].depth, found[place].depth)
                 if any(skipped.depth < block for skipped in found[position:place]):
                     return 0  # It lies in another block.

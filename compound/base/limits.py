@@ -27,6 +27,14 @@ CITED_FILE_BYTES = 64 * MIB
 ANCHORED_FILE_BYTES = 2 * MIB
 # Files read in one run to find where cited files have moved
 MOVE_SEARCH_BYTES = 64 * MIB
+# Files tried as the new place of one cited file, the nearest first
+MOVE_SEARCH_FILES = 500
+# A file that is searched for the names that records use
+NAME_SEARCH_BYTES = 1 * MIB
+# Paths and identifiers that are watched for one record
+WATCHED_NAMES = 300
+# Commits searched for the one that broke a record
+BLAMED_COMMITS = 5000
 # Nesting in YAML
 YAML_DEPTH = 32
 # Values in one YAML document, with its aliases expanded

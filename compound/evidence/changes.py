@@ -1,19 +1,19 @@
 """How a cited file has changed since it was pinned, for a person to review."""
 
-import difflib
 import hashlib
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from compound.anchors import anchors
+from compound.anchors import anchors, diffing
 from compound.anchors.anchors import Source
 from compound.base import limits
 from compound.base.errors import CompoundError
 from compound.base.masking import mask
 from compound.evidence.fingerprint import CitedFile
 from compound.evidence.freshness import FileState
-from compound.project import git
+from compound.project import git, git_log
+from compound.project.git_objects import Blobs
 from compound.project.workspace import Workspace
 
 _ANCHOR_LINES, _DIFF_LINES, _LINE_WIDTH = 12, 80, 200
@@ -39,18 +39,25 @@ def of_whole_file(workspace: Workspace, state: FileState) -> str | None:
     now = _showable(workspace, state.path)
     if now is None or not git.is_usable(workspace.root):
         return None
-    history = git.history(workspace.root, state.path)[:_REVISIONS]
+    history = git_log.history(workspace.root, state.path)[:_REVISIONS]
     wanted = [("HEAD", state.citation.path), *((one.commit, one.path) for one in history)]
-    for data in git.versions(workspace.root, wanted, limits.ANCHORED_FILE_BYTES).values():
-        forms = (data, data.replace(b"\r\n", b"\n"))
-        if state.citation.sha256 in {hashlib.sha256(form).hexdigest() for form in forms}:
-            sides = (mask(side.text).split("\n") for side in (Source(state.path, data), now))
-            diff = list(difflib.unified_diff(next(sides), next(sides), n=1, lineterm=""))[2:]
-            shown = [line[:_LINE_WIDTH] for line in diff[:_DIFF_LINES]]
-            if len(diff) > _DIFF_LINES:
-                shown.append("…")
-            return "\n".join(shown)
+    with Blobs(workspace.root) as blobs:
+        for revision, path in wanted:
+            data = blobs.read(f"{revision}:./{path}", limits.ANCHORED_FILE_BYTES) or b""
+            forms = (data, data.replace(b"\r\n", b"\n"))
+            if state.citation.sha256 in {hashlib.sha256(form).hexdigest() for form in forms}:
+                return _shown(Source(state.path, data), now)
     return None
+
+
+def _shown(then: Source, now: Source) -> str:
+    old, new = (mask(side.text).split("\n") for side in (then, now))
+    diff = []
+    for gone, come in diffing.hunks(old, new):
+        diff.append(f"@@ -{gone.start + 1},{len(gone)} +{come.start + 1},{len(come)} @@")
+        diff += [f"-{old[n]}" for n in gone] + [f"+{new[n]}" for n in come]
+    shown = [line[:_LINE_WIDTH] for line in diff[:_DIFF_LINES]]
+    return "\n".join([*shown, "…"] if len(diff) > _DIFF_LINES else shown)
 
 
 def _showable(workspace: Workspace, path: str) -> Source | None:

@@ -6,8 +6,9 @@ from compound.anchors import anchoring, anchors
 from compound.anchors.anchors import Lines, Source
 from compound.base import limits
 from compound.base.errors import CompoundError
+from compound.evidence import fingerprint
 from compound.evidence.fingerprint import CitedFile
-from compound.project import git
+from compound.project import git, git_objects
 from compound.project.workspace import Workspace
 from compound.records.citations import Anchor, Citation, split_lines
 
@@ -42,24 +43,29 @@ def read_fix(workspace: Workspace, paths: list[str], revisions: str | None) -> F
     if first is None:
         return {}
     old_names = {new: old for old, new in git.changes(root, first, last).items()}
-    before = git.contents(root, first, [old_names.get(path, path) for path in paths], limit)
+    targets = {path: workspace.resolve(path) or path for path in paths}
+    earlier = {path: old_names.get(target, target) for path, target in targets.items()}
+    before = git_objects.contents(root, first, earlier.values(), limit)
+    after = git_objects.contents(root, last, targets.values(), limit)
     return {
-        path: (before[old_names.get(path, path)], after)
-        for path, after in git.contents(root, last, paths, limit).items()
-        if old_names.get(path, path) in before
+        path: (before[earlier[path]], after[target])
+        for path, target in targets.items()
+        if earlier[path] in before and target in after
     }
 
 
 def _uncommitted(workspace: Workspace, paths: list[str]) -> Fix:
     fix: dict[str, tuple[bytes, None]] = {}
-    for root, names in git.by_repository(workspace.root, paths).items():
-        found = git.contents(root, "HEAD", names, limits.ANCHORED_FILE_BYTES)
+    # Git keeps a link as the name of its target, so the target itself is asked for.
+    targets = {path: workspace.resolve(path) or path for path in paths}
+    for root, names in git.by_repository(workspace.root, targets.values()).items():
+        found = git_objects.contents(root, "HEAD", names, limits.ANCHORED_FILE_BYTES)
         if len(found) < len(names) and git.find_commit(root, "HEAD"):
             moved = {old: new for old, new in git.changes(root, "HEAD").items() if new in names}
-            renamed = git.contents(root, "HEAD", moved, limits.ANCHORED_FILE_BYTES)
+            renamed = git_objects.contents(root, "HEAD", moved, limits.ANCHORED_FILE_BYTES)
             found |= {moved[old] or old: before for old, before in renamed.items()}
         fix |= {names[name]: (before, None) for name, before in found.items()}
-    return fix
+    return {path: fix[target] for path, target in targets.items() if target in fix}
 
 
 def cite(
@@ -80,7 +86,10 @@ def cite(
         elif path in fix:
             found = _on_fix(file.source, *fix[path], most, warnings)
         found.sort(key=anchors.pinned_lines)
-        citations.append(Citation(path, file.sha256, tuple(found)))
+        sha256 = file.sha256
+        if file.source and not all(map(file.source.holds, found)):
+            sha256 = fingerprint.of(fix[path][1] or b"")
+        citations.append(Citation(path, sha256, tuple(found)))
     return citations
 
 
@@ -106,6 +115,10 @@ def _on_fix(
 ) -> list[Anchor]:
     made = anchoring.on_fix(Source(now.path, before), Source(now.path, after) if after else now)
     holding = [anchor for anchor in made if now.holds(anchor)]
+    if made and not holding:
+        # Cited whole, as it is now, the file would read as fresh without its fix.
+        warnings.append(f"{now.path} no longer has the fix's lines, so the record is stale.")
+        return made[:most]
     if len(holding) < len(made):
         warnings.append(
             f"{now.path}: some of the fix's lines have changed since, and are left out."
@@ -120,9 +133,11 @@ def _on_fix(
 
 def accepted(file: CitedFile, old: Citation, may_excerpt: bool) -> Citation:
     """`old` pinned to `file` as it is now. A broken anchor moves to the lines that replaced it."""
-    source, kept = file.source, []
+    source = file.source
+    kept: list[Anchor] = []
     if source is None:
         return Citation(file.path, file.sha256)
+    kept += filter(anchors.is_newer, old.anchors)
     for anchor in filter(anchors.is_valid, old.anchors):
         if source.holds(anchor):
             kept.append(anchor)

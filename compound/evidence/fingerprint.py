@@ -11,13 +11,16 @@ if TYPE_CHECKING:
     from compound.anchors.anchors import Source
 
 
+def of(data: bytes) -> str:
+    return hashlib.sha256(data if b"\0" in data else data.replace(b"\r\n", b"\n")).hexdigest()
+
+
 class CitedFile:
     def __init__(self, workspace: Workspace, path: str) -> None:
         self.path = path
         self.data = disk.read_bytes(workspace.path(path), limits.CITED_FILE_BYTES)
         self._is_text = b"\0" not in self.data
-        self._normal = self.data.replace(b"\r\n", b"\n") if self._is_text else self.data
-        self.sha256 = hashlib.sha256(self._normal).hexdigest()
+        self.sha256 = of(self.data)
 
     def has(self, sha256: str | None) -> bool:
         """Whether the file had this fingerprint, line endings aside."""
@@ -26,7 +29,8 @@ class CitedFile:
     @cached_property
     def _raw_hashes(self) -> set[str]:
         # Schema 1 hashed the bytes as they were, perhaps on Windows.
-        forms = (self.data, self._normal.replace(b"\n", b"\r\n")) if self._is_text else ()
+        crlf = self.data.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
+        forms = (self.data, crlf) if self._is_text else ()
         return {hashlib.sha256(form).hexdigest() for form in forms}
 
     @cached_property

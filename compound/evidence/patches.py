@@ -1,9 +1,9 @@
 """The edits in a log: their net effect, and the text that a file had before them."""
 
-import difflib
 import re
 from collections.abc import Iterable, Iterator
 
+from compound.anchors import diffing
 from compound.base.masking import MASK
 
 Hunk = tuple[str, str]  # Text before and after.
@@ -29,12 +29,12 @@ def net(hunks: Iterable[Hunk]) -> list[Hunk]:
 def changes(hunk: Hunk) -> Iterator[tuple[list[str], Hunk, list[str]]]:
     """Each run of changed lines, with the unchanged lines above and below it."""
     old, new = (f"{text}\n".splitlines(keepends=True) if text else [] for text in hunk)
-    blocks = difflib.SequenceMatcher(None, old, new).get_opcodes()
-    for index, (tag, a, b, c, d) in enumerate(blocks):
-        if tag != "equal":
-            above = new[blocks[index - 1][3] : c] if index else []
-            below = new[d : blocks[index + 1][4]] if index + 1 < len(blocks) else []
-            yield above[-_CONTEXT:], ("".join(old[a:b]), "".join(new[c:d])), below[:_CONTEXT]
+    found = diffing.hunks(old, new)
+    for index, (gone, come) in enumerate(found):
+        above = new[found[index - 1][1].stop if index else 0 : come.start]
+        below = new[come.stop : found[index + 1][1].start if index + 1 < len(found) else None]
+        texts = "".join(old[gone.start : gone.stop]), "".join(new[come.start : come.stop])
+        yield above[-_CONTEXT:], texts, below[:_CONTEXT]
 
 
 def undone(text: str, hunks: Iterable[Hunk]) -> tuple[str, bool]:

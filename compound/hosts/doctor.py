@@ -117,11 +117,15 @@ def _index(open_workspace: _OpenWorkspace) -> Iterator[Diagnosis]:
 
 
 def _git(open_workspace: _OpenWorkspace) -> Iterator[Diagnosis]:
-    if git.is_usable(open_workspace().root):
-        yield Diagnosis("ok", "The project is a git repository")
-    else:
+    root = open_workspace().root
+    if not git.is_usable(root):
         detail = "Without git, a fix is not anchored by itself and records have no history."
         yield Diagnosis("warning", detail, "Install git, and check that `git status` works here.")
+    elif git.is_shallow(root):  # If git refuses the repository, its own advice is the diagnosis.
+        detail = "The clone is shallow, so records without pins cannot be compared with the code."
+        yield Diagnosis("warning", detail, "Run `git fetch --unshallow`.")
+    else:
+        yield Diagnosis("ok", "The project is a git repository")
 
 
 def _host(host: str, open_workspace: _OpenWorkspace) -> Iterator[Diagnosis]:

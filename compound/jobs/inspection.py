@@ -8,7 +8,7 @@ from compound.base import disk
 from compound.base.masking import masked
 from compound.evidence.freshness import Evidence
 from compound.jobs import view
-from compound.project import git
+from compound.project import git, git_log
 from compound.project.workspace import Workspace
 from compound.records import documents, store
 from compound.records.record import Record
@@ -34,7 +34,7 @@ def inspect(workspace: Workspace, record_id: str, *, history: bool = False) -> I
     result["warnings"] += workspace.warnings
     if history:
         revisions = (
-            git.history(workspace.root, record.path) if git.is_usable(workspace.root) else []
+            git_log.history(workspace.root, record.path) if git.is_usable(workspace.root) else []
         )
         result["history"] = [
             {"commit": commit, "date": date, "author": author, "subject": subject, "path": path}

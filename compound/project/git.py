@@ -1,22 +1,33 @@
-"""Every call to git."""
+"""Running git, and asking it about the checkout."""
 
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 from compound.base.errors import CompoundError
 
+if TYPE_CHECKING:
+    from subprocess import Popen
+
 # A repository's own settings must not start programs or change the output that is parsed here.
-_SAFE = (
-    "-c",
+_SETTINGS = (
     "core.fsmonitor=false",
-    "-c",
     "core.quotepath=false",
-    "-c",
+    "i18n.logOutputEncoding=UTF-8",
+    "log.diffMerges=separate",
+    "log.follow=false",
+    "log.showRoot=true",
     "log.showSignature=false",
 )
-_DIFF = ("--no-ext-diff", "--no-textconv", "--no-color", "--relative", "-M")
+_DIFF = (
+    "--no-ext-diff",
+    "--no-textconv",
+    "--no-color",
+    "--relative",
+    "--ignore-submodules=untracked",
+)
+_PATHS_PER_CALL = 50  # Windows limits the length of a command line.
 # Git sets these inside hooks, where they would point every call at one repository.
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
 
@@ -42,27 +53,59 @@ def _program() -> str:
     return next(filter(os.path.isfile, places), "")
 
 
+def _command(folder: Path, arguments: tuple[str, ...]) -> list[str]:
+    if not is_usable(folder):
+        raise CompoundError("GIT_ERROR", f"This needs git, and a repository at {folder}.")
+    return [_program(), *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
+
+
+def _environment() -> dict[str, str]:
+    inherited = {key: value for key, value in os.environ.items() if key not in _HOOK_VARIABLES}
+    return inherited | {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"}
+
+
 def run(folder: Path, *arguments: str, feed: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
     import subprocess
 
-    if not is_usable(folder):
-        raise CompoundError("GIT_ERROR", f"This needs git, and a repository at {folder}.")
-    environment = {key: value for key, value in os.environ.items() if key not in _HOOK_VARIABLES}
-    done = subprocess.run(
-        [_program(), *_SAFE, *arguments],
-        cwd=folder,
-        input=feed,
-        capture_output=True,
-        env=environment | {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"},
-    )
+    command = _command(folder, arguments)
+    done = subprocess.run(command, cwd=folder, input=feed, capture_output=True, env=_environment())
     if done.returncode not in ok:
         cause = done.stderr.decode(errors="replace").strip()
         raise CompoundError("GIT_ERROR", f"git {arguments[0]} failed in {folder}: {cause}")
     return done.stdout
 
 
-def _fields(output: bytes) -> list[str]:
-    return [os.fsdecode(field) for field in output.split(b"\0") if field]
+def start(folder: Path, *arguments: str) -> "Popen[bytes]":
+    """A git process to talk to through its pipes."""
+    from subprocess import DEVNULL, PIPE, Popen
+
+    command = _command(folder, arguments)
+    return Popen(command, cwd=folder, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=_environment())
+
+
+def fields(output: bytes) -> list[str]:
+    return os.fsdecode(output).removesuffix("\0").split("\0") if output else []
+
+
+def compare(
+    folder: Path, command: str, *arguments: str, renames: bool = True, feed: str = ""
+) -> list[str]:
+    """The fields that `diff` or `log` prints."""
+
+    def ask(detection: str) -> list[str]:
+        return fields(run(folder, command, *_DIFF, detection, *arguments, feed=os.fsencode(feed)))
+
+    if not renames:
+        return ask("--no-renames")
+    try:
+        return ask("-M")
+    except CompoundError:
+        # A partial clone lacks the old contents, which an exact rename does not need.
+        return ask("-M100%")
+
+
+def is_shallow(folder: Path) -> bool:
+    return run(folder, "rev-parse", "--is-shallow-repository").strip() == b"true"
 
 
 def common_folder(folder: Path) -> Path:
@@ -90,7 +133,7 @@ def merge_base(folder: Path, first: str, second: str) -> str | None:
 def files(folder: Path) -> list[str]:
     """Tracked and untracked files that are not ignored."""
     listed = run(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    return sorted(set(_fields(listed)))
+    return sorted(set(fields(listed)))
 
 
 def by_repository(folder: Path, paths: Iterable[str]) -> dict[Path, dict[str, str]]:
@@ -106,36 +149,36 @@ def ignored(folder: Path, paths: Iterable[str]) -> set[str]:
     found: set[str] = set()
     for root, names in by_repository(folder, paths).items():
         feed = b"".join(os.fsencode(f"./{name}\0") for name in names)
-        output = run(root, "check-ignore", "-z", "--stdin", feed=feed, ok=(0, 1))
-        found.update(names[name.removeprefix("./")] for name in _fields(output))
+        # With the index, git would die of a path in a submodule that is not checked out.
+        output = run(root, "check-ignore", "-z", "--no-index", "--stdin", feed=feed, ok=(0, 1))
+        if matching := {name.removeprefix("./") for name in fields(output)}:
+            matching.difference_update(fields(run(root, "ls-files", "-z")))
+            found.update(names[name] for name in matching)
     return found
 
 
-def contents(folder: Path, revision: str, paths: Iterable[str], limit: int) -> dict[str, bytes]:
-    """The files as they were at `revision`, leaving out the absent and those over `limit`."""
-    found = versions(folder, [(revision, path) for path in paths], limit)
-    return {path: data for (_, path), data in found.items()}
+def left_out(folder: Path, paths: Iterable[str]) -> dict[str, str]:
+    """Of these absent files, those that this checkout would not have anyway, with the cause."""
+    paths = list(paths)
+    causes = dict.fromkeys(ignored(folder, paths), "it is git-ignored, and not in this checkout")
+    for root, names in by_repository(folder, paths).items():
+        places = {name: _empty_folder_above(root, name) or name for name in names}
+        asked = [f":(literal){place}" for place in sorted(set(places.values()))]
+        entries: dict[str, str] = {}
+        for at in range(0, len(asked), _PATHS_PER_CALL):
+            listed = run(root, "ls-files", "-zts", "--", *asked[at : at + _PATHS_PER_CALL])
+            entries |= {row.partition("\t")[2]: row for row in fields(listed)}
+        for name, place in places.items():
+            if entries.get(name, "").startswith("S"):
+                causes[names[name]] = "this sparse checkout leaves it out"
+            elif entries.get(place, "")[2:].startswith("160000"):
+                causes[names[name]] = f"the submodule {place} is not checked out"
+    return causes
 
 
-def versions(
-    folder: Path, wanted: list[tuple[str, str]], limit: int
-) -> dict[tuple[str, str], bytes]:
-    """The same for any number of (revision, path), in two calls."""
-    names = [name for name in wanted if "\n" not in name[1]]
-    feed = b"".join(os.fsencode(f"{revision}:./{path}\n") for revision, path in names)
-    rows = [row.split() for row in run(folder, "cat-file", "--batch-check", feed=feed).splitlines()]
-    blobs = {
-        name: (row[0], int(row[2]))
-        for name, row in zip(names, rows, strict=True)
-        if row[1] == b"blob" and row[-1].isdigit() and int(row[2]) <= limit
-    }
-    feed = b"".join(blob + b"\n" for blob, _ in blobs.values())
-    output, position, found = run(folder, "cat-file", "--batch", feed=feed), 0, {}
-    for name, (_, size) in blobs.items():
-        position = output.index(b"\n", position) + 1
-        found[name] = output[position : position + size]
-        position += size + 1
-    return found
+def _empty_folder_above(root: Path, name: str) -> str | None:
+    above = next(place for place in Path(name).parents if os.path.isdir(root / place))
+    return None if os.listdir(root / above) else above.as_posix()
 
 
 def changes(folder: Path, *revisions: str) -> dict[str, str | None]:
@@ -143,72 +186,30 @@ def changes(folder: Path, *revisions: str) -> dict[str, str | None]:
 
     The value is the path's new name, or None if it was deleted.
     """
-    fields = iter(_fields(run(folder, "diff", *_DIFF, "--name-status", "-z", *revisions, "--")))
+    listed = iter(compare(folder, "diff", "--name-status", "-z", *revisions, "--"))
     changed: dict[str, str | None] = {}
-    for status in fields:
-        path = next(fields)
+    for status in listed:
+        path = next(listed)
         if status[0] in "RC":
-            changed[path] = next(fields)
+            changed[path] = next(listed)
         else:
             changed[path] = None if status == "D" else path
     return changed
 
 
 def untracked(folder: Path) -> list[str]:
-    return _fields(run(folder, "ls-files", "-z", "--others", "--exclude-standard"))
+    return fields(run(folder, "ls-files", "-z", "--others", "--exclude-standard"))
 
 
-def file_moves(folder: Path, commits: int) -> list[list[tuple[str | None, str | None]]]:
-    """For each of the last `commits` and for what is uncommitted, oldest first, the files that it
-    renames (old, new), adds (None, new) and deletes (old, None)."""
-    if not find_commit(folder, "HEAD"):
-        return []
-    options = (*_DIFF, "--diff-filter=ADR", "--name-status", "-z")
-    # The filter would make `git log -n` walk all history, so the commits are chosen first.
-    recent = run(folder, "rev-list", f"--max-count={commits}", "--topo-order", "--reverse", "HEAD")
-    committed = _fields(run(folder, "diff-tree", "--stdin", "-r", *options, feed=recent))
-    fields = iter([*committed, "now", *_fields(run(folder, "diff", *options, "HEAD", "--"))])
-    steps: list[list[tuple[str | None, str | None]]] = []
-    for field in fields:
-        if field[0] in "ADR":
-            old = None if field == "A" else next(fields)
-            steps[-1].append((old, None if field == "D" else next(fields)))
-        else:  # A commit's id.
-            steps.append([])
-    steps[-1] += [(None, path) for path in untracked(folder)]
-    return steps
-
-
-class Revision(NamedTuple):
-    commit: str
-    date: str
-    author: str
-    subject: str
-    path: str  # The file's name then.
-
-
-def history(folder: Path, path: str) -> list[Revision]:
-    """A file's commits across renames, newest first."""
-    if not find_commit(folder, "HEAD"):
-        return []
-    layout = "--format=%x00%x00%H%x00%aI%x00%an%x00>%s"
-    arguments = ("log", *_DIFF, "--follow", "--name-status", "-z", layout)
-    output = run(folder, *arguments, "--", f":(literal){path}")
-    revisions = []
-    for entry in filter(None, output.split(b"\0\0")):
-        sha, date, author, subject, *change = (
-            entry.strip(b"\0").decode(errors="replace").split("\0")
-        )
-        revisions.append(Revision(sha, date, author, subject[1:], change[-1] if change else path))
-        if change and change[0].strip().startswith("C"):
-            break  # A copy begins a new file; earlier commits belong to the original.
-    return revisions
+def unmerged(folder: Path) -> set[str]:
+    listed = run(folder, "ls-files", "-z", "--unmerged")
+    return {row.partition("\t")[2] for row in fields(listed)}
 
 
 def clean_blobs(folder: Path) -> dict[str, str]:
     """The blob id of each regular tracked file that has no unstaged change."""
-    modified = set(_fields(run(folder, "ls-files", "-z", "--modified")))
-    entries = (entry.split("\t", 1) for entry in _fields(run(folder, "ls-files", "-z", "--stage")))
+    modified = set(fields(run(folder, "ls-files", "-z", "--modified")))
+    entries = (entry.split("\t", 1) for entry in fields(run(folder, "ls-files", "-z", "--stage")))
     return {
         path: about.split()[1]
         for about, path in entries

@@ -16,6 +16,7 @@ class Anchor(NamedTuple):
     text: str  # An excerpt for people.
     match: str  # What finds it again; see anchors/anchors.py.
     removed: bool = False  # The fix deleted these lines, so they must not come back.
+    refined: str = ""  # Takes the place of `match`, in a mode that the first release lacks.
 
 
 class Citation(NamedTuple):
@@ -56,6 +57,7 @@ def _read_anchors(entries: Any) -> tuple[Anchor, ...]:
             str(entry.get("removed", entry.get("text")) or "").rstrip("\n"),
             " ".join(as_text(entry.get("match")).split()),  # A formatter may have wrapped it.
             "removed" in entry,
+            " ".join(as_text(entry.get("refined")).split()),
         )
         for entry in (entries if isinstance(entries, list) else [])
         if isinstance(entry, dict)
@@ -91,7 +93,8 @@ def as_entries(citations: list[Citation], old: Any, moves: dict[str, str]) -> li
 def _as_fields(citation: Citation) -> dict[str, Any]:
     anchors = [
         {"lines": lines, "removed" if removed else "text": text, "match": match}
-        for lines, text, match, removed in citation.anchors
+        | ({"refined": refined} if refined else {})
+        for lines, text, match, removed, refined in citation.anchors
     ]
     fields = {"path": citation.path, "sha256": citation.sha256, "anchors": anchors}
     return {key: value for key, value in fields.items() if value}

@@ -10,7 +10,7 @@ from compound.anchors.anchors import Source
 from compound.base import limits
 from compound.evidence.freshness import Evidence, FileState
 from compound.jobs.check.finding import Finding
-from compound.project import git
+from compound.project import git_objects
 from compound.project.files import is_code
 from compound.project.workspace import Workspace
 from compound.records.citations import Citation
@@ -57,7 +57,7 @@ def _about(record: Citing, state: FileState) -> Iterator[tuple[str, str]]:
     elif state.freshness == "drifted":
         yield "DRIFTED", f"{state.path} is cited whole and has changed, which may not matter."
     elif state.freshness == "unknown":
-        yield "UNCHECKED", f"The cited file {path} cannot be read."
+        yield "UNCHECKED", f"The cited file {path} cannot be checked: {state.cause.rstrip('.')}."
 
 
 def _unpinned_and_gone(workspace: Workspace, records: list[Citing]) -> Iterator[Finding]:
@@ -100,7 +100,9 @@ def in_code(evidence: Evidence, records: list[Citing], branch: Branch) -> Iterat
     ]
     broken = sorted({state.path for _, state in states if state.broken})
     broken += sorted({state.citation.path for _, state in states if state.broken})
-    at_base = git.contents(evidence.workspace.root, branch.base, broken, limits.ANCHORED_FILE_BYTES)
+    at_base = git_objects.contents(
+        evidence.workspace.root, branch.base, broken, limits.ANCHORED_FILE_BYTES
+    )
     before = {path: Source(path, data) for path, data in at_base.items()}
     reported = set()
     for record, state in states:

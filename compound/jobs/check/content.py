@@ -86,7 +86,7 @@ def _citation_faults(record: Record) -> Iterator[str]:
             yield f"{cited.path} is outside the workspace or in .git. Cite a relative path."
         if cited.sha256 and not re.fullmatch("[0-9a-f]{64}", cited.sha256):
             yield f"The sha256 of {cited.path} is damaged. Run `compound pin {record.id} --accept`."
-        if not all(map(anchors.is_valid, cited.anchors)):
+        if not all(anchors.is_valid(one) or anchors.is_newer(one) for one in cited.anchors):
             yield f"An anchor's `match` in {cited.path} is damaged. Restore it from git."
 
 

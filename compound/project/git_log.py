@@ -1,0 +1,103 @@
+"""What git's history says: commits, and the files that they changed."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from compound.project import git
+
+_RAW = ("--raw", "--no-abbrev", "-z")
+
+
+class Edit(NamedTuple):
+    """One file in a change. A blob is None on the side where there is no such file."""
+
+    old_path: str
+    path: str
+    old_blob: str | None
+    blob: str | None
+
+
+class Commit(NamedTuple):
+    id: str
+    parents: list[str]
+    date: str
+    subject: str
+    edits: list[Edit]
+
+
+def commits(
+    folder: Path, *options: str, paths: Iterable[str] = (), renames: bool = False
+) -> list[Commit]:
+    """`git log` with these revisions and options, newest first."""
+    layout = "--format=%H %cs %P%x00>%s"
+    feed = "".join(f":(literal){path}\n" for path in paths if "\n" not in path)
+    arguments = (*_RAW, layout, "--topo-order", *options, "--stdin")
+    output = git.compare(folder, "log", *arguments, renames=renames, feed=f"--\n{feed}")
+    found: list[Commit] = []
+    fields = iter(output)
+    for field in fields:
+        if field.lstrip().startswith(":"):
+            found[-1].edits.append(_edit(field, fields))
+        elif field.strip():
+            sha, date, *parents = field.split()
+            found.append(Commit(sha, parents, date, _text(next(fields)), []))
+    return found
+
+
+def edits(folder: Path, *revisions: str, renames: bool = False) -> list[Edit]:
+    """What differs between two revisions, or between one and the working tree."""
+    fields = iter(git.compare(folder, "diff", *_RAW, *revisions, "--", renames=renames))
+    return [_edit(field, fields) for field in fields]
+
+
+def _edit(about: str, fields: Iterator[str]) -> Edit:
+    _, _, old_blob, blob, status = about.split()
+    old_path = next(fields)
+    path = next(fields) if status[0] in "RC" else old_path
+    return Edit(
+        old_path, path, None if status == "A" else old_blob, None if status == "D" else blob
+    )
+
+
+def tree(folder: Path, revision: str) -> dict[str, str]:
+    """Each file's blob at `revision`. Links and submodules have "" for one."""
+    rows = (row.split("\t", 1) for row in git.fields(git.run(folder, "ls-tree", "-rz", revision)))
+    return {path: about.split()[2] if about.startswith("100") else "" for about, path in rows}
+
+
+def parents(folder: Path, *revisions: str) -> dict[str, list[str]]:
+    rows = git.run(folder, "rev-list", "--parents", *revisions, "--").decode().splitlines()
+    return {sha: rest for sha, *rest in map(str.split, rows)}
+
+
+class Revision(NamedTuple):
+    commit: str
+    date: str
+    author: str
+    subject: str
+    path: str  # The file's name then.
+
+
+def history(folder: Path, path: str) -> list[Revision]:
+    """A file's commits across renames, newest first."""
+    if not git.find_commit(folder, "HEAD"):
+        return []
+    layout = "--format=%H%x00%aI%x00>%an%x00>%s"
+    listed = iter(git.compare(folder, "log", *_RAW, "--follow", layout, "--", f":(literal){path}"))
+    revisions: list[Revision] = []
+    for field in listed:
+        if field.lstrip().startswith(":"):
+            revisions[-1] = revisions[-1]._replace(path=_edit(field, listed).path)
+            if field.split()[-1].startswith("C"):
+                break  # A copy begins a new file; earlier commits belong to the original.
+        elif field.strip():
+            date, author, subject = next(listed), _text(next(listed)), _text(next(listed))
+            revisions.append(Revision(field.strip(), date, author, subject, path))
+    return revisions
+
+
+def _text(field: str) -> str:
+    """Without the `>` that keeps an empty field from looking like the end of an entry."""
+    return os.fsencode(field[1:]).decode(errors="replace")
