@@ -1,9 +1,20 @@
-import pytest
+import json
+import re
+import sys
+from pathlib import Path
 
-from compound.base.masking import mask
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from compound.base.masking import find_secrets, mask, mask_arguments
+from compound.base.text import without_colour
 
 # Assembled here, so that no scanner takes this file for a leak.
 RANDOM = "q7Xk2LmP9vRt4Bn8Zc1Hd5Jw3Fs6Ga0YeUio"
+HEX = "9f2c4e7a1b3d5f60" + "71829a3b4c5d6e7f"
+PASSWORD = "Tr0ub4" + "dor9Zq7Lm"
+FORMS = Path(__file__).parents[2] / "benchmarks/credential_forms.jsonl"
 
 
 @pytest.mark.parametrize(
@@ -61,10 +72,150 @@ def test_credentials_are_masked(around, secret):
         "Bearer authentication-middleware",
         "-----BEGIN PRIVATE KEY-----\n...\n-----END PRIVATE KEY-----",
         "api_key=sk-xxxxxxxxxxxxxxxxxxxxxxxx",
+        "Authorization: Bearer YOUR_OAUTH2_ACCESS_TOKEN",
+        "curl -u USERNAME:API_TOKEN https://api.example.invalid",
+        "postgres://app:DB_PASSWORD@db/shop",
+        "AK" + "IAIOSFODNN7" + "EXAMPLE",
+        "`secret: Uint8Array`",
+        "`private_key: Ed25519PrivateKey`",
+        "`token = base64Token`",
+        "`curl -sO $URL && docker run -u 1000:1000 app`",
+        "`token: process.env.S3_TOKEN!`",
+        "postgres://app:#{ENV['DB_PASS']}@db/shop",
+        "--- PASS: TestTruncate/cut_at_u2 (0.00s)",
+        "--pass: #34d399;",
+        '{"password": "Password is required"}',
+        "The password is mandatory.",
+        "Sign in with the password provider.",
     ],
 )
 def test_ordinary_words_are_left_alone(text):
     assert mask(text) == text
+
+
+@pytest.mark.parametrize(
+    "around",
+    [
+        "Log in as deploy; the password is {} there.",
+        "数据库的密码是 {}，登录后重试。",
+        "İİİ password: {}",
+        "mysql -u root -p{} shop",
+        "sshpass -p {} ssh -p 2222 deploy@build",
+        "curl -su ci:{} host.invalid",
+        "curl --user=ci:{} host.invalid",
+        "curl host.invalid \\\n  -u ci:{}",
+        "CREATE USER app IDENTIFIED BY '{}';",
+        "<password>{}</password>",
+        "'password' => '{}',",
+        '{{\\"password\\": \\"{}\\"}}',
+        "DB_PASS={}",
+        "/login?password={}&next=home",
+        "Cookie: theme=dark; sessionid={}",
+        "Set-Cookie: JSESSIONID={}; Path=/; HttpOnly",
+        '{{"Authorization": "Basic {}"}}',
+        "Authorization: Token {}",
+    ],
+)
+def test_only_the_password_is_masked(around):
+    assert mask(around.format(PASSWORD)) == around.format("[masked]")
+
+
+@pytest.mark.parametrize(
+    "token",
+    [
+        "S" + f"G.{RANDOM[:22]}.{RANDOM}{RANDOM[:7]}",
+        "dop" + "_v1_" + HEX + HEX[::-1],
+        "shp" + "at_" + HEX,
+        "dckr" + "_pat_" + RANDOM[:27],
+        "hv" + "s." + RANDOM + RANDOM[::-1],
+        "whs" + "ec_" + RANDOM[:32],
+        "GOC" + "SPX-" + RANDOM[:28],
+    ],
+    ids=lambda token: token[:4],
+)
+@pytest.mark.parametrize("around", ["The call with {}.", "denied\\n{}", "as \x1b[1m{}\x1b[0m"])
+def test_a_vendors_prefix_gives_a_token_away(around, token):
+    assert mask(around.format(token)) == around.format("[masked]")
+
+
+def forms():
+    rows = map(json.loads, FORMS.read_text("utf-8").splitlines())
+    return [(row["text"], "".join(row["secret"])) for row in rows]
+
+
+def test_the_benchmarks_forms_are_judged_rightly_and_once():
+    for around, secret in forms():
+        shown = mask(around.replace("@@", secret, 1))
+        assert secret not in shown if secret else shown == around
+        assert mask(shown) == shown
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(st.data())
+def test_colour_anywhere_changes_nothing(data):
+    plain = [form for form in forms() if form[1] and "[" not in form[0]]
+    around, secret = data.draw(st.sampled_from(plain))
+    text = coloured = around.replace("@@", secret, 1)
+    for place in sorted(data.draw(st.sets(st.integers(0, len(text)), max_size=6)), reverse=True):
+        coloured = f"{coloured[:place]}\x1b[1;33m{coloured[place:]}"
+    assert without_colour(mask(coloured)) == mask(text)
+
+
+@pytest.mark.parametrize(
+    "unit", ["token=a&", "password is ", "密码", "curl -u ", "\x1b[0m", "aB1."]
+)
+def test_a_long_line_hides_nothing_at_its_end(unit):
+    line = unit * 8000 + " DB_PASS={}"
+    assert mask(line.format(PASSWORD)).endswith(" DB_PASS=[masked]")
+
+
+def test_a_long_value_is_masked_to_its_end():
+    assert mask(f"token={RANDOM * 100} next") == "token=[masked] next"
+
+
+def test_a_credential_that_several_rules_find_counts_once():
+    assert len(list(find_secrets(f"Authorization: Bearer ghp_{RANDOM}"))) == 1
+
+
+def test_everyday_text_compiles_next_to_nothing(monkeypatch):
+    compiled, real = set(), re._compile
+    monkeypatch.setattr(re, "_compile", lambda *given: compiled.add(given[0]) or real(*given))
+    mask("3 tests passed, but the cache key in https://docs.invalid/ is stale, so the token is too")
+    assert sum(map(len, compiled)) < 100
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["bin/curl", "-H", "Accept: a; b", "-u", "ci:{}", "https://api.invalid"],
+        ["mysql", "", "-p{}", "shop"],
+        ["deploy", "--password", "{}", "--force"],
+        ["sh", "-c", "echo 'hi' && sshpass -p {} ssh build"],
+        ["env", "DB_PASS={}", "make"],
+    ],
+)
+def test_arguments_are_masked_as_their_line_would_be(words):
+    given = [word.format(PASSWORD) for word in words]
+    assert mask_arguments(given) == [word.format("[masked]") for word in words]
+
+
+def test_an_argument_with_spaces_is_masked_whole():
+    assert mask_arguments(["sshpass", "-p", "two w0rds!", "ssh"])[2:] == ["[masked]", "ssh"]
+
+
+def test_a_coloured_token_in_a_record_fails_check_and_is_not_shown(project):
+    project.write("docs/solutions/up.md", f"# Upload\n\nusing\x1b[1;33mghp_{RANDOM}\x1b[0m\n")
+    assert project.run("check").code == 1
+    assert RANDOM not in json.dumps(project.ok("inspect", "up"))
+
+
+def test_neither_a_receipt_nor_the_output_holds_a_credential(project):
+    project.capture()
+    script = f"print('denied for \\x1b[32m' + 'ghp_' + '{RANDOM[::-1]}'[::-1])"
+    command = [sys.executable, "-c", script, "curl", "-u", f"ci:{PASSWORD}"]
+    result = project.ok("verify", "redis-pool", "--", *command)
+    assert "denied for [masked]" in result["output"]
+    assert "ci:[masked]" in Path(result["receipt"]).read_text("utf-8")
 
 
 @pytest.mark.parametrize("command", ["inspect redis-pool", "log", "list", "promote", "recall pool"])

@@ -1,0 +1,123 @@
+"""Passwords on a command line, where only the program says what a short flag means."""
+
+import re
+from collections.abc import Iterator
+
+from compound.base.secrets import values
+from compound.base.secrets.values import Rule, Secret, apply
+
+_VALUE = r"""(?:'([^'\n]{1,200})'|"([^"\n]{1,200})"|([!#-&(*-:=?-_a-{}~]{1,400}))"""
+_USER = r"""(?:'[^'\n:%]{0,100}[:%]([^'\n]{1,200})'|"[^"\n:%]{0,100}[:%]([^"\n]{1,200})"|"""
+_USER_AND_VALUE = rf"{_USER}[^\s:%]{{0,100}}[:%]{_VALUE})"
+_REST_OF_COMMAND = r"""(?:"[^"\n]*+"|'[^'\n]*+'|[\\^`]\r?\n|(?!&&)[^\n|;`])*+"""
+# Programs, and what comes before the password among their arguments.
+_FLAGS = {
+    "mysql mariadb 7z unrar rar": rf" -h?p{_VALUE}",
+    "sshpass": rf"^(?: -[ve])* -p ?{_VALUE}",
+    "login mongo rabbitmqadmin cqlsh nxc xfreerdp ncftp": rf" (?:-p |/p:){_VALUE}",
+    "sqlcmd bcp isql osql ipmitool mosquitto_ unzip zip": rf" -P ?{_VALUE}",
+    "redis-cli valkey-cli": rf" (?:-a|(?i:auth)) {_VALUE}",
+    "ldap security": rf" -w ?{_VALUE}",
+    "snmpwalk snmpget": rf" -[cAX] {_VALUE}",
+    "plink pscp psftp": rf" -pw {_VALUE}",
+    "psexec": rf" -p {_VALUE}",
+    "ssh-keygen": rf" -[NP] {_VALUE}",
+    "wpa_passphrase": rf"""^ (?:"[^"]{{1,40}}"|\S{{1,40}}) {_VALUE}""",
+    "mysqladmin nmcli": rf" (?:password|wifi-sec\.psk) {_VALUE}",
+    "skopeo podman buildah": rf" --(?:src-|dest-)?creds[ =]{_USER_AND_VALUE}",
+    "openssl": rf" (?:-k |pass:){_VALUE}",
+    "curl": rf" (?:-[A-Za-z]{{0,6}}[uU] ?|--(?:proxy-)?user[ =]){_USER_AND_VALUE}",
+    "smbclient rpcclient lftp etcdctl": rf" (?:-[uU] ?|--user[ =]){_USER_AND_VALUE}",
+    "http": rf" (?:-a |--auth[ =]){_USER_AND_VALUE}",
+    "htpasswd": rf" -[a-zA-Z]{{0,4}}b[a-zA-Z]{{0,4}} (?:\S{{1,200}} ){{1,2}}{_VALUE}\s*$",
+    "sqlplus expdp impdp": r" \w{1,40}/([^\s@]{1,100})",
+    "rabbitmqctl": rf" (?:add_user|change_password) \S{{1,100}} {_VALUE}",
+    "convertto-securestring": rf"^ (?:-String )?{_VALUE}(?= -(?i:AsPlainText))",
+    "cmdkey schtasks": rf" /(?:pass:|[rR][pP] ){_VALUE}",
+}
+_PROGRAMS = [(program, flag) for names, flag in _FLAGS.items() for program in names.split()]
+# These begin the names of a family of programs, such as mysqldump and ldapsearch.
+_FAMILIES = ("mysql", "mariadb", "mongo", "ldap", "mosquitto_", "7z", "ncftp")
+_WITHOUT_FLAGS = ("rabbitmqctl", "wpa_passphrase", "nmcli", "mysqladmin", "redis-cli")
+_RULES = (
+    Rule(
+        "key in a command",
+        ("configure set ", "config set ", "setx ", "setenv ", "env "),
+        r"(?:config(?:ure)? set|setx|env) \S{0,200}?(?:key|token|secret|password) " + _VALUE,
+        values.is_key,
+    ),
+    Rule(
+        "password in a command",
+        (" -p ",),  # Whatever the program, if it has just been given a user.
+        rf" (?:-u ?|--user(?:name)?[ =])\S{{1,80}}+ -p (?!\d+[:.]){_VALUE}",
+        values.is_contrived,
+    ),
+    Rule(
+        "password in a command",
+        ("-pass", "epass ", "ypass ", "password ", "-pw"),
+        r"(?<![\w-])--?(?!no-|ask-)(?:[a-z-]{0,20}pass(?:w(?:or)?d|phrase)|pwd?|(?:[a-z]{1,10}-|store"
+        rf"|key|srcstore|deststore|require)?pass)(?: +|=)(?![-/]|pass:|env:|file:){_VALUE}",
+        lambda value: values.is_likely_password(value) or _is_phrase(value),
+        needs="-",
+    ),
+    Rule(
+        "key in a command",
+        ("token ", "secret ", "key "),
+        rf" --[a-z-]{{0,20}}(?:token|secret|(?:api|access|secret|private)-?key) {_VALUE}",
+        values.is_key,
+        needs=" --",
+    ),
+    Rule(
+        "password in a command",
+        ("sudo -s", "-stdin", "chpasswd"),
+        r"(?:echo|printf) (?:-n )?[\"']?(?:\w{1,32}:)?([^\s\"'|]{1,200})[\"']? ?\| ?"
+        r"(?:sudo -s\b|(?:sudo )?chpasswd|[^\n|]{0,200}--(?:password-)?stdin)",
+        values.is_likely_password,
+    ),
+    Rule(
+        "password in a command",
+        ("net use",),
+        rf"net (?:user \S{{1,60}}|use [^\n]{{1,200}}?/user:\S{{1,80}}) (?!/){_VALUE}",
+        values.is_contrived,
+    ),
+    Rule(
+        "password in a command",
+        ("net use ",),
+        rf"net use (?:\S: )?\\\\\S{{1,200}} {_VALUE} /user:",
+        values.is_password,
+    ),
+)
+
+
+def _is_phrase(value: str) -> bool:
+    return " " in value and values.is_password(value)
+
+
+def find(text: str, lowered: str) -> Iterator[Secret]:
+    yield from apply(_RULES, text, lowered)
+    for program, flag in _PROGRAMS:
+        if program in lowered:
+            for offset, arguments in _arguments(program, text, lowered):
+                for found in re.finditer(flag, arguments, re.ASCII):
+                    start, end = found.span(found.lastindex or 0)
+                    if values.is_password(arguments[start:end]):
+                        yield Secret(offset + start, offset + end, "password in a command")
+
+
+def _arguments(program: str, text: str, lowered: str) -> Iterator[tuple[int, str]]:
+    """What follows each use of a program, and where."""
+    end = 0
+    while (start := lowered.find(program, end)) >= 0:
+        end = start + len(program)
+        suffix, space, _ = lowered[end : end + 16].partition(" ")
+        is_whole = suffix in ("", ".exe") or (program in _FAMILIES and suffix.isidentifier())
+        if (
+            space
+            and is_whole
+            and not lowered[start - 1 : start].encode("ascii", "ignore").isalnum()
+        ):
+            start = end + len(suffix)
+            if rest := re.compile(_REST_OF_COMMAND).match(text, start):
+                end = rest.end()
+                if "-" in rest[0] or "/" in rest[0] or program in _WITHOUT_FLAGS:
+                    yield start, rest[0].replace("\n", " ").replace("\t", " ")

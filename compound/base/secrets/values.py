@@ -1,0 +1,162 @@
+"""Whether a value is a credential, or a placeholder, a name or a word that stands in its place."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+
+class Secret(NamedTuple):
+    start: int
+    end: int
+    kind: str
+
+
+class Rule(NamedTuple):
+    kind: str
+    hints: tuple[str, ...]  # The pattern is tried only if one of these occurs.
+    pattern: str  # The last group that matches is the value.
+    is_secret: Callable[[str], bool]
+    needs: str = ""  # And only if this does too.
+
+
+def places(word: str, text: str) -> Iterator[int]:
+    end = 0
+    while (start := text.find(word, end)) >= 0:
+        end = start + len(word)
+        yield start
+
+
+def apply(rules: tuple[Rule, ...], text: str, searched: str) -> Iterator[Secret]:
+    """`searched` is `text`, or `text` in lower case."""
+    for kind, hints, pattern, is_secret, needs in rules:
+        if needs in searched and any(map(searched.__contains__, hints)):
+            for found in re.finditer(pattern, searched, re.ASCII):
+                start, end = found.span(found.lastindex or 0)
+                if is_secret(text[start:end]):
+                    yield Secret(start, end, kind)
+
+
+_PLACEHOLDER = (
+    r"^(?:[<{\[(]|\$[a-z_{(\d][\w:]*$|\$[a-z_]+[./\[]|%[\w(]+[%)]|%\w$|[@:&*!][a-z_]+$|\\)|^[\W_]*$"
+    r"|[$#]\{|\$\(|\{\{|<[\w -]+>|x{4}|^x+$|\*{3}|\.{3}|…|•|\[masked"
+    r"|your|redacted|change[-_]?(?:me|it|this)|replace[-_]?(?:me|with)|placeholder|example"
+    r"|(?<![a-z])(?:dummy|fake|sample|mock)(?![a-z])"
+)
+# Words whose digits are part of their spelling.
+_TERMS = (
+    r"(?i:u?int|float|utf-?|base|sha-?|aes-?|rsa-?|pkcs#?|ed|[ehpr]s|x|[iu])"
+    r"(?:8|12|16|32|58|64|128|256|384|509|512|2048|4096|25519)(?!\d)"
+    r"|(?i:oauth2|auth0|argon2(?:id|i|d)?|pbkdf2|md5|sha-?1|k8s|i18n|e2e|2fa|1password|ec2|ipv[46]"
+    r"|utf8mb4|win(?:32|1[01])|python[23]|sqlite3|log4j|neo4j|wpa[23]|fido2|socks5|(?:rfc|iso)-?\d+)"
+    r"|(?<![A-Za-z0-9])[sSrR][23](?![a-z0-9])|(?:(?<![A-Za-z0-9])v|(?<=[a-z_])V)\d\d?(?![a-z0-9])"
+)
+_NAME = r"(?:[-_.:/?]{0,2}(?:[A-Z]?[a-z]++|[A-Z]++(?![a-z])|[A-Z]{1,5}[a-z]++))++_*[!?]?"
+_REFERENCE = (
+    r"[A-Z][A-Z\d]*(?:_[A-Z\d]+)+"  # A constant.
+    r"|(?:[a-z_]\w*|ENV)(?:[?!]?\.[A-Za-z_]\w*|::\w+|->\w+)+[!?]?"  # A dotted name.
+    r"|(?:[.~]*|[\w.-]+)(?:/[a-z_.@][\w.@-]*|/[A-Z][A-Za-z.]*){2,}/?|[.~]+[/\\].*|[A-Z]:[\\/].*"
+    r"|\w+://.*|arn:.*|[\w/.-]+\.(?:[a-z]{2,4}|p12|p8):\d[\d:-]*"  # Paths and addresses.
+    r"|[\w/.-]+\.(?:pem|key|p12|p8|jks|txt|json|ya?ml|toml|md|[jt]sx?|py|go|rs|rb|sh|env|conf|zip)"
+    r"|[\w.+-]+@[a-z][\w-]*(?:\.[a-z]{2,})+|[\w./-]+@[v^~]?\d+\.[\d.]+"  # Mail, and packages.
+    r"|[v^~]?\d+(?:[-.:/]\d+)+(?:[-T][\w:.]+)?|\d+[-.]?(?:[a-z]{1,2}|min|bits?|bytes?|chars?|digits?)"
+    r"|--?[a-z][a-z-]*(?:=.*)?|#[0-9a-f]{6}|[\w?\[\]-]*(?:\|[\w?\[\].-]+){2,}"  # Flags, colours.
+    r"|[A-Za-z_][\w.:]*(?:\(.*[()]|\[.*\]|<.*>|[(\[<][\w.]*)[!?]?"  # Calls and generic types.
+)
+# A variable or a stand-in that is named after what it holds.
+_CREDENTIAL_NAME = (
+    r"(?:[A-Za-z]+[-_]|[A-Za-z]+_[a-z_]+_|[A-Za-z]+(?=[A-Z])|(?i:my|the|some|new|old|db|user|api))?"
+    r"(?i:(?:secret)?pass(?:w(?:or)?d|phrase)?|pwd?|secret|token|key|credential|hash)s?"
+    r"(?:[_A-Z][A-Za-z_]*|-here)?"
+)
+# The endings of words that describe something: "expired", "mandatory", "unavailable".
+_REMARK = (
+    r"(?:ed|ing|ly|ion|[ai]ble|[ae]nt|ive|al|ity|[oa]ry|ous|less|ful|ic|[ae]te|ure|ect|where|text"
+    r"|tten|known|enough|safe)$"
+)
+# What is said of a password, its usual types, and the defaults that protect nothing.
+_WORDS = """
+    string str text varchar bytes buffer boolean bool number integer object unknown any char input
+    null none nil true false yes no empty blank unset default optional invalid incorrect wrong
+    correct valid hidden prompt stdin value field file environment variable plaintext plain same
+    vault keychain keyring bcrypt scrypt argon error failure success mismatch forgot reset change
+    include omit inherit require minimum maximum length strong weak short manager policy login
+    postgres postgresql mysql mariadb redis mongo root admin user username guest test demo foo bar
+    foobar local localhost example something anything whatever here below above await function
+    return const option options argument parameter flag when with from then that this into instead
+    only must will should would which without before after because does uses takes sets and the for
+"""
+_ORDINARY_WORDS = frozenset(_WORDS.split())
+
+
+def is_placeholder(value: str) -> bool:
+    return bool(re.search(_PLACEHOLDER, value.lower()))
+
+
+def is_random(value: str) -> bool:
+    """Long, and changing between digits, capitals and small letters as no name does."""
+    if len(value) < 16 or len(set(value)) < 8 or re.search("(?i:x{6}|example|your)", value):
+        return False
+    runs = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", value)
+    in_words = sum(len(run) for run in runs if _is_pronounceable(run))
+    has_mixture = len(runs) > 4 + value.count("-") + value.count("_") + value.count(".")
+    return has_mixture and in_words < 0.5 * len(value)
+
+
+def _is_pronounceable(run: str) -> bool:
+    if len(run) < 3 or not run.strip("abcdefABCDEF0123456789"):
+        return False
+    return not re.search("^[^aeiouy]+$|[^aeiouy]{5}", run.lower())
+
+
+def is_key(value: str) -> bool:
+    """For a value that is called a token or a key. Code gives such names to much else."""
+    if len(value) < 8 or " " in value or is_placeholder(value):
+        return False
+    if is_random(value):
+        return "://" not in value and not value.startswith(("./", "~/", "sha256:"))
+    is_slug = re.fullmatch(r"[A-Za-z]+\d?(?:[-_/:.](?:[A-Za-z]+\d{0,3}|\d{1,4}))+", value)
+    return bool(re.search(r"\d", value)) and is_contrived(value) and not is_slug
+
+
+def is_contrived(value: str) -> bool:
+    """Letters with digits or signs, as people make passwords, and no name, path or version."""
+    if len(value) < 6 or not re.search("[A-Za-z]", value) or is_placeholder(value):
+        return False
+    if is_random(value) and "://" not in value:
+        return True
+    return not (_is_reference(value) or re.fullmatch(_NAME, re.sub(_TERMS, "Term", value)))
+
+
+def _is_reference(value: str) -> bool:
+    is_disguised_word = re.fullmatch(r"[a-z]+\d[a-z]+\.[A-Z]\w*", re.sub(_TERMS, "term", value))
+    return bool(re.fullmatch(_REFERENCE, value)) and not is_disguised_word
+
+
+def is_password(value: str) -> bool:
+    """For a value that stands where only a password can, so that plain words count too."""
+    lowered = value.lower()
+    if len(value) < 4 or lowered in _ORDINARY_WORDS or is_placeholder(value):
+        return False
+    if is_contrived(value):
+        return True
+    return not (_is_reference(value) or re.fullmatch(_CREDENTIAL_NAME, value))
+
+
+def is_passphrase(value: str) -> bool:
+    """Unrelated words, where a label or a message would have grammar."""
+    words = value.split()
+    is_plain = len(words) > 2 and all(word.isalpha() and word.islower() for word in words)
+    has_grammar = any(len(word) < 3 or word in _ORDINARY_WORDS for word in words)
+    return is_plain and not has_grammar and "passw" not in value and not is_placeholder(value)
+
+
+def is_likely_password(value: str) -> bool:
+    """For a value that follows a label, where a variable, a type or a remark could stand too."""
+    if is_contrived(value):
+        return True
+    if len(value) < 6 or not is_password(value):
+        return False
+    is_phrase = re.fullmatch("[a-z]+(?:-[a-z]+){3,}", value)
+    is_word = re.fullmatch(r"[a-z]{8,}|[A-Z]{10,}", value)
+    is_remark = re.search(_REMARK + "|passw", value.lower())
+    return bool(value.isdigit() or is_phrase or (is_word and not is_remark))
