@@ -40,7 +40,6 @@ def prose(chat: ChatSettings, draft: dict[str, Any], excerpt: str) -> dict[str, 
     shown = f"{json.dumps(facts, ensure_ascii=False)[: _EXCERPT_LENGTH // 2]}\n\n{excerpt}"
     instructions = _INSTRUCTIONS.format(keys=", ".join(keys))
     reply = endpoint.chat(chat, instructions, mask(shown)[:_EXCERPT_LENGTH], 1500, _TIMEOUT_SECONDS)
-    reply = reply.rpartition("</think>")[2]
     with suppress(ValueError, RecursionError):
         given = json.loads(reply[reply.index("{") : reply.rindex("}") + 1])
         texts = {key: given.get(key) or "" for key in keys}

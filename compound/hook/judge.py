@@ -31,7 +31,7 @@ _RESERVED_SECONDS = 0.1  # Left for the cards that were already approved.
 
 
 def _verdict(answer: str) -> str | None:
-    answer = answer.rpartition("</think>")[2][:_SITUATION_LENGTH].lower()
+    answer = answer[:_SITUATION_LENGTH].lower()
     if not (opening := re.match(_VERDICT, answer)):
         return None
     # A small model may repeat the choices: "Yes, no or unsure."
