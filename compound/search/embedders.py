@@ -75,8 +75,15 @@ class _Onnx:
 
     def __init__(self, model: str) -> None:
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-        import onnxruntime
         import tokenizers
+
+        try:
+            import onnxruntime
+        except ImportError as error:
+            # The rest of the extra is there, so installing it again would not help.
+            advice = "Set `semantic.url` to an endpoint, or on an Intel Mac use Python 3.13"
+            message = f"ONNX Runtime cannot be loaded: {error}. {advice}."
+            raise CompoundError("MODEL_ERROR", message) from None
 
         onnxruntime.disable_telemetry_events()
         onnxruntime.set_default_logger_severity(4)  # Its failures are raised as well as logged.

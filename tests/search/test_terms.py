@@ -41,6 +41,13 @@ def test_every_traditional_character_is_folded():
     assert [c for c in characters if tokens.terms(c) != [convert(c)]] == []
 
 
+@pytest.mark.parametrize(
+    "text", ["乾隆年間的乾燥劑", "一目瞭然地瞭望", "於是資料庫連線逾時", "乾", ""]
+)
+def test_a_phrase_is_folded_as_opencc_folds_it(text):
+    assert tokens.simplified(text) == OpenCC("t2s").convert(text)
+
+
 def test_a_whole_identifier_beats_its_scattered_parts(project):
     project.write("docs/solutions/parts.md", "# Parts\n\nA size for the pool, at its max.\n")
     project.write("docs/solutions/whole.md", "# Whole\n\nRaise `maxPoolSize` for the job.\n")
