@@ -1,18 +1,21 @@
 """Count the credentials that masking catches, and its false alarms.
 
-    python benchmarks/credentials.py [DATA] [--misses] [--others]
+    python benchmarks/credentials.py [DATA] [--misses] [--others GITLEAKS_TOML]
 
 credential_forms.jsonl holds model-written ways of writing a made-up credential, and harmless
 look-alikes. Each credential is stored in pieces, so that no scanner takes the file for a leak.
-With DATA, every finding in DATA/corpora is listed. --others also runs `gitleaks` and
-`detect-secrets`, which must be on PATH; they score for any finding in a form, wherever it lies.
+With DATA, every finding in DATA/corpora is listed. --others also tries gitleaks' rules and
+detect-secrets (`pip install detect-secrets google-re2`), which score for any finding in a form.
 """
 
 import argparse
 import json
+import math
 import subprocess
 import tempfile
+import tomllib
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 from compound.base.masking import find_secrets
@@ -34,10 +37,26 @@ def is_flagged(form):
     return any(secret.start <= start and end <= secret.end for secret in found)
 
 
-def gitleaks(folder):
-    command = ["gitleaks", "dir", ".", "--exit-code=0", "--report-format=json", "--report-path=-"]
-    done = subprocess.run(command, cwd=folder, capture_output=True, check=True)
-    return [finding["File"] for finding in json.loads(done.stdout)]
+def gitleaks_rules(file, folder):
+    """The rules' keywords, patterns and entropy. Their lists of exceptions are not applied."""
+    import re2
+
+    rules = [rule for rule in tomllib.loads(file.read_text("utf-8"))["rules"] if "path" not in rule]
+    compiled = [(rule, re2.compile(rule["regex"])) for rule in rules]
+    for path in folder.rglob("*.md"):
+        text = path.read_text("utf-8")
+        lowered = text.lower()
+        for rule, pattern in compiled:
+            if any(word in lowered for word in rule.get("keywords", [""])):
+                for found in pattern.finditer(text):
+                    secret = next(filter(None, found.groups()), found[0])
+                    if entropy(secret) > rule.get("entropy", 0):
+                        yield path.name
+
+
+def entropy(text):
+    shares = [count / len(text) for count in Counter(text).values()]
+    return -sum(share * math.log2(share) for share in shares)
 
 
 def detect_secrets(folder):
@@ -56,7 +75,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", nargs="?", type=Path)
     parser.add_argument("--misses", action="store_true", help="print the forms judged wrongly")
-    parser.add_argument("--others", action="store_true")
+    parser.add_argument("--others", type=Path, metavar="GITLEAKS_TOML")
     options = parser.parse_args()
     forms = [json.loads(line) for line in FORMS.read_text("utf-8").splitlines()]
     report("compound", forms, map(is_flagged, forms))
@@ -74,11 +93,12 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             for number, form in enumerate(forms):
                 Path(folder, f"{number}.md").write_text(text_of(form) + "\n", "utf-8")
-            for tool in (gitleaks, detect_secrets):
-                names = {Path(name).stem for name in tool(folder)}
-                report(tool.__name__, forms, (str(n) in names for n in range(len(forms))))
+            gitleaks = partial(gitleaks_rules, options.others)
+            for label, tool in (("gitleaks' rules", gitleaks), ("detect-secrets", detect_secrets)):
+                names = {Path(name).stem for name in tool(Path(folder))}
+                report(label, forms, (str(n) in names for n in range(len(forms))))
                 if options.data:
-                    print(f"  and {len(tool(options.data / 'corpora'))} findings in the corpora")
+                    print(f"  and {len([*tool(options.data / 'corpora')])} findings in the corpora")
 
 
 if __name__ == "__main__":

@@ -205,7 +205,7 @@ def test_an_argument_with_spaces_is_masked_whole():
 
 def test_a_coloured_token_in_a_record_fails_check_and_is_not_shown(project):
     project.write("docs/solutions/up.md", f"# Upload\n\nusing\x1b[1;33mghp_{RANDOM}\x1b[0m\n")
-    assert project.run("check").code == 1
+    assert project.run("check").status == 1
     assert RANDOM not in json.dumps(project.ok("inspect", "up"))
 
 

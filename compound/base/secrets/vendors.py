@@ -93,6 +93,6 @@ def _token_length(word: str) -> int:
 
 def _is_unbroken(prefix: str, body: str) -> bool:
     """Some bodies are of one case or mostly digits, and so do not look random."""
-    if prefix[-1] not in "-_" or len(set(body)) < 8 or is_placeholder(body):
+    if prefix[-1] not in "-_" or len(set(body)) < 3 or is_placeholder(body):
         return False
-    return bool(re.fullmatch(r"[\d-]*+(?=.*[A-Z\d])[A-Za-z0-9]{22,}", body))
+    return bool(re.fullmatch(r"[\d-]*+(?:(?=.*\d)[A-Za-z0-9]{22,}|[A-Za-z]{30,})", body))
