@@ -86,6 +86,13 @@ def test_credentials_are_masked(around, secret):
         "--pass: #34d399;",
         '{"password": "Password is required"}',
         "The password is mandatory.",
+        "Output(token=TokenElement(id=1425, text=''))",
+        "private_key: ed25519.Ed25519PrivateKey",
+        "if not password:\n    username, password = ask()",
+        "password: vault:secret/data/db#password",
+        "security scan: grep -w pattern file",
+        "find /var/lib/mysql -name x -print",
+        "密码错误，返回 HTTP401",
         "Sign in with the password provider.",
     ],
 )

@@ -12,12 +12,15 @@ _USER_AND_VALUE = rf"{_USER}[^\s:%]{{0,100}}[:%]{_VALUE})"
 _REST_OF_COMMAND = r"""(?:"[^"\n]*+"|'[^'\n]*+'|[\\^`]\r?\n|(?!&&)[^\n|;`])*+"""
 # Programs, and what comes before the password among their arguments.
 _FLAGS = {
-    "mysql mariadb 7z unrar rar": rf" -h?p{_VALUE}",
+    # Not `find /var/lib/mysql -print`.
+    "mysql mariadb 7z unrar rar": rf" -h?p(?!(?:rint0?|rune|erm|ath)\b){_VALUE}",
     "sshpass": rf"^(?: -[ve])* -p ?{_VALUE}",
     "login mongo rabbitmqadmin cqlsh nxc xfreerdp ncftp": rf" (?:-p |/p:){_VALUE}",
-    "sqlcmd bcp isql osql ipmitool mosquitto_ unzip zip": rf" -P ?{_VALUE}",
+    "sqlcmd bcp isql osql ipmitool mosquitto_": rf" -P ?{_VALUE}",
+    "unzip zip": rf"^(?: -\w+)* -P ?{_VALUE}",
     "redis-cli valkey-cli": rf" (?:-a|(?i:auth)) {_VALUE}",
-    "ldap security": rf" -w ?{_VALUE}",
+    "ldap": rf" -w ?{_VALUE}",
+    "security": rf"^ (?:add-\w+-password|\w+-keychain|import)\b.*? -[wpP] {_VALUE}",
     "snmpwalk snmpget": rf" -[cAX] {_VALUE}",
     "plink pscp psftp": rf" -pw {_VALUE}",
     "psexec": rf" -p {_VALUE}",

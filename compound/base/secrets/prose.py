@@ -27,7 +27,7 @@ _LEAD = (
 )
 # Under a heading or a line that ends with a colon, perhaps in a code block.
 _ON_ITS_OWN_LINE = (
-    r"(?:[^\n]{0,100}[:：])?[* \r]*+\n\s*+(?:```\w*+\s++)?`?([!-_a-~]++)`?[ \r]*+(?:\n|$)"
+    r"(?:[^\n]{0,100}[:：])?[* \r]*+\n\s*+(?:```\w*+\s++)?`?([!#-&*+\--_a-~]++)`?[ \r]*+(?:\n|$)"
 )
 _CALLED = (
     r"[\"'`*”」]* ?(?:(?:as|is|was|in|into|at|for) (?:the|a|your|my|its|our) (?:\w+ ){0,2}"
@@ -78,7 +78,7 @@ def _mentions(name: str, text: str, lowered: str) -> Iterator[int]:
         if name.isascii():
             if before.isascii() and (before.isalnum() or before in ("_", "-", ".", "$")):
                 continue
-            if after.isascii() and after not in " :,\r\n*)?'":
+            if after.isascii() and after not in " :,\r\n*)?" and not text.startswith("'s ", end):
                 continue
             # These are everyday words, unless they are written as a label.
             if name == "pin" and not text.startswith("PIN", start):
@@ -142,7 +142,7 @@ def _is_named_password(name: str, lead: str, value: str, is_quoted: bool) -> boo
     if value.isdigit():
         is_near = not gap or (is_stated and (name == "pin" or len(value) >= 6 or is_quoted))
         return is_near and len(value) >= (4 if name == "pin" else 6)
-    if gap and not re.search(_LEAD, lead):
+    if (gap and not re.search(_LEAD, lead)) or ("，" in gap and not is_stated):
         return False
     if " " in value:
         return is_stated and name == "passphrase" and value.replace(" ", "").isalpha()

@@ -38,7 +38,7 @@ def apply(rules: tuple[Rule, ...], text: str, searched: str) -> Iterator[Secret]
 
 _PLACEHOLDER = (
     r"^(?:[<{\[(]|\$[a-z_{(\d][\w:]*$|\$[a-z_]+[./\[]|%[\w(]+[%)]|%\w$|[@:&*!][a-z_]+$|\\)|^[\W_]*$"
-    r"|[$#]\{|\$\(|\{\{|<[\w -]+>|x{4}|^x+$|\*{3}|\.{3}|…|•|\[masked"
+    r"|[$#]\{|\$\(|\{\{|\{[a-z_]+\}|<[\w -]+>|x{4}|^x+$|\*{3}|\.{3}|…|•|\[masked"
     r"|your|redacted|change[-_]?(?:me|it|this)|replace[-_]?(?:me|with)|placeholder|example"
     r"|(?<![a-z])(?:dummy|fake|sample|mock)(?![a-z])"
 )
@@ -61,6 +61,8 @@ _REFERENCE = (
     r"|[v^~]?\d+(?:[-.:/]\d+)+(?:[-T][\w:.]+)?|\d+[-.]?(?:[a-z]{1,2}|min|bits?|bytes?|chars?|digits?)"
     r"|--?[a-z][a-z-]*(?:=.*)?|#[0-9a-f]{6}|[\w?\[\]-]*(?:\|[\w?\[\].-]+){2,}"  # Flags, colours.
     r"|[A-Za-z_][\w.:]*(?:\(.*[()]|\[.*\]|<.*>|[(\[<][\w.]*)[!?]?"  # Calls and generic types.
+    r"|[A-Za-z_.]{3,}\([^)]*|[\w.]*[a-z\d](?:Key|Token|Secret)"  # The start of a call, and a class.
+    r"|(?:vault|ssm|env|file|secrets?|keyring):[\w/.#-]+"  # Where the value is kept.
 )
 # A variable or a stand-in that is named after what it holds.
 _CREDENTIAL_NAME = (
@@ -79,7 +81,8 @@ _WORDS = """
     null none nil true false yes no empty blank unset default optional invalid incorrect wrong
     correct valid hidden prompt stdin value field file environment variable plaintext plain same
     vault keychain keyring bcrypt scrypt argon error failure success mismatch forgot reset change
-    include omit inherit require minimum maximum length strong weak short manager policy login
+    include omit inherit require requires minimum maximum length strong weak short manager policy
+    login expects contains specifies overrides
     postgres postgresql mysql mariadb redis mongo root admin user username guest test demo foo bar
     foobar local localhost example something anything whatever here below above await function
     return const option options argument parameter flag when with from then that this into instead
@@ -113,7 +116,8 @@ def is_key(value: str) -> bool:
     if len(value) < 8 or " " in value or is_placeholder(value):
         return False
     if is_random(value):
-        return "://" not in value and not value.startswith(("./", "~/", "sha256:"))
+        is_name = value.endswith(("Key", "Token", "Secret")) or value.startswith(("./", "~/"))
+        return not is_name and "://" not in value and not value.startswith("sha256:")
     is_slug = re.fullmatch(r"[A-Za-z]+\d?(?:[-_/:.](?:[A-Za-z]+\d{0,3}|\d{1,4}))+", value)
     return bool(re.search(r"\d", value)) and is_contrived(value) and not is_slug
 
