@@ -1,6 +1,7 @@
 """Busy servers, thinking models and refused fields, against a scripted endpoint on loopback."""
 
 import json
+import sys
 import threading
 import time
 from email.utils import formatdate
@@ -182,3 +183,9 @@ def test_a_server_that_stays_busy_is_left_after_growing_waits(server, header):
     with pytest.raises(CompoundError, match="429"):
         ask(server)
     assert server.waits == [0.25, 0.5, 1, 2]
+
+
+def test_without_onnx_runtime_an_endpoint_is_advised(monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(CompoundError, match=r"semantic\.url"):
+        embedders.load(SemanticSettings())
