@@ -7,6 +7,8 @@ Kind = Literal["solution", "preference", "fact", "workflow", "state", "event", "
 KINDS: tuple[Kind, ...] = tuple(kind for kind in get_args(Kind) if kind != "document")
 # Other tools have their own use for `files`, so their records are pinned under this key.
 FOREIGN_PINS = "compound_files"
+# The paths and identifiers that `pin` found to be real, and those accepted as gone.
+WATCHED_NAMES, GONE_NAMES = "compound_names", "compound_gone"
 
 # `words` is a list that may be typed with commas, and is written on one line.
 Shape = Literal["text", "kind", "words", "list", "date", "flag", "source", "verification"]
@@ -47,6 +49,8 @@ KEYS = (
     Key("superseded_by", "", "text"),
     Key("files", "files", "list", "The fix's files, from the root: src/a.py or src/a.py:41-48"),
     Key(FOREIGN_PINS, "", "list"),
+    Key(WATCHED_NAMES, "", "words"),
+    Key(GONE_NAMES, "", "words"),
 )
 IN_FRONT_MATTER = {key.name: key for key in KEYS if key.name}
 IN_DRAFT = {key.field: key for key in KEYS if key.field}
