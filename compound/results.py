@@ -242,6 +242,7 @@ class Candidate(TypedDict):
     kind: Kind
     title: str
     count: int
+    conversations: int
     missing: list[str]
     source: dict[str, str] | None
     modelDrafted: NotRequired[list[str]]
@@ -263,6 +264,16 @@ class Attempt(TypedDict):
     error: str | None
 
 
+class Occurrence(TypedDict):
+    """One time that an error came up: what the agent did next, and what it said."""
+
+    time: str
+    command: str
+    output: str
+    then: list[str]
+    remarks: list[str]
+
+
 class CandidateResult(Candidate, total=False):
     """A candidate with the fields of its draft, or with the `content` of an imported file."""
 
@@ -275,7 +286,10 @@ class CandidateResult(Candidate, total=False):
     verification: dict[str, str]
     files: list[str]
     text: str
+    commands: list[str]
     attempts: list[Attempt]
+    occurrences: list[Occurrence]
+    fixedIn: int
     content: str
     recordId: str
     conflict: str | None

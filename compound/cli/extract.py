@@ -13,13 +13,13 @@ from compound.results import ExtractResult
 def extract(
     paths: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[PATH]...", help="DSH logs, Claude Code transcripts or folders."),
+        typer.Argument(metavar="[PATH]...", help="Agents' logs, or folders of them."),
     ] = None,
     latest: Annotated[
         bool, typer.Option("--latest", help="This workspace's last conversation (the default).")
     ] = False,
     all_logs: Annotated[
-        bool, typer.Option("--all", help="Every conversation that began in this workspace.")
+        bool, typer.Option("--all", help="Every conversation that began here, or in a worktree.")
     ] = False,
     condense: Annotated[
         bool, typer.Option("--condense", help="Have your chat endpoint draft the prose.")

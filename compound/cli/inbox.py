@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _PARTS = {
     "symptoms": "Symptoms",
+    "commands": "Commands",
     "problem": "Problem",
     "rootCause": "Root cause",
     "resolution": "Resolution",
@@ -31,6 +32,7 @@ _PARTS = {
     "text": "Text",
     "content": "Content",
 }
+_BLANKS = {"verification": "verification:\n  command: |-\n    \n  result: |-\n    \n"}
 _ID_HELP = "The candidate, as `inbox list` names it."
 _Id = Annotated[str, typer.Argument(metavar="ID", help=_ID_HELP)]
 
@@ -135,7 +137,8 @@ def _template(shown: "CandidateResult") -> str:
     from compound.records import yaml_writer
 
     fields = {key: shown.get(key) for key in draft.FIELDS if key not in ("id", "source")}
-    blanks = "".join(f"{key}: |-\n  \n" for key in shown["missing"])
+    fields = {key: value for key, value in fields.items() if key not in shown["missing"]}
+    blanks = "".join(_BLANKS.get(key, f"{key}: |-\n  \n") for key in shown["missing"])
     advice = "# Write the text indented under each `|-`. Leave it unchanged to cancel.\n"
     # The front matter of a record without a body is these fields, in YAML that is easy to edit.
     return advice + blanks + yaml_writer.record_text(fields, "").strip().removeprefix("---\n")[:-3]
@@ -177,7 +180,9 @@ def _review(project: Workspace, candidate_id: str) -> bool:
 
 def _notes(candidate: "Candidate") -> str:
     notes: list[str] = [candidate["kind"]]
-    if candidate["count"] > 1:
+    if candidate["conversations"] > 1:
+        notes.append(f"in {candidate['conversations']} conversations")
+    elif candidate["count"] > 1:
         notes.append(f"met {candidate['count']} times")
     notes += [f"needs {field}" for field in candidate["missing"]]
     if "modelDrafted" in candidate:
@@ -211,6 +216,11 @@ def _draw(console: "output.Console", shown: "CandidateResult") -> None:
             label = " (model-drafted)" if key in shown.get("modelDrafted", ()) else ""
             console.print(f"\n{heading}{label}", style="bold cyan")
             console.print(Padding.indent(text or "Not shown by the log.", 2))
+    for occurrence in shown.get("occurrences", [])[:1]:
+        console.print("\nWhat happened", style="bold cyan")
+        said = (f"The agent: {remark}" for remark in occurrence["remarks"])
+        lines = [f"$ {occurrence['command']}", occurrence["output"], *occurrence["then"], *said]
+        console.print(Padding.indent("\n".join(lines), 2))
     if shown.get("conflict"):
         advice = f"To change it, approve with --replace {shown['conflict']}"
         console.print(f"\nThe record {shown['recordId']} differs. {advice}", style="yellow")

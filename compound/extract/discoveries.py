@@ -2,46 +2,110 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from functools import partial
 
 from compound.base.text import one_line, short_hash
-from compound.extract import corrections
-from compound.extract.logs.events import Edit, LogEvent, Prompt, Read, Reply
+from compound.extract import corrections, solutions, tallies
+from compound.extract.incidents import Follower
+from compound.extract.logs.events import Edit, LogEvent, Origin, Prompt, Read, Reply
+from compound.extract.logs.logs import Log
+from compound.extract.offers import Single
 from compound.extract.paths import LogPaths
 from compound.extract.recoveries import Recovery, Tracker
+from compound.extract.tallies import Tally
 from compound.inbox.candidates import Advice
-from compound.shell import checks, commands, error_lines, outcomes, purposes
-from compound.shell.commands import Step, join
+from compound.shell import checks, commands, outcomes, purposes
+from compound.shell.commands import Step
 from compound.shell.outcomes import Run
 
 _KEPT_COMMANDS = 300  # For workflows, from the start of a conversation, so that it only grows.
+_KEPT_REQUESTS = 200
 _COMMAND_LENGTH = 200
-_CLOSING_WORDS = 800
 _REMEMBERED_PATHS = 2000
-
-
-class Discovery(NamedTuple):
-    id: str
-    time: str
-    found: Recovery | Advice  # A recovery is written up only if it proves to be new.
+_REMARK_READ = _PROMPT_READ = 4000
 
 
 class Reading:
-    def __init__(self, log_paths: LogPaths) -> None:
-        self._log_paths = log_paths
-        self._tracker = Tracker(log_paths)
-        self._corrections: Counter[str] = Counter()
+    def __init__(self, log: Log, log_paths: LogPaths) -> None:
+        self._log, self._log_paths = log, log_paths
+        self._tracker, self._follower = Tracker(log_paths), Follower(log_paths)
+        self._recoveries: list[Recovery] = []
+        self._corrections: list[tuple[Advice, str]] = []  # With their times.
         self._handled: set[str] = set()  # Files that the agent has read or edited.
-        self.steps: list[str] = []  # The project's own commands that passed, as hashes.
-        self.commands: dict[str, str] = {}
-        self.time = ""  # Of the last command.
+        self._steps: list[str] = []  # The project's own commands that passed, as hashes.
+        self._commands: dict[str, str] = {}
+        self._time = ""  # Of the last command.
+        self.requests: dict[str, str] = {}
 
-    @property
-    def met(self) -> dict[str, int]:
-        """How often each error and each correction came up, by its candidate's id."""
-        return dict(self._tracker.met + self._corrections)
+    def follow(self, events: Iterable[LogEvent]) -> None:
+        is_answered, origin, key = False, "", tallies.key_of(self._log)
+        held: list[Recovery] = []  # The agent's next words often explain these.
+        for number, event in enumerate(events):
+            if isinstance(event, Origin):
+                origin = event.id
+                continue
+            if isinstance(event, Reply):
+                self._remark(event.text[:_REMARK_READ], held)
+            else:
+                held = []
+            if isinstance(event, Edit | Read):
+                self._handle([event.path])
+            if isinstance(event, Edit):
+                self._tracker.edit(event)
+                self._follower.edit(event)
+            elif isinstance(event, Run):
+                name = short_hash(origin, event.command) if origin else f"{key}-{number}"
+                held, self._time = self._run(event, name), event.time
+                self._recoveries += held
+            elif isinstance(event, Prompt) and is_answered:
+                self._prompt(event)
+            is_answered = is_answered or not isinstance(event, Prompt)
+        self._tracker.close()
 
-    def may_quote_agent(self) -> bool:
+    def unsure(self) -> list[str]:
+        """The files of which `tally` and `singles` will ask whether they are private."""
+        if not self._recoveries and not self._follower.has_incidents:
+            return []
+        changes = (change for one in self._recoveries for change in one.failure.changes)
+        handled = filter(None, map(self._log_paths.relative, self._handled))
+        return [*handled, *(path for change in changes for path in change.paths)]
+
+    def tally(self) -> Tally:
+        log, header = self._log, self._log.header
+        source = {"host": header.host, "conversation": short_hash(header.conversation)}
+        met = self._tracker.met + Counter(found.id for found, _ in self._corrections)
+        may_quote_agent = self._follower.has_incidents and self._may_quote_agent()
+        return Tally(
+            tallies.key_of(log),
+            source | {"time": self._time},
+            dict(met),
+            self._steps,
+            self._commands,
+            incidents=self._follower.incidents(may_quote_agent),
+            harmless=sorted(self._follower.harmless),
+            asked=list(self.requests),
+            file=tallies.file_of(log),
+            stamp=tallies.stamp_of(log),
+        )
+
+    def singles(self, tally: Tally) -> Iterator[Single]:
+        may_quote_agent = bool(self._recoveries) and self._may_quote_agent()
+        for recovery in self._recoveries:
+            failure, cause = recovery.failure, recovery.failure.cause
+            is_edit = any(change.rewrites for change in failure.changes)
+            yield Single(
+                failure.candidate_id,
+                tally,
+                recovery.time,
+                partial(solutions.candidate, recovery, self._log_paths, may_quote_agent),
+                error=cause.key if cause else "",
+                is_routine=is_edit and (cause is None or cause.kind != "other"),
+                is_edit=is_edit,
+            )
+        for found, time in self._corrections:
+            yield Single(found.id, tally, time, found.copy)
+
+    def _may_quote_agent(self) -> bool:
         """An agent that has seen a private file may have repeated it."""
         known = len(self._handled) < _REMEMBERED_PATHS
         return known and not self._log_paths.any_private(self._handled)
@@ -50,67 +114,49 @@ class Reading:
         if len(self._handled) < _REMEMBERED_PATHS:
             self._handled.update(path[-1000:] for path in paths)
 
-    def discoveries(self, events: Iterable[LogEvent]) -> Iterator[Discovery]:
-        answered = False
-        # A recovery waits for the agent's next words, which often explain it.
-        held: list[Recovery] = []
-        for event in events:
-            if isinstance(event, Reply):
-                self._tracker.remark(event.text)
-                if event.text.strip():
-                    for recovery in held:
-                        words = self._log_paths.portable(event.text)[:_CLOSING_WORDS]
-                        recovery.failure.remarks.append(words)
-            else:
-                yield from map(_discovery, held)
-                held = []
-            if isinstance(event, Edit | Read):
-                self._handle([event.path])
-            if isinstance(event, Edit):
-                self._tracker.edit(event)
-            elif isinstance(event, Run):
-                held, self.time = self._run(event), event.time
-            elif isinstance(event, Prompt) and answered:
-                yield from self._correction(event)
-            answered = answered or not isinstance(event, Prompt)
-        yield from map(_discovery, held)
+    def _remark(self, text: str, held: list[Recovery]) -> None:
+        if text.strip():
+            self._tracker.remark(text)
+            self._follower.remark(text)
+            for recovery in held:
+                recovery.failure.remarks.append(text)
 
-    def _correction(self, prompt: Prompt) -> Iterator[Discovery]:
-        if found := corrections.candidate(self._log_paths.portable(prompt.text)):
-            self._corrections[found.id] += 1
-            yield Discovery(found.id, prompt.time, found)
+    def _prompt(self, prompt: Prompt) -> None:
+        if len(prompt.text) > _PROMPT_READ:
+            return
+        text = self._log_paths.portable(prompt.text)
+        if found := corrections.candidate(text):
+            self._corrections.append((found, prompt.time))
+        elif len(self.requests) < _KEPT_REQUESTS and (key := corrections.request_key(text)):
+            self.requests.setdefault(key, text)
 
-    def _run(self, run: Run) -> list[Recovery]:
+    def _run(self, run: Run, name: str) -> list[Recovery]:
         steps = commands.steps(run.command, run.folder)
         if any(words[0] == "compound" for step in steps for words in step.stages):
             return []
         own = [at for at, step in enumerate(steps) if not purposes.is_everyday(step)]
-        # A check's own output is often sent to a git-ignored file, and printed from there.
-        written = {join(steps[at].folder, name) for at in own for name in steps[at].written}
-        printed = [path for step in steps for path in purposes.printed(step) if path not in written]
+        printed = purposes.printed_by(steps)
         self._handle(printed)
-        is_check = bool(purposes.checked(steps))
-        if is_check and printed and self._log_paths.any_private(printed):
+        if printed and purposes.checked(steps) and self._log_paths.any_private(printed):
             return []  # Its error cannot be told from the file's text.
-        output = error_lines.readable(run.output) if is_check else ""
-        if own and not run.exit_code and len(self.steps) < _KEPT_COMMANDS:
+        if own and not run.exit_code and len(self._steps) < _KEPT_COMMANDS:
             last = own[-1]
             if not outcomes.failed(run, steps[last], steps[last + 1 :]):
                 for at in own[:_KEPT_COMMANDS]:
                     self._remember(steps[at])
-        return list(self._tracker.run(run, steps, output))
+        recoveries = list(self._tracker.run(run, steps))
+        self._follower.run(run, steps, name, self._tracker.opened)
+        return recoveries
 
     def _remember(self, step: Step) -> None:
+        if purposes.is_lookup(step):
+            return
         command = self._log_paths.command(step.text, step.folder)
         if len(command) > _COMMAND_LENGTH or self._log_paths.relative(step.folder) is None:
             return
         check = checks.of(step)
         paths = [self._log_paths.relative(path) or "" for path in (check.folder, *check.targets)]
         key = short_hash(check.program, *paths, *check.options, *check.filters)
-        if key not in self.steps[-1:]:
-            self.steps.append(key)
-            self.commands.setdefault(key, one_line(command, _COMMAND_LENGTH))
-
-
-def _discovery(recovery: Recovery) -> Discovery:
-    return Discovery(recovery.failure.candidate_id, recovery.time, recovery)
+        if key not in self._steps[-1:]:
+            self._steps.append(key)
+            self._commands.setdefault(key, one_line(command, _COMMAND_LENGTH))

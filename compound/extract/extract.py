@@ -3,27 +3,24 @@
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from compound.base.errors import CompoundError, as_compound_error
 from compound.base.masking import masked
-from compound.base.text import short_hash
 from compound.extract import condense as condensing
-from compound.extract import solutions, workflows
-from compound.extract.discoveries import Discovery, Reading
+from compound.extract import solutions, tallies
+from compound.extract.discoveries import Reading
 from compound.extract.logs import logs
+from compound.extract.logs.checkouts import Checkouts
 from compound.extract.logs.logs import Log
-from compound.extract.paths import LogPaths
-from compound.extract.recoveries import Recovery
+from compound.extract.offers import Offers
+from compound.extract.paths import LogPaths, Privacy
 from compound.inbox import inbox
-from compound.inbox.candidates import Candidate, Workflow
 from compound.inbox.store import InboxStore
 from compound.project.config import ChatSettings
 from compound.project.workspace import Workspace
 from compound.results import ExtractResult
 
 Progress = Callable[[str, int, int], None]
-_REMEMBERED_LOGS = 1000
 _PROGRESS_BYTES = 1 << 18
 
 
@@ -40,8 +37,8 @@ def extract(
     if paths and all_logs:
         raise CompoundError("INVALID_INPUT", "Give paths or --all, not both.")
     chat = condensing.settings() if condense else None
-    job = _Extraction(workspace, condense)
-    chosen = _choose(workspace, paths, all_logs, job.warnings)
+    job = _Extraction(workspace)
+    chosen = _choose(workspace, job.checkouts, paths, all_logs, job.warnings)
     meter = _LogProgress(sum(log.size for log in chosen), progress)
     for log in chosen:
         try:
@@ -55,9 +52,9 @@ def extract(
     job.settle()
     if chat:
         job.condense(chat, progress)
-    waiting = filter(None, map(job.inbox_store.waiting, job.added))
+    waiting = inbox.ranked(filter(None, map(job.inbox_store.waiting, job.added)))
     return {
-        "logs": len(job.seen),
+        "logs": len(job.keys),
         "candidates": [inbox.summary(candidate) for candidate in waiting],
         "updated": sorted(job.updated.difference(job.added)),
         "warnings": workspace.warnings + job.warnings,
@@ -66,6 +63,7 @@ def extract(
 
 def _choose(
     workspace: Workspace,
+    checkouts: Checkouts,
     paths: Sequence[str | os.PathLike[str]],
     all_logs: bool,
     warnings: list[str],
@@ -75,30 +73,18 @@ def _choose(
         for log in named:
             log.require_known_version()  # Before anything is written.
         return named
-    own = logs.of(workspace)
+    own = logs.of(workspace, checkouts)
     if not own:
         warnings.append(
             f"No {logs.HOST_NAMES} conversation began in {workspace.root}. If the logs are "
-            "elsewhere, set DSH_HOME or CLAUDE_CONFIG_DIR, or name them."
+            "elsewhere, set DSH_HOME, CLAUDE_CONFIG_DIR or CODEX_HOME, or name them."
         )
     if all_logs or not own:
         return own
-    latest = own[-1].header
+    # Another worktree's conversation may have ended later, and has its own hook.
+    here = [log for log in own if not checkouts.twin(log.header.folder)]
+    latest = (here or own)[-1].header
     return [log for log in own if log.header.is_same_conversation(latest)]
-
-
-class _Tally(NamedTuple):
-    """What is remembered of one log. The fields are the stored keys."""
-
-    log: str
-    source: dict[str, str]
-    met: dict[str, int]
-    steps: list[str]
-    commands: dict[str, str]
-
-    @property
-    def extent(self) -> int:
-        return sum(self.met.values()) + len(self.steps)
 
 
 class _LogProgress:
@@ -116,117 +102,67 @@ class _LogProgress:
 
 
 class _Extraction:
-    def __init__(self, workspace: Workspace, keep_excerpts: bool) -> None:
-        self._workspace, self._keep_excerpts = workspace, keep_excerpts
-        self._excerpts: dict[str, str] = {}
-        self.inbox_store = InboxStore(workspace)
-        self.seen: list[_Tally] = []
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._privacy = workspace, Privacy(workspace)
+        self._paths: dict[str, LogPaths] = {}
+        self._readings: list[Reading] = []
+        self.checkouts, self.inbox_store = Checkouts(workspace), InboxStore(workspace)
+        self._known = tallies.load(self.inbox_store)
+        self._stored = {*self.inbox_store.ids(), *self.inbox_store.ids("decided")}
+        self.keys: list[str] = []  # Of the logs that were chosen, whether or not they had changed.
         self.added: list[str] = []
         self.updated: set[str] = set()
         self.warnings: list[str] = []
 
     def read(self, log: Log, advance: Callable[[int], None]) -> None:
-        if not log.header.folder:
-            log = log._replace(header=log.header._replace(folder=str(self._workspace.root)))
-        log_paths = LogPaths(self._workspace, log.header.folder)
-        source = {"host": log.header.host, "conversation": short_hash(log.header.conversation)}
-        reading = Reading(log_paths)
-        for discovery in reading.discoveries(log.events(self.warnings, advance)):
-            self._offer(discovery, source | {"time": discovery.time}, log_paths)
-            if self._keep_excerpts and discovery.id not in self._excerpts:
-                self._excerpts[discovery.id] = (
-                    solutions.excerpt(discovery.found, log_paths, reading.may_quote_agent())
-                    if isinstance(discovery.found, Recovery)
-                    else ""
-                )
-        key = short_hash(log.header.host, log.header.conversation, log.header.subagent)
-        source["time"] = reading.time
-        self.seen.append(_Tally(key, source, reading.met, reading.steps, reading.commands))
-
-    def _offer(self, discovery: Discovery, source: dict[str, str], log_paths: LogPaths) -> None:
-        found = discovery.found
-        if not self._is_new(discovery.id, discovery.time):
-            return
-        made = solutions.candidate(found, log_paths) if isinstance(found, Recovery) else found
-        made.fix = short_hash(made.draft.get("resolution", ""))
-        with self.inbox_store.lock():
-            decided = self.inbox_store.decision(discovery.id)
-            is_same_fix = decided is not None and decided.fix == made.fix
-            if self._is_new(discovery.id, discovery.time) and not is_same_fix:
-                self._add(made, source)
-
-    def _is_new(self, candidate_id: str, time: str) -> bool:
-        """An approved error comes back only if it needs another fix after its approval."""
-        if self.inbox_store.waiting(candidate_id):
-            return False
-        decided = self.inbox_store.decision(candidate_id)
-        return not decided or (decided.decision == "approved" and time > decided.time)
-
-    def _add(self, candidate: Candidate, source: dict[str, str]) -> None:
-        candidate.draft["source"] = source
-        self.inbox_store.put(candidate)
-        self.added.append(candidate.id)
+        tally = self._known.get(tallies.key_of(log))
+        if not (tally and tally.is_of(log) and self._stored.issuperset(tally.gave)):
+            folder = log.header.folder or str(self._workspace.root)
+            log = log._replace(header=log.header._replace(folder=folder))
+            if folder not in self._paths:
+                twin = self.checkouts.twin(folder)
+                self._paths[folder] = LogPaths(self._workspace, self._privacy, folder, twin)
+            reading = Reading(log, self._paths[folder])
+            reading.follow(log.events(self.warnings, advance))
+            self._readings.append(reading)
+        self.keys.append(tallies.key_of(log))
 
     def settle(self) -> None:
         """Count across conversations. A log's new tally replaces its old, so none is doubled."""
-        if not any(one.extent for one in self.seen):
+        if not self.keys:
             return
+        # One question to git, instead of one for each log.
+        self._privacy.of([path for reading in self._readings for path in reading.unsure()])
+        read = [(reading, reading.tally()) for reading in self._readings]
         with self.inbox_store.lock():
-            stored = (self.inbox_store.read("seen", "logs") or {"logs": []})["logs"]
-            before = [_Tally._make(map(one.get, _Tally._fields)) for one in stored]
-            tallies = {one.log: one for one in before}
-            for one in self.seen:
-                # Another process may have read more of a live log, and finished first.
-                tallies[one.log] = max(one, tallies.get(one.log, one), key=lambda t: t.extent)
-            known = list(tallies.values())
-            self._recount(known)
-            self._find_workflows(known)
-            if known != before:
-                kept = [one._asdict() for one in known[-_REMEMBERED_LOGS:]]
-                self.inbox_store.write("seen", {"logs": kept})
-
-    def _recount(self, known: list[_Tally]) -> None:
-        met = {candidate_id for one in self.seen for candidate_id in one.met}
-        for candidate_id in met.intersection(self.inbox_store.ids()):
-            self._raise_count(candidate_id, sum(one.met.get(candidate_id, 0) for one in known))
-
-    def _raise_count(self, candidate_id: str, count: int) -> None:
-        if (candidate := self.inbox_store.waiting(candidate_id)) and count > candidate.count:
-            candidate.count = count
-            self.inbox_store.put(candidate)
-            self.updated.add(candidate_id)
-
-    def _find_workflows(self, known: list[_Tally]) -> None:
-        store = self.inbox_store
-        commands = {key: text for one in known for key, text in one.commands.items()}
-        sources = {one.source["conversation"]: one.source for one in known}
-        sequences = ((one.source["conversation"], one.steps) for one in known)
-        decided = list(filter(None, map(store.decision, store.ids("decided", "workflow-"))))
-        stored = map(store.waiting, store.ids(prefix="workflow-"))
-        waiting = [one for one in stored if isinstance(one, Workflow)]
-        for steps, conversations in workflows.frequent(sequences):
-            if any(workflows.overlap(steps, one.steps) for one in decided):
-                continue
-            made = workflows.candidate(steps, [commands[step] for step in steps])
-            made.count = len(conversations)
-            alike = [one for one in waiting if workflows.overlap(steps, one.steps)]
-            if all(set(one.steps) < set(steps) for one in alike):
-                last = max(sorted(conversations), key=lambda one: sources[one]["time"])
-                self._add(made, sources[last])
-                for shorter in alike:
-                    store.remove(shorter.id)
-            self._raise_count(made.id, made.count)
-            self._excerpts[made.id] = ""
+            known, withdrawn = tallies.load(self.inbox_store), set[str]()
+            for _, tally in read:
+                old = known.get(tally.log, tally)
+                if not old.outdoes(tally):
+                    known[tally.log] = tally
+                    if old.file == tally.file:
+                        withdrawn.update(old.met.keys() - tally.met.keys())
+            offers = Offers(self._workspace, self.inbox_store, list(known.values()))
+            singles = [single for reading, tally in read for single in reading.singles(tally)]
+            requests = {key: text for one in self._readings for key, text in one.requests.items()}
+            offers.make(singles, requests, withdrawn)
+            if read:
+                tallies.save(self.inbox_store, list(known.values()))
+        self._known, self.added, self.updated = known, offers.added, offers.updated
 
     def condense(self, chat: ChatSettings, progress: Progress | None) -> None:
-        for done, (candidate_id, excerpt) in enumerate(self._excerpts.items()):
-            candidate = self.inbox_store.waiting(candidate_id)
+        """Those that these logs gave, and whatever recurs."""
+        given = {one for key in self.keys for one in self._known[key].gave}
+        waiting = inbox.ranked(self.inbox_store.readable([]))
+        chosen = [one for one in waiting if one.id in given or one.conversations > 1]
+        for done, listed in enumerate(chosen):
+            candidate_id, candidate = listed.id, self.inbox_store.waiting(listed.id)
             if not candidate or candidate.modelDrafted:
                 continue
             if progress:
-                progress("Condensing", done, len(self._excerpts))
+                progress("Condensing", done, len(chosen))
             try:
-                prose = condensing.prose(chat, candidate.draft, excerpt)
+                prose = condensing.prose(chat, candidate.draft, solutions.excerpt(candidate))
             except CompoundError as error:
                 self.warnings.append(f"{error.message} The candidates are left plain.")
                 return

@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Collection
 from functools import lru_cache
+from pathlib import Path
 
 from compound.base.masking import clean
 from compound.project.workspace import Workspace
@@ -15,14 +16,32 @@ _NAME_BYTES, _PATH_LENGTH = 255, 1000
 _HOME = re.compile(r"(?<![\w.:/])(?:/home/|/Users/|[A-Za-z]:[/\\]Users[/\\])[^\s/\\]+")
 
 
+class Privacy:
+    """Which files must not be quoted. Git is asked about each once."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._known: dict[str, bool] = {}
+
+    def of(self, paths: list[str]) -> set[str]:
+        if unknown := list({path for path in paths if path not in self._known}):
+            hidden = self._workspace.private(unknown)
+            self._known |= {path: path in hidden for path in unknown}
+        return {path for path in paths if self._known[path]}
+
+
 class LogPaths:
     """A log that began in an unrelated folder is taken to be about a copy of the workspace."""
 
-    def __init__(self, workspace: Workspace, began_in: str) -> None:
+    def __init__(
+        self, workspace: Workspace, privacy: Privacy, began_in: str, twin: Path | None
+    ) -> None:
+        """`twin` is the workspace's root in the other worktree where the log began."""
         self._workspace = workspace
-        self._base = join(began_in, ".")
+        self._base = join(str(twin or began_in), ".")
         self._is_local = (
-            os.path.isabs(began_in)
+            twin is None
+            and os.path.isabs(began_in)
             and clean(began_in) == began_in
             and (
                 workspace.resolve(began_in) is not None
@@ -37,8 +56,9 @@ class LogPaths:
         )
         either = "|".join(sorted(spellings, reverse=True)) or "(?!)"
         self._root = re.compile(rf"(?<![\w.-])(?:{either})(?:([/\\])|(?![\w.-]))")
-        self._private: dict[str, bool] = {}
-        self.relative = lru_cache(1000)(self._relative)
+        self.private = privacy.of
+        self._brief = lru_cache(1000)(self._portable)
+        self.relative = lru_cache(10_000)(self._relative)
 
     def _relative(self, path: str) -> str | None:
         """None outside the workspace. The workspace itself is ``""``."""
@@ -57,12 +77,6 @@ class LogPaths:
         inside, records = self.relative(path), f"{self._workspace.records}/"
         return inside if inside and not inside.startswith((records, ".compound/")) else None
 
-    def private(self, paths: list[str]) -> set[str]:
-        if unknown := [path for path in paths if path not in self._private]:
-            hidden = self._workspace.private(unknown)
-            self._private |= {path: path in hidden for path in unknown}
-        return {path for path in paths if self._private[path]}
-
     def any_private(self, logged: Collection[str]) -> bool:
         """Whether any of these paths, as the log gives them, must not be quoted."""
         if any(map(_CREDENTIALS.search, logged)):
@@ -71,6 +85,9 @@ class LogPaths:
 
     def portable(self, text: str) -> str:
         """Masked, and without this machine's folders."""
+        return self._brief(text) if len(text) < _PATH_LENGTH else self._portable(text)
+
+    def _portable(self, text: str) -> str:
         text = self._root.sub(lambda found: "" if found[1] else ".", clean(text))
         return _HOME.sub("~", text)
 

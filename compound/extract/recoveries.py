@@ -11,7 +11,8 @@ from compound.evidence import patches
 from compound.evidence.patches import Hunk
 from compound.extract.logs.events import Edit
 from compound.extract.paths import LogPaths
-from compound.shell import checks, error_lines, outcomes, purposes
+from compound.shell import causes, checks, error_lines, outcomes, purposes
+from compound.shell.causes import Cause
 from compound.shell.checks import Check
 from compound.shell.commands import Step, join
 from compound.shell.outcomes import Run
@@ -19,7 +20,6 @@ from compound.shell.outcomes import Run
 _OPEN_FAILURES = 30
 _MOST_CHANGES = 60  # After more than these, a pass says little about what the fix was.
 _OUTPUT_KEPT = 2500
-_REMARK_LENGTH = 800
 # Times, line numbers, addresses and temporary folders differ on every run.
 _INCIDENTAL = re.compile(
     r"\d{4}-\d\d-\d\d|\d\d:\d\d:\d\d[\d.,]*|\b\d+(?:\.\d+)? ?m?s\b|(?<=\w)[:(]\d+(?:[:,]\d+)?"
@@ -50,6 +50,8 @@ class Failure:
     symptoms: list[str]
     tests: list[str]
     output: str
+    cause: Cause | None
+    time: str
     changes: list[Change] = field(default_factory=list)
     attempts: list[Attempt] = field(default_factory=list)
     remarks: deque[str] = field(default_factory=lambda: deque(maxlen=3))
@@ -88,18 +90,23 @@ class Tracker:
     def __init__(self, log_paths: LogPaths) -> None:
         self._log_paths = log_paths
         self._open: deque[Failure] = deque(maxlen=_OPEN_FAILURES)
+        self.opened: Failure | None = None  # By the last run.
         self.met: Counter[str] = Counter()  # By candidate. Reruns of a lasting error count once.
 
     def remark(self, text: str) -> None:
-        if self._open and text.strip():
-            self._open[-1].remarks.append(self._log_paths.portable(text)[:_REMARK_LENGTH])
+        if self._open:
+            self._open[-1].remarks.append(text)
+
+    def close(self) -> None:
+        """The log has ended, and what still fails holds edits that nothing needs."""
+        self._open.clear()
 
     def edit(self, edit: Edit) -> None:
         if self._open and (path := self._log_paths.source_file(edit.path)):
             self._note(Change((path,), edit.hunks))
 
-    def run(self, run: Run, steps: list[Step], output: str) -> Iterator[Recovery]:
-        checked = purposes.checked(steps)
+    def run(self, run: Run, steps: list[Step]) -> Iterator[Recovery]:
+        checked, self.opened = purposes.checked(steps), None
         first = checked[0] if checked else len(steps)
         for step in steps[:first]:
             self._step(step, succeeded=bool(checked) or not run.exit_code)
@@ -107,12 +114,12 @@ class Tracker:
         if checked:
             chosen, after = [steps[at] for at in checked], steps[checked[-1] + 1 :]
             if failed := outcomes.failed(run, chosen[-1], after):
-                self._failed(run, steps, chosen, output)
+                self._failed(run, steps, chosen)
             elif self._open and outcomes.passed(run, chosen[-1], after):
                 # After `a; b`, only b is known to have passed.
                 while any(step.then != "&&" or step.filters for step in chosen[:-1]):
                     del chosen[0]
-                yield from self._passed(run, chosen, output)
+                yield from self._passed(run, chosen)
         for step in steps[first:]:
             self._step(step, succeeded=not failed and not run.exit_code)
 
@@ -148,8 +155,8 @@ class Tracker:
             elif typed not in failure.typed:
                 failure.changes.append(change)
 
-    def _failed(self, run: Run, steps: list[Step], chosen: list[Step], output: str) -> None:
-        output, failed = self._log_paths.portable(output), list(map(checks.of, chosen))
+    def _failed(self, run: Run, steps: list[Step], chosen: list[Step]) -> None:
+        output, failed = self._output(run), list(map(checks.of, chosen))
         symptoms, tests = error_lines.symptoms(output), error_lines.failed_tests(output)
         error = symptoms[0] if symptoms else f"exit code {run.exit_code}"
         for failure in self._open:
@@ -164,20 +171,25 @@ class Tracker:
             place = tests[0]
         key = short_hash(" ".join(essence.split()), place)
         typed = {step.text for step in steps}
-        new = Failure(key, failed, command, typed, symptoms, tests, output[-_OUTPUT_KEPT:])
+        ending, cause = output[-_OUTPUT_KEPT:], causes.cause(run.output, run.command)
+        new = Failure(key, failed, command, typed, symptoms, tests, ending, cause, run.time)
         if all(failure.key != key for failure in self._open):
             self.met[new.candidate_id] += 1
         self._open.append(new)
+        self.opened = new
 
-    def _passed(self, run: Run, chosen: list[Step], output: str) -> Iterator[Recovery]:
+    def _passed(self, run: Run, chosen: list[Step]) -> Iterator[Recovery]:
         passing = list(map(checks.of, chosen))
         closed = [failure for failure in self._open if _covers(passing, failure)]
         for failure in closed:
             self._open.remove(failure)
         # If it last failed with the files as they are now, it is flaky, not fixed.
         if closed and net(closed[0].changes) and all(one.untried() for one in closed):
-            result = error_lines.summary(self._log_paths.portable(output))
+            result = error_lines.summary(self._output(run))
             yield Recovery(closed[0], self._typed(chosen), result, run.time)
+
+    def _output(self, run: Run) -> str:
+        return self._log_paths.portable(error_lines.readable(run.output))
 
     def _typed(self, chosen: list[Step]) -> str:
         if len({step.folder for step in chosen}) == 1:

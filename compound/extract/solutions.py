@@ -9,30 +9,33 @@ from compound.base.text import code_span, one_line
 from compound.evidence import patches
 from compound.extract import recoveries
 from compound.extract.paths import LogPaths
-from compound.extract.recoveries import Change, Recovery
-from compound.inbox.candidates import Solution
-from compound.results import Attempt
+from compound.extract.recoveries import Change, Failure, Recovery
+from compound.inbox.candidates import Candidate, Solution
+from compound.results import Attempt, Occurrence
+from compound.shell import causes
 
 _LISTED_CHANGES = 12
 _LISTED_ATTEMPTS = 5
 _QUOTED_LENGTH = 160
+_REMARK_LENGTH = 800
 
 
-def candidate(recovery: Recovery, log_paths: LogPaths) -> Solution:
+def candidate(recovery: Recovery, log_paths: LogPaths, may_quote_agent: bool) -> Solution:
     failure = recovery.failure
     private = log_paths.private([path for change in failure.changes for path in change.paths])
     changes = recoveries.net(failure.changes)
     command = one_line(failure.command, 200)
-    error = failure.symptoms[0] if failure.symptoms else ""
+    symptoms = _symptoms(failure, log_paths)
+    error = symptoms[0] if symptoms else ""
     failing = f"{code_span(command)} fails" + (
         f" with {code_span(error)}." if error else ", silently."
     )
     subject = failure.tests[0].rpartition("::")[2] if failure.tests else one_line(command, 40)
     attempts: list[Attempt] = [
-        {"changes": _describe(recoveries.net(tried), private, log_paths), "error": still}
+        {"changes": describe(recoveries.net(tried), log_paths), "error": still}
         for tried, still in failure.attempts[-_LISTED_ATTEMPTS:]
     ]
-    resolution = [f"- {line}" for line in _describe(changes, private, log_paths)]
+    resolution = [f"- {line}" for line in describe(changes, log_paths)]
     if attempts:
         resolution.append("\nTried on the way, and not enough:\n")
         resolution += [
@@ -44,7 +47,7 @@ def candidate(recovery: Recovery, log_paths: LogPaths) -> Solution:
     draft = {
         "kind": "solution",
         "title": one_line(f"{subject} fails: {error}" if error else f"{subject} fails", 100),
-        "symptoms": failure.symptoms,
+        "symptoms": symptoms,
         "problem": failing,
         "rootCause": "",
         "resolution": "\n".join(resolution),
@@ -60,19 +63,45 @@ def candidate(recovery: Recovery, log_paths: LogPaths) -> Solution:
         for change in changes
         if change.hunks and change.paths[0] not in private
     }
-    return Solution(id=recovery.failure.candidate_id, draft=draft, attempts=attempts, edits=edits)
+    remarks = failure.remarks if may_quote_agent and not private else ()
+    occurrence: Occurrence = {
+        "time": failure.time,
+        "command": command,
+        "output": failure.output,
+        "then": [],
+        "remarks": [one_line(log_paths.portable(text), _REMARK_LENGTH) for text in remarks],
+    }
+    return Solution(
+        id=failure.candidate_id,
+        draft=draft,
+        attempts=attempts,
+        edits=edits,
+        occurrences=[occurrence],
+        fixedIn=1,
+        failing=command,
+    )
 
 
-def excerpt(recovery: Recovery, log_paths: LogPaths, quote_agent: bool) -> str:
-    """What else a model needs to explain the fix. It is sent on request, and never stored."""
-    failure = recovery.failure
-    if log_paths.private([path for change in failure.changes for path in change.paths]):
-        quote_agent = False
-    remarks = [f"The agent said: {remark}" for remark in failure.remarks if quote_agent]
-    return "\n\n".join([f"The failing output:\n{failure.output}", *remarks])
+def _symptoms(failure: Failure, log_paths: LogPaths) -> list[str]:
+    """The lines that its id is made from, unless they say only that something failed."""
+    if failure.cause and not causes.cause("\n".join(failure.symptoms[:1])):
+        return [log_paths.portable(failure.cause.line)]
+    return failure.symptoms
 
 
-def _describe(changes: list[Change], private: set[str], log_paths: LogPaths) -> list[str]:
+def excerpt(candidate: Candidate) -> str:
+    """What else a model needs to explain the fix."""
+    if not isinstance(candidate, Solution):
+        return ""
+    parts = []
+    for occurrence in candidate.occurrences:
+        parts += [f"The failing output:\n{occurrence['output']}", *occurrence["then"]]
+        parts += [f"The agent said: {remark}" for remark in occurrence["remarks"]]
+    return "\n\n".join(parts)
+
+
+def describe(changes: list[Change], log_paths: LogPaths) -> list[str]:
+    private = log_paths.private([path for change in changes for path in change.paths])
     lines = [log_paths.portable(line) for change in changes for line in _lines(change, private)]
     if len(lines) > _LISTED_CHANGES:
         lines[_LISTED_CHANGES:] = [f"And {len(lines) - _LISTED_CHANGES} more"]

@@ -34,7 +34,8 @@ def frequent(sequences: Iterable[tuple[str, list[str]]]) -> Iterator[tuple[Steps
     shared = [run for run in runs if len(runs[run]) >= _CONVERSATIONS]
     chosen: list[Steps] = []
     for run in sorted(shared, key=lambda run: (-len(run), -len(runs[run]))):
-        if not any(overlap(run, other) for other in chosen):
+        # What is half of a routine already found is that routine with another beginning or end.
+        if not any(2 * len(set(run).intersection(other)) >= len(run) for other in chosen):
             chosen.append(run)
             yield run, runs[run]
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from compound.base.errors import CompoundError, as_compound_error
@@ -36,11 +36,21 @@ _SLUG_LENGTH = 80  # Leaves room for an ending that tells two ids apart.
 
 @masked
 def list_candidates(workspace: Workspace) -> InboxResult:
-    """Those met most often come first."""
+    """Those of the most conversations come first."""
     warnings = list(workspace.warnings)
-    found = [summary(candidate) for candidate in _waiting(InboxStore(workspace), warnings)]
-    found.sort(key=lambda one: (-one["count"], one["title"]))
-    return {"candidates": found, "warnings": warnings}
+    found = ranked(InboxStore(workspace).readable(warnings))
+    return {"candidates": list(map(summary, found)), "warnings": warnings}
+
+
+def ranked(candidates: Iterable[Candidate]) -> list[Candidate]:
+    """Without those that are left out."""
+    return sorted((one for one in candidates if not one.leftOut), key=_rank)
+
+
+def _rank(one: Candidate) -> tuple[int, bool, bool, int, str]:
+    is_proven = isinstance(one, Solution) and one.fixedIn > 1
+    is_unfixed = "resolution" in one.missing
+    return -one.conversations, not is_proven, is_unfixed, -one.count, one.draft["title"]
 
 
 def summary(candidate: Candidate) -> results.Candidate:
@@ -49,6 +59,7 @@ def summary(candidate: Candidate) -> results.Candidate:
         "kind": candidate.draft["kind"],
         "title": candidate.draft["title"],
         "count": candidate.count,
+        "conversations": candidate.conversations,
         "missing": candidate.missing,
         "source": candidate.draft.get("source"),
     }
@@ -67,6 +78,7 @@ def show(workspace: Workspace, candidate_id: str) -> CandidateResult:
     shown: CandidateResult = drafted | summary(candidate)
     if isinstance(candidate, Solution):
         shown["attempts"] = candidate.attempts
+        shown["occurrences"], shown["fixedIn"] = candidate.occurrences, candidate.fixedIn
     if isinstance(candidate, ExportedFile):
         shown["content"] = archive.unpack(candidate.file)[1].decode("utf-8-sig", "replace")
     if isinstance(candidate, ExportedFile | Experience):
@@ -130,7 +142,9 @@ def approve_all(
     """Approve each candidate that is complete and conflicts with nothing. The rest wait on."""
     warnings: list[str] = []
     inbox_store = InboxStore(workspace)
-    waiting = [candidate.id for candidate in _waiting(inbox_store, warnings)]
+    waiting = [
+        candidate.id for candidate in inbox_store.readable(warnings) if not candidate.leftOut
+    ]
     approved: list[Approved] = []
     skipped: list[Skipped] = []
     for done, candidate_id in enumerate(waiting):
@@ -157,16 +171,6 @@ def reject(workspace: Workspace, candidate_id: str) -> RejectResult:
     with inbox_store.lock():
         inbox_store.decide(_find(inbox_store, candidate_id), "rejected")
     return {"id": candidate_id, "rejected": True}
-
-
-def _waiting(inbox_store: InboxStore, warnings: list[str]) -> list[Candidate]:
-    found = []
-    for candidate_id in inbox_store.ids():
-        try:
-            found.append(inbox_store.waiting(candidate_id))
-        except CompoundError as error:
-            warnings.append(error.message)
-    return list(filter(None, found))
 
 
 def _find(inbox_store: InboxStore, candidate_id: str) -> Candidate:

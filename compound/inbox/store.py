@@ -12,7 +12,7 @@ from compound.base import disk
 from compound.base.errors import CompoundError
 from compound.base.text import short_hash, timestamp
 from compound.inbox import candidates
-from compound.inbox.candidates import Advice, Candidate, Workflow
+from compound.inbox.candidates import Advice, Candidate, Solution, Workflow
 from compound.project import git
 from compound.project.workspace import Workspace
 
@@ -26,6 +26,7 @@ class Decision(NamedTuple):
     time: str
     fix: str = ""
     steps: Sequence[str] = ()
+    errors: Sequence[str] = ()
 
 
 class InboxStore:
@@ -93,6 +94,16 @@ class InboxStore:
         stored = self.read(f"waiting/{candidate_id}", "id", "count", "draft")
         return candidates.load(stored) if stored else None
 
+    def readable(self, warnings: list[str]) -> list[Candidate]:
+        """All that wait. One that is damaged hides no other."""
+        found = []
+        for candidate_id in self.ids():
+            try:
+                found.append(self.waiting(candidate_id))
+            except CompoundError as error:
+                warnings.append(error.message)
+        return list(filter(None, found))
+
     def decision(self, candidate_id: str) -> Decision | None:
         if stored := self.read(f"decided/{candidate_id}", "decision", "time"):
             return Decision(**{key: stored[key] for key in Decision._fields if key in stored})
@@ -107,6 +118,7 @@ class InboxStore:
     def decide(self, candidate: Candidate, decision: str) -> None:
         fix = candidate.fix if isinstance(candidate, Advice) else ""
         steps = candidate.steps if isinstance(candidate, Workflow) else []
-        decided = Decision(decision, timestamp(time.time()), fix, steps)
+        errors = candidate.errors if isinstance(candidate, Solution) else []
+        decided = Decision(decision, timestamp(time.time()), fix, steps, errors)
         self.write(f"decided/{candidate.id}", decided._asdict())
         self.remove(candidate.id)

@@ -1,4 +1,7 @@
-"""Which lines of a command's output are its error."""
+"""A check's output in brief. Stored candidates are named by `symptoms`, so it never changes.
+
+`causes.py` chooses better, and the hook loads both, so patterns stay strings until they are needed.
+"""
 
 import re
 from itertools import islice
@@ -10,22 +13,19 @@ _SYMPTOMS = 3
 _SYMPTOM_LENGTH = 240
 _KEPT_HEAD, _KEPT_TAIL = 16_000, 32_000
 # From the most telling kind of line to the least. Group 1 is the error.
-_ERROR_LINES = [
-    re.compile(pattern, re.MULTILINE)
-    for pattern in (
-        r"^(?!E  ).*\nE +(\S.*)",
-        r"^[ \t]*((?:Uncaught |Caused by: )?[\w.$]*(?:Error|Exception)(?: \[\w+\])?: .*)",
-        r"^(.*(?:\b(?:error|fatal)(?:\[\w+\]| [A-Z]+\d+)?|panic|ERROR): .*)",
-        r"^([A-Z]{1,5}\d{3,4} .*)\n +--> ",  # ruff
-        r"^ +\d+:\d+ +error +(.*)",  # ESLint
-        r"^[ \t]*(\S+\.\w+:\d+(?::\d+)?: (?!warning|note).*|--- FAIL: \S+|● .*|FAIL: .*)",
-        r"(?i)^(.*(?:not found|no such|no module|denied|refused|cannot|could not|unable|timed out"
-        r"|找不到|无法|错误|失败|异常|超时).*)",
-        r"(?i)^(?!make\S* \*\*\*|found \d+ error)(.*(?:error|fail).*)",
-        r"^([^\w\n]*+\w.*+)\s*\Z",
-    )
-]
-_FAILED_TEST = re.compile(r"^(?:FAILED|ERROR) (\S+\.py\S*).*", re.MULTILINE)
+_ERROR_LINES = (
+    r"^(?!E  ).*\nE +(\S.*)",
+    r"^[ \t]*((?:Uncaught |Caused by: )?[\w.$]*(?:Error|Exception)(?: \[\w+\])?: .*)",
+    r"^(.*(?:\b(?:error|fatal)(?:\[\w+\]| [A-Z]+\d+)?|panic|ERROR): .*)",
+    r"^([A-Z]{1,5}\d{3,4} .*)\n +--> ",  # ruff
+    r"^ +\d+:\d+ +error +(.*)",  # ESLint
+    r"^[ \t]*(\S+\.\w+:\d+(?::\d+)?: (?!warning|note).*|--- FAIL: \S+|● .*|FAIL: .*)",
+    r"(?i)^(.*(?:not found|no such|no module|denied|refused|cannot|could not|unable|timed out"
+    r"|找不到|无法|错误|失败|异常|超时).*)",
+    r"(?i)^(?!make\S* \*\*\*|found \d+ error)(.*(?:error|fail).*)",
+    r"^([^\w\n]*+\w.*+)\s*\Z",
+)
+_FAILED_TEST = r"(?m)^(?:FAILED|ERROR) (\S+\.py\S*).*"
 
 
 def readable(output: str) -> str:
@@ -39,9 +39,10 @@ def readable(output: str) -> str:
 
 def symptoms(output: str) -> list[str]:
     for pattern in _ERROR_LINES:
-        lines = [found[1] for found in islice(pattern.finditer("\n" + output), 50)]
+        matches = re.finditer(pattern, "\n" + output, re.MULTILINE)
+        lines = [found[1] for found in islice(matches, 50)]
         if lines:
-            lines[1:1] = [found[0] for found in islice(_FAILED_TEST.finditer(output), 1)]
+            lines[1:1] = [found[0] for found in islice(re.finditer(_FAILED_TEST, output), 1)]
             distinct = dict.fromkeys(line.strip()[:_SYMPTOM_LENGTH] for line in lines)
             return list(distinct)[:_SYMPTOMS]
     return []
@@ -49,7 +50,7 @@ def symptoms(output: str) -> list[str]:
 
 def failed_tests(output: str) -> list[str]:
     """The tests that pytest's summary names."""
-    return _FAILED_TEST.findall(output)
+    return re.findall(_FAILED_TEST, output)
 
 
 def summary(output: str) -> str:

@@ -23,6 +23,13 @@ _CHANGING = re.compile(
     r"|(?:\S+ ){1,3}(?:\w+:)?(?:clean|migrate|makemigrations|generate|codegen|fmt|format)"
     r"|alembic upgrade|black|isort|gofmt -w|.* (?:--fix|--write))(?: |$)"
 )
+# What else is run to put things right, by the words that projects name it with.
+_MENDING = re.compile(
+    r"(?!git |gh )(?:\S+ ){1,4}(?:\w+[:-])?(?:fix|build|rebuild|compile|setup|bootstrap|init|reset"
+    r"|prune|restart|login|trust|use|unlock)(?:[:-]\w+)?(?: |$)"
+    r"|(?:source|export|unset|kill|pkill|gh auth \w+|git (?:rebase|remote set-url)) "
+)
+_LOOKING_UP = re.compile(r"(?:status|list|ls|show|view|where|info|get|search|logs?|diff|help)")
 _REWINDING = re.compile(
     r"git (?:stash(?! list| show)|reset --hard|restore|(?:checkout|switch) (?!-[bc] ))"
 )
@@ -48,6 +55,18 @@ def is_change(step: Step) -> bool:
     return not only_looks and bool(_CHANGING.match(step.line))
 
 
+def is_remedy(step: Step) -> bool:
+    """Whether it could be what made a failing command pass."""
+    if step.only_quotes or "--help" in step.words:
+        return False
+    return is_change(step) or bool(_MENDING.match(step.line))
+
+
+def is_lookup(step: Step) -> bool:
+    """Whether it only asks a tool how things stand."""
+    return any(map(_LOOKING_UP.fullmatch, step.words[1:3]))
+
+
 def is_rewind(step: Step) -> bool:
     """Whether it sets aside edits, so that the log no longer shows the state of the files."""
     return bool(_REWINDING.match(step.line))
@@ -58,6 +77,13 @@ def printed(step: Step) -> list[str]:
     if not _PRINTING.fullmatch(step.words[0]) or step.written or is_change(step):
         return []
     return [join(step.folder, name.removeprefix("<")) for name in step.operands]
+
+
+def printed_by(found: list[Step]) -> list[str]:
+    """Of a whole command. A check's output is often sent to a file, and printed from there."""
+    own = (step for step in found if not is_everyday(step))
+    written = {join(step.folder, name) for step in own for name in step.written}
+    return [path for step in found for path in printed(step) if path not in written]
 
 
 def checked(found: list[Step]) -> list[int]:

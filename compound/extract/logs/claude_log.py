@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from compound.base import prompts
 from compound.evidence.patches import Hunk
 from compound.extract.logs import events
-from compound.extract.logs.events import Header, LogEvent, Prompt, Read, Reply
+from compound.extract.logs.events import Entry, Header, LogEvent, Origin, Prompt, Read, Reply
 from compound.shell.commands import join
 from compound.shell.outcomes import Run
 
@@ -23,6 +24,8 @@ _NOT_RUN = re.compile(
     r"|\bhook\b|\bblocked\b|interrupted|command timed out)",
     re.IGNORECASE,
 )
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_BEFORE_EXIT_CODES = ("0.", "1.", "2.0.")  # Later versions state the code of each failure.
 _NO_OUTPUT = re.compile(r"\(\w+ completed with no output\)")
 
 
@@ -56,6 +59,8 @@ def read(entries: Iterable[dict[str, Any]], about: Header) -> Iterator[LogEvent]
                         started = {"workdir": entry.get("cwd")}
                         calls.begin(str(call.get("id")), str(call.get("name")), arguments | started)
             case {"type": "user", "message": {"content": content}}:
+                if _UUID.fullmatch(own := str(entry.get("uuid"))):
+                    yield Origin(own)
                 results = _blocks(content, "tool_result")
                 for result in results:
                     yield from _result(result, entry, calls, about)
@@ -69,10 +74,9 @@ def _prompt(content: object, entry: dict[str, Any]) -> Iterator[Prompt]:
     match entry:
         case {"origin": {"kind": kind}} if kind != "human":
             return  # From another agent, or a task.
-    text = _CONTEXT.sub("", events.text_of(content)).strip()
-    # Slash commands, shell escapes and notifications are wrapped in tags.
-    if not any(map(entry.get, _NOT_TYPED)) and not text.startswith(("<", "[Request interrupted")):
-        yield Prompt(text, _time(entry))
+    text = prompts.typed(events.text_of(content))
+    if text and not any(map(entry.get, _NOT_TYPED)):
+        yield Prompt(text, events.time_of(entry))
 
 
 def _blocks(content: object, kind: str) -> list[dict[str, Any]]:
@@ -84,24 +88,42 @@ def _result(
     result: dict[str, Any], entry: dict[str, Any], calls: events.Calls, about: Header
 ) -> Iterator[LogEvent]:
     tool, arguments = calls.end(result.get("tool_use_id"))
-    text = _CONTEXT.sub("", events.text_of(result.get("content")))
+    text = events.text_of(result.get("content"))
+    if tool in ("bash", "powershell") or result.get("is_error"):
+        text = _CONTEXT.sub("", text)
     details = entry["toolUseResult"] if isinstance(entry.get("toolUseResult"), dict) else {}
     folder, failed = arguments.get("workdir", about.folder), result.get("is_error")
     if failed and (refusal := _REFUSAL.match(text)):
-        yield Prompt(refusal[1], _time(entry))
+        yield Prompt(refusal[1], events.time_of(entry))
     elif tool in ("bash", "powershell") and "command" in arguments:
         unfinished = text.startswith("Command running in background") or any(
             map(details.get, ("interrupted", "backgroundTaskId"))
         )
         if failed and (code := _EXIT_CODE.match(text)):
-            yield Run(arguments["command"], folder, text[code.end() :], int(code[1]), _time(entry))
-        elif not unfinished and not (failed and _NOT_RUN.match(text)):
+            yield Run(
+                arguments["command"],
+                folder,
+                text[code.end() :],
+                int(code[1]),
+                events.time_of(entry),
+            )
+        elif not unfinished and not (failed and _was_stopped(text, entry)):
             output = _NO_OUTPUT.sub("", text)
-            yield Run(arguments["command"], folder, output, 1 if failed else 0, _time(entry))
+            yield Run(
+                arguments["command"], folder, output, 1 if failed else 0, events.time_of(entry)
+            )
     elif tool in ("edit", "multiedit", "write") and "file_path" in arguments and not failed:
         yield events.edit(arguments, folder, _hunks(details.get("structuredPatch")))
     elif tool == "read" and "file_path" in arguments:
         yield Read(join(folder, arguments["file_path"]))
+
+
+def _was_stopped(error: str, entry: Entry) -> bool:
+    """Of an error with no exit code. A hook that stops a command may give any reason."""
+    version = str(entry.get("version") or "")
+    if version and not version.startswith(_BEFORE_EXIT_CODES):
+        return True
+    return bool(_NOT_RUN.match(error))
 
 
 def _hunks(patch: object) -> Iterator[Hunk]:
@@ -110,16 +132,36 @@ def _hunks(patch: object) -> Iterator[Hunk]:
     for hunk in patch:
         match hunk:
             case {"lines": list(lines)}:
-                old, new = (
-                    "\n".join(line[1:] for line in map(str, lines) if line[:1] in marks)
-                    for marks in (" -", " +")
-                )
-                yield old, new
+                yield events.hunk(map(str, lines))
 
 
-def _time(entry: dict[str, Any]) -> str:
-    found = re.match(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d", str(entry.get("timestamp")))
-    return f"{found[0]}Z" if found else ""
+def _is_prompt(line: bytes) -> bool:
+    return b'"user"' in line and b'"tool_use_id"' not in line and not _is_progress(line)
 
 
-FORMAT = events.LogFormat("Claude Code", stored, header, read)
+def _is_progress(line: bytes) -> bool:
+    # In a text, the quotes would be escaped.
+    return b'"type":"progress","data"' in line[:1000]
+
+
+def _rewound(turns: Iterable[tuple[int, Entry]]) -> Iterator[range]:
+    """After /rewind, a new prompt has the same parent as the one that it takes the place of."""
+    children: dict[str, tuple[int, str]] = {}
+    for number, entry in turns:
+        match entry:
+            case {"type": "user", "parentUuid": str(parent), "uuid": str(own)}:
+                if any(map(entry.get, _NOT_TYPED)):
+                    continue
+                start, first = children.setdefault(parent, (number, own))
+                if first != own:
+                    yield range(start, number)
+
+
+FORMAT = events.LogFormat(
+    "Claude Code",
+    stored,
+    header,
+    read,
+    is_unused=_is_progress,
+    rewinds=events.Rewinds(_is_prompt, _rewound),
+)

@@ -1,6 +1,5 @@
 """DeepSeek Harness session logs."""
 
-import json
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -58,7 +57,7 @@ def read(entries: Iterable[dict[str, Any]], about: Header) -> Iterator[LogEvent]
                 ]
                 yield Reply(events.text_of(said))
             case "tool/call", {"callId": str(call_id), "name": str(tool), "arguments": str(given)}:
-                calls.begin(call_id, tool, _arguments(given))
+                calls.begin(call_id, tool, events.arguments(given))
             case "tool/result", {"message": dict(message)} as data:
                 call_id, text, is_error = _result(message)
                 tool, arguments = calls.end(call_id)
@@ -84,14 +83,6 @@ def _result(message: dict[str, Any]) -> tuple[str, str, bool]:
             message = inner
     call_id = message.get("toolCallId") or (isinstance(source, dict) and source.get("callId"))
     return str(call_id), events.text_of(message.get("content")), bool(message.get("isError"))
-
-
-def _arguments(text: str) -> dict[str, Any]:
-    try:
-        arguments = None if events.is_crowded(text) else json.loads(text)
-    except (ValueError, RecursionError):
-        return {}  # The model wrote them, and DSH refused the call.
-    return arguments if isinstance(arguments, dict) else {}
 
 
 class _Shell:

@@ -1,12 +1,13 @@
 """What happened in a conversation, whichever host logged it."""
 
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from compound.base import limits, text
+from compound.base import limits, prompts, text
 from compound.evidence.patches import Hunk
 from compound.shell.commands import join
 from compound.shell.outcomes import Run
@@ -14,6 +15,7 @@ from compound.shell.outcomes import Run
 Entry = dict[str, Any]  # One line of a log.
 _PENDING_CALLS = 100
 _JSON_VALUE = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[{]|[^\s"\[\]{},:]++')
+_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d")
 _ARGUMENTS = ("command", "workdir", "file_path", "old_string", "new_string", "content", "job_id")
 
 
@@ -46,7 +48,20 @@ class Read(NamedTuple):
     path: str
 
 
-LogEvent = Prompt | Reply | Run | Edit | Read
+class Origin(NamedTuple):
+    """Names the next event. A resumed conversation copies events, and their names with them."""
+
+    id: str
+
+
+LogEvent = Prompt | Reply | Run | Edit | Read | Origin
+
+
+class Rewinds(NamedTuple):
+    """How to find the turns that the user took back, in a quick pass before the log is read."""
+
+    is_turn: Callable[[bytes], bool]  # Whether that pass needs a line.
+    lines: Callable[[Iterable[tuple[int, Entry]]], Iterable[range]]  # From those, with numbers.
 
 
 class LogFormat(NamedTuple):
@@ -55,6 +70,8 @@ class LogFormat(NamedTuple):
     header: Callable[[Entry], Header | None]  # What one of a log's first entries says of the log.
     read: Callable[[Iterable[Entry], Header], Iterator[LogEvent]]
     versions: tuple[int, ...] = ()  # Those that can be read, if the format has any.
+    is_unused: Callable[[bytes], bool] = lambda _: False  # A line that need not be parsed.
+    rewinds: Rewinds | None = None
 
 
 class Calls:
@@ -90,6 +107,30 @@ def edit(arguments: dict[str, str], folder: str, logged: Iterable[Hunk]) -> Edit
     return Edit(join(folder, arguments["file_path"]), tuple(unix))
 
 
+def hunk(lines: Iterable[str]) -> Hunk:
+    """From the lines of a unified diff."""
+    marked = list(lines)
+    old, new = ("\n".join(one[1:] for one in marked if one[:1] in marks) for marks in (" -", " +"))
+    return old, new
+
+
+def within_limit(command: str) -> str:
+    return command if len(command) <= limits.LOGGED_EDIT_BYTES else ""
+
+
+def arguments(json_text: str) -> dict[str, Any]:
+    try:
+        given = None if is_crowded(json_text) else json.loads(json_text)
+    except (ValueError, RecursionError):
+        return {}  # The model wrote them, and the host refused the call.
+    return given if isinstance(given, dict) else {}
+
+
+def time_of(entry: Entry) -> str:
+    found = _TIME.match(str(entry.get("timestamp")))
+    return f"{found[0]}Z" if found else ""
+
+
 def is_crowded(json_text: str) -> bool:
     """Whether it holds too many values to parse. Each `{}` takes twenty times its length."""
     if sum(map(json_text.count, "{[,")) <= limits.LOG_LINE_VALUES // 3:
@@ -104,9 +145,12 @@ def text_of(content: object) -> str:
     return content if isinstance(content, str) else ""
 
 
-def without_cards(event: LogEvent) -> LogEvent:
+def without_insertions(event: LogEvent) -> LogEvent:
+    """Without cards, and what hosts and other agents put into prompts."""
     if isinstance(event, Run):
         return event._replace(output=text.without_cards(event.output))
-    if isinstance(event, Prompt | Reply):
+    if isinstance(event, Prompt):
+        return event._replace(text=prompts.typed(event.text))
+    if isinstance(event, Reply):
         return event._replace(text=text.without_cards(event.text))
     return event

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -13,14 +14,16 @@ import zstandard
 
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
-from compound.extract.logs import claude_log, dsh_log, events
-from compound.extract.logs.events import Header, LogEvent
+from compound.extract.logs import claude_log, codex_log, dsh_log, events
+from compound.extract.logs.checkouts import Checkouts
+from compound.extract.logs.events import Entry, Header, LogEvent
 from compound.project.workspace import Workspace
 
-FORMATS = (dsh_log.FORMAT, claude_log.FORMAT)
-HOST_NAMES = " or ".join(log_format.title for log_format in FORMATS)
+FORMATS = (dsh_log.FORMAT, claude_log.FORMAT, codex_log.FORMAT)
+HOST_NAMES = f"{', '.join(one.title for one in FORMATS[:-1])} or {FORMATS[-1].title}"
 _HEADER_LINES = 200  # A transcript opens with summaries and snapshots.
 _WARNINGS_PER_LOG = 5
+_BUFFER_BYTES = 1 << 16
 _END_LENGTH = 100_000
 
 
@@ -29,6 +32,7 @@ class Log(NamedTuple):
     format: events.LogFormat
     header: Header
     size: int
+    changed: int  # In nanoseconds.
 
     def require_known_version(self) -> None:
         if self.format.versions and self.header.version not in self.format.versions:
@@ -42,8 +46,26 @@ class Log(NamedTuple):
 
     def events(self, warnings: list[str], advance: Callable[[int], None]) -> Iterator[LogEvent]:
         """`advance` is told how many of the file's bytes have been read."""
-        entries = _entries(self.path, warnings, advance)
-        return map(events.without_cards, self.format.read(entries, self.header))
+        numbered = _entries(self.path, warnings, advance, self._is_used)
+        entries = _outside(self._rewound(), numbered)
+        return map(events.without_insertions, self.format.read(entries, self.header))
+
+    def _is_used(self, line: bytes) -> bool:
+        return not self.format.is_unused(line)
+
+    def _rewound(self) -> list[range]:
+        if rewinds := self.format.rewinds:
+            return list(rewinds.lines(_entries(self.path, [], lambda _: None, rewinds.is_turn)))
+        return []
+
+
+def _outside(spans: list[range], numbered: Iterable[tuple[int, Entry]]) -> Iterator[Entry]:
+    ahead = sorted(spans, key=lambda span: span.start, reverse=True)
+    for number, entry in numbered:
+        while ahead and ahead[-1].stop <= number:
+            ahead.pop()
+        if not ahead or number < ahead[-1].start:
+            yield entry
 
 
 def named(path: Path) -> list[Log]:
@@ -59,11 +81,12 @@ def named(path: Path) -> list[Log]:
     return found
 
 
-def of(workspace: Workspace) -> list[Log]:
-    """The logs of conversations that began in this workspace, oldest first."""
+def of(workspace: Workspace, checkouts: Checkouts) -> list[Log]:
+    """The logs of conversations that began in this workspace, in any worktree, oldest first."""
     # Hosts name their folders by a lossy form of the path, so the headers decide.
     found = _recognised(path for log_format in FORMATS for path in log_format.stored())
-    own = {folder for folder in {log.header.folder for log in found} if _owns(workspace, folder)}
+    folders = {log.header.folder for log in found}
+    own = {folder for folder in folders if checkouts.twin(folder) or _owns(workspace, folder)}
     return [log for log in found if log.header.folder in own]
 
 
@@ -78,31 +101,37 @@ def _owns(workspace: Workspace, folder: str) -> bool:
 
 
 def _recognised(paths: Iterable[Path]) -> list[Log]:
-    dated = []
+    found = []
     for path in paths:
         with suppress(CompoundError, OSError):  # Another project's log may be anything.
             if path.suffix in (".jsonl", ".zstd", ".zst") and (log := _recognise(path, [])):
-                dated.append((path.stat().st_mtime_ns, str(path), log))
-    return [log for _, _, log in sorted(dated)]
+                found.append(log)
+    return sorted(found, key=lambda log: (log.changed, str(log.path)))
 
 
 def _recognise(path: Path, problems: list[str]) -> Log | None:
     if path.exists() and not path.is_file():
         raise CompoundError("UNSAFE_PATH", f"{path} is not a regular file. Name a file.")
-    for entry in _entries(path, problems, lambda _: None, _HEADER_LINES):
+    for _, entry in _entries(path, problems, lambda _: None, most=_HEADER_LINES):
         for log_format in FORMATS:
             if header := log_format.header(entry):
                 header = header._replace(conversation=header.conversation or str(path.resolve()))
-                return Log(path, log_format, header, path.stat().st_size)
+                status = path.stat()
+                return Log(path, log_format, header, status.st_size, status.st_mtime_ns)
     return None
 
 
 def _entries(
-    path: Path, warnings: list[str], advance: Callable[[int], None], most: int | None = None
-) -> Iterator[dict[str, Any]]:
+    path: Path,
+    warnings: list[str],
+    advance: Callable[[int], None],
+    is_wanted: Callable[[bytes], bool] = lambda _: True,
+    most: int | None = None,
+) -> Iterator[tuple[int, Entry]]:
+    """Each entry, with its line's number."""
     room = len(warnings) + _WARNINGS_PER_LOG
     number = 0
-    with path.open("rb") as file:
+    with io.BufferedReader(io.FileIO(path), _BUFFER_BYTES) as file:
         disk.refuse_over(path.stat().st_size, limits.LOG_BYTES, str(path))
         stream: IO[bytes] = file
         if file.peek(4).startswith(zstandard.FRAME_HEADER):
@@ -113,12 +142,12 @@ def _entries(
                 if number > limits.LOG_LINES:
                     message = f"{path} is over the limit of {limits.LOG_LINES:,} lines."
                     raise CompoundError("TOO_LARGE", message)
-                if line and line.isspace():
+                if line and (line.isspace() or not is_wanted(line)):
                     continue
                 advance(file.tell())
                 entry = _parse(line)
                 if isinstance(entry, dict):
-                    yield entry
+                    yield number, entry
                 elif entry and len(warnings) < room:
                     warnings.append(f"{path}, line {number} is skipped: {entry}.")
         except zstandard.ZstdError as error:
@@ -130,7 +159,8 @@ def _lines(stream: IO[bytes], name: str) -> Iterator[bytes | None]:
     total, skipping = 0, False
     while piece := stream.readline(limits.LOG_LINE_BYTES + 1):
         total += len(piece)
-        disk.refuse_over(total, limits.LOG_BYTES, f"{name}, decompressed,")
+        if total > limits.LOG_BYTES:
+            disk.refuse_over(total, limits.LOG_BYTES, f"{name}, decompressed,")
         too_long = len(piece) > limits.LOG_LINE_BYTES
         if not skipping:
             yield None if too_long else piece
@@ -142,7 +172,7 @@ def _parse(line: bytes | None) -> dict[str, Any] | str:
     if line is None:
         return f"it is over the limit of {limits.LOG_LINE_BYTES // limits.MIB} MiB"
     with suppress(ValueError, RecursionError):
-        text, is_long = line.decode("utf-8-sig"), len(line) > 2 * _END_LENGTH
+        text, is_long = line.removeprefix(BOM_UTF8).decode(), len(line) > 2 * _END_LENGTH
         if is_long and events.is_crowded(text):
             return f"it is over the limit of {limits.LOG_LINE_VALUES:,} JSON values"
         if isinstance(entry := json.loads(text, object_hook=_shortened if is_long else None), dict):

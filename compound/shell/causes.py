@@ -1,0 +1,192 @@
+"""The lines of a failure that name its cause, and keys by which each is known when it returns.
+
+The hook loads this, so patterns stay strings until one is needed.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from compound.base.text import short_hash
+from compound.shell import error_lines, exit_marks
+
+# `rule` is a linter's finding. `code` is what a compiler or an assertion says of work in hand.
+Kind = Literal["rule", "code", "other"]
+
+_MOST_CAUSES, _MOST_LINES = 8, 200
+_LINE_LENGTH, _SHORT_OUTPUT = 300, 4
+_KEY_WORDS, _TELLING_WORDS = 8, 2
+
+# Finds the lines that are worth a closer look, in lower-cased text.
+_HINT = (
+    r"err|xception|fatal|panic|:\d|\ne |[×✖✗✘❌]|not |n't|no |un[aekmrs]|inval|illegal|denied"
+    r"|refused|timed out|already|sh: |[找无错失异超拒未不]|-->"
+)
+# What is printed before a line: a task's name, a time, a level's brackets.
+_PREFIX = r"(?:\[[^\]\n]{1,40}\] +|[\d:.TZ/-]{8,30} +|@?[\w/@.-]+ [\w:-]+: (?=/|\w*[Ee]rror)){1,3}"
+_PLACE = (
+    r"(?:vet: )?(?:[A-Za-z]:)?[^\s:()]+\.\w{1,6}(?::\d+(?P<column>:\d+)?:?|\(\d+,\d+\):) +(?:- )?"
+    r"|\d+:\d+ +error +"
+)
+_SHELL = r"(?:\(eval\)|\S*\b(?:ba|z|da|k)?sh):(?: ?(?:line )?\d+:)? "
+_RULE = (
+    r" \(([a-z][a-z\d_-]{3,})\)$|  (@?[a-z]+[/-][a-z/-]+)$| \[(-W[\w=,-]+)\]$"
+    r"|^([A-Z]{1,4}\d{3,4}):? "
+)
+_BANNER = r"\w+ (?:error|ERR!)(?: |$)"  # Before each line of one long message.
+_MARKED = (
+    r"(?:Uncaught |Caused by: )?[\w.$]*(?:Error|Exception)(?: \[\w+\])?: "
+    r"|(?:[\w./-]+:? ){0,2}(?i:error|fatal|panic)(?:\[\w+\]| [A-Z]+\d+)?: "
+    rf"|{_BANNER}|[×✖✗✘❌] |(?:ERROR|FATAL) |错误[:：]"
+)
+_COMPLAINT = (
+    r"(?i)\b(?:not (?:found|allowed|permitted|supported|recognized|installed|defined|set|an? )"
+    r"|no (?:such|module|matches|space)|denied|refused|can(?:not|'t)|could(?: not|n't)|unable to"
+    r"|unknown|unrecogni[sz]ed|unsupported|invalid|illegal|timed out|already (?:exists|in use)"
+    r"|does(?: not|n't) exist)|找不到|无法|错误|失败|异常|超时|拒绝|未找到|不是内部"
+)
+# Source, data, stack frames, advice, warnings and the names of tests.
+_QUOTATION = (
+    r"[>\s]*\d+(?: +\d+)? *[|│]|[|│^+$#\"'{}<*/-](?![\w/.-]+: )|at |File \""
+    r"|\((?:pass|fail|skip)\)|[✓✔●]"
+    r"|(?:ok|PASS|FAIL|FAILED|===)\b|(?i:(?:\w+ )?(?:warn(?:ing)?|hint|note|help|tip|usage|info)\b)"
+    r"|(?:throw|raise|return|if|const|let|var|except|expect)\b|.*(?:[{;,(━─]|=>)$"
+)
+_ASSERTION = r"(?i)assert|not equal|\bexpect(?:\(|ed\b.*\b(?:got|but|to)\b)|\b(?:got|want)\b.*\b(?:got|want)\b"
+_COMPILER = r"error(?:\[\w+\]| [A-Z]+\d+):"
+# These say that something failed, and leave the cause to another line.
+_VERDICT = (
+    r"(?i)\bexit(?:ed)?(?: with)?(?: exit| error)? (?:code|status)|non-zero exit|\*\*\* "
+    r"|\b\d+ (?:\w+ )?(?:errors?|problems?|issues?|warnings?|failures?)\b|\bcomplete log\b"
+    r"|\bfailed(?: \(.{0,20}\))?\W*$|\bsome (?:\w+ ){1,2}(?:were|could)\b|\bfailed to \w+ some\b"
+    r"|\baborting due\b|\bfor more info|^\w+ error (?:code|path|errno|syscall|command)\b"
+)
+_GENERAL_WORDS = """error errors err fatal panic exception failed failure fail failing fails task
+    script command test tests build check checks process run running with while in the a an of to
+    for was were has is occurred found unhandled between code status"""
+_VARYING = (
+    r"(?<![\w-])(?!.--?[A-Za-z][\w-]*['\"`])(?:'[^']*'|\"[^\"]*\"|`[^`]*[`']|‘[^’]*’|“[^”]*”)"
+    r"|(?<![\w-])(?!--?[A-Za-z][\w-]*(?!\S))(?![A-Z]+\d+\b)"
+    r"[^\s,;:()\[\]'\"`]*?(?:[\d/\\_]|\w\.\w|[a-z][A-Z](?!rror|xception))[^\s,;:()\[\]'\"`]*+"
+)
+_LABEL = r"(?:[\w.$]+(?: \[\w+\])?: )+"
+
+
+class Cause(NamedTuple):
+    line: str  # As it was printed, without its time or place. It is not masked.
+    key: str  # The same whatever names, paths and numbers it holds, unless the command gave them.
+    family: str  # The same even then.
+    kind: Kind
+    file: str = ""  # Where a compiler or linter found it.
+
+
+def cause(output: str, command: str = "") -> Cause | None:
+    """The likeliest cause in a failed command's output, if any line says more than "failed"."""
+    return next(iter(causes(output, command)), None)
+
+
+def causes(output: str, command: str = "", *, has_failed: bool = True) -> list[Cause]:
+    """The distinct causes, in order. Unless the command `has_failed`, only plain errors count."""
+    text = exit_marks.unframed(error_lines.readable(output))
+    lines = text.split("\n")
+    is_short = len(set(lines)) <= _SHORT_OUTPUT
+    marked: dict[str, Cause] = {}
+    complaints: list[Cause] = []
+    may_complain = has_failed or is_short
+    for at in _hinted(text):
+        line = _without_prefix(lines[at])
+        if marked and re.match(_BANNER, line) and re.match(_BANNER, lines[at - 1]):
+            continue
+        following = "".join(lines[at + 1 : at + 2])
+        if found := _marked(line, following if "--> " in following else "", command):
+            marked.setdefault(found.family, found)
+        elif may_complain and not (marked or complaints) and re.search(_COMPLAINT, line):
+            complaints = list(filter(None, [_named(line, command)]))
+        if len(marked) == _MOST_CAUSES:
+            break
+    if marked or not may_complain:
+        return list(marked.values())
+    # A program that refuses its arguments says why first, and then how it is used.
+    opening = re.sub(f"^{_SHELL}", "", lines[0].strip())
+    refuses = is_short or any(line.lower().startswith("usage:") for line in lines[1:4])
+    if has_failed and refuses and not complaints and (first := _named(opening, command)):
+        return [first]
+    return complaints
+
+
+def varying(line: str) -> Iterator[re.Match[str]]:
+    """The names, paths and numbers in a line, apart from those that name the kind of error."""
+    label = re.match(_LABEL, line)
+    is_class = label is not None and not re.search(r"\.\w{1,4}: |\d\d\d\d\d", label[0])
+    return re.compile(_VARYING).finditer(line, label.end() if label and is_class else 0)
+
+
+def _hinted(text: str) -> list[int]:
+    """The numbers of the lines that may hold an error: the first of them, and the last."""
+    lowered, hint = f"\n{text.lower()}\n", re.compile(_HINT)
+    numbers, number, start = [], -1, 0
+    while found := hint.search(lowered, start):
+        number += lowered.count("\n", start, found.end())
+        start = lowered.index("\n", found.end())
+        numbers += [max(number - 1, 0), number] if found[0] == "-->" else [number]
+    del numbers[_MOST_LINES // 2 : -_MOST_LINES // 2]
+    return numbers
+
+
+def _without_prefix(line: str) -> str:
+    line = line.strip()
+    prefix = re.match(_PREFIX, line)
+    return line[prefix.end() :] if prefix else line
+
+
+@lru_cache(1024)  # A test suite prints the same lines on each run.
+def _marked(line: str, following: str, command: str) -> Cause | None:
+    """A line that its form shows to be an error."""
+    if place := re.match(_PLACE, line):
+        message, file = line[place.end() :], re.sub(r"^vet: |[:(]\d.*|^\d.*", "", place[0])
+        if rule := re.search(_RULE, message):
+            return _named(message, "", "rule", file, rule[rule.lastindex or 0])
+        if place["column"] or re.match(_MARKED, message):
+            return _named(message, "", "code", file)
+        return None
+    if following.lstrip().startswith("--> ") and (rule := re.match(_RULE, line)):
+        return _named(line, "", "rule", following.split()[1].partition(":")[0], rule[0].strip())
+    if shell := re.match(_SHELL, line):
+        return _named(line[shell.end() :], command)
+    if line.startswith("E  "):  # pytest's mark.
+        line = line[1:].strip()
+    if re.match(_MARKED, line) or line.startswith("assert "):
+        is_code = re.search(_ASSERTION, line) or re.match(_COMPILER, line)
+        return _named(line, command, "code" if is_code else "other")
+    return None
+
+
+def _named(
+    line: str, command: str, kind: Kind = "other", file: str = "", rule: str = ""
+) -> Cause | None:
+    is_cut, line = len(line) > _LINE_LENGTH, line.lstrip("×✖✗✘❌ ")[:_LINE_LENGTH]
+    if not rule and (re.match(_QUOTATION, line) or re.search(_VERDICT, line)):
+        return None
+    parts, rest, done = [], "", 0
+    for part in varying(line):
+        parts.append(part[0].strip("'\"`‘’“”."))
+        rest, done = f"{rest} {line[done : part.start()]}", part.end()
+    words = re.findall(r"[\w-]+", f"{rest} {line[done:]}".lower())
+    general = _GENERAL_WORDS.split()
+    telling = sum(1 if word.isascii() else len(word) // 2 for word in words if word not in general)
+    names = [part for part in parts if re.search(r"[^\W\d]{2}", part)]
+    if rule and len(words) <= _TELLING_WORDS:  # A compiler's word, passed on by a linter.
+        kind = "code"
+    if rule:
+        # One linter may have many rules, and then names the rule first.
+        words = [rule, *re.findall(r"^[\w-]+(?=: )", line)]
+    elif telling < _TELLING_WORDS:
+        if not telling or not names:
+            return None
+        words += names  # As in `KeyError: 'tenant'`, where the name is all there is.
+    family = short_hash(*words[:_KEY_WORDS])
+    typed = [name for name in names if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", command)]
+    key = short_hash(family, *typed) if typed else family
+    # Half a word is dropped, since half a credential would not be recognised.
+    return Cause(line.rsplit(" ", 1)[0] if is_cut else line, key, family, kind, file)
