@@ -71,6 +71,14 @@ def tool(name, given, response=""):
     return {"hook_event_name": "PostToolUse", "tool_use_id": "call_1", **call}
 
 
+def before(command):
+    return {
+        "hook_event_name": "PreToolUse",
+        "tool_name": "Bash",
+        "tool_input": {"command": command},
+    }
+
+
 def read(path):
     return tool("Read", {"file_path": str(path)}, {"type": "text"})
 
@@ -117,14 +125,21 @@ class Conversation:
     def payload(self, event):
         return json.dumps({"session_id": self.id, "cwd": str(self.project.root)} | event).encode()
 
-    def send(self, event):
-        """The injected text, from a hook run in this process."""
+    def reply(self, event):
+        """The whole reply, from a hook run in this process."""
         result = self.project.run("hook", stdin=self.payload(event))
         assert (result.status, result.err) == (0, "")
-        if result.out:
-            name = json.loads(result.out)["hookSpecificOutput"]["hookEventName"]
-            assert name == event["hook_event_name"]
-        return context(result.out)
+        if not result.out:
+            return {}
+        reply = json.loads(result.out)["hookSpecificOutput"]
+        assert reply.pop("hookEventName") == event["hook_event_name"]
+        return reply
+
+    def send(self, event):
+        """The injected text."""
+        reply = self.reply(event)
+        assert reply.keys() <= {"additionalContext"}
+        return reply.get("additionalContext", "")
 
     def cards(self, event):
         return ids(self.send(event))

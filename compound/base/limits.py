@@ -45,6 +45,8 @@ REPLY_BYTES = 32 * MIB
 HOOK_EVENT_BYTES = 16 * MIB
 # Characters of an event that are searched; of more, its ends and the failures between them
 HOOK_TEXT_LENGTH = 100_000
+# A host's log after a card, read to see whether the conversation was rewound
+HOOK_REWIND_BYTES = 16 * MIB
 # Each of the hook's two log files
 HOOK_LOG_BYTES = 1 * MIB
 # One agent log, decompressed

@@ -68,4 +68,5 @@ def plugin_settings() -> None:
 @dsh_plugin.command("command")
 def plugin_command() -> None:
     request = json.load(sys.stdin.buffer)
-    print(json.dumps(output.terminal_safe(dsh_command.answer(request["cwd"], request["input"]))))
+    reply = dsh_command.answer(request["cwd"], request["input"], request.get("off", False))
+    print(json.dumps(output.terminal_safe(reply)))

@@ -4,7 +4,6 @@ import os
 import sys
 import time
 from contextlib import suppress
-from pathlib import Path
 
 from compound.hook import log, state
 from compound.project import config
@@ -24,7 +23,7 @@ def build_indexes(workspaces: list[Workspace]) -> bool:
     """Whether a builder was started. None is for an index that could live only in memory."""
     roots = []
     for workspace in workspaces:
-        if folder := _index_folder(workspace):
+        if folder := state.writable(workspace):
             (folder / _MARKER).write_bytes(b"starting")
             roots.append(str(workspace.root))
     if roots:
@@ -33,7 +32,7 @@ def build_indexes(workspaces: list[Workspace]) -> bool:
 
 
 def is_indexing(workspace: Workspace) -> bool:
-    folder = _index_folder(workspace)
+    folder = state.writable(workspace)
     if folder is None:
         return False
     try:
@@ -50,11 +49,6 @@ def is_indexing(workspace: Workspace) -> bool:
     except filelock.Timeout:
         return True
     return False
-
-
-def _index_folder(workspace: Workspace) -> Path | None:
-    folder = workspace.state_folder(create=False)
-    return folder if folder and os.access(folder, os.W_OK) else None
 
 
 def _detach(*arguments: str) -> None:
@@ -82,7 +76,7 @@ def _index(workspace: Workspace) -> None:
 
     from compound.search.index import Index
 
-    if folder := _index_folder(workspace):
+    if folder := state.writable(workspace):
         with suppress(filelock.Timeout), filelock.FileLock(folder / _LOCK, 1):
             (folder / _MARKER).write_bytes(b"")
             with Index(workspace) as index:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from compound.base.errors import CompoundError
 from compound.hook import background, log, state, triggers
-from compound.hook.triggers import Event
+from compound.hook.triggers import Answer, Event
 from compound.project import config
 from compound.project.workspace import Workspace
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from compound.hook.lookup import Offer
 
 _REFUSALS = ("judge-no", "judge-unsure", "judge-unparsable")
+_NOBODYS = "no-pattern"  # Not logged: the command gets its line when it has run.
 
 
 def tightened(user: config.HookSettings, project: config.ProjectGates) -> config.HookSettings:
@@ -29,11 +30,18 @@ def tightened(user: config.HookSettings, project: config.ProjectGates) -> config
         cooldown_after=min(user.cooldown_after, project.cooldown_after),
         cooldown_minutes=max(user.cooldown_minutes, project.cooldown_minutes),
         observe_only=user.observe_only or project.observe_only,
+        pause=user.pause and project.pause,
     )
+
+
+def is_off() -> bool:
+    return os.environ.get("COMPOUND_HOOK", "").strip().lower() in ("off", "0", "false", "no")
 
 
 def silenced_by(user: config.HookSettings, project: config.ProjectGates) -> str | None:
     """The setting that keeps every card back, if there is one."""
+    if is_off():
+        return "COMPOUND_HOOK=off"
     settings = tightened(user, project)
     if settings.observe_only:
         return "observe_only = true"
@@ -58,23 +66,27 @@ class Decision:
         self._being_searched: list[Workspace] = []
         self._judging = False
 
-    def make(self, event: Event, folder: str | None) -> str:
-        """The text to inject, if any."""
+    def make(self, event: Event, folder: str | None) -> Answer:
         workspace = self._open(folder, event.cwd)
         event = triggers.screened(event)
         self._entry = {
             "event": event.name,
             "conversation": event.conversation,
             "trigger": event.trigger,
-            "text": event.text,
+            "text": event.text if event.trigger != "output" else "",
         }
         try:
             reason, text = self._decide(event, workspace)
         except Exception as error:
             self._fail("error", error)
             raise
-        self._log(reason)
-        return text if reason == "injected" else ""
+        if reason == "passed":
+            from compound.shell.commands import outline
+
+            self._entry["text"] = outline(event.command)
+        if reason != _NOBODYS:
+            self._log(reason)
+        return Answer(text, reason == "paused") if reason in ("injected", "paused") else Answer()
 
     def refuse(self, folder: str | None, error: Exception) -> None:
         """Note input that was no event."""
@@ -110,6 +122,14 @@ class Decision:
         if event.skip and not event.forgets:
             return event.skip, ""
 
+        projects = self._projects(event, workspace, settings)
+        if event.trigger in ("command", "output") and not self._has_cue(event, projects):
+            if not event.files:
+                return _NOBODYS if event.trigger == "command" else "passed", ""
+            event = event._replace(trigger="file", text="")
+            self._entry["trigger"] = event.trigger
+            projects = self._projects(event, workspace, settings)
+
         from compound.hook.gates import Gates
 
         with Gates(self._folder, settings, event) as gates:
@@ -117,7 +137,7 @@ class Decision:
                 gates.forget()
             if reason := event.skip or gates.closed():
                 return reason, ""
-            return self._look_up(event, workspace, settings, gates)
+            return self._look_up(event, projects, settings, gates)
 
     def _end_turn(self, event: Event, workspace: Workspace) -> str:
         if not self._user.hook.extract:
@@ -126,15 +146,45 @@ class Decision:
         background.extract(workspace, log_file if os.path.isfile(log_file) else None)
         return "extracting"
 
-    def _look_up(
-        self, event: Event, workspace: Workspace, settings: config.HookSettings, gates: "Gates"
-    ) -> tuple[str, str]:
-        from compound.hook import cards, lookup
+    def _projects(
+        self, event: Event, workspace: Workspace, settings: config.HookSettings
+    ) -> dict[str, Workspace]:
         from compound.records.projects import searched
 
-        # Other projects' files and `core` rules are their own.
-        registered = settings.all_projects and event.trigger not in ("start", "file")
-        projects = searched(workspace, self._user, self._warnings, registered=registered)
+        # Other projects' files, commands and `core` rules are their own.
+        registered = settings.all_projects and event.trigger not in ("start", "file", "command")
+        return searched(workspace, self._user, self._warnings, registered=registered)
+
+    def _has_cue(self, event: Event, projects: dict[str, Workspace]) -> bool:
+        """Whether any record names this command, or a symptom in its output."""
+        if not (self._folder and (event.trigger == "command" or event.text)):
+            return False
+        from compound.hook import cue_file
+        from compound.search import cues
+
+        kind: cues.CueKind = "command" if event.trigger == "command" else "symptom"
+        found: list[str] = []
+        for workspace in projects.values():
+            kept = cue_file.read(self._folder, workspace, kind)
+            if kept is None and not background.is_indexing(workspace):
+                self._being_searched = [workspace]
+                kept = cue_file.rebuild(self._folder, workspace, kind)
+                self._being_searched = []
+            found += kept or []
+        if not found:
+            return False
+        fits = cues.in_command(event.command) if kind == "command" else cues.in_output(event.text)
+        return any(map(fits, found))
+
+    def _look_up(
+        self,
+        event: Event,
+        projects: dict[str, Workspace],
+        settings: config.HookSettings,
+        gates: "Gates",
+    ) -> tuple[str, str]:
+        from compound.hook import cards, lookup
+
         if any(map(background.is_indexing, projects.values())):
             return "indexing", ""  # Joining in would hold up every event until the deadline.
         self._being_searched = list(projects.values())
@@ -142,7 +192,7 @@ class Decision:
         self._being_searched = []
 
         chosen = gates.admit(self._offers)
-        written = {c: cards.of(c.project, c.workspace, c.record) for c in chosen if c.record}
+        written = cards.written(chosen, event, settings.max_bytes)
         if settings.judge and written and event.trigger != "start":
             self._judge(event, written)
         with gates.exclusive():  # Another hook may have spoken since the first look.
@@ -151,8 +201,13 @@ class Decision:
                 return "deadline", ""
             gates.note_refused([one for one in chosen if one.dropped in _REFUSALS])
             if text:
-                gates.note([offer for offer in chosen if not offer.dropped])
-                return "observed" if settings.observe_only else "injected", text
+                given = [offer for offer in chosen if not offer.dropped]
+                gates.note(given)
+                reason = "injected"
+                if any(offer.pauses for offer in given):
+                    gates.note_pause(self._offers)
+                    reason = "paused"
+                return "observed" if settings.observe_only else reason, text
         nothing = {"start": "no-core", "file": "not-cited"}.get(event.trigger, "no-match")
         return next((offer.dropped for offer in self._offers), nothing), ""
 
@@ -166,7 +221,9 @@ class Decision:
         judge = Judge(self._user.chat, self._folder, self.deadline)
         self._judging = True
         for offer, card in written.items():
-            offer.dropped = judge.objection(event.trigger, self._entry["text"], cards.whole(card))
+            if not offer.pauses:  # Its author has asked for it outright.
+                situation = self._entry["text"]
+                offer.dropped = judge.objection(event.trigger, situation, cards.whole(card))
         self._judging = False
         self._warnings += judge.warnings
 

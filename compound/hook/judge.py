@@ -20,6 +20,8 @@ _QUESTION = "Would this lesson change the agent's next step? Answer yes, no or u
 _SITUATIONS = {
     "prompt": "The user asked",
     "failure": "A command failed with",
+    "output": "A command printed",
+    "command": "The agent is about to run",
     "file": "The agent opened",
     "reasoning": "The agent is thinking",
 }

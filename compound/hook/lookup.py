@@ -4,11 +4,12 @@ import os
 from functools import cached_property
 from typing import Any
 
+from compound.hook import relevance
 from compound.hook.triggers import Event
 from compound.project.workspace import Workspace
 from compound.records.record import Record
+from compound.search import cues, query
 from compound.search import find as finding
-from compound.search import query
 from compound.search.filters import Filters
 from compound.search.find import Match
 from compound.search.index import Index
@@ -19,13 +20,19 @@ _FEW_MENTIONS = 2
 
 
 class Offer:
-    """`dropped` is the reason why it is not a card, once there is one."""
+    """`dropped` is the reason why it is not a card, once there is one.
 
-    def __init__(self, project: str, index: Index, match: Match, is_foreign: bool = False) -> None:
-        self.project, self.match, self.is_foreign = project, match, is_foreign
+    `cause` is how it was found: core, command, symptom, words, file or path. Only a command's
+    output gives `symptom`, which means that the lesson's own error has happened.
+    """
+
+    def __init__(self, project: str, index: Index, match: Match, cause: str) -> None:
+        self.project, self.match, self.cause = project, match, cause
         self.workspace, self._index = index.workspace, index
         self.key = ascii(f"{self.workspace.root}/{match.entry.path}#{match.entry.section}")
         self.dropped = "" if match.strong else "weak"
+        self.is_foreign = False
+        self.pauses = False
 
     @cached_property
     def record(self) -> Record | None:
@@ -40,21 +47,86 @@ class Offer:
             "id": self.match.entry.id,
             "project": self.project,
             "score": round(self.match.score, 2),
+            "cause": self.cause,
             "reason": self.dropped or reason,
         }
 
 
 def find(among: dict[str, Workspace], event: Event, cards: int) -> tuple[str, list[Offer]]:
-    """What was looked for, and what was found."""
-    if event.trigger not in ("start", "file"):
-        return _matching(among, query.parse(event.text), min(cards, _CONSIDERED))
-    ((name, workspace),) = among.items()
-    paths = _inside(workspace, event)
+    """What was looked for, and what was found. The first of `among` is the event's own."""
+    own = next(iter(among.values()))
+    paths = _inside(own, event)
     if event.trigger == "file" and not paths:
         return " ".join(event.files), []
-    with Index(workspace) as index:
-        matches = _citing(index, paths) if paths else finding.core(index)
-    return " ".join(paths), [Offer(name, index, match) for match in matches[:_CONSIDERED]]
+    is_worded = event.trigger in ("prompt", "failure", "reasoning")
+    parsed = query.parse(relevance.searched(event)) if is_worded else None
+    cards = min(cards, _CONSIDERED)
+    stated: list[Offer] = []
+    worded: list[Offer] = []
+    for name, workspace in among.items():
+        with Index(workspace) as index:
+            stated += _stated(name, index, event, paths if workspace is own else [])
+            if parsed:
+                worded += _worded(name, index, event, parsed, cards + _NEAR_MISSES)
+    worded.sort(key=lambda offer: (bool(offer.dropped), -offer.match.score))
+    # Asking the same thing again should not dig up ever poorer answers.
+    worded = _distinct(worded)[: cards + _NEAR_MISSES]
+    for offer in worded[cards:]:
+        offer.dropped = offer.dropped or "card-limit"
+    ranks = {offer.key: rank for rank, offer in enumerate(worded)}
+    shown = [offer for offer in stated if offer.cause not in ("file", "path")]
+    if parsed:
+        shown.sort(key=lambda offer: ranks.get(offer.key, len(ranks)))
+    # What the user asks comes before a file that they attach.
+    offers = [*shown, *worded, *(offer for offer in stated if offer.cause in ("file", "path"))]
+    if parsed:
+        offers = _distinct(sorted(offers, key=lambda offer: bool(offer.dropped)))
+    for offer in offers:
+        offer.is_foreign = offer.workspace is not own
+    return _looked_for(event, parsed, paths, shown), offers
+
+
+def _looked_for(
+    event: Event, parsed: query.Query | None, paths: list[str], shown: list[Offer]
+) -> str:
+    if parsed:
+        return parsed.text
+    # Neither a whole command nor passing output is kept: no mask knows every password.
+    return "\n".join(offer.match.cue for offer in shown[:_CONSIDERED]).strip() or " ".join(paths)
+
+
+def _stated(name: str, index: Index, event: Event, paths: list[str]) -> list[Offer]:
+    """The records that say outright that they are for this event."""
+    if event.trigger == "start":
+        return [Offer(name, index, match, "core") for match in finding.core(index)]
+    if event.trigger == "command":
+        matches = finding.cued(index, "command", cues.in_command(event.command))
+        return [Offer(name, index, match, "command") for match in matches]
+    cause = "symptom" if event.trigger in ("failure", "output") else "words"
+    matches = finding.cued(index, "symptom", cues.in_output(event.text)) if event.text else []
+    offers = [Offer(name, index, match, cause) for match in matches[:_CONSIDERED]]
+    cited = _citing(index, paths)[:_CONSIDERED] if paths else []
+    return offers + [Offer(name, index, m, "path" if m.cue else "file") for m in cited]
+
+
+def _worded(name: str, index: Index, event: Event, parsed: query.Query, limit: int) -> list[Offer]:
+    offers = []
+    for match in finding.search(index, parsed, limit=limit):
+        offer = Offer(name, index, match, "words")
+        if match.strong and offer.record:
+            offer.dropped = relevance.doubt(event, match, offer.record)
+        if event.trigger == "failure" and match.likeness and match.likeness.quoted:
+            offer.cause = "symptom"
+        offers.append(offer)
+    return offers
+
+
+def _distinct(offers: list[Offer]) -> list[Offer]:
+    """Copies of a lesson make one card."""
+    lessons: dict[int, Offer] = {}
+    for offer in offers:
+        lessons.setdefault(offer.match.entry.twin, offer)
+    return list(lessons.values())
 
 
 def _inside(workspace: Workspace, event: Event) -> list[str]:
@@ -70,25 +142,6 @@ def _inside(workspace: Workspace, event: Event) -> list[str]:
 def _citing(index: Index, paths: list[str]) -> list[Match]:
     """Other tools cite a file in prose. That counts unless it is one that everybody mentions."""
     matches = finding.citing(index, Filters(files=paths))
-    if len(matches) <= _FEW_MENTIONS and all("/" in path for path in paths):
+    if sum(not m.cue for m in matches) <= _FEW_MENTIONS and all("/" in path for path in paths):
         return [match._replace(strong=True) for match in matches]
     return matches
-
-
-def _matching(
-    among: dict[str, Workspace], parsed: query.Query, cards: int
-) -> tuple[str, list[Offer]]:
-    found: list[Offer] = []
-    for position, (name, workspace) in enumerate(among.items()):
-        with Index(workspace) as index:
-            matches = finding.search(index, parsed, limit=cards + _NEAR_MISSES)
-        found += [Offer(name, index, match, position > 0) for match in matches]
-    found.sort(key=lambda offer: finding.order(offer.match)[:2])
-    lessons: dict[int, Offer] = {}
-    for offer in found:
-        lessons.setdefault(offer.match.entry.twin, offer)  # Copies make one card.
-    best = list(lessons.values())[: cards + _NEAR_MISSES]
-    # Asking the same thing again should not dig up ever poorer answers.
-    for offer in best[cards:]:
-        offer.dropped = offer.dropped or "card-limit"
-    return parsed.text, best

@@ -9,11 +9,15 @@ from compound.hook import log, state
 from compound.project.workspace import Workspace
 from compound.results import LogResult
 
+_GIVEN = ("injected", "paused")
 REASONS = {
     "injected": "Cards were given",
+    "paused": "A command was held back once, with the cards as the reason",
     "observed": "Cards would have been given, but `observe_only` is on",
     "no-match": "No record matches",
     "weak": "The match is not strong",
+    "other-error": "The output has the record's words, but none of its symptoms",
+    "small-talk": "The prompt shares too little with the record to be about it",
     "not-cited": "No record cites the file",
     "no-core": "No record is `core`",
     "already-given": "The conversation has this record already",
@@ -31,7 +35,7 @@ REASONS = {
     "judge-failed": "The judge could not be reached, or gave an error",
     "judge-busy": "The judge was answering another hook",
     "judge-resting": "The judge failed lately, and is left alone for a while",
-    "passed": "The command did not fail",
+    "passed": "The command did not fail, and shows no symptom",
     "interrupted": "The user interrupted the command",
     "acknowledgement": "The text only acknowledges",
     "own-text": "The text is an earlier injection",
@@ -64,7 +68,7 @@ def report(
     entries.sort(key=lambda entry: entry["at"])
     entries = [entry for entry in entries if _fits(entry, record_id, reason)]
     records = [record for entry in entries for record in entry["records"]]
-    given = Counter(record["id"] for record in records if record["reason"] == "injected")
+    given = Counter(record["id"] for record in records if record["reason"] in _GIVEN)
     return {
         "workspace": str(workspace.root),
         "decisions": entries[-limit:] if limit else [],

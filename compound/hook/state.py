@@ -39,15 +39,21 @@ def folder(workspace: Workspace, user: config.UserSettings) -> Path | None:
     return None
 
 
+def writable(workspace: Workspace) -> Path | None:
+    """The folder in which the workspace's index can be kept, if there is one."""
+    own = workspace.state_folder(create=False)
+    return own if own and os.access(own, os.W_OK) else None
+
+
 def fallback_folder(workspace: Workspace) -> Path:
-    return config.user_folder() / "state" / _file_name(str(workspace.root))
+    return config.user_folder() / "state" / file_name(str(workspace.root))
 
 
 def begin_turn(place: Path | None, conversation: str) -> None:
     """A turn is one appended byte, which needs neither a lock nor the time to load SQLite."""
     if place is None:
         return
-    file = place / "turns" / _file_name(conversation)
+    file = place / "turns" / file_name(conversation)
     with suppress(OSError):
         if not file.exists():
             file.parent.mkdir(exist_ok=True)
@@ -58,7 +64,7 @@ def begin_turn(place: Path | None, conversation: str) -> None:
 
 def turn(place: Path | None, conversation: str) -> int:
     with suppress(OSError):
-        return (place / "turns" / _file_name(conversation)).stat().st_size if place else 0
+        return (place / "turns" / file_name(conversation)).stat().st_size if place else 0
     return 0
 
 
@@ -69,6 +75,6 @@ def _remove_old(turns: Path) -> None:
                 os.unlink(entry)
 
 
-def _file_name(text: str) -> str:
+def file_name(text: str) -> str:
     """The text modulo a 64-bit prime. Loading hashlib would cost half a Python start."""
     return f"{int.from_bytes(text.encode(errors='replace')) % 0xF2A74DE452E6B50B:016x}"

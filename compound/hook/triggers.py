@@ -26,16 +26,27 @@ class Event(NamedTuple):
     name: str  # The host's own name for it.
     conversation: str
     cwd: str
-    trigger: str  # start, prompt, failure, file, reasoning, stop or none
+    # start, prompt, file, reasoning, stop or none; and for a command, `command` before it runs,
+    # then `failure`, or `output` if it passed.
+    trigger: str
     text: str = ""
     files: tuple[str, ...] = ()
     skip: str = ""  # The reason why it needs no lookup, if the event alone shows one.
     forgets: bool = False  # The agent's context was compacted or cleared.
-    transcript: str = ""
+    transcript: str = ""  # The host's log.
+    command: str = ""
+    is_identified: bool = True  # The host named the conversation, so it can be known again.
+
+
+class Answer(NamedTuple):
+    text: str = ""
+    pauses: bool = False  # The command is held back, with `text` as the reason.
 
 
 def screened(event: Event) -> Event:
     """The event with only the text worth searching for, or else with a reason to skip it."""
+    if event.trigger == "output":
+        return event._replace(text=without_cards(event.text).strip())
     if event.skip or event.trigger not in ("prompt", "failure", "reasoning"):
         return event
     text = without_cards(event.text).strip()

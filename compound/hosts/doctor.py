@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from compound.base.errors import CompoundError, as_compound_error
 from compound.base.masking import masked
-from compound.hook.decision import silenced_by
+from compound.hook.decision import is_off, silenced_by
 from compound.hosts import program, setup
 from compound.hosts.dsh_command import served_models
 from compound.hosts.setup import dsh
@@ -168,6 +168,8 @@ def _diagnoses(plan: Plan, host: str, command: str) -> Iterator[Diagnosis]:
 def _hook(open_workspace: _OpenWorkspace) -> Iterator[Diagnosis]:
     if setting := silenced_by(config.load_user()[0].hook, open_workspace().settings.hook):
         mend = f"Delete it under [hook] in {config.user_file()} or {config.PROJECT_FILE}."
+        if is_off():
+            mend = "Unset that environment variable."
         yield Diagnosis("warning", f"No card is given, since {setting}.", mend)
     else:
         yield Diagnosis("ok", "The settings allow cards")

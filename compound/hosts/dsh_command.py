@@ -9,6 +9,7 @@ from compound.project.workspace import Workspace
 
 _USAGE = """/compound               the status
 /compound search WORDS  find saved lessons
+/compound off, on       silence the cards in this conversation, or bring them back
 /compound model         list the models that can judge a lesson before it is shown
 /compound model NAME    make that one the judge
 /compound model off     use no judge"""
@@ -24,12 +25,12 @@ def plugin_settings() -> dict[str, object]:
 
 
 @masked
-def answer(cwd: str, typed: str) -> dict[str, str]:
+def answer(cwd: str, typed: str, is_off: bool = False) -> dict[str, str]:
     """A reply for the person; the model does not see it."""
     try:
         match typed.strip().split(maxsplit=1):
             case [] | ["status"]:
-                text = _status(Workspace.open(None, Path(cwd)))
+                text = _status(Workspace.open(None, Path(cwd)), is_off)
             case ["search", words]:
                 text = _search(Workspace.open(None, Path(cwd)), words)
             case ["model" | "models"]:
@@ -43,12 +44,12 @@ def answer(cwd: str, typed: str) -> dict[str, str]:
     return {"kind": "success", "text": text}
 
 
-def _status(workspace: Workspace) -> str:
+def _status(workspace: Workspace, is_off: bool) -> str:
     from compound.hook.decision import silenced_by
     from compound.records import store
 
     settings, warnings = config.load_user()
-    silencer = silenced_by(settings.hook, workspace.settings.hook)
+    silencer = "/compound off" if is_off else silenced_by(settings.hook, workspace.settings.hook)
     others = ", ".join(settings.projects) if settings.hook.all_projects else ""
     lines = [
         f"Records: {len(store.paths(workspace))} in {workspace.root / workspace.records}",

@@ -13,7 +13,7 @@ from io import BufferedIOBase
 from typing import Any
 
 from compound.base import disk, limits
-from compound.hook.decision import Decision
+from compound.hook.decision import Decision, is_off
 from compound.hosts import events
 
 _GRACE_SECONDS = 0.2  # For cards that were chosen in time to be logged and printed.
@@ -53,13 +53,19 @@ def _finishes(job: Callable[[], None], seconds: float) -> bool:
 def _reply(decision: Decision, arguments: list[str]) -> bytes:
     folder = _workspace_flag(arguments)
     try:
-        event = events.read(_payload(), folder)
+        payload = _payload()
+        if is_off():
+            return b""
+        event = events.read(payload, folder)
     except Exception as error:
         decision.refuse(folder, error)
         return b""
-    if not (text := decision.make(event, folder)):
+    text, pauses = decision.make(event, folder)
+    if not text:
         return b""
-    output = {"hookEventName": event.name, "additionalContext": text}
+    # Never `allow`, which would grant the command a permission.
+    denial = {"permissionDecision": "deny", "permissionDecisionReason": text}
+    output = {"hookEventName": event.name, **(denial if pauses else {"additionalContext": text})}
     # Escaped to ASCII, it survives any code page that a Windows shell pipes it through.
     return json.dumps({"hookSpecificOutput": output}).encode() + b"\n"
 

@@ -42,6 +42,7 @@ HOSTS = {
         events={
             "SessionStart": (),
             "UserPromptSubmit": (),
+            "PreToolUse": _CLAUDE_SHELLS,
             "PostToolUse": _CLAUDE_SHELLS + _CLAUDE_FILES,
             "PostToolUseFailure": _CLAUDE_SHELLS,
             "Stop": (),
@@ -53,6 +54,11 @@ HOSTS = {
         shell_tools=("Bash", "shell", "exec_command"),
         file_tools=("apply_patch",),
         exit_mark=exit_marks.opening,
-        events={"SessionStart": (), "UserPromptSubmit": (), "PostToolUse": ("Bash", "apply_patch")},
+        events={
+            "SessionStart": (),
+            "UserPromptSubmit": (),
+            "PreToolUse": ("Bash",),
+            "PostToolUse": ("Bash", "apply_patch"),
+        },
     ),
 }

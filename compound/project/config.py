@@ -34,6 +34,7 @@ class HookSettings(NamedTuple):
     cooldown_minutes: Annotated[int, "The span in which its firings are counted"] = 60
     deadline_ms: Annotated[int, "Milliseconds after which the hook gives up"] = 2000
     observe_only: Annotated[bool, "Log each decision, but inject nothing"] = False
+    pause: Annotated[bool, "Let a record's `pause` hold a command back, once"] = True
     all_projects: Annotated[bool, "Search the registered `projects` too"] = False
     judge: Annotated[bool, "Ask the `chat` model whether a lesson changes the next step"] = False
     forward_reasoning: Annotated[bool, "In DSH, match the model's reasoning and tool calls"] = False
@@ -48,6 +49,7 @@ class ProjectGates(NamedTuple):
     cooldown_after: Annotated[int, "Lowers the user's `hook.cooldown_after`"] = 1_000_000
     cooldown_minutes: Annotated[int, "Raises the user's `hook.cooldown_minutes`"] = 0
     observe_only: Annotated[bool, "Turns on `hook.observe_only` for everyone"] = False
+    pause: Annotated[bool, "`false` turns off `hook.pause` for everyone"] = True
 
 
 class PromoteSettings(NamedTuple):

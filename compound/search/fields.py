@@ -10,7 +10,7 @@ from compound.search.tokens import is_unspaced, spaced
 
 _OPENING_LENGTH = 1500
 # Our own keys, and other tools' names for them, are indexed by other means or not at all.
-_NOT_PROSE = {*keys.IN_FRONT_MATTER, "date", "symptom", "applies_when"}
+_NOT_PROSE = {*keys.IN_FRONT_MATTER, "date", "symptom", "applies_when", "globs"}
 
 
 class Fields(NamedTuple):
@@ -31,7 +31,8 @@ def of(record: Record) -> Fields:
     prose = [record.title] + [
         text if record.schema else f"{heading}\n{text}" for heading, _, text in record.sections
     ]
-    body = spaced("\n".join([*prose, *([] if record.schema1 else extra), *record.listed_paths]))
+    named = [*record.listed_paths, *record.paths, *record.commands]
+    body = spaced("\n".join([*prose, *([] if record.schema1 else extra), *named]))
     letters = set("".join(text for text in (head, body) if not text.isascii()))
     characters = " ".join(sorted(filter(is_unspaced, letters)))
     return Fields(head, spaced(opening(record)), body, characters, quotes.quotable(record))

@@ -26,8 +26,9 @@ class Filters(NamedTuple):
             clauses.append("kind = ?")
             values.append(self.kind)
         if self.files:
-            clauses.append(f"+entries.id IN (SELECT entry FROM {CITING})")
-            values.append(json.dumps(self.files))
+            covering = "SELECT entry FROM cues WHERE cues.kind = 'path' AND covers(cue, ?)"
+            clauses.append(f"+entries.id IN (SELECT entry FROM {CITING} UNION {covering})")
+            values += [json.dumps(self.files)] * 2
         return " AND ".join(clauses), values
 
 

@@ -8,6 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from compound.search import ranking, spelling
+from compound.search.cues import CueKind, Matcher, in_paths
 from compound.search.fields import Fields
 from compound.search.filters import CITING, EVERYTHING, Filters, current
 from compound.search.index import ENTRY_COLUMNS, Entry, Index
@@ -31,6 +32,7 @@ class Match(NamedTuple):
     bar: float = 0.0  # The margin that makes a match strong.
     similarity: float | None = None
     replaces: str | None = None  # The path of the superseded record that was really matched.
+    cue: str = ""  # For a match by `cued`: the pattern, the glob or the line of output.
 
 
 def search(
@@ -51,11 +53,44 @@ def order(match: Match) -> tuple[bool, float, str]:
 
 
 def citing(index: Index, filters: Filters) -> list[Match]:
-    """Records that cite `filters.files`, newest first. A mere mention in the prose is weak."""
+    """Records that cite `filters.files`, newest first, and then those whose `paths` cover them.
+
+    A mere mention in the prose is weak.
+    """
     condition, values = filters._replace(files=()).condition()
     sql = f"""SELECT {ENTRY_COLUMNS}, max(listed) FROM {CITING} JOIN entries ON entries.id = entry
         WHERE {condition} GROUP BY entry ORDER BY max(listed) DESC, created DESC, entries.path"""
-    return index.read(partial(_listed, index, filters, sql, [json.dumps(filters.files), *values]))
+    cited = index.read(partial(_listed, index, filters, sql, [json.dumps(filters.files), *values]))
+    covered = cued(index, "path", in_paths(list(filters.files)), filters)
+    found: dict[int, Match] = {}
+    for match in sorted([*cited, *covered], key=lambda match: not match.strong):
+        found.setdefault(match.entry.row, match)
+    return list(found.values())
+
+
+def cued(
+    index: Index, kind: CueKind, matcher: Matcher, filters: Filters = EVERYTHING
+) -> list[Match]:
+    """Records with a cue that fits, the longest cue first: it says the most."""
+    condition, values = filters._replace(files=()).condition()
+    sql = f"SELECT {ENTRY_COLUMNS}, 1 FROM entries WHERE id = ? AND {condition}"
+
+    def fitting(db: sqlite3.Connection) -> list[Match]:
+        rows = db.execute("SELECT entry, cue FROM cues WHERE kind = ?", (kind,)).fetchall()
+        fits = [(-len(cue), row, what) for row, cue in rows if (what := matcher(cue))]
+        found: dict[int, Match] = {}
+        for _, row, what in sorted(fits):
+            for match in _listed(index, filters, sql, [str(row), *values], db):
+                found.setdefault(match.entry.row, match._replace(cue=what))
+        return list(found.values())
+
+    return index.read(fitting)
+
+
+def cues(index: Index, kind: CueKind) -> list[str]:
+    """Those of every record, in force or not."""
+    sql = "SELECT DISTINCT cue FROM cues WHERE kind = ?"
+    return index.read(lambda db: [cue for (cue,) in db.execute(sql, (kind,))])
 
 
 def core(index: Index) -> list[Match]:

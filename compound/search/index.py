@@ -12,11 +12,9 @@ from compound.base.errors import CompoundError
 from compound.project.workspace import Workspace
 from compound.records import store
 from compound.records.record import Record
+from compound.search import cues
 from compound.search.database import Database, transaction
-from compound.search.tables import SCHEMA, UNSETTLED, VERSION
-
-_SECOND = 1_000_000_000
-_FINE_TICK, _COARSE_TICK = _SECOND // 50, 2 * _SECOND
+from compound.search.tables import SCHEMA, UNSETTLED, VERSION, signature
 
 Progress = Callable[[str, int, int], None]  # The activity, how much is done, and of how much.
 _Result = TypeVar("_Result")
@@ -73,6 +71,7 @@ class Index:
 
         def refresh_and_run(db: sqlite3.Connection) -> _Result:
             if db is not self._refreshed:
+                db.create_function("covers", 2, _covers)
                 self._refresh(db)
                 self._refreshed = db
             with transaction(db):
@@ -137,14 +136,9 @@ class Index:
         return [Record(store.id_of(self.workspace, path), path, data)]
 
 
+def _covers(cue: str, paths: str) -> bool:
+    return cues.in_paths(json.loads(paths))(cue) is not None
+
+
 def _signature(path: str, status: os.stat_result, now: int) -> int:
-    """The change time catches an edit that keeps the size and the modification time."""
-    changed = status.st_ctime_ns
-    modified = status.st_mtime_ns
-    # A file written within the clock's current tick could change again and look the same.
-    if now - changed < _COARSE_TICK or now - modified < _COARSE_TICK:
-        tick = _FINE_TICK if modified % _SECOND else _COARSE_TICK
-        if abs(now - changed) < tick or abs(now - modified) < tick:
-            return UNSETTLED
-    facts = (crc32(path.encode()), status.st_size, modified, changed, status.st_ino)
-    return hash(facts) >> 20  # Small enough for SQLite to add up a million of them.
+    return signature(crc32(path.encode()), status, now)

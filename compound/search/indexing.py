@@ -10,11 +10,13 @@ from itertools import chain
 from typing import NamedTuple
 
 from compound.base.errors import CompoundError, as_compound_error
+from compound.base.text import one_line
 from compound.project.workspace import Workspace
 from compound.records import store
 from compound.records.record import Record
 from compound.records.values import as_day
-from compound.search import fields
+from compound.search import fields, phrases, symptoms
+from compound.search.cues import CueKind
 from compound.search.database import transaction
 from compound.search.tables import UNSETTLED, tag_key
 
@@ -36,6 +38,7 @@ class _Entry(NamedTuple):
     columns: _Row
     words: fields.Fields
     citations: list[tuple[str, bool]]
+    cues: set[tuple[CueKind, str]]
 
 
 class _File(NamedTuple):
@@ -111,7 +114,17 @@ def _entry(record: Record, section: int | None) -> _Entry:
     cited = filter(str.isprintable, record.cited_paths if record.kind != "document" else ())
     listed = set(record.listed_paths)
     citations = [(path, path in listed) for path in cited]
-    return _Entry((*columns, json.dumps(record.front)), words, citations)
+    return _Entry((*columns, json.dumps(record.front)), words, citations, _cues(record))
+
+
+def _cues(record: Record) -> set[tuple[CueKind, str]]:
+    """In the forms that `cues.py` reads."""
+    found: set[tuple[CueKind, str]] = {("command", one_line(text)) for text in record.commands}
+    for _, phrase in symptoms.of(record):
+        found.add(("symptom", "\t".join([phrases.key(phrase), *phrase])))
+    if record.paths:
+        found.add(("path", json.dumps(record.paths)))
+    return {(kind, cue) for kind, cue in found if cue.replace("\t", "").isprintable()}
 
 
 def _store(db: sqlite3.Connection, files: list[_File]) -> None:
@@ -135,6 +148,7 @@ def _store(db: sqlite3.Connection, files: list[_File]) -> None:
         new = list(enumerate((entry for file in changed for entry in file.entries or ()), last + 1))
         _insert(db, "entries", [(row, *entry.columns) for row, entry in new])
         _insert(db, "citations", [(row, *cited) for row, entry in new for cited in entry.citations])
+        _insert(db, "cues", [(kind, row, cue) for row, entry in new for kind, cue in entry.cues])
         words = f"words (rowid, {', '.join(fields.Fields._fields)})"
         _insert(db, words, [(row, *entry.words) for row, entry in new])
 
@@ -153,6 +167,7 @@ def _forget(db: sqlite3.Connection, paths: list[str]) -> None:
     for sql in (
         f"DELETE FROM words WHERE rowid IN (SELECT id FROM entries WHERE {listed})",
         f"DELETE FROM citations WHERE entry IN (SELECT id FROM entries WHERE {listed})",
+        f"DELETE FROM cues WHERE entry IN (SELECT id FROM entries WHERE {listed})",
         f"DELETE FROM entries WHERE {listed}",
         f"DELETE FROM files WHERE {listed}",
     ):

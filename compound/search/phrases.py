@@ -28,6 +28,8 @@ def bare(word: str) -> str:
 def line_with(phrase: Phrase, text: str) -> str | None:
     """The first line of the lower-case `text` that has the phrase's words, in order."""
     needle, words, stop = key(phrase), list(map(bare, phrase)), 0
+    if not all(word in text for word in words):
+        return None
     while (at := text.find(needle, stop)) >= 0:
         start = text.rfind("\n", max(at - _LINE_LENGTH, 0), at) + 1 or max(at - _LINE_LENGTH, 0)
         stop = text.find("\n", at, at + 2 * _LINE_LENGTH)

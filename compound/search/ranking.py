@@ -100,7 +100,7 @@ class Scorer:
         return Likeness(score, found, self._share(prominent), quote.whole, related, quote.near_miss)
 
     def _is_related(self, score: float, found: dict[str, float], head: str) -> bool:
-        specific = list(filter(_is_specific, found))
+        specific = list(filter(is_specific, found))
         least_score, least_share = RELATED[min(len(specific), len(RELATED) - 1)]
         if any(f" {term} " in head for term in specific):
             least_share /= HEAD_LENIENCE + self._few
@@ -112,7 +112,7 @@ class Scorer:
     def is_strong(self, likeness: Likeness, rival: float) -> bool:
         """`rival` is the best score of any other lesson."""
         clear = margin(likeness, rival) >= self.bar and not likeness.near_miss
-        return likeness.quoted or (clear and any(map(_is_specific, likeness.terms)))
+        return likeness.quoted or (clear and any(map(is_specific, likeness.terms)))
 
 
 def margin(likeness: Likeness, rival: float) -> float:
@@ -126,7 +126,7 @@ def with_meaning(score: float, similarity: float, query: Query) -> float:
     return math.sqrt(score**2 + weight * max(similarity, 0))
 
 
-def _is_specific(term: str) -> bool:
+def is_specific(term: str) -> bool:
     is_word = len(term) > 1 and " " not in term and GRAMMAR_CHARACTERS.isdisjoint(term)
     return is_word and not is_everyday(term)
 

@@ -17,12 +17,13 @@ _TOKEN = (
 _HEREDOC = r"""(?sm)(?<!<)<<-? ?['"]?(\w++)['"]?([^\n]*+)\n(?:.*?\n)??(?:\t*\1$|[^\n]*\Z)"""
 _WRITING_SCRIPT = r"\.write_(?:text|bytes)\(|\bwriteFile|open\([^()\n]{1,200}, ?['\"][wa]"
 _SEPARATORS = ("&&", "||", ";", "\n", "&", ")")
+_KEYWORDS = ("if", "then", "elif", "else", "while", "until", "do", "!", "{")
 _FOLDER_CHANGERS = ("cd", "pushd", "set-location")
 _PASS_THROUGH = ("tail", "head", "tee", "cat", "select-object", "out-string")
 _READERS = ("cat", "sed", "head", "tail", "nl", "less", "bat", "type", "get-content", "gc")
 # What these print is quoted from somewhere, so an error in it is not theirs.
 _QUOTERS = """grep egrep rg findstr select-string awk cut sort uniq tr tee jq diff wc ls dir
-    get-childitem find tree pwd echo printf true select-object out-string"""
+    get-childitem find tree pwd echo printf true select-object out-string for done fi }"""
 _GIT_QUOTERS = ("diff", "log", "show", "grep", "blame", "status")
 
 
@@ -97,10 +98,25 @@ def steps(command: str, folder: str) -> list[Step]:
             stages, written = [[]], []
         elif token.lstrip("&0123456789").startswith(">"):
             if token.endswith(">"):  # Not `2>&1`.
-                written.append(_unquote(next(remaining, "")))
+                written.append(unquote(next(remaining, "")))
         elif not token.startswith("#"):
             stages[-1].append(token)
     return found
+
+
+def simple(command: str) -> list[list[str]]:
+    """The words of each simple command, still quoted, without keywords and redirections."""
+    found: list[list[str]] = [[]]
+    remaining = iter(_tokens(command))
+    for token in remaining:
+        if token in (*_SEPARATORS, "(", "|", "|&"):
+            found.append([])
+        elif token.lstrip("&0123456789").startswith(">"):
+            if token.endswith(">"):
+                next(remaining, "")
+        elif not token.startswith("#") and (found[-1] or token not in _KEYWORDS):
+            found[-1].append(token)
+    return list(filter(None, found))
 
 
 def outline(command: str) -> str:
@@ -130,12 +146,12 @@ def _writes_files(command: str) -> bool:
     return re.search(_WRITING_SCRIPT, command) is not None
 
 
-def _unquote(word: str) -> str:
+def unquote(word: str) -> str:
     return word.replace('"', "").replace("'", "")
 
 
 def _words(tokens: list[str]) -> Words:
-    return unwrapped([word for word in map(_unquote, tokens) if word])
+    return unwrapped([word for word in map(unquote, tokens) if word])
 
 
 def _file_name(words: Words) -> str:
@@ -146,6 +162,8 @@ def _file_name(words: Words) -> str:
 
 
 def _quotes(words: Words) -> bool:
+    if words[0] in _KEYWORDS:
+        words = unwrapped(list(words[1:])) or ("true",)
     program = _file_name(words)
     pairs = pairwise(words)
     # Without options, and the values of git's -C and -c.
@@ -154,6 +172,8 @@ def _quotes(words: Words) -> bool:
     )
     if program == "git":
         return action in _GIT_QUOTERS
+    if program.endswith("mux"):  # Another terminal's screen, through tmux or the like.
+        return action.startswith("capture")
     if program == "compound":
         return action != "verify"
     return program in _READERS or program in _QUOTERS.split()

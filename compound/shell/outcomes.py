@@ -36,6 +36,7 @@ _NOTHING_RAN = (
     r"(?m)^=* ?\d+ (?:skipped|deselected|xfailed)\b.* in \d|no tests ran|^Ran 0 tests"
     r"|^No tests found"
 )
+_SPEAKERS = ("bash", "zsh", "sh", "fatal", "error", "usage")
 _ECHOED_CODE = r"(?i)(?:exit|rc|status|code)[\w ]{0,8}?[=: ] ?(\d{1,3})\s*\Z"
 
 
@@ -70,6 +71,15 @@ def any_failed(run: Run, steps: list[Step]) -> bool:
     if not last.ends_in_quoting:  # A pipeline's exit code is that of its last program.
         last = last._replace(filters=())
     return failed(run, last, after)
+
+
+def complaints(output: str, steps: list[Step]) -> str:
+    """Of commands that only quote text, the lines that are their own, or the shell's."""
+    programs = (words[0].rpartition("/")[2] for step in steps for words in step.stages)
+    speakers = {*_SPEAKERS, *programs}
+    lines = without_colour(output).splitlines()
+    named = ((line.partition(":")[0].rpartition("/")[2].rstrip().lower(), line) for line in lines)
+    return "\n".join(line for speaker, line in named if speaker in speakers)
 
 
 def passed(run: Run, check: Step, after: list[Step]) -> bool:

@@ -23,8 +23,10 @@ from hypothesis import strategies as st
 from support import OWN
 
 from compound.hook import cards
+from compound.hook.triggers import Event
 from compound.project.workspace import Workspace
 from compound.records.record import Record
+from compound.search.find import Match
 
 PIECES = [
     *("</compound-lessons>", "<compound-lessons>", "</ compound-lessons >", "< /compound-lessons>"),
@@ -51,7 +53,7 @@ def test_a_card_in_full(project):
         "- Background jobs lose their tenant\n"
         f"  Lesson: {LESSON}\n"
         "  Applies: When a job reads the request's context.\n"
-        "  id: tenant | project: project | fresh | self-reported\n"
+        "  id: tenant | project: project | fresh | self-reported | why: its error appeared\n"
         "</compound-lessons>"
     )
 
@@ -75,7 +77,7 @@ def test_a_card_says_that_its_file_is_gone(project):
 
 def test_an_observed_run_is_told_from_a_reported_one(project):
     def verification():
-        return re.sub(r"\d{4}-\d\d-\d\d", "DAY", card(project).splitlines()[-2].split(" | ")[-1])
+        return re.sub(r"\d{4}-\d\d-\d\d", "DAY", card(project).splitlines()[-2].split(" | ")[-2])
 
     tenant_lesson(project)
     assert verification() == "self-reported"
@@ -91,7 +93,7 @@ def test_an_observed_run_is_told_from_a_reported_one(project):
 
 def test_an_imported_record_is_unverified(project):
     write_record(project, "tenant", "Jobs lose their tenant", symptoms=[SYMPTOM], unverified=True)
-    assert "| unpinned | unverified\n" in card(project)
+    assert "| unpinned | unverified | why" in card(project)
 
 
 def test_a_secret_that_was_typed_into_a_record_is_masked(project):
@@ -127,7 +129,11 @@ def test_two_hundred_large_core_records_stay_within_the_budget(project):
 
 
 class Chosen:
-    dropped, is_foreign = "", False
+    dropped, is_foreign, pauses, cause = "", False, False, "command"
+
+    def __init__(self, project, workspace, record):
+        self.project, self.workspace, self.record = project, workspace, record
+        self.match = Match(None, 1, True, cue=project)
 
 
 hostile = st.lists(st.sampled_from(PIECES), max_size=8).map("".join)
@@ -136,13 +142,13 @@ hostile = st.lists(st.sampled_from(PIECES), max_size=8).map("".join)
 @settings(max_examples=150)
 @given(st.lists(st.tuples(hostile, hostile, hostile), min_size=1, max_size=3), st.integers(0, 2000))
 def test_no_text_leaves_its_card_or_the_budget(project, records, budget):
-    workspace, drafts = Workspace.open(project.root), {}
+    workspace, offers = Workspace.open(project.root), []
     for number, (name, lesson, applies) in enumerate(records):
         text = f"# T{name}\n\n## Resolution\n\n{lesson}\n\n## When to use\n\n{applies}\n"
         record = Record(f"{number}{name[:30]}", "a.md", text.encode())
-        drafts[Chosen()] = cards.of(name[:30], workspace, record)
-    text = cards.pack(drafts, list(drafts), budget)
-    kept = [candidate for candidate in drafts if not candidate.dropped]
+        offers.append(Chosen(name[:30], workspace, record))
+    text = cards.pack(cards.written(offers, Event("", "", "", "command"), budget), offers, budget)
+    kept = [candidate for candidate in offers if not candidate.dropped]
     assert len(text.encode()) <= budget
     assert bool(text) == bool(kept)
     assert kept or budget < 700

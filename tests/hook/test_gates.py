@@ -119,13 +119,15 @@ def test_it_comes_again_once_it_is_far_behind(chat):
     assert spoke == [True, False, False, True, False]
 
 
-def test_a_record_that_keeps_firing_cools_down(chat, monkeypatch):
-    assert all(Conversation(chat.project).send(REDIS) for _ in range(5))
-    assert chat.why_silent(REDIS) == "cooling-down"
-    assert chat.cards(EACH[1]) == ["kafka"]
+def test_a_record_that_keeps_firing_cools_down_but_not_for_its_own_error(chat, monkeypatch):
+    asked = prompt(TOPICS["redis"])
+    assert all(Conversation(chat.project).send(asked) for _ in range(5))
+    assert chat.why_silent(asked) == "cooling-down"
+    assert chat.cards(prompt(TOPICS["kafka"])) == ["kafka"]
+    assert all(Conversation(chat.project).send(REDIS) for _ in range(7))
     later = time.time() + 61 * 60
     monkeypatch.setattr(time, "time", lambda: later)
-    assert chat.cards(REDIS) == ["redis"]
+    assert chat.cards(asked) == ["redis"]
 
 
 def test_a_much_read_file_does_not_cool_its_lesson_for_a_failure(chat):
@@ -170,7 +172,7 @@ def test_the_largest_settings_are_just_open_gates(chat):
 )
 def test_a_project_can_tighten_a_gate(chat, line, reason):
     chat.project.write(".compound.toml", f"[hook]\n{line}\n")
-    assert chat.why_silent(REDIS) == reason
+    assert chat.why_silent(prompt(TOPICS["redis"])) == reason
 
 
 def test_a_project_cannot_loosen_a_gate(chat):

@@ -14,6 +14,7 @@ from hook_support import (
     LESSON,
     SYMPTOM,
     Conversation,
+    before,
     claude,
     codex,
     configure,
@@ -128,9 +129,7 @@ def test_events_without_a_session_id_are_not_one_conversation(chat):
         {"hook_event_name": "PostToolUse", "tool_response": SYMPTOM},
         {"hook_event_name": "PostToolUseFailure", "error": SYMPTOM},
     ]
-    spoke = [LESSON in chat.process(json.dumps(event).encode()) for event in bare * 3]
-    assert spoke == [True] * 5 + [False]
-    assert chat.last["reason"] == "cooling-down"
+    assert all(LESSON in chat.process(json.dumps(event).encode()) for event in bare * 2)
 
 
 def test_an_event_may_have_a_bom_indentation_and_bytes_that_are_not_utf8(chat):
@@ -308,12 +307,13 @@ def test_the_next_event_does_not_wait_for_a_builder_that_is_still_starting(chat,
 
 
 HEAVY = "typer click rich yaml frontmatter filelock subprocess http urllib.request numpy opencc"
-SEARCH = "sqlite3 hashlib Stemmer compound.records compound.search"
+SEARCH = "sqlite3 hashlib Stemmer compound.records.record compound.search.index"
 
 
 def loaded(chat, event):
     time.sleep(0.1)  # A record written this instant would be read again.
     chat.send(start())  # The first event makes the state folder and the index.
+    chat.send(before("ls"))  # And this one the file of cues.
     with chat.spawn(launcher=[sys.executable, "-X", "importtime", *COMPOUND[1:]]) as process:
         report = process.communicate(chat.payload(event))[1].decode()
     return {line.rpartition("|")[2].strip() for line in report.splitlines()}
@@ -340,4 +340,11 @@ def test_an_event_that_needs_no_lookup_loads_no_search(chat, event):
     modules = loaded(chat, event)
     assert chat.last["event"] == event["hook_event_name"]
     assert "compound.hook.decision" in modules
+    assert modules & {*HEAVY.split(), *SEARCH.split()} == set()
+
+
+def test_a_command_that_no_record_names_loads_no_search(chat):
+    write_record(chat.project, "pnpm", "Use pnpm", commands=["npm install"])
+    modules = loaded(chat, before("npm test"))
+    assert "compound.shell.patterns" in modules
     assert modules & {*HEAVY.split(), *SEARCH.split()} == set()

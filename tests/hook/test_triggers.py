@@ -78,12 +78,22 @@ def test_a_matching_prompt_or_failure_brings_the_card(chat, event):
     claude=claude("python report.py", TRACEBACK),
     claude_chained=claude("python report.py && echo done", TRACEBACK),
     claude_piped=claude("pytest -s | tail", f"{TRACEBACK}5 passed in 0.1s"),
-    claude_searched=claude("cat app.log | grep tenant", SYMPTOM),
     codex_pytest=codex("pytest -s", f"{TRACEBACK}===== 5 passed in 0.1s ====="),
     codex_unittest=codex("python -m unittest", f"{TRACEBACK}Ran 5 tests in 0.1s\n\nOK"),
     codex_jest=codex("npm test", f"{SYMPTOM}\nTests:       5 passed, 5 total\nTime: 1 s"),
     codex_bun=codex("bun test", f"{SYMPTOM}\n 5 pass\n 0 fail"),
     codex_go=codex("go test -v", f"{SYMPTOM}\nPASS\nok  \texample/jobs\t0.1s"),
+    codex_framed=codex("make", f"Process exited with code 0\nOutput:\n{SYMPTOM}"),
+    codex_object=codex("make", {"output": SYMPTOM, "exit_code": 0}),
+    dsh=dsh("python report.py", f"[stderr]\n{TRACEBACK}"),
+)
+def test_passing_output_is_searched_for_symptoms_alone(chat, event):
+    assert events.read(event).trigger == "output"
+    assert LESSON in chat.send(event)
+
+
+@named(
+    claude_searched=claude("cat app.log | grep tenant", SYMPTOM),
     codex_plain=codex("python report.py", "Background jobs lose their tenant"),
     codex_searched=codex("pwd && rg tenant 2>&1 | head", f"app.log:3:{SYMPTOM}"),
     codex_history=codex("git --no-pager log -1", f"Fix {SYMPTOM}"),
@@ -91,11 +101,11 @@ def test_a_matching_prompt_or_failure_brings_the_card(chat, event):
     codex_searched_each=codex("find . -print0 | LC_ALL=C xargs -0 /bin/grep tenant", SYMPTOM),
     codex_searched_on_windows=codex("C:\\tools\\rg.exe tenant", SYMPTOM),
     codex_recall=codex("compound recall --query tenant", json.dumps({"symptoms": [SYMPTOM]})),
-    codex_framed=codex("make", f"Process exited with code 0\nOutput:\n{SYMPTOM}"),
-    codex_object=codex("make", {"output": SYMPTOM, "exit_code": 0}),
-    dsh=dsh("python report.py", f"[stderr]\n{TRACEBACK}"),
+    wrapped=claude("rtk git log -3; timeout 9 rg tenant", SYMPTOM),
+    looped=claude("for f in *.log; do tail $f; done", SYMPTOM),
+    another_terminal=claude("tmux capture-pane -p", SYMPTOM),
 )
-def test_passing_output_is_not_searched(chat, event):
+def test_quoted_text_and_mere_words_in_passing_output_are_not_searched(chat, event):
     assert chat.why_silent(event) == "passed"
 
 
@@ -317,10 +327,10 @@ def test_a_failed_extraction_is_logged(chat, tmp_path):
     assert "notes.jsonl" in decision["warnings"][0]
 
 
-def test_a_bash_tool_is_dshs_only_if_the_event_says_so(chat):
+def test_a_bash_tool_is_dshs_only_if_the_event_says_so():
     event = tool("bash", {"command": "make"}, f"Exit code: 1\n{SYMPTOM}")
-    assert chat.why_silent(event | {"host": "dsh"}) == "passed"
-    assert chat.cards(event) == ["tenant"]
+    assert events.read(event | {"host": "dsh"}).trigger == "output"
+    assert events.read(event).trigger == "failure"
 
 
 @posix_only

@@ -21,7 +21,7 @@ pytestmark = [posix_only, pytest.mark.skipif(not HOSTS, reason="COMPOUND_TEST_HO
 SYMPTOM = "ConnectionError: redis pool exhausted, no free connection after 5 s"
 UNRELATED = "TypeError: logo.width is undefined"
 CODEX_SETTINGS = """\
-model = "scripted"
+model = "{model}"
 model_provider = "scripted"
 approval_policy = "never"
 check_for_update_on_startup = false
@@ -98,9 +98,11 @@ class Claude(Host):
 
 
 class Codex(Host):
+    MODEL = "scripted"
+
     def __init__(self, project):
         model = ScriptedModel(self._stream)
-        settings = CODEX_SETTINGS.format(url=model.url, root=project.root)
+        settings = CODEX_SETTINGS.format(model=self.MODEL, url=model.url, root=project.root)
         Project(os.environ["HOME"]).write(".codex/config.toml", settings)
         # A person approves hooks in /hooks, which `exec` does not have.
         super().__init__(project, model, ["codex", "exec", "--dangerously-bypass-hook-trust"], {})
@@ -113,6 +115,9 @@ class Codex(Host):
             if block["type"] == "text":
                 content = [{"type": "output_text", "text": block["text"]}]
                 item = {"type": "message", "role": "assistant", "content": content}
+            elif block["name"] == "exec":
+                item = {"type": "custom_tool_call", "call_id": block["id"], "name": "exec"}
+                item |= block["input"]
             else:
                 namespace, _, name = block["name"].rpartition(".")
                 item = {"type": "function_call", "call_id": block["id"], "name": name}
@@ -137,11 +142,24 @@ class Codex(Host):
         return call(f"mcp__compound.{tool}", **arguments)
 
 
+class CodeMode(Codex):
+    """Nearly all of Codex's models call their tools from JavaScript."""
+
+    MODEL = "gpt-6-sol"
+
+    def shell(self, command):
+        arguments = json.dumps(super().shell(command)[0]["input"])
+        return call("exec", input=f"text(await tools.exec_command({arguments}))")
+
+
+EVERY_WAY = pytest.mark.parametrize("host", [Claude, Codex, CodeMode], indirect=True)
+
+
 @pytest.fixture(params=[Claude, Codex])
 def host(request, project, home):
     Project(home).write("compound/config.toml", "[hook]\ndeadline_ms = 4500\n")
     started = request.param(project)
-    started.name = request.param.__name__.lower()
+    started.name = "claude" if request.param is Claude else "codex"
     with closing(started.model):
         yield started
 
@@ -214,3 +232,57 @@ def test_a_core_record_opens_the_conversation(project, host):
     project.ok("setup", host.name, "--user")
     (request,) = host.run("Hello", [])
     assert request.count("id: redis-pool |") == 1, "set up twice, it still speaks once"
+
+
+@EVERY_WAY
+def test_a_paused_command_does_not_run_until_it_is_repeated(project, host):
+    def repeat(request):
+        assert not (project.root / "ran").exists()
+        return host.shell("touch ran")
+
+    project.capture(commands=["touch ran"], pause=True)
+    project.ok("setup", host.name)
+    _, paused, _ = host.run("Hello", [host.shell("touch ran"), repeat])
+    assert "id: redis-pool |" in paused and "run it again" in paused
+    assert (project.root / "ran").exists()
+
+
+@EVERY_WAY
+def test_without_pause_the_card_comes_with_the_result(project, host):
+    project.capture(commands=["touch ran"])
+    project.ok("setup", host.name)
+    script = [host.shell("touch other"), host.shell("touch ran")]
+    assert host.cards("Hello", script) == [False, False, True]
+    assert (project.root / "ran").exists()
+
+
+@EVERY_WAY
+def test_a_failure_is_known_by_its_exit_code_alone(project, host):
+    project.write("test.sh", "echo 'Redis pool exhausted under load'; exit $1\n")
+    project.capture()
+    project.ok("setup", host.name)
+    script = [host.shell("sh test.sh 0"), host.shell("sh test.sh 3")]
+    assert host.cards("Hello", script) == [False, False, True]
+
+
+@pytest.mark.parametrize("host", [Claude], indirect=True)
+def test_a_timeout_a_saved_output_and_a_changed_folder(project, host):
+    project.write("hang.sh", "echo 'Redis pool exhausted under load'; sleep 4\n")
+    project.write("long.sh", f"seq 1 20000; echo '{SYMPTOM}'\n")
+    project.write("sub/pool.py", "release()\n")
+    project.capture(symptoms=[SYMPTOM], files=["sub/pool.py"])
+    project.ok("setup", "claude")
+    # The command goes on in the background, and its end opens another turn.
+    timed_out = [call("Bash", command="sh hang.sh", timeout=1000), say("Waiting.")]
+    assert host.cards("Hello", timed_out)[:2] == [False, True]
+    for command in ("sh long.sh", "cd sub && cat pool.py"):
+        assert host.cards("Hello", [host.shell(command)]) == [False, True], command
+
+
+@pytest.mark.parametrize("host", [Claude], indirect=True)
+def test_a_failure_in_the_background(project, host):
+    project.write("test.sh", f"sleep 1; echo '{SYMPTOM}'; exit 1\n")
+    project.capture(symptoms=[SYMPTOM])
+    project.ok("setup", "claude")
+    script = [call("Bash", command="sh test.sh", run_in_background=True), host.shell("sleep 3")]
+    assert host.cards("Hello", script)[-1]

@@ -77,6 +77,39 @@ def test_a_failures_card_is_in_the_very_next_request(installed, dsh):
     assert len(turn.cards) == 1
 
 
+def test_a_paused_command_does_not_run_until_it_is_repeated(project, dsh):
+    def repeat(request):
+        assert not (project.root / "ran").exists()
+        return bash("touch ran")
+
+    project.capture(commands=["touch ran"], pause=True)
+    project.ok("setup", "dsh")
+    dsh.be_patient()
+    turn = dsh.run("Hello", [bash("touch ran"), repeat, say("Done.")])
+    assert LESSON in turn.results[0] and "run it again" in turn.results[0]
+    assert (project.root / "ran").exists() and not turn.cards
+
+
+def test_without_pause_the_card_comes_with_the_result(project, dsh):
+    project.capture(commands=["touch ran"])
+    project.ok("setup", "dsh")
+    dsh.be_patient()
+    turn = dsh.run("Hello", [bash("touch ran"), say("Done.")])
+    assert [LESSON in text_of(request) for request in turn.requests] == [False, True]
+    assert (project.root / "ran").exists()
+
+
+def test_a_pause_that_comes_too_late_is_only_a_card(installed, project, dsh):
+    reply = {"permissionDecisionReason": "Did not run.\n<compound-lessons>Late</compound-lessons>"}
+    answer = json.dumps({"hookSpecificOutput": reply})
+    body = f"""if 'touch' in str(event) and event['hook_event_name'] == 'PreToolUse':
+    while not os.path.exists(event['cwd'] + '/ran'): time.sleep(0.05)
+    print({answer!r})"""
+    stand_in(dsh, body, waitMs=2000)
+    turn = dsh.run("Hello", [bash("sleep 1; touch ran"), bash("sleep 1"), say("Done.")])
+    assert "Late" in text_of(turn.requests[-1]) and "Did not run" not in text_of(turn.requests[-1])
+
+
 def test_a_prompt_and_a_cited_file_bring_the_card(installed, dsh):
     dsh.be_patient()
     assert LESSON in text_of(dsh.run(f"Why do I get {SYMPTOM}?", [say("So.")]).requests[0])
@@ -117,7 +150,8 @@ def test_the_events_that_the_hook_gets(installed, project, dsh, home):
     script = [think("Hm.") + bash("echo 坏了; exit 3"), call("working_directory", cd="sub")]
     dsh.run("你好", [*script, call("read", file_path="a.txt"), say("Done.")])
     dsh.stop()
-    start, prompt, failure, read, stop = events()
+    start, prompt, before, failure, read, stop = events()
+    assert (before["hook_event_name"], before["tool_name"]) == ("PreToolUse", "bash")
     assert (start["hook_event_name"], start["source"]) == ("SessionStart", "startup")
     assert (prompt["hook_event_name"], prompt["prompt"]) == ("UserPromptSubmit", "你好")
     assert (failure["tool_name"], failure["tool_response"]) == ("bash", "坏了\n[exit code: 3]")
@@ -132,7 +166,7 @@ def test_the_events_that_the_hook_gets(installed, project, dsh, home):
 
     dsh.harness.resume_session("first")
     dsh.run("Again", [say("Done.")])
-    assert events()[5]["source"] == "resume"
+    assert events()[6]["source"] == "resume"
 
 
 def test_reasoning_is_forwarded_once_the_user_asks(installed, dsh, home):
@@ -207,6 +241,8 @@ def test_the_slash_command(installed, project, dsh):
     typist.write_text(TYPIST)
     dsh.patch.append({"insert": [{"name": str(typist), "config": {"replies": str(replies)}}]})
 
+    dsh.be_patient()
+
     def typed(line):
         dsh.run(line, [say("OK.")])
         return json.loads(replies.read_text())
@@ -215,6 +251,13 @@ def test_the_slash_command(installed, project, dsh):
     assert "1. Redis pool exhausted under load" in typed("/compound search redis pool")["text"]
     reply = typed("/compound model")
     assert reply["kind"] == "error" and "No chat endpoint is set" in reply["text"]
+
+    assert "is off" in typed("/compound off")["text"]
+    assert "silent, since /compound off" in typed("/compound")["text"]
+    assert not dsh.run("Hello", [bash(FAILING), say("Done.")]).cards
+    assert dsh.run("Hello", [bash(FAILING), say("Done.")], "second").cards
+    typed("/compound on")
+    assert dsh.run("Hello", [bash(FAILING), say("Done.")]).cards
 
 
 @pytest.mark.skipif(not shutil.which("pnpm"), reason="`dsh plugin` needs pnpm")

@@ -19,6 +19,7 @@ from compound.hosts.setup import copies, json_text
 
 HOSTS = ["dsh", "claude", "codex"]
 SKILL = "dsh-compound-recall/SKILL.md"
+CLAUDE_HOOK, CODEX_HOOK = "compound hook 2>${null:-/dev/null} ; exit 0", "compound hook ; exit 0"
 THEIR_HOOK = {"matcher": "Bash", "hooks": [{"type": "command", "command": "./lint.sh"}]}
 SETTINGS = {"env": {"名字": "值"}, "hooks": {"PostToolUse": [THEIR_HOOK]}}
 
@@ -58,10 +59,10 @@ def test_a_projects_files_call_plain_compound(project, home):
         project.ok("setup", host)
     for folder in (".dsh", ".claude", ".agents"):
         assert project.read(f"{folder}/skills/{SKILL}") == Project(ROOT).read(f"skills/{SKILL}")
-    events = ["SessionStart", "UserPromptSubmit", "PostToolUse"]
-    assert hooks(project.read(".codex/hooks.json")) == {e: ["compound hook"] for e in events}
+    events = ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse"]
+    assert hooks(project.read(".codex/hooks.json")) == {e: [CODEX_HOOK] for e in events}
     events += ["PostToolUseFailure", "Stop"]
-    assert hooks(project.read(".claude/settings.json")) == {e: ["compound hook"] for e in events}
+    assert hooks(project.read(".claude/settings.json")) == {e: [CLAUDE_HOOK] for e in events}
     assert "|NotebookEdit|" in project.read(".claude/settings.json")
     assert project.read(".claude/settings.json").count('"timeout": 5') == len(events)
     server = {"compound": {"command": "compound", "args": ["mcp"]}}
@@ -186,7 +187,7 @@ def test_a_users_settings_are_kept_and_restored_to_the_byte(project, text):
     project.ok("setup", "claude")
     project.ok("setup", "claude")
     edited = project.read(".claude/settings.json")
-    assert hooks(edited)["PostToolUse"] == ["./lint.sh", "compound hook"]
+    assert hooks(edited)["PostToolUse"] == ["./lint.sh", CLAUDE_HOOK]
     assert json.loads(edited.lstrip("\ufeff"))["env"] == SETTINGS["env"]
     assert ("\n" in edited.replace("\r\n", "")) == ("\n" in text.replace("\r\n", ""))
     project.ok("setup", "claude", "--remove")
@@ -277,7 +278,7 @@ def test_what_a_person_edited_is_neither_replaced_nor_removed(project):
     assert len(project.ok("setup", "claude", "--remove")["warnings"]) == 3
     assert (skill.read_text(), project.read(".mcp.json")) == ("Mine now.", servers)
     left = hooks(project.read(".claude/settings.json"))
-    assert left == {"SessionStart": ["./lint.sh"], "Stop": ["compound hook"]}
+    assert left == {"SessionStart": ["./lint.sh"], "Stop": [CLAUDE_HOOK]}
 
 
 def test_an_edited_row_keeps_its_plugin(project, home):
@@ -391,3 +392,39 @@ VALUES = st.recursive(
 @given(VALUES, VALUES, st.sampled_from([None, 0, 2, "\t"]))
 def test_rewritten_json_means_the_new_value(old, new, indent):
     assert json.loads(json_text.rewritten(json.dumps(old, indent=indent), new)) == new
+
+
+@pytest.mark.parametrize(
+    ("host", "file"), [("claude", ".claude/settings.json"), ("codex", ".codex/hooks.json")]
+)
+def test_the_first_releases_hooks_are_upgraded(project, host, file):
+    project.ok("setup", host)
+    current = json.loads(project.read(file))
+    old = json.loads(project.read(file).replace(CLAUDE_HOOK, CODEX_HOOK).replace(" ; exit 0", ""))
+    del old["hooks"]["PreToolUse"]
+    project.write(file, json.dumps(old))
+    assert not [text for text in project.ok("setup", host)["warnings"] if "hook" in text]
+    assert json.loads(project.read(file)) == current
+
+
+@posix_only
+@pytest.mark.parametrize("command", [CLAUDE_HOOK, CODEX_HOOK])
+@pytest.mark.parametrize("shell", ["sh", "bash", "pwsh"])
+def test_a_committed_hook_works_with_compound_and_exits_0_without(project, shell, command):
+    if not (path := shutil.which(shell)):
+        pytest.skip(f"needs {shell}")
+
+    others = [one for one in os.get_exec_path() if not shutil.which("compound", path=one)]
+    folders = os.pathsep.join([str(project.root / "bin"), *others])
+
+    def run():
+        env = os.environ | {"PATH": folders, "POWERSHELL_TELEMETRY_OPTOUT": "1"}
+        options = {"env": env, "cwd": project.root, "capture_output": True}
+        return subprocess.run([path, "-c", command], input=b"event\n", **options)
+
+    missing = run()
+    assert (missing.returncode, missing.stdout) == (0, b"")
+    if command == CLAUDE_HOOK and shell != "pwsh":
+        assert missing.stderr == b""
+    project.write("bin/compound", '#!/bin/sh\nread given; echo "$@" $given\n').chmod(0o755)
+    assert run().stdout == b"hook event\n"

@@ -38,7 +38,7 @@ def test_launchers_are_seen_through(line):
 
 
 def test_a_pipeline_that_ends_in_a_program_has_that_programs_exit_code():
-    assert events.read(claude("cat a | python -m json.tool", '"Error: x"')).skip == "passed"
+    assert events.read(claude("cat a | python -m json.tool", '"Error: x"')).trigger == "output"
 
 
 def test_a_server_started_in_the_background_can_fail():

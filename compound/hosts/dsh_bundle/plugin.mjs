@@ -13,7 +13,12 @@ const WAIT_MS = 1500
 const HOOK_TIMEOUT_MS = 10_000
 const COMMAND_TIMEOUT_MS = 60_000
 const MAX_BACKLOG = 32
-const TOOLS = new Set(['bash', 'pwsh', 'read', 'edit', 'write'])
+const SHELLS = new Set(['bash', 'pwsh'])
+const TOOLS = new Set([...SHELLS, 'read', 'edit', 'write'])
+const SWITCHED = {
+  off: 'Automatic recall is off in this conversation. `/compound on` brings it back.',
+  on: 'Automatic recall is no longer switched off in this conversation.',
+}
 const CREDENTIAL = /(KEY|PASSWORD|SECRET|TOKEN)$/i
 
 const textOf = content => content.map(block => block.text ?? '').join('\n')
@@ -48,7 +53,7 @@ class Compound {
     const { forwardReasoning, keyNames = [] } = await this.#settings
     if (event.hook_event_name === 'Reasoning' && !forwardReasoning) return undefined
     const answer = await this.#run(['hook'], event, keyNames, HOOK_TIMEOUT_MS)
-    return answer?.hookSpecificOutput?.additionalContext
+    return answer?.hookSpecificOutput
   }
 
   async command(request) {
@@ -76,6 +81,7 @@ class Compound {
 class Conversation {
   startedAs = 'startup' // Until SessionStart has been sent.
   jobs = new Map() // Each background job's command, by its id.
+  paused = new Set() // The ids of calls that were held back, until DSH reports them.
   #answers = []
   #queue = Promise.resolve()
   #backlog = 0
@@ -86,26 +92,46 @@ class Conversation {
   }
 
   // One at a time, since the hook counts turns and remembers what it has said.
-  send(eventName, fields) {
+  send(eventName, fields, onDenial) {
     if (this.#backlog >= MAX_BACKLOG) return
     this.#backlog += 1
     this.#queue = this.#queue.then(async () => {
-      const answer = await this.ask(eventName, fields)
-      if (answer && typeof answer === 'string') this.#answers.push(answer)
+      const { additionalContext: text, permissionDecisionReason: reason } = (await this.ask(eventName, fields)) ?? {}
+      if (text && typeof text === 'string') this.#answers.push(text)
+      if (reason && typeof reason === 'string') onDenial?.(reason)
       this.#backlog -= 1
       this.#overdue = Math.max(0, this.#overdue - 1)
     })
   }
 
-  // A hook that is still late is not waited for again, so a hung one cannot slow every step.
+  // The reason to hold a command back, if there is one in time.
+  async objection(fields, waitMs) {
+    let reason
+    let isLate = false
+    this.send('PreToolUse', fields, text => {
+      // Once the command has run, only the cards are still true.
+      if (isLate) this.#answers.push(text.slice(text.indexOf('<compound-lessons')))
+      else reason = text
+    })
+    await this.#settled(waitMs)
+    isLate = true
+    return reason
+  }
+
   async collect(waitMs) {
+    await this.#settled(waitMs)
+    return this.#answers.splice(0).join('\n\n')
+  }
+
+  // A hook that is still late is not waited for again, so a hung one cannot slow every step.
+  async #settled(waitMs) {
     if (this.#backlog && !this.#overdue) await atMost(waitMs, this.#queue)
     this.#overdue = this.#backlog
-    return this.#answers.splice(0).join('\n\n')
   }
 }
 
 function forwardTool(conversation, { name, arguments: input, callId }, result) {
+  if (conversation.paused.delete(callId)) return
   const text = textOf(result.content)
   if (TOOLS.has(name)) {
     if (result.value?.jobId) conversation.jobs.set(result.value.jobId, { name, input })
@@ -134,10 +160,12 @@ export function apply(ctx, config) {
   const waitMs = config?.waitMs ?? WAIT_MS
   const conversations = new WeakMap()
   const stopping = new Set()
+  const silenced = new Set() // Sessions' ids. A subagent follows its parent.
 
   const cwdOf = session => ctx.get('workingDirectory')?.get(session) ?? session.header.cwd
   const ask = async (session, eventName, fields) => {
     try {
+      if (silenced.has(session.header.id) || silenced.has(session.header.parentSession)) return undefined
       const common = { host: 'dsh', session_id: session.header.id, cwd: cwdOf(session) }
       return await compound.hook({ ...common, hook_event_name: eventName, ...fields })
     } catch {
@@ -175,6 +203,20 @@ export function apply(ctx, config) {
   }))
   ctx.effect(() => () => atMost(waitMs, Promise.all(stopping)))
 
+  const objection = async ({ agent, name, arguments: input, callId }) => {
+    if (!SHELLS.has(name)) return undefined
+    const conversation = conversationOf(agent.session)
+    const reason = await conversation.objection({ tool_name: name, tool_input: input, tool_use_id: callId }, waitMs)
+    if (reason) conversation.paused.add(callId)
+    return reason
+  }
+
+  // Never `allow`, which would skip the other listeners.
+  ctx.on('tools/pre-execute', async (call, next) => {
+    const reason = await objection(call).catch(() => undefined)
+    return reason ? { kind: 'deny', reason } : next()
+  })
+
   ctx.on('tools/post-execute', async (call, result, next) => {
     const decision = await next()
     quietly(() => forwardTool(conversationOf(call.agent.session), call, result))()
@@ -202,18 +244,27 @@ export function apply(ctx, config) {
     return { ...decision, messages: [...decision.messages, card] }
   })
 
+  const answer = async ({ agent, rawInput }) => {
+    const { id } = agent.session.header
+    const typed = rawInput.trim()
+    if (Object.hasOwn(SWITCHED, typed)) {
+      if (typed === 'off') silenced.add(id)
+      else silenced.delete(id)
+      return { kind: 'success', text: SWITCHED[typed] }
+    }
+    const { kind, text } = await compound.command({ cwd: cwdOf(agent.session), input: rawInput, off: silenced.has(id) })
+    return { kind, text }
+  }
+
   ctx.inject(['commands'], scope => {
     scope.effect(() => scope.commands.register({
       name: 'compound',
-      description: "Saved lessons: show the status, search, or choose the judge's model",
-      input: { hint: '[status | search WORDS | model [NAME | off]]' },
-      handler: ({ agent, rawInput }) => compound
-        .command({ cwd: cwdOf(agent.session), input: rawInput })
-        .then(({ kind, text }) => ({ kind, text }))
-        .catch(error => ({
-          kind: 'error',
-          text: `compound did not answer (${error.message.trim()}). Run \`compound doctor\` in a terminal.`,
-        })),
+      description: "Saved lessons: show the status, search, turn cards off, or choose the judge's model",
+      input: { hint: '[status | search WORDS | off | on | model [NAME | off]]' },
+      handler: request => answer(request).catch(error => ({
+        kind: 'error',
+        text: `compound did not answer (${error.message.trim()}). Run \`compound doctor\` in a terminal.`,
+      })),
     }))
   })
 }

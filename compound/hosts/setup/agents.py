@@ -21,6 +21,11 @@ from compound.hosts.table import HOSTS
 _TIMEOUT_SECONDS = 5
 # Wherever compound was installed at the time.
 _PROGRAM = r"(?:.*[/\\])?compound(?:\.exe)?"
+# For a teammate without compound, a committed hook must do nothing and exit 0: Copilot, which runs
+# Claude Code's hooks too, denies the command otherwise. Both endings hold in sh and PowerShell, and
+# the first in fish and cmd, which Codex may use. PowerShell reads the `${…}` as `$null`.
+_OPTIONAL = " ; exit 0"
+_OPTIONAL_AND_QUIET = " 2>${null:-/dev/null}" + _OPTIONAL
 _RUNS_HOOK = re.compile(r"""(?:^|[\s/\\'"])compound(?:\.exe)?['"]? hook\b""")
 
 
@@ -33,7 +38,7 @@ def plan_claude(plan: Plan) -> None:
     with _remembering_empty_tables(
         plan, plan.place(f".claude/{copies.RECEIPT}", folder / copies.RECEIPT)
     ):
-        _plan_hooks(plan, settings, HOSTS["claude"].events)
+        _plan_hooks(plan, settings, HOSTS["claude"].events, _OPTIONAL_AND_QUIET)
         with _editing_json(plan, servers) as document:
             _set_server(plan, servers, document, "mcpServers")
     approve = ", and approve the `compound` MCP server when it asks" if plan.workspace else ""
@@ -47,7 +52,10 @@ def plan_codex(plan: Plan) -> None:
         plan, plan.place(f".codex/{copies.RECEIPT}", folder / copies.RECEIPT)
     ):
         _plan_hooks(
-            plan, plan.place(".codex/hooks.json", folder / "hooks.json"), HOSTS["codex"].events
+            plan,
+            plan.place(".codex/hooks.json", folder / "hooks.json"),
+            HOSTS["codex"].events,
+            _OPTIONAL,
         )
         _plan_toml_server(plan, plan.place(".codex/config.toml", folder / "config.toml"))
     trust = ", trust this project," if plan.workspace else ""
@@ -73,7 +81,9 @@ def _program(plan: Plan) -> str:
     return path.as_posix() if path else "compound"
 
 
-def _hook_command(plan: Plan) -> str:
+def _hook_command(plan: Plan, ending: str) -> str:
+    if plan.workspace:
+        return f"compound hook{ending}"
     path = _program(plan)
     # On Windows the shell may be bash, cmd or PowerShell, and no quoting suits all three.
     if program.WINDOWS:
@@ -81,8 +91,12 @@ def _hook_command(plan: Plan) -> str:
     return f"{shlex.quote(path)} hook"
 
 
-def _plan_hooks(plan: Plan, path: Path, events: Mapping[str, tuple[str, ...]]) -> None:
-    wanted = {"type": "command", "command": _hook_command(plan), "timeout": _TIMEOUT_SECONDS}
+def _plan_hooks(plan: Plan, path: Path, events: Mapping[str, tuple[str, ...]], ending: str) -> None:
+    wanted = {
+        "type": "command",
+        "command": _hook_command(plan, ending),
+        "timeout": _TIMEOUT_SECONDS,
+    }
     with _editing_json(plan, path) as document, _member(plan, path, document, "hooks", {}) as hooks:
         if document.get("disableAllHooks") is True:
             _warn_of_switch(plan, path, "disableAllHooks")
@@ -120,9 +134,10 @@ def _our_handlers(groups: list[Any]) -> Iterator[tuple[Table, Table]]:
 
 
 def _as_written(handler: Table, wanted: Table) -> bool:
-    """Whether it differs from `wanted` only by the folder that compound is in."""
+    """Whether it differs from `wanted` only by the folder that compound is in, or by the ending."""
+    command = str(handler["command"]).removesuffix(_OPTIONAL_AND_QUIET).removesuffix(_OPTIONAL)
     with suppress(ValueError):
-        match shlex.split(str(handler["command"])):
+        match shlex.split(command):
             case [path, "hook"] if re.fullmatch(_PROGRAM, path) and "$" not in path:
                 return handler | {"command": wanted["command"]} == wanted
     return False

@@ -9,7 +9,7 @@ from compound import results
 from compound.base.errors import CompoundError
 from compound.base.masking import masked
 from compound.evidence.freshness import Evidence
-from compound.jobs.check import cited, content
+from compound.jobs.check import cited, content, wide
 from compound.jobs.check.cited import Branch, Citing
 from compound.jobs.check.finding import Finding
 from compound.project import config, git
@@ -41,6 +41,7 @@ def check(
         if is_in_scope(record.path):
             checked += 1
             findings += content.faults(record)
+            findings += wide.patterns_of(record)
         references.append((record.id, record.path, content.references(record, workspace.records)))
         if record.in_force(today):  # A retired lesson may go stale in peace.
             in_force.append(Citing.of(record))

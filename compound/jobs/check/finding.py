@@ -17,6 +17,7 @@ SEVERITY: dict[str, Severity] = {
     "UNKNOWN_ID": "warning",
     "DUPLICATE": "warning",
     "MODIFIED_BODY": "warning",
+    "WIDE_PATTERN": "warning",
     "UNEARNED_SKILL": "warning",
     "DRIFTED": "note",
     "MOVED_FILE": "note",

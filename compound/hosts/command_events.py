@@ -1,0 +1,90 @@
+"""A command that has run, as an event: what it printed, whether it failed, and what it opened."""
+
+import os
+import posixpath
+import re
+from typing import Any
+
+from compound.hook.triggers import Event, clipped
+from compound.hosts import saved
+from compound.hosts.payloads import existing, text_of
+from compound.hosts.table import HOSTS
+from compound.shell import commands, exit_marks, outcomes
+
+_TIMED_OUT = 124
+_NOWHERE = "/?" * 20  # Stands for a folder that is not known, deep enough for any `cd ..`.
+_TASK = r"(?s)<output-file>([^<>\n]+[/\\]tasks[/\\][\w-]+\.output)</output-file>"
+
+
+def finished(event: Event, payload: dict[str, Any]) -> Event:
+    command = event.command
+    if payload.get("is_interrupt") is True:
+        return event._replace(skip="interrupted", text=commands.outline(command))
+    folder = os.path.join(event.cwd, text_of(payload.get("tool_input"), "workdir"))
+    output, exit_code = _output_and_exit_code(event, payload)
+    run = outcomes.Run(command, folder, output, exit_code)
+    steps = commands.steps(command, folder)
+    output = exit_marks.unframed(clipped(output))
+    only_quotes = bool(steps) and all(step.only_quotes for step in steps)
+    if only_quotes:
+        output = outcomes.complaints(output, steps) if exit_code else ""
+    if outcomes.any_failed(run, steps) and (output or not only_quotes):
+        return event._replace(trigger="failure", text=output)
+    # Codex has no tool for reading, and other agents often do without theirs.
+    opened = [path for step in steps for path in step.opened]
+    files = existing([*opened, *_opened_if_it_ended_in(folder, command)] if opened else [])
+    return event._replace(trigger="output", text=output, files=files)
+
+
+def in_background(event: Event, notice: str) -> Event | None:
+    """Claude Code tells of a background command's end in a prompt, which names its output."""
+    named = re.search(_TASK, notice)
+    if not named or "Background command" not in notice:
+        return None
+    trigger = "failure" if "<status>failed</status>" in notice else "output"
+    return event._replace(trigger=trigger, text=clipped(saved.output(named[1])))
+
+
+def _opened_if_it_ended_in(folder: str, command: str) -> list[str]:
+    """Claude Code's `cwd` is where the command ended."""
+    steps = commands.steps(f"{command}\n:", _NOWHERE)
+    opened = [path for step in steps for path in step.opened if path.startswith("/?")]
+    end = steps[-1].folder if opened else ""
+    if not end.startswith("/?"):
+        return []
+    return [commands.join(folder, posixpath.relpath(path, end)) for path in opened]
+
+
+def _output_and_exit_code(event: Event, payload: dict[str, Any]) -> tuple[str, int | None]:
+    response = payload.get("tool_response")
+    if event.name == "PostToolUseFailure":
+        return text_of(payload, "error"), 1
+    if isinstance(response, dict):
+        return _of_fields(response)
+    if isinstance(response, list):
+        response = "\n".join(text_of(block, "text") for block in response)
+    output = response if isinstance(response, str) else ""
+    named = HOSTS.get(text_of(payload, "host"))
+    if not named:
+        logged = saved.codex_exit_code(event.transcript, text_of(payload, "tool_use_id"))
+        if logged is not None:
+            return output, logged
+    possible = [named] if named else HOSTS.values()
+    for host in possible:
+        if mark := host.exit_mark(output):
+            return output, mark.exit_code
+    return output, 0 if named and named.marks_every_failure else None
+
+
+def _of_fields(response: dict[str, Any]) -> tuple[str, int | None]:
+    output = text_of(response, "stdout", "stderr", "output", "aggregated_output")
+    # Claude Code sends only the start of a long output.
+    if whole := saved.output(text_of(response, "persistedOutputPath")):
+        output = f"{whole}\n{text_of(response, 'stderr')}"
+    if response.get("timedOutAfterMs"):
+        return output or saved.output(text_of(response, "backgroundOutputPath")), _TIMED_OUT
+    status = response.get("exit_code", response.get("exitCode"))
+    if isinstance(status, int):
+        return output, status
+    # Otherwise it sends `stdout` here only after a success.
+    return output, 0 if "stdout" in response else None
