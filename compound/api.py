@@ -26,6 +26,7 @@ from compound.jobs import projects as _projects
 from compound.jobs import promote as _promote
 from compound.jobs import recall as _recall
 from compound.jobs import retire as _retire
+from compound.jobs import update as _update
 from compound.jobs import verify as _verify
 from compound.project.workspace import Workspace
 from compound.results import (
@@ -52,6 +53,7 @@ from compound.results import (
     RecallResult,
     RejectResult,
     RetireResult,
+    UpdateResult,
     VerifyResult,
 )
 
@@ -80,6 +82,7 @@ __all__ = [
     "RecallResult",
     "RejectResult",
     "RetireResult",
+    "UpdateResult",
     "VerifyResult",
     "capture",
     "check",
@@ -98,6 +101,7 @@ __all__ = [
     "promote",
     "recall",
     "retire",
+    "update",
     "verify",
 ]
 
@@ -113,17 +117,44 @@ def capture(
     allow_duplicate: bool = False,
     allow_secret: bool = False,
     dry_run: bool = False,
+    personal: bool = False,
     workspace: _Path | None = None,
 ) -> CaptureResult:
     """Save a lesson. `replace` is the digest of the record to update; `fix` names commits."""
     with _opened(workspace) as project:
         return _capture.capture(
-            project,
+            _projects.personal() if personal else project,
             _as_read(draft),
             fix=fix,
             replace=replace,
             accept=accept,
             allow_duplicate=allow_duplicate,
+            allow_secret=allow_secret,
+            dry_run=dry_run,
+        )
+
+
+def update(
+    draft: Mapping[str, Any] | Sequence[Mapping[str, Any]],
+    id: str | None = None,
+    *,
+    add: bool = False,
+    replace: str | None = None,
+    accept: bool = False,
+    allow_secret: bool = False,
+    dry_run: bool = False,
+    workspace: _Path | None = None,
+) -> UpdateResult:
+    """Set the fields given, in one record or in several together. None removes a field."""
+    drafts = draft if isinstance(draft, list | tuple) else [draft]
+    with _opened(workspace) as project:
+        return _update.update(
+            _projects.holding(project, id),
+            list(map(_as_read, drafts)),
+            id,
+            add=add,
+            replace=replace,
+            accept=accept,
             allow_secret=allow_secret,
             dry_run=dry_run,
         )
@@ -161,7 +192,7 @@ def inspect(
 ) -> InspectResult:
     """One record in full. `project` is that of a hit from `recall(all_projects=True)`."""
     with _opened(workspace) as own:
-        source = _projects.named(own, project)
+        source = _projects.named(own, project) if project else _projects.holding(own, id)
         return _inspection.inspect(source, id, history=history)
 
 
@@ -195,11 +226,16 @@ def pin(
 
 
 def retire(
-    id: str, *, by: str | None = None, undo: bool = False, workspace: _Path | None = None
+    id: str,
+    *,
+    by: str | None = None,
+    undo: bool = False,
+    reason: str | None = None,
+    workspace: _Path | None = None,
 ) -> RetireResult:
     """Take a record out of recall without deleting it. `by` is the id of its successor."""
     with _opened(workspace) as project:
-        return _retire.retire(project, id, by=by, undo=undo)
+        return _retire.retire(_projects.holding(project, id), id, by=by, undo=undo, reason=reason)
 
 
 def migrate(*, dry_run: bool = False, workspace: _Path | None = None) -> MigrateResult:
@@ -315,7 +351,7 @@ def _several(given: _Path | Iterable[_Path]) -> list[str]:
     return [os.fspath(item) for item in items]
 
 
-def _as_read(draft: Mapping[str, Any]) -> dict[str, Any]:
+def _as_read(draft: object) -> dict[str, Any]:
     """The draft as a JSON file would give it, with tuples as lists and paths and dates as text."""
 
     def plain(value: object) -> object:

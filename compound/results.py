@@ -96,6 +96,7 @@ class Metadata(TypedDict):
     text: NotRequired[str | None]
     core: NotRequired[bool]
     retired: NotRequired[str | None]
+    retiredReason: NotRequired[str | None]
     supersededBy: NotRequired[str | None]
     validFrom: NotRequired[str | None]
     validUntil: NotRequired[str | None]
@@ -106,6 +107,9 @@ class Described(_Version, _Warned):
     title: str
     kind: Kind
     tags: list[str]
+    line: int
+    fix: str | None
+    status: str | None  # Another tool's word for the record, such as `stale`.
     contentStatus: ContentStatus
     summary: Summary
     evidence: Verification
@@ -178,6 +182,16 @@ class CaptureResult(_Version, _Warned):
     content: NotRequired[str]
 
 
+class UpdatedRecord(_Version):
+    changed: bool
+    freshness: Freshness
+
+
+class UpdateResult(_Warned):
+    records: list[UpdatedRecord]
+    dryRun: bool
+
+
 class Finding(TypedDict):
     code: str
     severity: Severity
@@ -206,6 +220,7 @@ class PinResult(_Warned):
 
 class RetireResult(_Version, _Warned):
     retired: str | None
+    retiredReason: str | None
     supersededBy: str | None
 
 

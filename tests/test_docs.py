@@ -31,7 +31,9 @@ def run_block(project, block):
     """What the commands print, one JSON object each."""
     done = subprocess.run(["bash", "-ec", block], cwd=project.root, capture_output=True)
     assert done.returncode == 0, (block, done.stdout, done.stderr)
-    return [json.loads(text) for text in re.findall(r"(?ms)^\{$.*?^\}$", done.stdout.decode())]
+    return [
+        json.loads(text) for text in re.findall(r"(?ms)^\{$.*?^\}$|^\{[^\n]+", done.stdout.decode())
+    ]
 
 
 def test_generated_pages_are_current():
@@ -87,15 +89,15 @@ def test_the_readme_word_for_word(project, readme):
 @posix_only
 def test_the_skills_word_for_word(project):
     project.write("src/worker.py", "wait()\n")
-    project.write("tests/test_worker.py", "def test():\n    assert 'close' in open('fix').read()\n")
-    project.write("fix", "")
+    test = "def test():\n    assert 'close' in open('src/worker.py').read()\n"
+    project.write("tests/test_worker.py", test)
     check = 'checks.worker-never-exits = ["python", "-m", "pytest", "tests/test_worker.py"]'
     project.write(".compound.toml", check)
     capture, recall, begin, finish = (block for page in SKILLS for block in blocks(page, "bash"))
     assert run_block(project, capture)[0]["freshness"] == "fresh"
     assert run_block(project, recall)[0]["results"][0]["match"] == "strong"
     assert run_block(project, begin)[0]["trial"] == "begun"
-    project.write("fix", "close")
+    project.write("src/worker.py", "close()\nwait()\n")
     assert run_block(project, finish)[0]["trial"] == "success"
 
 

@@ -2,10 +2,11 @@
 
 from itertools import islice
 
-from compound.anchors import anchors, dialects, diffing
+from compound.anchors import anchors, dialects
 from compound.anchors.anchors import GAP, RUNS, Lines, Source
-from compound.anchors.diffing import Hunk
 from compound.anchors.statements import MODES
+from compound.base import diffing
+from compound.base.diffing import Hunk
 from compound.records.citations import Anchor
 
 _MOST_CONTEXT = 8  # Statements added around a change to make it unique.

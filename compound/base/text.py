@@ -36,6 +36,16 @@ def one_line(text: str, most: int | None = None) -> str:
     return text[: most - 1].rstrip() + "…"
 
 
+def cut_to_bytes(text: str, size: int) -> str:
+    """At most `size` bytes of UTF-8, ending at a word where one is near."""
+    data = text.encode(errors="replace")
+    if len(data) <= size:
+        return text
+    kept = data[: max(size - len("…".encode()), 0)].decode(errors="ignore")
+    words = kept.rpartition(" ")[0]
+    return f"{words if len(kept) - len(words) < 15 else kept}…"
+
+
 def code_span(text: str) -> str:
     """A Markdown code span, whatever backticks `text` holds."""
     ticks = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))

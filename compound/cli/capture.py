@@ -6,7 +6,9 @@ import typer
 
 from compound.base.errors import CompoundError
 from compound.cli import drafts, options, output
+from compound.jobs import brief as briefs
 from compound.jobs import capture as job
+from compound.jobs import projects
 from compound.project.workspace import Workspace
 from compound.results import ApproveResult, CaptureResult
 
@@ -26,6 +28,10 @@ def capture(
     ] = False,
     allow_duplicate: options.AllowDuplicateOption = False,
     allow_secret: options.AllowSecretOption = False,
+    personal: Annotated[
+        bool, typer.Option("--personal", help="Keep it in your own folder, for every project.")
+    ] = False,
+    brief: options.BriefOption = False,
     dry_run: options.DryRunOption = False,
     workspace: options.WorkspaceOption = None,
     output_format: options.FormatOption = None,
@@ -39,7 +45,7 @@ def capture(
     project = Workspace.open(workspace)
     with drafts.obtain(project, file or source) as (fields, warnings):
         result = job.capture(
-            project,
+            projects.personal() if personal else project,
             fields,
             replace=replace,
             fix=fix,
@@ -49,7 +55,7 @@ def capture(
             dry_run=dry_run,
         )
     result["warnings"] += warnings
-    output.emit(result, output_format, draw)
+    output.emit(result, output_format, draw, brief and briefs.capture(result, project.root))
 
 
 def draw(console: "output.Console", result: CaptureResult | ApproveResult) -> None:

@@ -12,6 +12,7 @@ from compound.base.errors import CompoundError
 GROUPS = {
     "Keep and find": {
         "capture": "capture.capture",
+        "update": "update.update",
         "recall": "recall.recall",
         "inspect": "inspection.inspect",
         "list": "recall.list_records",

@@ -60,13 +60,18 @@ def obtain(
 
 
 def _read(workspace: Workspace, source: str) -> tuple[dict[str, Any], list[str]]:
+    return draft.load(*read_bytes(workspace, source))
+
+
+def read_bytes(workspace: Workspace, source: str) -> tuple[bytes, str]:
+    """With the name that a message should give them."""
     if source == "-":
         name = "Standard input"
-        return draft.load(disk.read_stream(sys.stdin.buffer, limits.DRAFT_BYTES, name), name)
+        return disk.read_stream(sys.stdin.buffer, limits.DRAFT_BYTES, name), name
     # dsh-compound's callers name a draft relative to the workspace.
     path = Path(source) if os.path.exists(source) else workspace.root / source
     with path.open("rb") as file:
-        return draft.load(disk.read_stream(file, limits.DRAFT_BYTES, source), source)
+        return disk.read_stream(file, limits.DRAFT_BYTES, source), source
 
 
 def _edit(template: str) -> Path:

@@ -55,6 +55,10 @@ def _facts(hit: Hit, width: int) -> list[Text]:
     ]
     if hit["kind"] != "solution":
         facts.append(Text(hit["kind"], "magenta"))
+    if (hit["status"] or "").lower().startswith("stale"):
+        facts.append(Text("marked stale", "yellow"))
+    if hit["line"] > 1:
+        facts.append(Text(f"line {hit['line']}", "dim"))
     if hit["observed"]:
         facts.append(Text(drawing.verification(hit), "dim"))
     if "project" in hit:
@@ -67,7 +71,7 @@ def _details(hit: Hit, marked: str) -> list[Text]:
     shown = Text(drawing.plain(hit["passage"] or ""))
     if marked:
         shown.highlight_regex(f"(?i){marked}", "bold yellow")
-    fix = drawing.plain(hit["summary"]["resolution"] or "")
+    fix = drawing.plain(hit["fix"] or "")
     changed = [
         f"{f['path']} ({f['status']})" for f in hit["evidenceFiles"] if f["status"] != "unchanged"
     ]

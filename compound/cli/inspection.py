@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from compound.cli import options, output
+from compound.jobs import brief as briefs
 from compound.jobs import inspection, projects
 from compound.project.workspace import Workspace
 
@@ -29,14 +30,16 @@ def inspect(
     project: Annotated[
         str | None, typer.Option(metavar="NAME", help="Look in this registered project.")
     ] = None,
+    brief: options.BriefOption = False,
     workspace: options.WorkspaceOption = None,
     output_format: options.FormatOption = None,
 ) -> None:
     """Show one record in full, and whether its code has changed."""
     wanted = options.one_id(name, record_id)
-    source = projects.named(Workspace.open(workspace), project)
+    own = Workspace.open(workspace)
+    source = projects.named(own, project) if project else projects.holding(own, wanted)
     result = inspection.inspect(source, wanted, history=history)
-    output.emit(result, output_format, _draw)
+    output.emit(result, output_format, _draw, brief and briefs.inspect(result, own.root))
 
 
 def _draw(console: "output.Console", record: "InspectResult") -> None:
@@ -52,7 +55,8 @@ def _draw(console: "output.Console", record: "InspectResult") -> None:
     rows: list[tuple[str, str | None]] = [
         ("Symptom", symptom) for symptom in about.get("symptoms", ())
     ]
-    rows += [("Retired", about.get("retired")), ("Superseded by", about.get("supersededBy"))]
+    rows += [("Status", record["status"]), ("Retired", about.get("retired"))]
+    rows += [("Because", about.get("retiredReason")), ("Superseded by", about.get("supersededBy"))]
     _draw_rows(console, rows)
     body = record["body"].removeprefix(f"# {record['title']}\n")
     console.print()
@@ -71,7 +75,7 @@ def _draw(console: "output.Console", record: "InspectResult") -> None:
     rows = [
         ("Source", ", ".join(map(str, source.values())) if isinstance(source, dict) else source),
         ("Verification", drawing.verification(record)),
-        ("File", record["path"]),
+        ("File", f"{record['path']}:{record['line']}" if record["line"] > 1 else record["path"]),
         ("Digest", record["digest"]),
     ]
     _draw_rows(console, rows)

@@ -32,6 +32,7 @@ FormatOption = Annotated[
     Format | None, typer.Option("--format", help="By default text on a terminal, else JSON.")
 ]
 DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Show the result; write nothing.")]
+BriefOption = Annotated[bool, typer.Option("--brief", help="In JSON, only what an agent needs.")]
 InputOption = Annotated[
     str | None,
     typer.Option("--input", metavar="FILE", help="A JSON or YAML draft, or - for standard input."),

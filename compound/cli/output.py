@@ -42,10 +42,18 @@ def terminal_safe(value: Any) -> Any:
     return value
 
 
-def emit(result: _Result, chosen: str | None, draw: Callable[["Console", _Result], None]) -> None:
-    """Print `result` as JSON, or have `draw` show it, followed by its warnings."""
+def emit(
+    result: _Result,
+    chosen: str | None,
+    draw: Callable[["Console", _Result], None],
+    brief: object = None,
+) -> None:
+    """Print `result` as JSON, or have `draw` show it, followed by its warnings.
+
+    A `brief` form of it stands in for the JSON, on one line.
+    """
     if chosen == "json" or (chosen is None and not sys.stdout.isatty()):
-        print(_json(result, indent=2), flush=True)
+        print(_json(brief) if brief else _json(result, indent=2), flush=True)
         return
     shown = terminal_safe(result)
     draw(console(), shown)
@@ -54,7 +62,8 @@ def emit(result: _Result, chosen: str | None, draw: Callable[["Console", _Result
 
 
 def _json(value: Any, indent: int | None = None) -> str:
-    text = json.dumps(value, ensure_ascii=False, indent=indent)
+    separators = None if indent else (",", ":")
+    text = json.dumps(value, ensure_ascii=False, indent=indent, separators=separators)
     return text if text.isascii() else re.sub("[\x80-\x9f]", lambda c: f"\\u{ord(c[0]):04x}", text)
 
 

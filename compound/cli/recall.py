@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from compound.cli import options, output, recall_run
+from compound.jobs import brief as briefs
 from compound.jobs import recall as job
 from compound.project.workspace import Workspace
 
@@ -37,8 +38,8 @@ def recall(
     tag: TagOption = None,
     kind: KindOption = None,
     limit: Annotated[
-        int, typer.Option(metavar="N", help="The most hits to show.")
-    ] = job.USUAL_LIMIT,
+        int | None, typer.Option(metavar="N", help="The most hits: 5, or 3 with --brief.")
+    ] = None,
     as_of: Annotated[
         str | None, typer.Option(metavar="DATE", help="Answer with what was in force that day.")
     ] = None,
@@ -49,6 +50,7 @@ def recall(
         bool | None, typer.Option(help="Search by meaning too; by default as your settings say.")
     ] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show why each hit matched.")] = False,
+    brief: options.BriefOption = False,
     workspace: options.WorkspaceOption = None,
     output_format: options.FormatOption = None,
 ) -> None:
@@ -58,6 +60,7 @@ def recall(
         workspace,
         output_format,
         files=file or (),
+        brief=brief,
         limit=limit,
         tags=tag or (),
         kind=kind,
@@ -71,6 +74,7 @@ def recall(
 def list_records(
     tag: TagOption = None,
     kind: KindOption = None,
+    brief: options.BriefOption = False,
     workspace: options.WorkspaceOption = None,
     output_format: options.FormatOption = None,
 ) -> None:
@@ -84,4 +88,4 @@ def list_records(
 
         hits.draw_list(console, shown, str(project.root / project.records))
 
-    output.emit(result, output_format, draw)
+    output.emit(result, output_format, draw, brief and briefs.list_records(result, project.root))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
 from compound.cli import output
+from compound.jobs import brief as briefs
 from compound.jobs import recall
 from compound.project.workspace import Workspace
 
@@ -20,20 +21,26 @@ def answer(
     workspace: str | None,
     output_format: str | None = None,
     files: Sequence[str] = (),
+    brief: bool = False,
+    limit: int | None = None,
     **flags: Any,
 ) -> None:
     project = Workspace.open(workspace)
     queries = [_piped() if text == "-" else text for text in dict.fromkeys(typed)]
     cited = [_from_here(project, path) for path in files]
+    if limit is None:
+        limit = briefs.USUAL_LIMIT if brief else recall.USUAL_LIMIT
     with output.progress() as progress:
-        result = recall.recall(project, queries, files=cited, progress=progress, **flags)
+        result = recall.recall(
+            project, queries, files=cited, limit=limit, progress=progress, **flags
+        )
 
     def draw(console: "output.Console", shown: "RecallResult") -> None:
         from compound.cli import hits
 
         hits.draw(console, shown, str(project.root / project.records))
 
-    output.emit(result, output_format, draw)
+    output.emit(result, output_format, draw, brief and briefs.recall(result, project.root))
 
 
 def _piped() -> str:

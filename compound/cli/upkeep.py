@@ -8,6 +8,7 @@ import typer
 from compound.cli import options, output
 from compound.jobs import migrate as migration
 from compound.jobs import pin as pinning
+from compound.jobs import projects
 from compound.jobs import retire as retirement
 from compound.project.workspace import Workspace
 from compound.results import MigrateResult, PinResult, RetireResult
@@ -70,12 +71,16 @@ def retire(
         str | None,
         typer.Option(metavar="ID", help="The record that replaces it.", autocompletion=options.ids),
     ] = None,
+    reason: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Why it no longer holds.")
+    ] = None,
     undo: Annotated[bool, typer.Option("--undo", help="Bring it back.")] = False,
     workspace: options.WorkspaceOption = None,
     output_format: options.FormatOption = None,
 ) -> None:
     """Take a record out of recall without deleting it."""
-    result = retirement.retire(Workspace.open(workspace), record_id, by=by, undo=undo)
+    project = projects.holding(Workspace.open(workspace), record_id)
+    result = retirement.retire(project, record_id, by=by, undo=undo, reason=reason)
     output.emit(result, output_format, _draw_retired)
 
 

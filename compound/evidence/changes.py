@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from compound.anchors import anchors, diffing
+from compound.anchors import anchors
 from compound.anchors.anchors import Source
-from compound.base import limits
+from compound.base import diffing, limits
 from compound.base.errors import CompoundError
 from compound.base.masking import mask
 from compound.evidence.fingerprint import CitedFile

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from compound.anchors import diffing
+from compound.base import diffing
 from compound.base.masking import MASK
 
 Hunk = tuple[str, str]  # Text before and after.

@@ -3,16 +3,18 @@
 import os
 import sqlite3
 import subprocess
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
 from importlib.metadata import version
-from importlib.util import find_spec
 from typing import NamedTuple
 
-from compound.base.errors import CompoundError, as_compound_error
+from compound.base.errors import CompoundError, as_compound_error, extra_advice
 from compound.base.masking import masked
 from compound.hook.decision import is_off, silenced_by
+from compound.hook.judge import Judge
+from compound.hook.report import REASONS
 from compound.hosts import program, setup
 from compound.hosts.dsh_command import served_models
 from compound.hosts.setup import dsh
@@ -24,6 +26,8 @@ from compound.project.workspace import Workspace
 from compound.records import store
 from compound.results import DoctorCheck, DoctorResult, Health
 
+_PATIENCE_SECONDS = 60
+_JUDGE_SAMPLE = ("ECONNREFUSED 127.0.0.1:6379", "Start Redis before you run the tests.")
 _OpenWorkspace = Callable[[], Workspace]
 
 
@@ -187,24 +191,39 @@ def _judge() -> Iterator[Diagnosis]:
     chat = settings.chat
     if not settings.hook.judge:
         yield Diagnosis("off", "None; every strong match is shown")
-    elif chat.model in (served := served_models(chat)):
-        yield Diagnosis("ok", f"{chat.model} at {chat.url}")
-    else:
+        return
+    if chat.model not in (served := served_models(chat)):
         # Some servers answer to any name.
         mend = f"Set `chat.model` to one of: {', '.join(served)}."
         yield Diagnosis("warning", f"{chat.url} does not list the model {chat.model!r}.", mend)
+        return
+    started = time.monotonic()
+    judge = Judge(chat, None, started + _PATIENCE_SECONDS)
+    objection = judge.objection("failure", *_JUDGE_SAMPLE)
+    took_ms = round((time.monotonic() - started) * 1000)
+    if objection not in ("", "judge-no", "judge-unsure"):
+        detail = " ".join([f"{REASONS[objection]}, so it would drop every card.", *judge.warnings])
+        yield Diagnosis("problem", detail, "Choose another `chat.model`, or turn `hook.judge` off.")
+    elif took_ms > settings.hook.deadline_ms:
+        detail = f"{chat.model} took {took_ms} ms to answer, which is past the hook's deadline."
+        yield Diagnosis("warning", detail, "Choose a smaller model, or raise `hook.deadline_ms`.")
+    else:
+        yield Diagnosis("ok", f"{chat.model} at {chat.url} answered in {took_ms} ms")
 
 
 def _semantic() -> Iterator[Diagnosis]:
     semantic = config.load_user()[0].semantic
-    needed = ["numpy"] if semantic.url else ["numpy", "onnxruntime", "tokenizers"]
     if not semantic.enabled:
         yield Diagnosis("off", "Search is by words only")
-    elif missing := [package for package in needed if not find_spec(package)]:
-        mend = "Install dsh-compound with its `semantic` extra."
-        yield Diagnosis("problem", f"Not installed: {', '.join(missing)}.", mend)
+        return
+    try:
+        from compound.search import embedders
+
+        (vector,) = embedders.load(semantic).embed(["The worker never exits."])
+    except ImportError as error:
+        yield Diagnosis("problem", f"Its packages do not load: {error}.", extra_advice("semantic"))
     else:
-        yield Diagnosis("ok", "Its packages are installed")
+        yield Diagnosis("ok", f"The model gave a vector of {len(vector)} numbers")
 
 
 def _projects() -> Iterator[Diagnosis]:

@@ -45,6 +45,7 @@ AllowSecret = Annotated[bool, Field(description="Only if the user says that it i
 def recall(
     workspace: Folder,
     query: Annotated[str, Field(description="The exact error text, or words in any language")] = "",
+    queries: Annotated[tuple[str, ...], Field(description="More ways to ask, tried together")] = (),
     files: Annotated[tuple[str, ...], Field(description="Only records that cite these")] = (),
     tags: Tags = (),
     kind: api.Kind | None = None,
@@ -58,14 +59,14 @@ def recall(
     answer. A `freshness` of `stale` or `drifted` means that the cited code has changed since.
     """
     return api.recall(
-        query or (),
+        [query, *queries] if query else queries,
         files=files,
         tags=tags,
         kind=kind,
         limit=limit,
         as_of=as_of,
         all_projects=all_projects,
-        workspace=_root(workspace),
+        workspace=root_of(workspace),
     )
 
 
@@ -76,7 +77,7 @@ def inspect(
     project: Annotated[str | None, Field(description="The hit's `project`, if it has one")] = None,
 ) -> api.InspectResult:
     """Read one record in full, with its digest and how the code that it cites has changed."""
-    result = api.inspect(id, history=history, project=project, workspace=_root(workspace))
+    result = api.inspect(id, history=history, project=project, workspace=root_of(workspace))
     if (stored := result["metadata"])["schemaVersion"] == 1:
         # Keys that a person added could break the schema, and a client would refuse the result.
         for added in stored.keys() - Metadata.__required_keys__ - {"updatedAt"}:
@@ -88,7 +89,7 @@ def list_records(
     workspace: Folder, tags: Tags = (), kind: api.Kind | None = None, offset: Offset = 0
 ) -> api.ListResult:
     """List the project's records, retired ones too. To find one by its subject, use `recall`."""
-    result = api.list_records(tags=tags, kind=kind, workspace=_root(workspace))
+    result = api.list_records(tags=tags, kind=kind, workspace=root_of(workspace))
     _keep_page(result["records"], "records", offset, result["warnings"])
     return result
 
@@ -104,11 +105,12 @@ def capture(
     allow_duplicate: AllowDuplicate = False,
     allow_secret: AllowSecret = False,
     dry_run: bool = False,
+    personal: Annotated[bool, Field(description="About the user's own machine or habits")] = False,
 ) -> api.CaptureResult:
     """Save a lesson as a Markdown record, when the user asks and you have seen a check pass.
 
     A solution needs title, problem, rootCause, resolution, whenToUse and verification. Other kinds
-    need id, title and text. To update a record, `inspect` it, and pass its digest as `replace`.
+    need id, title and text. To change a record, use `update`.
     """
     return api.capture(
         draft,
@@ -118,7 +120,27 @@ def capture(
         allow_duplicate=allow_duplicate,
         allow_secret=allow_secret,
         dry_run=dry_run,
-        workspace=_root(workspace),
+        personal=personal,
+        workspace=root_of(workspace),
+    )
+
+
+def update(
+    workspace: Folder,
+    drafts: Annotated[list[Draft], Field(description="Each has an `id` and the fields to set")],
+    add: Annotated[bool, Field(description="Add to lists; do not replace them")] = False,
+    replace: Annotated[str | None, Field(description="For one draft: the record's digest")] = None,
+    allow_secret: AllowSecret = False,
+    dry_run: bool = False,
+) -> api.UpdateResult:
+    """Set only the given fields of existing records, when the user asks. A null removes one."""
+    return api.update(
+        drafts,
+        add=add,
+        replace=replace,
+        allow_secret=allow_secret,
+        dry_run=dry_run,
+        workspace=root_of(workspace),
     )
 
 
@@ -128,7 +150,7 @@ def check(
     offset: Offset = 0,
 ) -> api.CheckResult:
     """Find records that are broken, or whose cited code has changed. The gravest come first."""
-    result = api.check(base=base, workspace=_root(workspace))
+    result = api.check(base=base, workspace=root_of(workspace))
     _keep_page(result["findings"], "findings", offset, result["warnings"])
     return result
 
@@ -138,21 +160,22 @@ def retire(
     id: str,
     by: Annotated[str | None, Field(description="The id of the record that replaces it")] = None,
     undo: Annotated[bool, Field(description="Bring it back")] = False,
+    reason: Annotated[str | None, Field(description="Why it no longer holds")] = None,
 ) -> api.RetireResult:
     """Take a record out of recall without deleting it, when the user asks."""
-    return api.retire(id, by=by, undo=undo, workspace=_root(workspace))
+    return api.retire(id, by=by, undo=undo, reason=reason, workspace=root_of(workspace))
 
 
 def inbox_list(workspace: Folder, offset: Offset = 0) -> api.InboxResult:
     """List the candidate lessons, drawn from logs or imported, that wait for the user's review."""
-    result = api.inbox_list(workspace=_root(workspace))
+    result = api.inbox_list(workspace=root_of(workspace))
     _keep_page(result["candidates"], "candidates", offset, result["warnings"])
     return result
 
 
 def inbox_show(workspace: Folder, id: str) -> api.CandidateResult:
     """Read one candidate. `missing` names the fields that its approval must supply."""
-    return api.inbox_show(id, workspace=_root(workspace))
+    return api.inbox_show(id, workspace=root_of(workspace))
 
 
 def inbox_approve(
@@ -173,16 +196,16 @@ def inbox_approve(
         replace=replace,
         allow_duplicate=allow_duplicate,
         allow_secret=allow_secret,
-        workspace=_root(workspace),
+        workspace=root_of(workspace),
     )
 
 
 def inbox_reject(workspace: Folder, id: str) -> api.RejectResult:
     """Drop a candidate for good, only when the user asks."""
-    return api.inbox_reject(id, workspace=_root(workspace))
+    return api.inbox_reject(id, workspace=root_of(workspace))
 
 
-def _root(folder: str) -> Path:
+def root_of(folder: str) -> Path:
     """The project that the command line would find from there: a subfolder starts no new store."""
     if not Path(folder).is_absolute():
         # The server's own folder is wherever its host was started.

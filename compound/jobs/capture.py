@@ -18,9 +18,8 @@ from compound.records import (
     citations,
     draft,
     edit,
-    markdown,
+    projects,
     prose_edit,
-    schema1,
     store,
     unmasking,
     upgrade,
@@ -57,12 +56,15 @@ def capture(
         raise CompoundError("INVALID_INPUT", message)
     if not allow_secret:
         draft.refuse_secrets(lesson)
+    if lesson.files and workspace.root == projects.personal_folder():
+        message = "A personal lesson belongs to no project, so it cites no `files`. Use `paths`."
+        raise CompoundError("INVALID_INPUT", message)
     wanted = citing.parse(workspace, lesson.files or [])
     with nullcontext() if dry_run else workspace.lock():
         old = _replaced(workspace, lesson, replace.lower()) if replace else None
         if old is None:
             _require_new(workspace, lesson)
-        cited = _citations(workspace, lesson, wanted, old, fix, accept)
+        cited = cite(workspace, lesson, wanted, old, fix, accept)
         record = _revised(old, lesson, cited) if old else _new(workspace, lesson, cited)
         if old is None and not allow_duplicate:
             _refuse_duplicate(workspace, record)
@@ -124,7 +126,7 @@ def _refuse_duplicate(workspace: Workspace, record: Record) -> None:
         )
 
 
-def _citations(
+def cite(
     workspace: Workspace,
     lesson: Draft,
     wanted: dict[str, list[anchors.Lines]],
@@ -173,19 +175,12 @@ def _explain(
         )
 
 
-def _prose(lesson: Draft) -> tuple[str | None, dict[str, str]]:
-    """The opening text and the sections, as Markdown that cannot break out of its place."""
-    prose = lesson.prose
-    sections = {role: markdown.escape(prose[role]) for role in schema1.PROSE if role in prose}
-    if "command" in prose:
-        sections["verification"] = prose_edit.verification_text(prose["command"], prose["result"])
-    return markdown.escape(prose["text"]) if "text" in prose else None, sections
-
-
 def _new(workspace: Workspace, lesson: Draft, cited: list[Citation]) -> Record:
     files = citations.as_entries(cited, None, {})
     fields = {"schema": SCHEMA, **lesson.fields, "created": str(date.today()), "files": files}
-    data = yaml_writer.record_text(fields, prose_edit.new_body(*_prose(lesson))).encode()
+    data = yaml_writer.record_text(
+        fields, prose_edit.new_body(*prose_edit.of_draft(lesson.prose))
+    ).encode()
     return edit.as_record(lesson.id, store.own_path(workspace, lesson.id), data)
 
 
@@ -195,6 +190,8 @@ def _revised(old: Record, lesson: Draft, cited: list[Citation]) -> Record:
     if not fields["kind"] and old.kind == "solution":
         del fields["kind"]  # It may be another tool's.
     fields[old.pins_key] = citations.as_entries(cited, old.fields.get(old.pins_key), {})
-    record = edit.edited(old, fields, edit.with_prose(old, *_prose(lesson), lesson.warnings))
+    record = edit.edited(
+        old, fields, edit.with_prose(old, *prose_edit.of_draft(lesson.prose), lesson.warnings)
+    )
     unmasking.refuse_overwritten(old, record)
     return record

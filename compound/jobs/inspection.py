@@ -10,8 +10,7 @@ from compound.evidence.freshness import Evidence
 from compound.jobs import view
 from compound.project import git, git_log
 from compound.project.workspace import Workspace
-from compound.records import documents, store
-from compound.records.record import Record
+from compound.records import lookup
 
 if TYPE_CHECKING:
     from compound.results import InspectResult
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
 
 @masked
 def inspect(workspace: Workspace, record_id: str, *, history: bool = False) -> InspectResult:
-    record = _section(workspace, record_id) or store.find(workspace, record_id)
+    record = lookup.lesson(workspace, record_id)
     evidence = Evidence(workspace)
     # The body keeps the line endings that the file has.
     raw = disk.decode(record.data, record.path)
@@ -42,16 +41,3 @@ def inspect(workspace: Workspace, record_id: str, *, history: bool = False) -> I
         ]
         result["source"] = record.fields.get("source")
     return result
-
-
-def _section(workspace: Workspace, wanted: str) -> Record | None:
-    """A document's section, by the `path#heading` that recall gave it."""
-    if not workspace.settings.documents:
-        return None
-    names = (wanted, store.unescaped(wanted))
-    for path, _ in documents.scan(workspace, []):
-        is_named = any(path in (name, name.rpartition("#")[0]) for name in names)
-        if is_named and path not in store.paths(workspace):
-            sections = documents.sections(path, store.read(workspace, path))
-            return next((section for section in sections if section.id in names), None)
-    return None

@@ -12,6 +12,7 @@ from compound.base.masking import masked
 from compound.project import config
 from compound.project.workspace import Workspace
 from compound.records import store
+from compound.records.projects import personal_folder, personal_name
 
 if TYPE_CHECKING:
     from compound.results import ProjectsResult, RegisteredProject
@@ -72,9 +73,26 @@ def named(workspace: Workspace, name: str | None) -> Workspace:
         return workspace
     if folder := _folders().get(name):
         return Workspace.open(folder)
+    if name == personal_name(config.load_user()[0]) and personal_folder().is_dir():
+        return Workspace(personal_folder())
     if name in (".", workspace.root.name):
         return workspace
     raise _unknown(name)
+
+
+def personal() -> Workspace:
+    personal_folder().mkdir(parents=True, exist_ok=True)
+    return Workspace(personal_folder())
+
+
+def holding(workspace: Workspace, record_id: str | None) -> Workspace:
+    """The personal lessons if only they have this id, and otherwise `workspace`."""
+    if record_id and personal_folder().is_dir():
+        own = Workspace(personal_folder())
+        is_personal = store.matching(own, record_id, store.paths(own))
+        if is_personal and not store.matching(workspace, record_id, store.paths(workspace)):
+            return own
+    return workspace
 
 
 def _folders() -> dict[str, Path]:

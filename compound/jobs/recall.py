@@ -93,7 +93,13 @@ def recall(
             ]
         evidence = {index: Evidence(index.workspace) for index in names}
         results = [
-            _describe(record, match, evidence[index], explain, names[index] if all_projects else "")
+            _describe(
+                record,
+                match,
+                evidence[index],
+                explain,
+                names[index] if all_projects or index.workspace is not workspace else "",
+            )
             for index, match in hits[:limit]
             if (record := index.load(match.entry))
         ]

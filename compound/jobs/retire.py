@@ -3,41 +3,55 @@
 from datetime import date
 
 from compound.base.errors import CompoundError
-from compound.base.masking import masked
+from compound.base.masking import clean, find_secrets, masked
+from compound.base.text import one_line
 from compound.project.workspace import Workspace
-from compound.records import edit, store, upgrade
+from compound.records import edit, lookup, store, upgrade
 from compound.records.record import Record
 from compound.results import RetireResult
 
 
 @masked
 def retire(
-    workspace: Workspace, record_id: str, *, by: str | None = None, undo: bool = False
+    workspace: Workspace,
+    record_id: str,
+    *,
+    by: str | None = None,
+    undo: bool = False,
+    reason: str | None = None,
 ) -> RetireResult:
-    if by and undo:
-        raise CompoundError("INVALID_INPUT", "Pass --by or --undo, not both.")
+    if undo and (by or reason):
+        raise CompoundError("INVALID_INPUT", "--undo takes neither --by nor --reason.")
     warnings = list(workspace.warnings)
     known = store.paths(workspace)
-    store.find(workspace, record_id, known)  # Fail before the lock leaves anything behind.
+    if reason and (secret := next(find_secrets(reason), None)):
+        message = f"The reason holds what looks like a credential ({secret.kind}). Leave it out."
+        raise CompoundError("SECRET", message)
+    lookup.whole_file(workspace, record_id, known)  # Fail before the lock leaves anything behind.
     with workspace.lock():
-        record = store.find(workspace, record_id, known)
+        record = lookup.whole_file(workspace, record_id, known)
         fields: dict[str, str | None] = {}
         today, retired = str(date.today()), record.day("retired")
         if undo:
-            fields = {"retired": None, "superseded_by": None}
+            fields = {"retired": None, "superseded_by": None, "retired_reason": None}
         elif retired is None or retired > today:
             fields["retired"] = today
+        if reason:
+            fields["retired_reason"] = one_line(clean(reason))
         if by:
             fields["superseded_by"] = _successor(workspace, record, by, known, warnings)
         if any(record.field(key) != (value or "") for key, value in fields.items()):
             record = edit.edited(upgrade.for_editing(record, warnings), fields)
             workspace.write(record.path, record.data)
+    if undo and record.validity.is_withdrawn:
+        warnings.append(f"{record.id} is still withdrawn, by its `status` or its folder.")
     return {
         "id": record.id,
         "path": str(workspace.root / record.path),
         "digest": record.digest,
         "retired": record.day("retired"),
         "supersededBy": record.superseded_by,
+        "retiredReason": record.field("retired_reason") or None,
         "warnings": warnings,
     }
 

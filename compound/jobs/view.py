@@ -5,8 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from compound.base.masking import mask
+from compound.base.text import one_line
 from compound.evidence.freshness import Evidence, FileState
 from compound.project.workspace import Workspace
+from compound.records import advice
 from compound.records.record import Record
 from compound.trials import receipts
 
@@ -26,7 +28,10 @@ def summary(record: Record, evidence: Evidence) -> Described:
         "kind": record.kind,
         "tags": record.tags,
         "path": str(evidence.workspace.root / record.path),
+        "line": record.line,
         "digest": record.digest,
+        "fix": _cut(advice.of(record), 600) or None,
+        "status": _cut(one_line(record.status), 80) or None,
         "contentStatus": "consistent" if record.consistent else "modified",
         "warnings": record.warnings,
         "summary": {
@@ -113,6 +118,7 @@ def metadata(record: Record) -> Metadata:
         "updatedAt": record.updated,
         "core": record.core,
         "retired": record.day("retired"),
+        "retiredReason": record.field("retired_reason") or None,
         "supersededBy": record.superseded_by,
         "validFrom": record.day("valid_from"),
         "validUntil": record.day("valid_until"),

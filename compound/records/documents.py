@@ -1,10 +1,9 @@
-"""The project's other Markdown, named by the `documents` setting and searched by section."""
+"""The project's other Markdown, named by the `documents` setting."""
 
 import os
 import posixpath
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,41 +11,48 @@ from compound.base.errors import CompoundError
 from compound.base.globs import reached
 from compound.project import git
 from compound.project.workspace import Workspace
-from compound.records import markdown
-from compound.records.keys import Kind
+from compound.records import lessons, store
 from compound.records.record import Record
 
-_SUFFIXES = (".md", ".markdown", ".mdx", ".txt")
-
-
-class DocumentSection(Record):
-    """One `##` section. Its id is `path#heading`, and its digest is the whole file's."""
-
-    @property
-    def kind(self) -> Kind:
-        return "document"
+_SUFFIXES = (*store.SUFFIXES, ".txt")
 
 
 def scan(workspace: Workspace, warnings: list[str]) -> Iterator[tuple[str, os.stat_result]]:
-    """Each document's path and status, leaving out whatever may not be excerpted."""
-    globs = []
-    for written in workspace.settings.documents:
-        glob = posixpath.normpath(written.replace("\\", "/"))
-        if re.match(r"/|~|\.\.(/|$)|[A-Za-z]:", glob):
-            warnings.append(f"`documents`: {written} is ignored. Use a glob inside the workspace.")
-        else:
-            globs.append(glob.split("/"))
-    paths = [
-        path
-        for path in _candidates(workspace.root, warnings)
-        if path.lower().endswith(_SUFFIXES)
-        and path.isprintable()
-        and any(_fits(glob, path.split("/")) for glob in globs)
-    ]
-    doubtful = [path for path in paths if "/." in f"/{path}" or workspace.resolve(path) != path]
-    for path in set(paths) - workspace.private(doubtful):
+    """Each document's path and status."""
+    for path in files(workspace, workspace.settings.documents, warnings):
         with suppress(OSError):  # Git also lists files that were deleted but not yet committed.
             yield path, (workspace.root / path).stat()
+
+
+def files(workspace: Workspace, written: Sequence[str], warnings: list[str]) -> set[str]:
+    """Those that the globs name, leaving out whatever may not be excerpted."""
+    globs = {}
+    for typed in written:
+        glob = posixpath.normpath(typed.replace("\\", "/"))
+        if re.match(r"/|~|\.\.(/|$)|[A-Za-z]:", glob):
+            warnings.append(f"`documents`: {typed} is ignored. Use a glob inside the workspace.")
+        else:
+            globs[typed] = glob.split("/")
+    if not globs:
+        return set()
+    known = _candidates(workspace.root, warnings)
+    readable = [path for path in known if path.lower().endswith(_SUFFIXES) and path.isprintable()]
+    paths: set[str] = set()
+    for typed, parts in globs.items():
+        fitting = [path for path in readable if _fits(parts, path.split("/"))]
+        paths.update(fitting)
+        if not fitting and _has_files(workspace.root, parts):
+            warnings.append(f"`documents`: {typed} is skipped: it is git-ignored, or not Markdown.")
+    doubtful = [path for path in paths if "/." in f"/{path}" or workspace.resolve(path) != path]
+    return paths - workspace.private(doubtful)
+
+
+def _has_files(root: Path, glob: list[str]) -> bool:
+    """Whether the glob names anything on disk, with no search through folders."""
+    *folders, name = [piece for piece in glob if piece != "**"] or ["*"]
+    with suppress(OSError, ValueError):
+        return any(reached([name], [found]) for found in os.listdir(root.joinpath(*folders)))
+    return False
 
 
 def _candidates(root: Path, warnings: list[str]) -> list[str]:
@@ -70,18 +76,4 @@ def _fits(glob: list[str], parts: list[str]) -> bool:
 
 
 def sections(path: str, data: bytes) -> list[Record]:
-    whole = Record(path, path, data, ({}, []))
-    found: list[Record] = []
-    seen: Counter[str] = Counter()
-    for block in markdown.blocks(whole.body):
-        if not (text := whole.body[block.text_start : block.end].strip()):
-            continue
-        heading = block.heading if block.heading != whole.title else ""
-        slug = re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-"))
-        name = f"{path}#{slug}-{seen[slug]}" if seen[slug] else f"{path}#{slug}".rstrip("#")
-        seen[slug] += 1
-        title = f"{whole.title[:200]}: {heading}" if heading else whole.title[:200]
-        section = DocumentSection(name, path, f"# {title}\n\n{text}\n".encode())
-        section.digest = whole.digest
-        found.append(section)
-    return found
+    return lessons.of(lessons.Document(path, path, data))

@@ -25,10 +25,26 @@ class Draft(NamedTuple):
 
 def load(data: bytes, name: str) -> tuple[dict[str, Any], list[str]]:
     """A JSON or YAML draft's fields, and warnings about how it was read."""
+    fields, warnings = _read(data, name)
+    if not isinstance(fields, dict):
+        raise _invalid(f"{name} holds no draft. Give one object with `title`, `problem` and so on.")
+    return fields, warnings
+
+
+def load_many(data: bytes, name: str) -> tuple[list[dict[str, Any]], list[str]]:
+    """The same for one draft, or a list of them."""
+    given, warnings = _read(data, name)
+    drafts = given if isinstance(given, list) else [given]
+    if not drafts or not all(isinstance(fields, dict) for fields in drafts):
+        raise _invalid(f"{name} holds no draft. Give an object of fields, or a list of objects.")
+    return drafts, warnings
+
+
+def _read(data: bytes, name: str) -> tuple[Any, list[str]]:
     text = disk.decode(data, name, encoding=json.detect_encoding(data))
     losses: list[plain_yaml.Loss] = []
     try:
-        if name.lower().endswith(".json") or re.match(r'\s*\{\s*"', text):
+        if name.lower().endswith(".json") or re.match(r'[\s\[]*+\{\s*"', text):
             fields = json.loads(text, object_pairs_hook=_without_repeats, strict=False)
         else:
             fields, losses = plain_yaml.load(text)
@@ -46,8 +62,6 @@ def load(data: bytes, name: str) -> tuple[dict[str, Any], list[str]]:
     notes = {f"{name}, line {loss.line}: {loss.cause}.": loss.certain for loss in losses}
     if certain := [note for note, is_certain in notes.items() if is_certain]:
         raise _invalid(certain[0])
-    if not isinstance(fields, dict):
-        raise _invalid(f"{name} holds no draft. Give one object with `title`, `problem` and so on.")
     return fields, list(notes)
 
 
@@ -64,6 +78,11 @@ def known_fields(
     given: Mapping[str, Any], warnings: list[str], names: tuple[str, ...] = FIELDS
 ) -> dict[str, Any]:
     """The fields under their usual names, so that `root_cause` and `RootCause` both work."""
+    named = _named(given, warnings, names)
+    return {name: value for name, value in named.items() if value is not None}
+
+
+def _named(given: Mapping[str, Any], warnings: list[str], names: tuple[str, ...]) -> dict[str, Any]:
     usual = {name.lower(): name for name in names}
     pairs = []
     for key, value in given.items():
@@ -71,37 +90,46 @@ def known_fields(
             pairs.append((name, value))
         else:
             warnings.append(f"`{key}` is not a draft field and was not saved ({', '.join(names)}).")
-    return {name: value for name, value in _without_repeats(pairs).items() if value is not None}
+    return _without_repeats(pairs)
 
 
 def parse(given: Mapping[str, Any], unverified: bool = False) -> Draft:
-    """Validate a draft. An `unverified` one needs only its problem and resolution."""
+    """Validate a whole draft. An `unverified` one needs only its problem and resolution."""
+    lesson = parse_changes({key: value for key, value in given.items() if value is not None})
+    fields = {"title": "", "kind": None, **lesson.fields, "unverified": unverified}
+    prose = {name: text for name, text in lesson.prose.items() if text}
+    texts = prose | {"title": lesson.fields.get("title", "")}
+    _require(texts, lesson.fields.get("kind") or "solution", unverified, lesson.warnings)
+    record_id = lesson.id or store.slug_of(texts["title"])
+    if not record_id:
+        raise _invalid("The title gives no id. Add an `id`, such as redis-pool-exhausted.")
+    return lesson._replace(id=record_id, fields=fields, prose=prose)
+
+
+def parse_changes(given: Mapping[str, Any]) -> Draft:
+    """Validate the fields that are given. One that is null becomes empty."""
     warnings: list[str] = []
-    known = known_fields(given, warnings)
+    known = _named(given, warnings, FIELDS)
     check = known.pop("verification", {})
+    if check is None:
+        check = {"command": "", "result": ""}
     if not isinstance(check, Mapping):
         raise _invalid("`verification` must hold a `command` and its `result`.")
     check = known_fields(check, warnings, ("command", "result"))
     prose = {name: _text(name, value) for name, value in check.items()}
-    fields: dict[str, Any] = {"title": "", "kind": None}
+    fields: dict[str, Any] = {}
     for name, key in IN_DRAFT.items():
         if name in known and key.name:
-            fields[key.name] = _value(key, known[name])
+            fields[key.name] = None if known[name] is None else _value(key, known[name])
         elif name in known:
-            prose[name] = _text(name, known[name])
-    fields["unverified"] = unverified
-    prose = {name: text for name, text in prose.items() if text}
-    _note_lost_characters([fields["title"], *prose.values()], warnings)
-    _require(prose | {"title": fields["title"]}, fields["kind"] or "solution", unverified, warnings)
+            prose[name] = "" if known[name] is None else _text(name, known[name])
+    _note_lost_characters([fields.get("title") or "", *prose.values()], warnings)
     if starts_after_it_ends(fields.get("valid_from"), fields.get("valid_until")):
         raise _invalid("`validFrom` is later than `validUntil`.")
-    files = fields.pop("files", None)
+    files = (fields.pop("files") or []) if "files" in fields else None
     if len(files or ()) > limits.CITED_FILES:
         raise CompoundError("TOO_LARGE", f"A draft may cite {limits.CITED_FILES} files at most.")
-    record_id = prose.pop("id", "") or store.slug_of(fields["title"])
-    if not record_id:
-        raise _invalid("The title gives no id. Add an `id`, such as redis-pool-exhausted.")
-    return Draft(record_id, fields, prose, files, warnings)
+    return Draft(prose.pop("id", ""), fields, prose, files, warnings)
 
 
 def _value(key: Key, given: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
-from compound.records import header, prose_edit, yaml_edit
+from compound.records import header, lessons, prose_edit, yaml_edit
 from compound.records.record import SCHEMA, Record
 
 
@@ -67,8 +67,10 @@ def with_prose(
     record: Record, lead: str | None, sections: dict[str, str], warnings: list[str]
 ) -> str:
     """The record's body with this opening text and these sections."""
+    if (lead is not None or sections) and lessons.many(record):
+        raise _refusal(record, "it holds many lessons, so no one part is its own. Edit the file")
     try:
-        return prose_edit.with_sections(record.body, lead, sections, warnings)
+        return prose_edit.with_sections(record, lead, sections, warnings)
     except prose_edit.Uneditable:
         cause = "a code fence or a comment in it is not closed within its section. Close it"
         raise _refusal(record, cause) from None

@@ -1,6 +1,7 @@
-"""Which part of a lesson a heading introduces."""
+"""Which part of a lesson a heading or a label introduces."""
 
 import re
+from functools import lru_cache
 
 OWN = {
     "problem": "Problem",
@@ -9,29 +10,58 @@ OWN = {
     "whenToUse": "When to use",
     "verification": "Verification",
 }
+ATTEMPTS, PREVENTION, STATUS = "attempts", "prevention", "status"
 
-# How other people's headings begin, best first within each role.
+# How other people's headings begin, best first within each role: in English, Chinese, Japanese,
+# Korean, German, Spanish, Portuguese, French, Italian and Russian.
 _BEGINNINGS = {
-    "rootCause": "root cause|cause|why it happened|why this happen|why it failed|根本原因|根因|原因"
-    "|问题原因|问题根因|问题分析|why this works|why it works|diagnosis|分析",
-    "problem": "problem|问题|issue|what happened|what went wrong|symptom|observed|现象|症状"
-    "|故障|错误|context|背景|situation|summary|overview|概述|摘要|用户影响",
-    "resolution": "resolution|solution|working solution|fix|what fixed|how to fix|解决|修复|方案"
-    "|guidance|decision|决策|决定|what to do|workaround|recommend|pattern|implementation|处理|做法"
-    "|指导|指南|建议|key decision|what changed|changes|reusable rule|rule|lesson|教训|下一步建议",
+    "rootCause": """root cause|cause|why it happened|why this happen|why it failed|根本原因
+        |根因|原因|问题原因|问题根因|问题分析|why this works|why it works|diagnosis|分析|원인
+        |근본 원인|ursache|causa|причин""",
+    "problem": """problem|问题|issue|what happened|what went wrong|what broke|symptom|mistake
+        |observed|现象|症状|故障|错误|context|背景|situation|summary|overview|概述|摘要
+        |用户影响|error|pitfall|問題|現象|錯誤|課題|事象|エラー|증상|문제|실수|오류|fehler
+        |kontext|was passiert ist|problema|síntoma|sintom|contexto|problème|symptôme|contexte
+        |erreur|проблем|симптом|ошибк|контекст""",
+    "resolution": """final solution|final fix|working solution|resolution|solution
+        |suggested fix|fix|what fixed|what worked|what works|how to fix|chosen fix|remedy
+        |repair|最终方案|最终解决|解决|解決|修复|修復|方案|guidance|decision|决策|决定
+        |what to do|do this instead|do instead|how to apply|next time|correction
+        |correct approach|suggested action|workaround|recommend|pattern|implementation|处理
+        |做法|正确做法|指导|指南|建议|key decision|what changed|changes|reusable rule|rule
+        |lesson|learning|takeaway|教训|教訓|规则|規則|下一步建议|対処|対策|対応|修正|ルール
+        |決定|해결|해법|조치|교훈|규칙|lösung|korrektur|regel|behebung|abhilfe|entscheidung
+        |solución|solucion|cambios técnicos|cambios realizados|corrección|regla|decisión
+        |solução|correção|regra|decisão|correctif|règle|décision|résolution|soluzione|regola
+        |решени|исправлени|правил""",
     "whenToUse": "when to use|when to apply|applies when|applicability|适用|何时|使用场景",
-    "verification": "verification|validation|verified|验证|regression coverage|tests|testing|测试",
+    "verification": """verification|validation|verified|验证|regression coverage|tests|testing
+        |测试|検証|검증""",
+    PREVENTION: """prevention|how to avoid|best practice|checklist|guard|next step|verdict
+        |conclusion|tl;dr|预防|防止|再発防止|예방|erkenntnis|prevención|prevenção|prévention
+        |结论|下一步""",
+    STATUS: "status|状态|狀態|ステータス|상태|estado|statut|статус",
 }
 _RANKED = [
-    (beginning, name, place)
+    (beginning.strip(), name, place)
     for name, beginnings in _BEGINNINGS.items()
     for place, beginning in enumerate(beginnings.split("|"))
 ]
 _ANY = tuple(beginning for beginning, _, _ in _RANKED)
+_FAILED = (
+    r"(?:n[o'’]t|never) (?:work|help|fix)|\btried\b|\battempt(?:ed|s\b| \d| ?$)|dead.ends?"
+    r"|(?:failed|rejected|wrong|bad|abandoned) (?:solution|fix|approach|attempt|option|pattern)"
+    r"|(?:solution|fix|approach|option|alternative)e?s? (?:that failed|considered|rejected)"
+    r"|\((?:failed|rejected|reverted)\)|anti-?pattern"
+    r"|^\W*(?:before|antes|vorher|avant|wrong|bad)\W*$"
+    r"|unsuccessful|❌|尝试过|无效的?(?:方案|尝试)|失败的|未奏效|試した|시도"
+    r"|gescheitert|fallid|no funcion"
+)
+_WORKED = r"\b(?:that|which|what) (?:finally )?work(?:ed|s)\b|\(worked\)|\bsuccessful|✅"
 
 
 def role(heading: str, level: int) -> str:
-    """A key of OWN, or "" for a title or any other heading."""
+    """A key of OWN, one of the three other roles, or "" for a title or any other heading."""
     return _classify(heading)[0] if level > 1 else ""
 
 
@@ -40,18 +70,38 @@ def rank(heading: str) -> int:
     return -1 if heading in OWN.values() else _classify(heading)[1]
 
 
+@lru_cache(2000)
 def _classify(heading: str) -> tuple[str, int]:
+    if heading in OWN.values():
+        return next(name for name in OWN if OWN[name] == heading), 0
+    lowered = heading[:200].lower()
     # A pair such as `症状 / Symptom` is tried by each half.
-    for half in heading.lower().split("/"):
-        first_letter = next((i for i, char in enumerate(half) if char.isalpha()), 0)
-        words = re.sub("^(?:[一二三四五六七八九十]+、 ?|the )", "", half[first_letter:])
-        if words.startswith(_ANY):
-            for start, name, place in _RANKED:
-                if words.startswith(start) and _ends_a_word(start, words[len(start) :]):
-                    return name, place
-    return "", 0
+    found = next(filter(None, map(_beginning, lowered.split("/"))), ("", 0))
+    if found[0] in ("", "resolution") and _tells_of_failure(lowered):
+        return ATTEMPTS, 0
+    return found
+
+
+def _beginning(words: str) -> tuple[str, int] | None:
+    words = words[next((i for i, char in enumerate(words) if char.isalpha()), 0) :]
+    if words[:1] in "一二三四五六七八九十" and "、" in words[:4]:
+        words = words.partition("、")[2].lstrip()
+    words = words.removeprefix("the ")
+    if words.startswith(_ANY):
+        for start, name, place in _RANKED:
+            if words.startswith(start) and _ends_a_word(start, words[len(start) :]):
+                return name, place
+    return None
 
 
 def _ends_a_word(start: str, rest: str) -> bool:
     """`Fixes` is a fix, and `Fixture` is not."""
-    return not start.isascii() or re.match(r"(?:e?s|e?d|ations?)?(?![a-z])", rest) is not None
+    if not start.isascii() or not rest[:1].isalpha():
+        return True
+    return re.match(r"(?:e?s|e?d|n|ations?)?(?![a-z])", rest) is not None
+
+
+def _tells_of_failure(heading: str) -> bool:
+    """What comes after a colon is the part's subject, which may well be a failure."""
+    name = re.split("[:：]", heading, maxsplit=1)[0]
+    return bool(re.search(_FAILED, name)) and not re.search(_WORKED, heading)

@@ -46,6 +46,7 @@ KEYS = (
     Key("created", "", "date"),
     Key("updated", "", "date"),
     Key("retired", "", "date"),
+    Key("retired_reason", "", "text"),
     Key("superseded_by", "", "text"),
     Key("files", "files", "list", "The fix's files, from the root: src/a.py or src/a.py:41-48"),
     Key(FOREIGN_PINS, "", "list"),

@@ -85,6 +85,26 @@ def blocks(body: str, deepest: int = 2) -> list[Block]:
     return [Block(*start, end) for start, end in zip(starts, ends, strict=True)]
 
 
+def nested(flat: list[Block]) -> list[Block]:
+    """The headings, each running on through its subsections."""
+    ends: dict[int, int] = {}
+    open_blocks: list[Block] = []
+    for block in flat[1:]:
+        while open_blocks and open_blocks[-1].level >= block.level:
+            ends[open_blocks.pop().start] = block.start
+        open_blocks.append(block)
+    return [block._replace(end=ends.get(block.start, flat[-1].end)) for block in flat[1:]]
+
+
+def without_asides(text: str) -> str:
+    """With spaces for each comment and definition, so that offsets and lines hold."""
+    pieces, done = [], 0
+    for start, end in asides(text):
+        pieces += [text[done:start], re.sub(".", " ", text[start:end])]
+        done = end
+    return "".join([*pieces, text[done:]])
+
+
 def hash_level(line: str) -> int:
     """The level of a heading that is marked with `#`, or 0."""
     if not line.startswith("#"):

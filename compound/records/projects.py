@@ -10,19 +10,32 @@ from compound.project.workspace import Workspace
 def searched(
     own: Workspace, settings: config.UserSettings, warnings: list[str], *, registered: bool
 ) -> dict[str, Workspace]:
-    """By name: this workspace, and then, if asked, each registered project that opens, once."""
+    """By name: this workspace, each registered project if asked, and the personal lessons."""
     names: dict[Path, str] = {}
     for name, folder in config.project_folders(settings).items():
         names.setdefault(folder, name)
     own_name = names.pop(own.root.resolve(), own.root.name)
     found = {"." if own_name in names.values() else own_name: own}
-    if registered:
-        for folder, name in names.items():
-            try:
-                found[name] = Workspace.open(folder)
-            except (CompoundError, OSError) as error:
-                warnings.append(skip_warning(name, error))
+    others = {name: folder for folder, name in names.items()} if registered else {}
+    if personal_folder().is_dir() and personal_folder() != own.root:
+        others[personal_name(settings)] = personal_folder()
+        if personal_name(settings) in found:
+            found = {".": own}
+    for name, folder in others.items():
+        try:
+            found[name] = Workspace.open(folder)
+        except (CompoundError, OSError) as error:
+            warnings.append(skip_warning(name, error))
     return found
+
+
+def personal_folder() -> Path:
+    """The workspace of the user's own lessons, which are searched from every other."""
+    return config.user_folder() / "personal"
+
+
+def personal_name(settings: config.UserSettings) -> str:
+    return "~personal" if "personal" in settings.projects else "personal"
 
 
 def skip_warning(name: str, error: Exception) -> str:

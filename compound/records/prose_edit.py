@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 
-from compound.records import headings, markdown
+from compound.records import headings, markdown, parts, schema1
 from compound.records.markdown import Block
+from compound.records.record import Record
 
 
 class Uneditable(Exception):
@@ -16,44 +17,66 @@ def new_body(lead: str | None, sections: dict[str, str]) -> str:
     return "\n\n".join([lead, *parts] if lead else parts) + "\n"
 
 
+def of_draft(prose: dict[str, str]) -> tuple[str | None, dict[str, str]]:
+    """The opening text and the sections, as Markdown that cannot break out of its place."""
+    sections = {role: markdown.escape(prose[role]) for role in schema1.PROSE if role in prose}
+    if "command" in prose:
+        sections["verification"] = verification_text(prose["command"], prose["result"])
+    return markdown.escape(prose["text"]) if "text" in prose else None, sections
+
+
 def with_sections(
-    body: str, lead: str | None, sections: dict[str, str], warnings: list[str]
+    record: Record, lead: str | None, sections: dict[str, str], warnings: list[str]
 ) -> str:
-    """`body` with the opening text and each role's section replaced, or added at the end."""
+    """The body with the opening text and each role's part replaced, added, or removed if empty."""
+    body = record.body
     if lead is not None:
         blocks = markdown.blocks(body)
         titled = len(blocks) > 1 and blocks[1].level == 1 and not body[: blocks[0].end].strip()
         body = replaced(body, blocks[1 if titled else 0], lead, warnings)
     for role, text in sections.items():
-        fitting = [b for b in markdown.blocks(body) if headings.role(b.heading, b.level) == role]
-        if fitting:
-            block = min(fitting, key=lambda b: headings.rank(b.heading))
+        if block := _place(record, body, role):
             body = replaced(body, block, text, warnings)
-        else:
+        elif text:
             body = _appended(body, headings.OWN[role], text)
     return body
 
 
+def _place(record: Record, body: str, role: str) -> Block | None:
+    """Where the part is read from, or else an empty section that is meant for it."""
+    if not record.schema:
+        found = parts.of(markdown.without_asides(body), record.title)
+        if block := parts.best(body, found, role):
+            return block
+    fitting = [b for b in markdown.blocks(body) if headings.role(b.heading, b.level) == role]
+    return min(fitting, key=lambda block: headings.rank(block.heading), default=None)
+
+
 def verification_text(command: str, result: str) -> str:
-    return f"{markdown.fence(command, 'sh')}\n\n{markdown.escape(result)}"
+    code = markdown.fence(command, "sh") if command else ""
+    return f"{code}\n\n{markdown.escape(result)}".strip()
 
 
 def replaced(body: str, block: Block, text: str, warnings: list[str]) -> str:
     """Only the characters between the block's heading and its end can differ."""
     old = body[block.text_start : block.end]
     above, prose, below = _apart(old, text, warnings)
-    if text in (prose, old.strip()):
+    if text and text in (prose, old.strip(), parts.without_attempts(old)):
         return body
     if markdown.has_open_fence(body):
         raise Uneditable
+    if not (text or above or below) and block.level > 1:
+        return body[: block.start] + body[block.end :]
     margin = old[: len(old) - len(old.lstrip())].rpartition("\n")
     before = margin[0] + margin[1] if old.strip() else "\n"
-    if not body[: block.text_start].endswith("\n") and block.level:
+    if block.level == parts.LABEL:
+        before = "".join(margin)
+    elif block.level and not body[: block.text_start].endswith("\n"):
         before = "\n\n"
     after = old[len(old.rstrip()) :] if old.strip() else ""
-    if "\n" not in after:
+    if "\n" not in after and block.level != parts.LABEL:
         after = "\n\n" if block.end < len(body) else "\n"
-    section = before + "\n\n".join([*above, text, *below]) + after
+    section = before + "\n\n".join(filter(None, [*above, text, *below])) + after
     edited = body[: block.text_start] + section + body[block.end :]
     in_section = Counter(_asides(old))
     _require_same_outline(body, edited, [], Counter(_asides(body)) - in_section)

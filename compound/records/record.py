@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 
 from compound.base import disk
 from compound.base.errors import CompoundError
-from compound.records import citations, header, headings, markdown, schema1
+from compound.records import citations, header, headings, markdown, parts, schema1, validity
 from compound.records.citations import Citation
 from compound.records.header import Problem
 from compound.records.keys import FOREIGN_PINS, KINDS, Kind
+from compound.records.parts import Part
+from compound.records.validity import Validity
 from compound.records.values import as_day, as_flag, as_globs, as_list, as_text
 
 SCHEMA = 2
@@ -22,18 +24,22 @@ _FALLBACK_KEYS = {
     "whenToUse": ("applies_when", "when_to_use"),
 }
 
+_STATUS_HINT = "[Ss]tatu[st]|STATUS|状态|狀態|ステータス|상태|Estado|Статус"
+
 # Parsed front matter and its problems. It survives a trip through JSON, so it can be cached.
 Front = tuple[dict[str, Any], list[Any]]
 
 
 class Section(NamedTuple):
     heading: str
-    role: str  # A key of headings.OWN, or "".
+    role: str  # See `headings.role`.
     text: str
 
 
 class Record:
     """`schema` is 0 for another tool's record. `text` and `body` have LF line endings."""
+
+    line = 1  # Where it starts in its file.
 
     def __init__(self, record_id: str, path: str, data: bytes, front: Front | None = None) -> None:
         """Pass `front` only if it was kept from a record with the same digest."""
@@ -72,7 +78,10 @@ class Record:
     @cached_property
     def title(self) -> str:
         first_heading = (block.heading for block in self._blocks if block.level == 1)
-        return self.field("title") or next(first_heading, "") or self.id.rpartition("/")[2]
+        if stated := self.field("title") or next(first_heading, ""):
+            return stated
+        # An agent's memory and a Cursor rule have only this.
+        return self.field("description")[:200] or self.id.rpartition("/")[2]
 
     @property
     def tags(self) -> list[str]:
@@ -121,20 +130,33 @@ class Record:
 
     @property
     def superseded_by(self) -> str | None:
-        return self.field("superseded_by") or None
+        return self.field("superseded_by") or validity.linked_successor(self.status, self.path)
+
+    @cached_property
+    def status(self) -> str:
+        """Another tool's word for it: a key, or else a short part, as in a decision record."""
+        if self.schema or self.field("status") or not re.search(_STATUS_HINT, self.body[:2000]):
+            return self.field("status")
+        opening = [part for part in self.parts if part.block.start < 2000]
+        block = parts.best(self.body, opening, headings.STATUS)
+        return self.body[block.text_start : block.end].strip()[:400] if block else ""
 
     def day(self, key: str) -> str | None:
         """`retired`, `valid_from` or `valid_until`, as YYYY-MM-DD."""
         return as_day(self.fields.get(key))
 
+    @cached_property
+    def validity(self) -> Validity:
+        retired, successor = self.day("retired"), self.superseded_by
+        is_undated = not retired and bool(successor or as_flag(self.fields.get("retired")))
+        is_marked = validity.withdraws(self.status) or (
+            validity.is_archived(self.id) and not validity.is_closed_bug(self.title, self.status)
+        )
+        days = (self.day("valid_from"), self.day("valid_until"))
+        return Validity(is_undated or is_marked, retired, *days, successor)
+
     def in_force(self, day: str) -> bool:
-        """Retirement takes effect on its date; `valid_until` includes its date."""
-        retired = self.day("retired")
-        if retired is None and (self.superseded_by or as_flag(self.fields.get("retired"))):
-            return False
-        if retired and retired <= day:
-            return False
-        return (self.day("valid_from") or day) <= day <= (self.day("valid_until") or day)
+        return self.validity.in_force(day)
 
     @property
     def pins_key(self) -> str:
@@ -188,16 +210,20 @@ class Record:
         ]
 
     @cached_property
-    def _looser_sections(self) -> list[Section]:
-        """Some writers put the parts under `#` or `###`."""
-        blocks = markdown.blocks(self.body, deepest=4)
-        return self._sections([b._replace(level=2) for b in blocks if b.heading != self.title])
+    def parts(self) -> list[Part]:
+        """Other writers put them under `#` or `###` too, or after labels."""
+        return parts.of(markdown.without_asides(self.body), self.title)
 
     def _section_text(self, role: str) -> str | None:
         fitting = [section for section in self.sections if section.role == role and section.text]
-        if not fitting and not self.schema:
-            fitting = [one for one in self._looser_sections if one.role == role and one.text]
-        return min(fitting, key=lambda one: headings.rank(one.heading)).text if fitting else None
+        if self.schema or (len(fitting) == 1 and role != "resolution"):
+            return (
+                min(fitting, key=lambda one: headings.rank(one.heading)).text if fitting else None
+            )
+        if not (block := parts.best(self.body, self.parts, role)):
+            return None
+        text = self.body[block.text_start : block.end].strip()
+        return parts.without_attempts(text) if role == "resolution" else text
 
     def _prose(self, text: str) -> str:
         return markdown.unescape(text) if self.schema >= SCHEMA else text
@@ -216,7 +242,9 @@ class Record:
             return self._prose(text)
         if self.schema:
             return None
-        return self.field(*_FALLBACK_KEYS[role]) or (self.lead if role == "problem" else None)
+        return self.field(*_FALLBACK_KEYS.get(role, ())) or (
+            self.lead if role == "problem" else None
+        )
 
     @cached_property
     def verification(self) -> tuple[str | None, str | None]:

@@ -12,7 +12,8 @@ from compound.records.record import Front, Record
 
 OWN_FOLDER = "dsh-compound"
 SUFFIXES = (".md", ".mdx", ".mdc", ".markdown")
-_SKIPPED = frozenset(name + suffix for name in ("readme", "template") for suffix in SUFFIXES)
+_READMES = frozenset(f"readme{suffix}" for suffix in SUFFIXES)
+_TEMPLATES = frozenset(f"template{suffix}" for suffix in SUFFIXES)
 _DEVICE = r"con|prn|aux|nul|com\d|lpt\d"
 
 
@@ -29,11 +30,13 @@ def scan(workspace: Workspace, warnings: list[str]) -> Iterator[tuple[str, os.st
         except OSError as error:
             warnings.append(as_compound_error(error).message)
             continue
+        # A topic's README may be its lesson. That of the records folder is not.
+        skipped = _TEMPLATES | _READMES if folder == str(top) else _TEMPLATES
         for entry in entries:
             name, path = entry.name.lower(), prefix + entry.name
             try:
                 is_folder = entry.is_dir()
-                if not is_folder and (not name.endswith(SUFFIXES) or name in _SKIPPED):
+                if not is_folder and (not name.endswith(SUFFIXES) or name in skipped):
                     continue
                 if not path.isascii():
                     path.encode()

@@ -1,11 +1,11 @@
 """Schema 1 to schema 2, keeping whatever a person changed in either copy of the text."""
 
-import difflib
 import re
 from bisect import bisect
 from collections import defaultdict
 from typing import Any
 
+from compound.base import diffing
 from compound.records import edit, headings, markdown, prose_edit, schema1, yaml_writer
 from compound.records.markdown import without_formatting
 from compound.records.record import SCHEMA, Record
@@ -88,17 +88,12 @@ def _split_body(stored: dict[str, Any], body: str) -> dict[str, list[str]]:
     ]
     lines = list(markdown.lines(body))
     filled = [number for number, (line, _) in enumerate(lines) if line.strip()]
-    matcher = difflib.SequenceMatcher(
-        None,
-        [without_formatting(line) for _, line in expected],
-        [without_formatting(lines[n][0]) for n in filled],
-        False,
-    )
-    matched = {
-        filled[after + step]: before + step
-        for before, after, size in matcher.get_matching_blocks()
-        for step in range(size)
-    }
+    stored_lines = [without_formatting(line) for _, line in expected]
+    hunks = diffing.hunks(stored_lines, [without_formatting(lines[n][0]) for n in filled])
+    gone = {place for before, _ in hunks for place in before}
+    come = {place for _, after in hunks for place in after}
+    kept = (place for place in range(len(expected)) if place not in gone)
+    matched = dict(zip((n for at, n in enumerate(filled) if at not in come), kept, strict=True))
     owners = [(number, expected[place][0]) for number, place in sorted(matched.items())]
     fixed = without_formatting("".join(text for field, text in blocks if not field))
     found: dict[str, list[str]] = defaultdict(list)
@@ -118,8 +113,8 @@ def _split_body(stored: dict[str, Any], body: str) -> dict[str, list[str]]:
             owner = "result"
         elif owner == "title" and line.strip() and not line.startswith(_LABELS["title"]):
             owner = _NOTES
-        is_rewrapped_boilerplate = len(line) > 5 and without_formatting(line) in fixed
-        if not (owner == _NOTES and is_rewrapped_boilerplate):
+        is_rewrapped = owner == _NOTES and len(line) > 5 and without_formatting(line) in fixed
+        if not is_rewrapped:
             found[owner].append(line)
     return found
 

@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import shutil
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -38,6 +39,13 @@ def models():
             self.send_response(200 if self.path == "/v1/models" else 404)
             self.end_headers()
             self.wfile.write(b'{"data": [{"id": "qwen3:4b"}, {"id": "gemma"}]}')
+
+        def do_POST(self):
+            asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            said = "Yes." if asked["model"] == "gemma" else "Let me think."
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(json.dumps({"choices": [{"message": {"content": said}}]}).encode())
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -128,6 +136,7 @@ def test_the_slash_commands_search_says_whose_record_it_is(project, settings, tm
 def test_the_judge(project, settings, models):
     for url, model, status in [
         (models, "gemma", "ok"),
+        (models, "qwen3:4b", "problem"),
         (models, "llama", "warning"),
         (f"{models}/wrong", "gemma", "problem"),
         ("", "", "problem"),
@@ -150,3 +159,11 @@ def test_the_slash_command_lists_and_switches_the_judge(project, settings, model
     assert "Judge: none" in slash(project, "status")["text"]
     assert slash(project, "search logo")["text"] == "Nothing relevant was found."
     assert slash(project, "what?")["text"].startswith("/compound")
+
+
+def test_search_by_meaning_is_tried(project, settings, tmp_path, monkeypatch):
+    settings(f"[semantic]\nenabled = true\nmodel = '{tmp_path}'\n")
+    assert "cannot be used" in findings(project, "problem")["semantic"]["detail"]
+    monkeypatch.delattr("compound.search.embedders")
+    monkeypatch.setitem(sys.modules, "compound.search.embedders", None)
+    assert '".[semantic]"' in findings(project, "problem")["semantic"]["mend"]

@@ -21,7 +21,7 @@ from compound.hosts import mcp_server, mcp_tools
 from compound.records import draft
 
 READS = {"recall", "inspect", "list", "check", "inbox_list", "inbox_show"}
-WRITES = {"capture", "retire", "inbox_approve", "inbox_reject"}
+WRITES = {"update", "capture", "retire", "inbox_approve", "inbox_reject"}
 
 
 class Session:
@@ -239,3 +239,14 @@ def test_from_real_dsh_with_the_row_in_the_manual(project, dsh):
     assert str(project.root) in text_of(turn.requests[0])
     assert json.loads(turn.results[1])["results"][0]["digest"] == project.inspect()["digest"]
     assert "ENOENT: There is no record absent" in text_of(turn.requests[3])
+
+
+def test_brief_answers_several_queries_and_updates(project, server):
+    saved = server.ok("capture", draft=lesson(), brief=True)
+    assert saved.keys() == {"id", "path", "digest", "freshness", "warnings"}
+    drafts = [{"id": "redis-pool", "aliases": ["连接池耗尽"], "tags": None}]
+    assert server.ok("update", drafts=drafts, replace=saved["digest"])["records"][0]["changed"]
+    found = server.ok("recall", queries=["make the logo bigger", "连接池耗尽"], brief=True)
+    assert found == project.ok("recall", "连接池耗尽", "--brief")
+    assert "finally block" in server.ok("inspect", id="redis-pool", brief=True)["body"]
+    assert server.ok("list", brief=True) == project.ok("list", "--brief")

@@ -10,7 +10,7 @@ from support import OWN, lesson
 
 from compound.base.errors import CompoundError
 from compound.project.workspace import Workspace
-from compound.records import edit, headings, markdown, store
+from compound.records import edit, headings, lessons, markdown, parts, store
 from compound.records.record import Record
 
 RECORD = f"{OWN}/redis-pool.md"
@@ -207,8 +207,9 @@ def test_every_public_record_is_edited_and_put_back_byte_for_byte(corpora):
             tagged = edit.edited(record, {"tags": [*tags, "added"]})
             assert edit.edited(tagged, {"tags": tags}).data == record.data, record.path
         has_fix = any(s.role == "resolution" and s.text for s in record.sections)
-        if has_fix and not markdown.has_open_fence(record.body):
-            old = record.part("resolution")
+        if has_fix and not lessons.many(record) and not markdown.has_open_fence(record.body):
+            block = parts.best(record.body, record.parts, "resolution")
+            old = record.body[block.text_start : block.end].strip()
             changed = edit.edited(
                 record, {}, edit.with_prose(record, None, {"resolution": f"New.\n\n{old}"}, [])
             )

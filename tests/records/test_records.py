@@ -185,7 +185,9 @@ def test_every_public_record_is_read(corpora):
     for folder in corpora.iterdir():
         records += store.load_all(Workspace(folder), failures)
     names = [path.name.lower() for path in corpora.glob("*/docs/solutions/**/*.md")]
-    assert len(records) == len([name for name in names if name not in ("readme.md", "template.md")])
+    assert len(records) == len([name for name in names if name not in ("template.md",)]) - len(
+        list(corpora.glob("*/docs/solutions/README.md"))
+    )
     assert failures == {}
     assert sum(bool(record.part("problem")) for record in records) > 0.98 * len(records)
     assert sum(bool(record.part("resolution")) for record in records) > 0.95 * len(records)

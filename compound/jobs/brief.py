@@ -1,0 +1,94 @@
+"""Results cut to what an agent needs in order to act. Each key means what it does in full."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from compound.base.text import cut_to_bytes, one_line
+
+if TYPE_CHECKING:
+    from compound.results import (
+        CaptureResult,
+        Hit,
+        InspectResult,
+        ListResult,
+        RecallResult,
+        UpdateResult,
+    )
+
+USUAL_LIMIT = 3
+_THREE_HITS_BYTES = 1440
+_LEAST_FIX_BYTES, _TITLE_BYTES, _WARNING_BYTES = 120, 90, 200
+_TELLING_ID = 50  # An id this long says what the title would.
+
+Brief = dict[str, Any]
+
+
+def recall(result: RecallResult, root: Path) -> Brief:
+    """Three hits share a budget, and a strong one gets more of it than a weak one."""
+    hits = result["results"]
+    warnings = [cut_to_bytes(warning, _WARNING_BYTES) for warning in result["warnings"][:1]]
+    rows = [_hit(hit, root) for hit in hits]
+    room = _THREE_HITS_BYTES * max(len(hits), USUAL_LIMIT) // USUAL_LIMIT - _size([rows, warnings])
+    shares = [3 if hit["match"] == "strong" else 1 for hit in hits]
+    for at, (row, hit) in enumerate(zip(rows, hits, strict=True)):
+        size = room * shares[at] // sum(shares[at:])
+        row["fix"] = cut_to_bytes(
+            one_line(hit["fix"] or ""), max(size, _LEAST_FIX_BYTES if at == 0 else 40)
+        )
+        room -= _size(row["fix"])
+    return {"results": rows, "warnings": warnings}
+
+
+def _hit(hit: Hit, root: Path) -> Brief:
+    row = _kept(hit, root, "id", "path", "match", "freshness", "project")
+    if len(hit["id"]) < _TELLING_ID:
+        row["title"] = cut_to_bytes(hit["title"], _TITLE_BYTES)
+    if hit["line"] > 1:
+        row["line"] = hit["line"]
+    if (hit["status"] or "").lower().startswith("stale"):
+        row["status"] = "stale"
+    return row | {"fix": ""}
+
+
+def inspect(result: InspectResult, root: Path) -> Brief:
+    brief = _kept(result, root, "id", "title", "path", "line", "digest", "freshness", "status")
+    about = ("symptoms", "aliases", "retired", "retiredReason", "supersededBy")
+    brief["metadata"] = _kept(result["metadata"], root, *about)
+    brief["evidenceFiles"] = [
+        one for one in result["evidenceFiles"] if one["status"] != "unchanged"
+    ]
+    return brief | _kept(result, root, "body", "history", "warnings")
+
+
+def capture(result: CaptureResult, root: Path) -> Brief:
+    return _kept(result, root, "id", "path", "digest", "freshness", "content", "warnings")
+
+
+def update(result: UpdateResult, root: Path) -> Brief:
+    rows = [_kept(row, root, "id", "digest", "freshness") for row in result["records"]]
+    return {"records": rows, **_kept(result, root, "dryRun", "warnings")}
+
+
+def list_records(result: ListResult, root: Path) -> Brief:
+    """Only those in force."""
+    in_force = (row for row in result["records"] if row["inForce"])
+    rows = [_kept(row, root, "id", "title", "freshness") for row in in_force]
+    return {"records": rows, "warnings": result["warnings"]}
+
+
+def _kept(result: Mapping[str, Any], root: Path, *keys: str) -> Brief:
+    """Those that say something, with a path inside the workspace given from its root."""
+    kept = {key: result[key] for key in keys if result.get(key) or key == "warnings"}
+    if "path" in kept and Path(kept["path"]).is_relative_to(root):
+        kept["path"] = Path(kept["path"]).relative_to(root).as_posix()
+    return kept
+
+
+def _size(value: object) -> int:
+    return len(
+        json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+    )

@@ -1,0 +1,45 @@
+"""Finding a lesson by its id, wherever it is: a record, a document, or a part of either."""
+
+from compound.base.errors import CompoundError
+from compound.project.workspace import Workspace
+from compound.records import documents, lessons, store
+from compound.records.record import Record
+
+
+def lesson(workspace: Workspace, wanted: str, known: list[str] | None = None) -> Record:
+    known = store.paths(workspace) if known is None else known
+    for name in dict.fromkeys((wanted, store.unescaped(wanted))):
+        file, is_part, slug = name.rpartition("#")
+        if is_part and (whole := _file(workspace, file, known)):
+            if found := lessons.find(whole, f"{whole.id}#{slug}"):
+                return found
+            if not store.matching(workspace, name, known):
+                message = f"{whole.path} has no lesson #{slug}. `compound recall` gives the ids."
+                raise CompoundError("INVALID_ID", message)
+        if document := _document(workspace, name, known):
+            return document
+    return store.find(workspace, wanted, known)
+
+
+def whole_file(workspace: Workspace, wanted: str, known: list[str] | None = None) -> Record:
+    """For an edit. One lesson of many has no front matter of its own."""
+    found = lesson(workspace, wanted, known)
+    if isinstance(found, lessons.Lesson):
+        message = f"{wanted} is one of many lessons in its file. Edit {found.path}:{found.line}."
+        raise CompoundError("INVALID_INPUT", message)
+    return found
+
+
+def _file(workspace: Workspace, name: str, known: list[str]) -> Record | None:
+    if document := _document(workspace, name, known):
+        return document
+    named = store.matching(workspace, name, known)
+    return store.load(workspace, named[0]) if len(named) == 1 else None
+
+
+def _document(workspace: Workspace, path: str, known: list[str]) -> Record | None:
+    if not workspace.settings.documents or path in known or "." not in path:
+        return None
+    if path not in dict(documents.scan(workspace, [])):
+        return None
+    return lessons.Document(path, path, store.read(workspace, path))
