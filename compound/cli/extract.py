@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from compound.base.errors import CompoundError
-from compound.cli import inbox, options, output
+from compound.cli import options, output
 from compound.project.workspace import Workspace
 from compound.results import ExtractResult
 
@@ -41,6 +41,8 @@ def extract(
 
 
 def _draw(console: "output.Console", result: ExtractResult) -> None:
+    from compound.cli import inbox
+
     if result["candidates"]:
         inbox.draw_list(console, result)
     console.print(

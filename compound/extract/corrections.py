@@ -24,7 +24,8 @@ _REBUKE = re.compile(
     r"|(?:please )?remember[,:]|请?记住[，,：:]) *",
     re.IGNORECASE,
 )
-_START = r"(?:^|[,;:—] ?)(?:and |but |so |ok |also |please |you (?:should|must) |(?:make sure|remember) to )*"
+_LEAD_IN = r"(?:and |but |so |ok |also |please |you (?:should|must) |(?:make sure|remember) to )*"
+_START = rf"(?:^|[,;:—] ?){_LEAD_IN}"
 _HABIT = (
     r"(?:use|using|run|call|write|put|add|commit|push|edit|modify|touch|import|install|keep|prefer"
     r"|name|make|create|mock|hard-?code|delete|remove|change|include|check|ask|format|reply|answer"
@@ -86,7 +87,7 @@ _WRITE_IT_DOWN = (
 )
 # Directions that are corrections only after a rebuke.
 _DIRECTION = (
-    rf"{_START}(?:(?:we |you should |it should )?use |(?:don'?t|do not|not to) {_HABIT})"
+    rf"{_START}(?:(?:we |you should |it should )?use |(?:don'?t|do not|not to) {_HABIT}(?! it\b))"
     rf"|{_START}{_HABIT}.*(?:, not |\binstead\b|\brather than\b)"
     r"|\b(?:should|must) (?:always|never|go|live)\b|\bthis (?:project|repo) uses\b"
     rf"|\bwe (?:don'?t|do not) {_HABIT}|\b(?:all|every) .* must\b|^keep (?!going|trying)"

@@ -90,6 +90,7 @@ class Reading:
 
     def singles(self, tally: Tally) -> Iterator[Single]:
         may_quote_agent = bool(self._recoveries) and self._may_quote_agent()
+        noise = self._follower.harmless
         for recovery in self._recoveries:
             failure, cause = recovery.failure, recovery.failure.cause
             is_edit = any(change.rewrites for change in failure.changes)
@@ -99,7 +100,8 @@ class Reading:
                 recovery.time,
                 partial(solutions.candidate, recovery, self._log_paths, may_quote_agent),
                 error=cause.key if cause else "",
-                is_routine=is_edit and (cause is None or cause.kind != "other"),
+                is_routine=is_edit
+                and (not cause or cause.kind != "other" or cause.family in noise),
                 is_edit=is_edit,
             )
         for found, time in self._corrections:
@@ -134,6 +136,10 @@ class Reading:
         steps = commands.steps(run.command, run.folder)
         if any(words[0] == "compound" for step in steps for words in step.stages):
             return []
+        if not run.exit_code and all(map(purposes.only_looks, steps)):
+            self._handle(purposes.printed_by(steps))
+            self._follower.run(run, steps, name, None)
+            return []
         own = [at for at, step in enumerate(steps) if not purposes.is_everyday(step)]
         printed = purposes.printed_by(steps)
         self._handle(printed)
@@ -149,7 +155,7 @@ class Reading:
         return recoveries
 
     def _remember(self, step: Step) -> None:
-        if purposes.is_lookup(step):
+        if purposes.is_lookup(step) or len(step.text) > 2 * _COMMAND_LENGTH:
             return
         command = self._log_paths.command(step.text, step.folder)
         if len(command) > _COMMAND_LENGTH or self._log_paths.relative(step.folder) is None:

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from compound.base.errors import CompoundError, as_compound_error
 from compound.base.masking import masked
-from compound.extract import condense as condensing
 from compound.extract import solutions, tallies
 from compound.extract.discoveries import Reading
 from compound.extract.logs import logs
@@ -36,7 +35,11 @@ def extract(
     """Read the logs at `paths`; or else this workspace's latest conversation, or all of them."""
     if paths and all_logs:
         raise CompoundError("INVALID_INPUT", "Give paths or --all, not both.")
-    chat = condensing.settings() if condense else None
+    chat = None
+    if condense:
+        from compound.extract.condense import settings
+
+        chat = settings()
     job = _Extraction(workspace)
     chosen = _choose(workspace, job.checkouts, paths, all_logs, job.warnings)
     meter = _LogProgress(sum(log.size for log in chosen), progress)
@@ -152,6 +155,8 @@ class _Extraction:
 
     def condense(self, chat: ChatSettings, progress: Progress | None) -> None:
         """Those that these logs gave, and whatever recurs."""
+        from compound.extract import condense as condensing
+
         given = {one for key in self.keys for one in self._known[key].gave}
         waiting = inbox.ranked(self.inbox_store.readable([]))
         chosen = [one for one in waiting if one.id in given or one.conversations > 1]

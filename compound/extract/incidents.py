@@ -23,6 +23,7 @@ _DETOUR_WITHIN, _FIXED_WITHIN = 8, 40  # Commands.
 _MOST_EDITS, _SHOWN_EDITS, _SHOWN_STEPS, _SHOWN_REMARKS = 20, 3, 8, 2
 _COMMAND_LENGTH, _REMARK_LENGTH, _EXCERPT_LENGTH = 400, 500, 2000
 _LINES_ABOVE, _LINES_BELOW, _EXCERPT_LINES = 3, 4, 20
+_NAME_LENGTH = 100
 _TELLING_CODE = 8  # Characters.
 _SIEVES = ("grep", "egrep", "rg", "wc", "findstr", "select-string")  # They may hide an error.
 _FILE_TOOLS = ("rm", "mv", "cp", "ln", "mkdir", "touch", "chmod", "chown")
@@ -79,7 +80,10 @@ class Follower:
         self._closing = []
         if not steps:
             return
-        is_refused = any(detours.speaks(stage, run.output) for stage in detours.stages(steps))
+        speaker = run.output[:_NAME_LENGTH].partition(": ")[0]
+        is_refused = speaker != run.output and any(
+            words[0] == speaker for step in steps for words in step.stages
+        )
         if is_refused or outcomes.any_failed(run, steps):
             self._failed(run, steps, name, former, has_failed=is_refused or bool(run.exit_code))
         else:
@@ -129,7 +133,7 @@ class Follower:
         above, below = _LINES_ABOVE, _EXCERPT_LINES // len(places) + 1
         if len(places) > 1:
             above = 0
-        if any("PRIVATE KEY" in line for line in lines):  # It is recognised only when whole.
+        if any(recoveries.KEY_BLOCK in line for line in lines):
             above, below = 0, 1
         chosen = sorted({near for at in places for near in range(max(at - above, 0), at + below)})
         shown = self._log_paths.portable("\n".join(lines[at] for at in chosen if at < len(lines)))
@@ -138,8 +142,8 @@ class Follower:
     def _passed(self, run: Run, steps: list[Step]) -> None:
         if (
             len(self.harmless) < _MOST_HARMLESS
-            and "rror" in run.output
             and not all(map(purposes.is_everyday, steps))
+            and "rror" in run.output
             and re.search(outcomes.PASSED, run.output[-600:])
         ):
             self.harmless.update(one.family for one in causes.causes(run.output, has_failed=False))
@@ -159,6 +163,8 @@ class Follower:
                     trail.remedies = [*trail.remedies[-_SHOWN_EDITS + 1 :], stage]
 
     def _ends(self, trail: _Trail, step: Step, run: Run) -> bool:
+        if step.words[0] != trail.step.words[0] and trail.commands > _DETOUR_WITHIN:
+            return False
         cause, has_changed = trail.causes[0], bool(trail.edits or trail.remedies)
         if not step.only_quotes and any(words[0] in _SIEVES for words in step.filters):
             return False
@@ -173,7 +179,9 @@ class Follower:
             trail.passed, trail.change = step, detour.change if detour else None
             if detour:
                 trail.edits, trail.remedies = [], []
-            trail.result = "" if purposes.is_everyday(step) else _verdict(run.output)
+            trail.result = (
+                "" if purposes.is_everyday(step) else _verdict(run.output, self._log_paths)
+            )
         return True
 
     def incidents(self, may_quote_agent: bool) -> list[Incident]:
@@ -237,7 +245,7 @@ class Follower:
             "ran": list(dict.fromkeys(map(self._text, remedies))),
             "edits": edits,
             "passed": self._text(trail.passed, trail.step.folder),
-            "result": self._log_paths.portable(trail.result),
+            "result": trail.result,
         }
 
     def _text(self, step: Step, beside: str = "") -> str:
@@ -275,9 +283,9 @@ def _shows(run: Run, trail: _Trail) -> bool:
     return any(cause.line in run.output for cause in trail.causes)
 
 
-def _verdict(output: str) -> str:
+def _verdict(output: str, log_paths: LogPaths) -> str:
     """The line in which a run says that it passed. Any other may be a file's text."""
-    summary = error_lines.summary(error_lines.readable(output[-2000:]))
+    summary = error_lines.summary(error_lines.readable(output), log_paths.portable)
     return summary if re.search(outcomes.PASSED, summary) else ""
 
 

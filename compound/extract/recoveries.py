@@ -20,6 +20,7 @@ from compound.shell.outcomes import Run
 _OPEN_FAILURES = 30
 _MOST_CHANGES = 60  # After more than these, a pass says little about what the fix was.
 _OUTPUT_KEPT = 2500
+KEY_BLOCK = "PRIVATE KEY"  # Other credentials can be masked a line at a time.
 # Times, line numbers, addresses and temporary folders differ on every run.
 _INCIDENTAL = re.compile(
     r"\d{4}-\d\d-\d\d|\d\d:\d\d:\d\d[\d.,]*|\b\d+(?:\.\d+)? ?m?s\b|(?<=\w)[:(]\d+(?:[:,]\d+)?"
@@ -49,7 +50,7 @@ class Failure:
     typed: set[str]  # The steps of the failing command, which cannot be what fixed it.
     symptoms: list[str]
     tests: list[str]
-    output: str
+    output: str  # Its end, not yet masked.
     cause: Cause | None
     time: str
     changes: list[Change] = field(default_factory=list)
@@ -156,8 +157,12 @@ class Tracker:
                 failure.changes.append(change)
 
     def _failed(self, run: Run, steps: list[Step], chosen: list[Step]) -> None:
-        output, failed = self._output(run), list(map(checks.of, chosen))
-        symptoms, tests = error_lines.symptoms(output), error_lines.failed_tests(output)
+        output, failed = error_lines.readable(run.output), list(map(checks.of, chosen))
+        portable = self._log_paths.portable
+        if KEY_BLOCK in output:
+            output = portable(output)
+        symptoms = error_lines.symptoms(output, portable)
+        tests = list(map(portable, error_lines.failed_tests(output)))
         error = symptoms[0] if symptoms else f"exit code {run.exit_code}"
         for failure in self._open:
             if _covers(failed, failure) and (tried := failure.untried()):
@@ -171,7 +176,10 @@ class Tracker:
             place = tests[0]
         key = short_hash(" ".join(essence.split()), place)
         typed = {step.text for step in steps}
-        ending, cause = output[-_OUTPUT_KEPT:], causes.cause(run.output, run.command)
+        ending = output
+        if len(output) > _OUTPUT_KEPT:
+            ending = output[-_OUTPUT_KEPT:].partition("\n")[2]
+        cause = causes.cause(run.output, run.command)
         new = Failure(key, failed, command, typed, symptoms, tests, ending, cause, run.time)
         if all(failure.key != key for failure in self._open):
             self.met[new.candidate_id] += 1
@@ -185,11 +193,8 @@ class Tracker:
             self._open.remove(failure)
         # If it last failed with the files as they are now, it is flaky, not fixed.
         if closed and net(closed[0].changes) and all(one.untried() for one in closed):
-            result = error_lines.summary(self._output(run))
+            result = error_lines.summary(error_lines.readable(run.output), self._log_paths.portable)
             yield Recovery(closed[0], self._typed(chosen), result, run.time)
-
-    def _output(self, run: Run) -> str:
-        return self._log_paths.portable(error_lines.readable(run.output))
 
     def _typed(self, chosen: list[Step]) -> str:
         if len({step.folder for step in chosen}) == 1:

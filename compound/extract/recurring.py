@@ -61,7 +61,8 @@ class Group:
 
     @property
     def kind(self) -> str:
-        return self.cases[0].sighting["kind"]
+        kinds = {case.sighting["kind"] for case in self.cases}
+        return "code" if "code" in kinds else self.cases[0].sighting["kind"]
 
     @property
     def lines(self) -> list[str]:
@@ -132,7 +133,9 @@ def _grouped(cases: list[Case]) -> Iterator[Group]:
 def _is_routine(group: Group) -> bool:
     """Whether it is ordinary work, which recurs only because the same tools are in use."""
     if group.kind == "rule":
-        return False
+        # A rule has one wording. Many under one name are a compiler's errors, passed on.
+        said = Counter(word for line in group.lines for word in set(line.split()[:-1]))
+        return 2 * max(said.values(), default=0) < len(group.lines)
     if group.kind == "code":
         return not group.is_fixed_by_command or group.fixed_in < CONVERSATIONS
     if _conversations(c for c in group.cases if c.sighting["key"] == group.key) < CONVERSATIONS:

@@ -67,7 +67,7 @@ def candidate(recovery: Recovery, log_paths: LogPaths, may_quote_agent: bool) ->
     occurrence: Occurrence = {
         "time": failure.time,
         "command": command,
-        "output": failure.output,
+        "output": log_paths.portable(failure.output),
         "then": [],
         "remarks": [one_line(log_paths.portable(text), _REMARK_LENGTH) for text in remarks],
     }

@@ -19,9 +19,9 @@ _LINE_LENGTH, _SHORT_OUTPUT = 300, 4
 _KEY_WORDS, _TELLING_WORDS = 8, 2
 
 # Finds the lines that are worth a closer look, in lower-cased text.
-_HINT = (
-    r"err|xception|fatal|panic|:\d|\ne |[×✖✗✘❌]|not |n't|no |un[aekmrs]|inval|illegal|denied"
-    r"|refused|timed out|already|sh: |[找无错失异超拒未不]|-->"
+_MARK_HINT = r"err[o!]|exception|fatal|panic|:\d+:? |\ne |[×✖✗✘❌错]|-->|sh:|\(eval\):"
+_COMPLAINT_HINT = (
+    r"not |n't|no |un[akrs]|inval|illegal|denied|refused|timed out|already|[找无失异超拒未不]"
 )
 # What is printed before a line: a task's name, a time, a level's brackets.
 _PREFIX = r"(?:\[[^\]\n]{1,40}\] +|[\d:.TZ/-]{8,30} +|@?[\w/@.-]+ [\w:-]+: (?=/|\w*[Ee]rror)){1,3}"
@@ -53,7 +53,7 @@ _QUOTATION = (
     r"|(?:ok|PASS|FAIL|FAILED|===)\b|(?i:(?:\w+ )?(?:warn(?:ing)?|hint|note|help|tip|usage|info)\b)"
     r"|(?:throw|raise|return|if|const|let|var|except|expect)\b|.*(?:[{;,(━─]|=>)$"
 )
-_ASSERTION = r"(?i)assert|not equal|\bexpect(?:\(|ed\b.*\b(?:got|but|to)\b)|\b(?:got|want)\b.*\b(?:got|want)\b"
+_ASSERTION = r"(?i)assert|not equal|\bexpect(?:\(|ed\b.*\b(?:got|but|to)\b)|\bgot\b.*\bwant\b"
 _COMPILER = r"error(?:\[\w+\]| [A-Z]+\d+):"
 # These say that something failed, and leave the cause to another line.
 _VERDICT = (
@@ -94,7 +94,7 @@ def causes(output: str, command: str = "", *, has_failed: bool = True) -> list[C
     marked: dict[str, Cause] = {}
     complaints: list[Cause] = []
     may_complain = has_failed or is_short
-    for at in _hinted(text):
+    for at in _hinted(text, f"{_MARK_HINT}|{_COMPLAINT_HINT}" if may_complain else _MARK_HINT):
         line = _without_prefix(lines[at])
         if marked and re.match(_BANNER, line) and re.match(_BANNER, lines[at - 1]):
             continue
@@ -122,9 +122,9 @@ def varying(line: str) -> Iterator[re.Match[str]]:
     return re.compile(_VARYING).finditer(line, label.end() if label and is_class else 0)
 
 
-def _hinted(text: str) -> list[int]:
+def _hinted(text: str, hints: str) -> list[int]:
     """The numbers of the lines that may hold an error: the first of them, and the last."""
-    lowered, hint = f"\n{text.lower()}\n", re.compile(_HINT)
+    lowered, hint = f"\n{text.lower()}\n", re.compile(hints)
     numbers, number, start = [], -1, 0
     while found := hint.search(lowered, start):
         number += lowered.count("\n", start, found.end())

@@ -4,6 +4,7 @@
 """
 
 import re
+from collections.abc import Callable
 from itertools import islice
 
 from compound.base.text import without_colour
@@ -37,14 +38,18 @@ def readable(output: str) -> str:
     return "\n".join(line.rstrip() for line in lines if len(line) < 4000 and line.strip())
 
 
-def symptoms(output: str) -> list[str]:
+def symptoms(output: str, clean: Callable[[str], str]) -> list[str]:
+    """`clean` masks a line before it is cut."""
     for pattern in _ERROR_LINES:
         matches = re.finditer(pattern, "\n" + output, re.MULTILINE)
         lines = [found[1] for found in islice(matches, 50)]
         if lines:
             lines[1:1] = [found[0] for found in islice(re.finditer(_FAILED_TEST, output), 1)]
-            distinct = dict.fromkeys(line.strip()[:_SYMPTOM_LENGTH] for line in lines)
-            return list(distinct)[:_SYMPTOMS]
+            distinct: dict[str, bool] = {}
+            for line in lines:
+                if len(distinct) < _SYMPTOMS:
+                    distinct[clean(line).strip()[:_SYMPTOM_LENGTH]] = True
+            return list(distinct)
     return []
 
 
@@ -53,8 +58,8 @@ def failed_tests(output: str) -> list[str]:
     return re.findall(_FAILED_TEST, output)
 
 
-def summary(output: str) -> str:
+def summary(output: str, clean: Callable[[str], str]) -> str:
     """The line in which a passing run says so, or else its last."""
     lines = output.splitlines()
     telling = next(filter(re.compile(PASSED).search, reversed(lines)), lines[-1] if lines else "")
-    return telling.strip(" =")[:_SYMPTOM_LENGTH]
+    return clean(telling).strip(" =")[:_SYMPTOM_LENGTH]

@@ -1,6 +1,7 @@
 """What a step is for: looking around, changing files, or checking."""
 
 import re
+from functools import lru_cache
 
 from compound.shell.commands import Step, join
 from compound.shell.launchers import EVERYDAY_PROGRAMS
@@ -40,6 +41,7 @@ _PRINTING = re.compile(
 )
 
 
+@lru_cache(64)
 def is_everyday(step: Step) -> bool:
     """Looking around, housekeeping and throwaway scripts: never part of a workflow."""
     return step.words[0] in EVERYDAY_PROGRAMS or bool(_EVERYDAY.match(step.line))
@@ -50,9 +52,10 @@ def is_probe(step: Step) -> bool:
     return bool(_ONE_LINER.match(step.line)) and not step.writes_by_script
 
 
+@lru_cache(64)
 def is_change(step: Step) -> bool:
-    only_looks = {"--check", "--dry-run", "--diff", "--help"}.intersection(step.words)
-    return not only_looks and bool(_CHANGING.match(step.line))
+    is_trial = {"--check", "--dry-run", "--diff", "--help"}.intersection(step.words)
+    return not is_trial and bool(_CHANGING.match(step.line))
 
 
 def is_remedy(step: Step) -> bool:
@@ -65,6 +68,10 @@ def is_remedy(step: Step) -> bool:
 def is_lookup(step: Step) -> bool:
     """Whether it only asks a tool how things stand."""
     return any(map(_LOOKING_UP.fullmatch, step.words[1:3]))
+
+
+def only_looks(step: Step) -> bool:
+    return step.only_quotes and not step.written and not is_change(step)
 
 
 def is_rewind(step: Step) -> bool:

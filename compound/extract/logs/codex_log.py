@@ -5,6 +5,7 @@ import re
 import shlex
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,8 @@ _SCRIPT_FLAGS = ("-c", "-lc", "-command", "/c")
 _EXIT_CODE = re.compile(r"(?m)^(?:Process exited with code|Exit code:) (-?\d{1,10})\r?$")
 _RUNNING = re.compile(r"(?m)^Process running with session ID (\d+)")
 _UNUSED = re.compile(rb'"payload": ?\{"type": ?"(?:reasoning|token_count|message)"')
+_TURN = re.compile(rb'"type": ?"(?:user_message|UserMessage|thread_rolled_back)"')
+_OPENING = 400  # Bytes. A line says what it is before it gives any text.
 _RUNNING_KEPT, _OUTPUT_KEPT, _IDS_KEPT = 20, 100_000, 100
 _TIMED_OUT = 124
 _COPYING = timedelta(seconds=1)  # A fork writes its parent's history at once, with new times.
@@ -46,10 +49,7 @@ def header(entry: Entry) -> Header | None:
 
 
 def _is_turn(line: bytes) -> bool:
-    opening = line[:400]
-    return any(
-        kind in opening for kind in (b'"user_message"', b'"UserMessage"', b'"thread_rolled_back"')
-    )
+    return bool(_TURN.search(line, 0, _OPENING))
 
 
 def _rewound(turns: Iterable[tuple[int, Entry]]) -> Iterator[range]:
@@ -71,51 +71,46 @@ def read(entries: Iterable[Entry], about: Header) -> Iterator[LogEvent]:
         time, payload = events.time_of(entry), entry.get("payload")
         if not isinstance(payload, dict):
             continue
-        match payload:
-            case {"type": "user_message", "message": content} | {
-                "type": "item_completed",
-                "item": {"type": "UserMessage", "content": content},
-            }:
-                text = events.text_of(content)
-                if text != said and not about.subagent:
+        kind, item, call_id = payload.get("type"), payload, str(payload.get("call_id"))
+        if kind == "item_completed" and isinstance(finished := payload.get("item"), dict):
+            kind, item, call_id = finished.get("type"), finished, str(finished.get("id"))
+        match kind:
+            case "function_call_output" | "custom_tool_call_output":
+                yield from tools.answered(call_id, events.text_of(item.get("output")), time)
+            case "function_call":
+                arguments = events.arguments(str(item.get("arguments")))
+                tools.called(call_id, str(item.get("name")), arguments)
+            case "custom_tool_call":
+                tools.called(call_id, str(item.get("name")), item)
+            case "CommandExecution" | "FileChange" | "exec_command_end" | "patch_apply_end":
+                yield from tools.finished(call_id, item, time)
+            case "agent_message" | "AgentMessage" | "user_message" | "UserMessage":
+                text = events.text_of(item.get("message") or item.get("content"))
+                if text != said and kind in ("agent_message", "AgentMessage"):
+                    yield Reply(text)
+                elif text != said and not about.subagent:
                     yield Prompt(text, time)
                 said = text
-            case {"type": "agent_message", "message": content} | {
-                "type": "item_completed",
-                "item": {"type": "AgentMessage", "content": content},
-            }:
-                text = events.text_of(content)
-                if text != said:
-                    yield Reply(text)
-                said = text
-            case {"cwd": str(folder)} if entry.get("type") == "turn_context":
-                tools.folder = folder
-            case {"type": "item_completed", "item": dict(item)}:
-                yield from tools.finished(str(item.get("id")), item, time)
-            case {"type": "exec_command_end" | "patch_apply_end", "call_id": str(call_id)} as item:
-                yield from tools.finished(call_id, item, time)
-            case {"type": "function_call", "name": str(tool), "arguments": str(given)} as call:
-                tools.called(str(call.get("call_id")), tool, events.arguments(given))
-            case {"type": "custom_tool_call", "name": "apply_patch"} as call:
-                tools.called(str(call.get("call_id")), "apply_patch", call)
-            case {"type": "function_call_output" | "custom_tool_call_output"} as result:
-                output = events.text_of(result.get("output"))
-                yield from tools.answered(str(result.get("call_id")), output, time)
+            case None if entry.get("type") == "turn_context":
+                tools.folder = str(item.get("cwd") or tools.folder)
 
 
 def _own(entries: Iterable[Entry]) -> Iterator[Entry]:
     """Without what a fork inherited, which its parent's log holds."""
     inherited_until = ""
     for entry in entries:
-        match entry:
-            case {"payload": {"forked_from_id": str()}} if not inherited_until:
-                try:
-                    end = datetime.fromisoformat(str(entry.get("timestamp"))) + _COPYING
-                except (ValueError, OverflowError):
-                    continue
-                inherited_until = end.isoformat(timespec="milliseconds")
-            case _ if str(entry.get("timestamp")) >= inherited_until:
-                yield entry
+        if entry.get("type") == "session_meta" and not inherited_until:
+            inherited_until = _end_of_copying(entry)
+        elif str(entry.get("timestamp")) >= inherited_until:
+            yield entry
+
+
+def _end_of_copying(meta: Entry) -> str:
+    match meta:
+        case {"timestamp": str(time), "payload": {"forked_from_id": str()}}:
+            with suppress(ValueError, OverflowError):
+                return (datetime.fromisoformat(time) + _COPYING).isoformat(timespec="milliseconds")
+    return ""
 
 
 class _Tools:
@@ -216,6 +211,6 @@ FORMAT = events.LogFormat(
     stored,
     header,
     read,
-    is_unused=lambda line: bool(_UNUSED.search(line, 0, 200)),
+    is_unused=lambda line: bool(_UNUSED.search(line, 0, _OPENING)),
     rewinds=events.Rewinds(_is_turn, _rewound),
 )
