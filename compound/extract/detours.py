@@ -14,7 +14,7 @@ _ALIKE = 0.7
 _SUBCOMMANDS = 3
 _VERDICT_LENGTH = 200
 _PLAIN_WORD = re.compile(r"[a-z][a-z:-]*")
-_NOT_THERE = re.compile(r"(?i)not (?:found|find|a |exist)|no such|missing|找不到")
+_NOT_THERE = re.compile(r"(?i)not (?:found|find|a |exist)|no such|找不到")
 # To skip a check or force one's way is no fix, and to ask for help is no attempt.
 _EVASION = re.compile(r"-[fhk]|--(?:no-verify|force|skip|ignore|deselect|help|dry-run|version).*")
 
@@ -93,7 +93,8 @@ def detour(failed: Step, line: str, later: Step) -> Detour | None:
     if _evades(failed, later):
         return None
     if failed.text == later.text:
-        has_moved = failed.folder != later.folder and _NOT_THERE.search(line)
+        is_misplaced = _NOT_THERE.search(line) or is_blamed(failed, line)
+        has_moved = failed.folder != later.folder and is_misplaced
         return Detour(later, ("cd",)) if has_moved else None
     dropped = [word for word in old if word not in new]
     added = [word for word in new if word not in old]

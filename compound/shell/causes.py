@@ -175,14 +175,14 @@ def _named(
     words = re.findall(r"[\w-]+", f"{rest} {line[done:]}".lower())
     general = _GENERAL_WORDS.split()
     telling = sum(1 if word.isascii() else len(word) // 2 for word in words if word not in general)
-    names = [part for part in parts if re.search(r"[^\W\d]{2}", part)]
+    names = [part for part in parts if re.search(r"(?<!\d)[^\W\d]", part)]
     if rule and len(words) <= _TELLING_WORDS:  # A compiler's word, passed on by a linter.
         kind = "code"
     if rule:
         # One linter may have many rules, and then names the rule first.
         words = [rule, *re.findall(r"^[\w-]+(?=: )", line)]
     elif telling < _TELLING_WORDS:
-        if not telling or not names:
+        if not (kind == "code" or (telling and names)):
             return None
         words += names  # As in `KeyError: 'tenant'`, where the name is all there is.
     family = short_hash(*words[:_KEY_WORDS])
