@@ -14,10 +14,12 @@ from compound.inbox.candidates import Advice, Candidate, Solution, Workflow
 from compound.inbox.store import Decision, InboxStore
 from compound.project.workspace import Workspace
 from compound.records import store
-from compound.records.record import Record
-from compound.search import symptoms
+from compound.search import phrases, symptoms
+from compound.search.phrases import Phrase
 
 _PLENTY = 5  # With so many errors that recur, a fix that only edited code is not worth a review.
+_COMPARED_LINES = 3
+_KINDS = ("fix-", "preference-", "workflow-")  # Imports, of which there may be many, are not ours.
 _QUOTABLE = 25  # Characters. A record that holds so long a line is about it.
 
 
@@ -38,10 +40,8 @@ class Offers:
 
     def __init__(self, workspace: Workspace, inbox_store: InboxStore, known: list[Tally]) -> None:
         self._workspace, self._store, self._known = workspace, inbox_store, known
-        self._waiting = {
-            one.id: one for one in inbox_store.readable([]) if not one.id.startswith("import-")
-        }
-        ids = (one for one in inbox_store.ids("decided") if not one.startswith("import-"))
+        self._waiting = {one.id: one for kind in _KINDS for one in inbox_store.readable([], kind)}
+        ids = (one for kind in _KINDS for one in inbox_store.ids("decided", kind))
         self._decided = {one: made for one in ids if (made := inbox_store.decision(one))}
         self._settled = {key for one in self._decided.values() for key in one.errors}
         self._recurring: set[str] = set()
@@ -95,27 +95,30 @@ class Offers:
         self._put(made)
 
     def _is_decided(self, group: Group) -> bool:
-        """A decision that names no error was made under the id of a one-off fix."""
-        if self._settled.intersection(case.sighting["key"] for case in group.cases):
+        keys = {group.key, *(case.sighting["key"] for case in group.cases)}
+        if keys & self._settled or _own_id(group) in self._decided:
             return True
-        ids = {case.sighting.get("id") or case.sighting.get("alias", "") for case in group.cases}
-        decisions = filter(None, map(self._decided.get, ids))
-        return group.key in self._settled or any(
-            one.decision == "rejected" and not one.errors for one in decisions
-        )
+        # The first release named no error in a decision, only the id of a one-off fix.
+        for _, _, sighting in group.cases:
+            made = self._decided.get(sighting.get("id") or sighting.get("alias", ""))
+            if made and not made.errors and (made.decision == "rejected" or "id" in sighting):
+                return True
+        return False
 
     def _is_answered(self, group: Group) -> bool:
-        lines = group.lines[:3]
+        lines = group.lines[:_COMPARED_LINES]
+        shown = "\n".join(lines).lower()
         return any(
-            symptoms.shown(record, "\n".join(lines))
-            or any(len(line) >= _QUOTABLE and line in record.text for line in lines)
-            for record in self._records
+            any(phrases.line_with(phrase, shown) for _, phrase in known)
+            or any(len(line) >= _QUOTABLE and line in text for line in lines)
+            for text, known in self._answers
         )
 
     @cached_property
-    def _records(self) -> list[Record]:
-        today = date.today().isoformat()
-        return [one for one in store.load_all(self._workspace, {}) if one.in_force(today)]
+    def _answers(self) -> list[tuple[str, list[tuple[str, Phrase]]]]:
+        """The text and the symptoms of each record in force."""
+        today, records = date.today().isoformat(), store.load_all(self._workspace, {})
+        return [(one.text, symptoms.of(one)) for one in records if one.in_force(today)]
 
     def _id_of(self, group: Group) -> str:
         """That of the candidate which waits for this error, or of its first one-off fix."""
@@ -129,7 +132,7 @@ class Offers:
             *(c.sighting["id"] for c in group.cases if "id" in c.sighting and c.fix),
         ]
         free = (one for one in choices if one not in self._listed and one not in self._decided)
-        return next(free, f"fix-{short_hash('recurring', group.key)}")
+        return next(free, _own_id(group))
 
     def _written(self, single: Single) -> Advice:
         made = single.make()
@@ -142,7 +145,7 @@ class Offers:
 
     def _offer_single(self, single: Single) -> None:
         decided = self._decided.get(single.id)
-        if single.id not in self._waiting and is_open(decided, single.time):
+        if single.id not in self._waiting and _is_open(decided, single.time):
             is_known = single.error in self._recurring or single.error in self._settled
             is_outdone = self._is_outdone(single.is_routine, single.is_edit)
             if not decided and (is_known or is_outdone):
@@ -221,6 +224,10 @@ class Offers:
             self._put(new)
 
 
-def is_open(decided: Decision | None, time: str) -> bool:
+def _own_id(group: Group) -> str:
+    return f"fix-{short_hash('recurring', group.key)}"
+
+
+def _is_open(decided: Decision | None, time: str) -> bool:
     """An approved error comes back only if it needs another fix after its approval."""
     return not decided or (decided.decision == "approved" and time > decided.time)

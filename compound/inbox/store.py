@@ -94,10 +94,10 @@ class InboxStore:
         stored = self.read(f"waiting/{candidate_id}", "id", "count", "draft")
         return candidates.load(stored) if stored else None
 
-    def readable(self, warnings: list[str]) -> list[Candidate]:
+    def readable(self, warnings: list[str], prefix: str = "") -> list[Candidate]:
         """All that wait. One that is damaged hides no other."""
         found = []
-        for candidate_id in self.ids():
+        for candidate_id in self.ids(prefix=prefix):
             try:
                 found.append(self.waiting(candidate_id))
             except CompoundError as error:

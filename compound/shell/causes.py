@@ -19,7 +19,7 @@ _LINE_LENGTH, _SHORT_OUTPUT = 300, 4
 _KEY_WORDS, _TELLING_WORDS = 8, 2
 
 # Finds the lines that are worth a closer look, in lower-cased text.
-_MARK_HINT = r"err[o!]|exception|fatal|panic|:\d+:? |\ne |[×✖✗✘❌错]|-->|sh:|\(eval\):"
+_MARK_HINT = r"err[o!]|exception|fatal|panic|assert |:\d+:? |\ne |[×✖✗✘❌错]|-->|sh:|\(eval\):"
 _COMPLAINT_HINT = (
     r"not |n't|no |un[akrs]|inval|illegal|denied|refused|timed out|already|[找无失异超拒未不]"
 )

@@ -6,7 +6,9 @@ import os
 import pytest
 from conversations import CAUSE, ERROR, Conversation, learned, stored, waiting
 
+from compound.extract.extract import extract
 from compound.extract.logs.logs import Log
+from compound.project.workspace import Workspace
 from compound.shell import causes
 
 REFUSED = "error: unrecognized subcommand 'bun'\n\nUsage: wrap <COMMAND>"
@@ -138,7 +140,9 @@ def test_a_one_off_ranks_below_and_routine_work_gives_way(project):
     assert listed[1]["symptoms"] == [ERROR]
 
 
-@pytest.mark.parametrize("output", [ERROR, "× Imports are not sorted\nerror: lint exited with code 1"])
+@pytest.mark.parametrize(
+    "output", [ERROR, "× Imports are not sorted\nerror: lint exited with code 1"]
+)
 @pytest.mark.parametrize("is_released", [False, True])
 def test_a_rejected_error_stays_rejected_when_it_recurs(project, output, is_released):
     (found,) = learned(project, Conversation(project.root).recover(output))
@@ -148,6 +152,15 @@ def test_a_rejected_error_stays_rejected_when_it_recurs(project, output, is_rele
         project.write(path, json.dumps({"version": 1, "decision": "rejected", "time": "2026"}))
         os.remove(project.root / ".git/compound/inbox/root/seen.json")
     assert learned(project, *talks(project, lambda talk: talk.fail(output=output))) == []
+
+
+def test_the_first_release_can_reject_what_recurs(project):
+    (found,) = learned(project, *talks(project, detour, "ab"))
+    inbox = ".git/compound/inbox/root"
+    os.remove(project.root / f"{inbox}/waiting/{found['id']}.json")
+    decision = {"version": 1, "decision": "rejected", "time": "2026"}
+    project.write(f"{inbox}/decided/{found['id']}.json", json.dumps(decision))
+    assert learned(project, *talks(project, detour, "c")) == []
 
 
 def test_show_tells_what_happened(project):
@@ -184,9 +197,6 @@ def test_nothing_private_is_remembered(project, script):
 
 
 def test_a_second_run_reads_only_the_logs_that_changed(project, monkeypatch):
-    from compound.extract.extract import extract
-    from compound.project.workspace import Workspace
-
     logs = talks(project, detour)
     paths, read, events = [log.save() for log in logs], [], Log.events
     extract(Workspace.open(project.root), paths)

@@ -58,7 +58,7 @@ def test_a_name_that_the_command_gave_is_part_of_the_key():
     assert first.family == second.family and first.key != second.key
 
 
-@pytest.mark.parametrize("piece", ["a", "a.", "'", "error: ", "a: ", "1", "(a", "[a] ", "/a", "\n"])
+@pytest.mark.parametrize("piece", ["a", "a.", "'", "error: ", "a: ", "1", ")", "[a] ", "/a", "\n"])
 def test_a_huge_output_gives_a_few_short_lines(piece):
     found = causes.causes(("Error: bad thing " + piece * 3000)[:3900] + "\n" + piece * 1_000_000)
     assert 1 <= len(found) <= 8 and all(len(one.line) <= 300 for one in found)
