@@ -7,6 +7,8 @@ MIB = 1024 * KIB
 RECORD_BYTES = 2 * MIB
 # One draft
 DRAFT_BYTES = 1 * MIB
+# Drafts in one update
+UPDATES = 1000
 # One settings file
 SETTINGS_BYTES = 1 * MIB
 # An agent's own settings file, which `setup` edits

@@ -4,11 +4,11 @@ import re
 from typing import TYPE_CHECKING, NamedTuple
 
 from compound.base.masking import mask
-from compound.base.text import CARDS_CLOSING, CARDS_OPENING
+from compound.base.text import CARDS_CLOSING, CARDS_OPENING, cut_to_bytes
 from compound.evidence.freshness import Evidence, FileState, Report
 from compound.hook.triggers import Event
 from compound.project.workspace import Workspace
-from compound.records import store
+from compound.records import advice, store
 from compound.records.record import Record
 from compound.trials import receipts
 
@@ -25,7 +25,6 @@ _PAUSE = (
     "If it is still the right command, run it again and it will go through.\n"
 )
 _LEFT_OUT = "Core records left out for lack of room ({}){}"
-_DOUBTFUL = ("stale", "superseded", "deprecated", "rejected")
 _SMALLEST_BYTES, _USUAL_BYTES, _LARGEST_BYTES = 50, 400, 900
 _LEAST_PROSE_BYTES = 100
 _FIELD_LENGTH = 2000
@@ -51,19 +50,13 @@ def written(chosen: "list[Offer]", event: Event, budget: int) -> "dict[Offer, Ca
     }
 
 
-def lesson_of(record: Record) -> str:
-    prose = (section.text for section in record.sections if section.heading != record.title)
-    lead = record.lead if record.kind != "solution" else None
-    return lead or record.part("resolution") or record.lead or next(filter(None, prose), "")
-
-
 def label(record_id: str) -> str:
     """How a card's last line opens."""
     return f"id: {mask(store.escaped(record_id))} | "
 
 
 def _of(offer: "Offer", record: Record, why: str) -> Card:
-    lesson = lesson_of(record)
+    lesson = advice.of(record)
     applies = record.part("whenToUse") or "; ".join(record.symptoms) or record.part("problem") or ""
     facts = (
         f"project: {offer.project}",
@@ -83,7 +76,7 @@ def _of(offer: "Offer", record: Record, why: str) -> Card:
 
 
 def _why(offer: "Offer", record: Record, event: Event) -> str:
-    cue = _cut(_line(offer.match.cue), _PATH_BYTES)
+    cue = cut_to_bytes(_line(offer.match.cue), _PATH_BYTES)
     match offer.cause:
         case "core":
             return "core"
@@ -96,17 +89,17 @@ def _why(offer: "Offer", record: Record, event: Event) -> str:
         case "file":
             opened = [file.replace("\\", "/") for file in event.files]
             cited = (path for path in record.cited_paths for file in opened if file.endswith(path))
-            return f"cites {_cut(_line(next(cited, 'this file')), _PATH_BYTES)}"
+            return f"cites {cut_to_bytes(_line(next(cited, 'this file')), _PATH_BYTES)}"
     return f"matches the {'output' if event.trigger == 'failure' else event.trigger}"
 
 
 def _standing(offer: "Offer", record: Record) -> list[str]:
     """What its own authors say against it, and the record in whose place it comes."""
-    sections = (one.text for one in record.sections if one.heading.lower() == "status")
-    status = (record.field("status") or next(sections, "")).lower().lstrip("*_`- ")
-    facts = [f"status: {word}" for word in _DOUBTFUL if status.startswith(word)]
+    facts = ["status: stale"] if record.status.lower().startswith("stale") else []
     if replaced := offer.match.replaces:
-        facts.append(f"replaces {_cut(_line(store.id_of(offer.workspace, replaced)), _PATH_BYTES)}")
+        facts.append(
+            f"replaces {cut_to_bytes(_line(store.id_of(offer.workspace, replaced)), _PATH_BYTES)}"
+        )
     return facts
 
 
@@ -170,7 +163,7 @@ def _card(card: Card, size: int) -> str:
     title = min(title, max(room * 3 // 10, room - lesson - applies))
     applies = min(applies, max((room - title) // 3, room - title - lesson))
     sizes = (title, room - title - applies, applies)
-    return _laid_out(Card._make([*map(_cut, card, sizes), card.facts]))
+    return _laid_out(Card._make([*map(cut_to_bytes, card, sizes), card.facts]))
 
 
 def _laid_out(card: Card) -> str:
@@ -180,14 +173,6 @@ def _laid_out(card: Card) -> str:
 
 def _size(text: str) -> int:
     return len(text.encode())
-
-
-def _cut(text: str, size: int) -> str:
-    if _size(text) <= size:
-        return text
-    kept = text.encode()[: max(size - _size("…"), 0)].decode(errors="ignore")
-    words = kept.rpartition(" ")[0]
-    return f"{words if len(kept) - len(words) < 15 else kept}…"
 
 
 def _plain(markdown: str) -> str:
@@ -219,7 +204,7 @@ def _freshness(report: Report) -> str:
 
 def _change(file: FileState) -> str:
     verbs = {"changed": "changed", "missing": "was removed", "unknown": "cannot be checked"}
-    path = _cut(_line(file.citation.path), _PATH_BYTES)
+    path = cut_to_bytes(_line(file.citation.path), _PATH_BYTES)
     return f"{path} {'moved' if file.moved_to else verbs[file.status]}"
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from compound.base import disk
 from compound.hook import state
+from compound.project import config
 from compound.project.workspace import Workspace
 from compound.search.cues import CueKind
 from compound.search.tables import UNSETTLED, VERSION, signature
@@ -31,15 +32,20 @@ def read(place: Path, workspace: Workspace, kind: CueKind) -> list[str] | None:
 
 
 def rebuild(place: Path, workspace: Workspace, kind: CueKind) -> list[str]:
-    from compound.records import store
+    from compound.records import documents, store
     from compound.search import find
     from compound.search.index import Index
 
     # A folder's time shows a new file. The stamp comes first, so that a later edit undoes it.
     folders = [folder for folder, _, _ in os.walk(workspace.root / workspace.records)]
-    files = store.paths(workspace)
+    files = [*store.paths(workspace), *documents.files(workspace, workspace.settings.documents, [])]
     watched = {os.path.relpath(folder, workspace.root) for folder in folders}
-    watched |= {workspace.records, *files, *(os.path.dirname(file) or "." for file in files)}
+    watched |= {
+        workspace.records,
+        config.PROJECT_FILE,
+        *files,
+        *(os.path.dirname(file) or "." for file in files),
+    }
     paths = sorted(path for path in watched if path.split(os.sep)[0] not in (".git", ".compound"))
     stamp = _stamp(workspace, paths)
 

@@ -11,6 +11,7 @@ from zlib import crc32
 from compound.hook import cards, rewinds, state
 from compound.hook.triggers import Event
 from compound.project.config import HookSettings
+from compound.records import advice
 from compound.search.database import Database, transaction
 
 if TYPE_CHECKING:
@@ -174,5 +175,5 @@ class Gates:
 
 def _lesson(offer: "Offer") -> int:
     """A new pin, tag or line wrap does not change it."""
-    words = cards.lesson_of(offer.record).split() if offer.record else []
+    words = advice.of(offer.record).split() if offer.record else []
     return crc32(" ".join(words).encode(errors="replace"))

@@ -7,6 +7,7 @@ from typing import Any
 from compound.hook import relevance
 from compound.hook.triggers import Event
 from compound.project.workspace import Workspace
+from compound.records.projects import personal_folder
 from compound.records.record import Record
 from compound.search import cues, query
 from compound.search import find as finding
@@ -29,7 +30,7 @@ class Offer:
     def __init__(self, project: str, index: Index, match: Match, cause: str) -> None:
         self.project, self.match, self.cause = project, match, cause
         self.workspace, self._index = index.workspace, index
-        self.key = ascii(f"{self.workspace.root}/{match.entry.path}#{match.entry.section}")
+        self.key = ascii(f"{self.workspace.root}/{match.entry.path}#{match.entry.id}")
         self.dropped = "" if match.strong else "weak"
         self.is_foreign = False
         self.pauses = False
@@ -65,7 +66,8 @@ def find(among: dict[str, Workspace], event: Event, cards: int) -> tuple[str, li
     worded: list[Offer] = []
     for name, workspace in among.items():
         with Index(workspace) as index:
-            stated += _stated(name, index, event, paths if workspace is own else [])
+            is_about_here = workspace is own or workspace.root == personal_folder()
+            stated += _stated(name, index, event, paths if is_about_here else [])
             if parsed:
                 worded += _worded(name, index, event, parsed, cards + _NEAR_MISSES)
     worded.sort(key=lambda offer: (bool(offer.dropped), -offer.match.score))

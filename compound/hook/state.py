@@ -7,12 +7,14 @@ from pathlib import Path
 
 from compound.project import config
 from compound.project.workspace import Workspace
+from compound.records.projects import personal_folder
 
 KEPT_SECONDS = 30 * 24 * 3600
 
 
 def has_lessons(workspace: Workspace, user: config.UserSettings) -> bool:
-    return bool(user.hook.all_projects and user.projects) or _has_own(workspace)
+    has_others = bool(user.hook.all_projects and user.projects) or personal_folder().is_dir()
+    return has_others or _has_own(workspace)
 
 
 def _has_own(workspace: Workspace) -> bool:

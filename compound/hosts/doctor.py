@@ -23,7 +23,7 @@ from compound.hosts.table import HOSTS
 from compound.jobs import projects
 from compound.project import config, git
 from compound.project.workspace import Workspace
-from compound.records import store
+from compound.records import documents, elsewhere, store
 from compound.results import DoctorCheck, DoctorResult, Health
 
 _PATIENCE_SECONDS = 60
@@ -99,7 +99,11 @@ def _records(open_workspace: _OpenWorkspace) -> Iterator[Diagnosis]:
     yield Diagnosis("ok", f"{len(flaws)} in {workspace.root / workspace.records}")
     if flawed := sum(flaws) + len(failures):
         yield Diagnosis("warning", f"{flawed} cannot be read in full.", "Run `compound check`.")
-    yield from (Diagnosis("warning", warning) for warning in workspace.warnings)
+    warnings = list(workspace.warnings)
+    documents.files(workspace, workspace.settings.documents, warnings)
+    if unread := elsewhere.unread(workspace):
+        warnings.append(elsewhere.advice(unread))
+    yield from (Diagnosis("warning", warning) for warning in warnings)
 
 
 def _index(open_workspace: _OpenWorkspace) -> Iterator[Diagnosis]:

@@ -17,6 +17,9 @@ class Host(NamedTuple):
     events: Mapping[str, tuple[str, ...]] = {}
     gets_mcp: bool = True
     has_profiles: bool = False
+    # What it reads into each conversation by itself: these, and the files that these import with @.
+    loads: tuple[str, ...] = ()
+    imports_from: tuple[str, ...] = ()
 
 
 _CLAUDE_SHELLS = ("Bash", "PowerShell")
@@ -36,6 +39,7 @@ HOSTS = {
     "claude": Host(
         "Claude Code",
         "agents.plan_claude",
+        imports_from=("CLAUDE.md", "AGENTS.md"),
         shell_tools=_CLAUDE_SHELLS,
         file_tools=_CLAUDE_FILES,
         exit_mark=exit_marks.opening,

@@ -107,6 +107,11 @@ def recall(
             found = index.workspace.warnings + index.warnings()
             warnings += found if index.workspace is workspace else [f"{name}: {w}" for w in found]
 
+    if texts and not results:
+        from compound.records import elsewhere
+
+        if unread := elsewhere.unread(workspace):
+            warnings.insert(0, elsewhere.advice(unread))
     method = "bm25f" if texts else "citation"
     if any(similarities.values()):
         method = "bm25f+embeddings"

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any
 
+from compound.base import limits
 from compound.base.errors import CompoundError
 from compound.base.masking import masked
 from compound.evidence import citing
@@ -40,6 +41,8 @@ def update(
     dry_run: bool = False,
 ) -> UpdateResult:
     """Every change is worked out before the first file is written."""
+    if len(drafts) > limits.UPDATES:
+        raise CompoundError("TOO_LARGE", f"One update takes {limits.UPDATES} drafts at most.")
     if len(drafts) != 1 and (record_id or replace):
         message = "An ID and --replace are for one draft. In a list, give each draft its `id`."
         raise CompoundError("INVALID_INPUT", message)

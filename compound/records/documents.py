@@ -11,8 +11,7 @@ from compound.base.errors import CompoundError
 from compound.base.globs import reached
 from compound.project import git
 from compound.project.workspace import Workspace
-from compound.records import lessons, store
-from compound.records.record import Record
+from compound.records import store
 
 _SUFFIXES = (*store.SUFFIXES, ".txt")
 
@@ -73,7 +72,3 @@ def _fits(glob: list[str], parts: list[str]) -> bool:
     """Whether the glob names this path or a folder above it."""
     counts = reached(glob, parts)
     return len(parts) in counts or (bool(counts) and not set("*?[") & set(glob[-1]))
-
-
-def sections(path: str, data: bytes) -> list[Record]:
-    return lessons.of(lessons.Document(path, path, data))

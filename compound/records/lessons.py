@@ -9,7 +9,7 @@ from functools import cached_property
 from compound.records import keys, list_items, markdown, splitting, store
 from compound.records.keys import Kind
 from compound.records.record import Record
-from compound.records.splitting import Place
+from compound.records.splitting import Place as Place
 from compound.records.values import as_text
 
 _SLUG_WORDS, _SYMPTOM_LINES = 10, 3
@@ -17,14 +17,6 @@ _SLUG_WORDS, _SYMPTOM_LINES = 10, 3
 _SHARED_KEYS = (*keys.names_of("date"), "status", "superseded_by", "tags", "paths", "globs")
 _FORM_NAME = r"_(?:.*[-_.])?(?:template|example)|(?:\d+|adr|lesson|solution|record)[-_.]?template"
 _LINK_TO_PAGE = r"\]\([^\s():]{1,300}(?:\.mdx?|/)[#)]|\[\["
-
-
-class Document(Record):
-    """A file that `documents` names. Its id is its path."""
-
-    @property
-    def kind(self) -> Kind:
-        return "document"
 
 
 class Lesson(Record):

@@ -3,7 +3,7 @@
 from compound.base.errors import CompoundError
 from compound.project.workspace import Workspace
 from compound.records import documents, lessons, store
-from compound.records.record import Record
+from compound.records.record import Document, Record
 
 
 def lesson(workspace: Workspace, wanted: str, known: list[str] | None = None) -> Record:
@@ -42,4 +42,4 @@ def _document(workspace: Workspace, path: str, known: list[str]) -> Record | Non
         return None
     if path not in dict(documents.scan(workspace, [])):
         return None
-    return lessons.Document(path, path, store.read(workspace, path))
+    return Document(path, path, store.read(workspace, path))

@@ -281,3 +281,15 @@ class Record:
         if self.schema > SCHEMA:
             found.append(f"{self.path} has schema {self.schema}. Upgrade compound to read it all.")
         return found
+
+
+class Document(Record):
+    """A file that `documents` names. Its id is its path."""
+
+    @property
+    def kind(self) -> Kind:
+        return "document"
+
+    @property
+    def warnings(self) -> list[str]:
+        return []  # Its form is another tool's business.

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from compound.records import store
-from compound.records.record import Record
+from compound.records.validity import Validity
 from compound.search.index import ENTRY_COLUMNS, Entry, Index
 from compound.search.tables import tag_key
 
@@ -46,12 +46,12 @@ def current(index: Index, db: sqlite3.Connection, entry: Entry, filters: Filters
     visited, fits = set(), True
     while entry.path not in visited:
         visited.add(entry.path)
-        dates = Record("", entry.path, b"", json.loads(entry.front))  # The front matter will do.
-        if dates.in_force(day):
+        validity = Validity(*json.loads(entry.front)[-1])
+        if validity.in_force(day):
             return entry if fits else None
-        if not dates.superseded_by or day < (dates.day("retired") or ""):
+        if not validity.successor or day < (validity.retired or ""):
             return None
-        paths = store.matching(index.workspace, dates.superseded_by, index.record_paths())
+        paths = store.matching(index.workspace, validity.successor, index.paths())
         row = db.execute(sql, (*values, *paths)).fetchone() if len(paths) == 1 else None
         if not row:
             return None

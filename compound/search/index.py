@@ -11,7 +11,7 @@ from zlib import crc32
 from compound.base.errors import CompoundError
 from compound.project.workspace import Workspace
 from compound.records import store
-from compound.records.record import Record
+from compound.records.record import Document, Front, Record
 from compound.search import cues
 from compound.search.database import Database, transaction
 from compound.search.tables import SCHEMA, UNSETTLED, VERSION, signature
@@ -21,16 +21,16 @@ _Result = TypeVar("_Result")
 
 
 class Entry(NamedTuple):
-    """One record, or one section of a document."""
+    """One lesson: a whole file, or a part of one."""
 
     row: int
     id: str
     kind: str
     path: str
-    section: int | None  # Its place in its file, or None if it is the whole file.
+    section: int | None  # Its number in its file, or None if it is the whole file.
     digest: str
     twin: int  # Equal for copies of one lesson.
-    front: str
+    front: str  # JSON: the file's front matter, the place in the file, and the validity.
 
 
 ENTRY_COLUMNS = "entries.id, name, kind, entries.path, section, digest, twin, front"
@@ -63,8 +63,8 @@ class Index:
     def scanned(self) -> int:
         return len(self._signatures)
 
-    def record_paths(self) -> list[str]:
-        return [path for path in self._signatures if path not in self._documents]
+    def paths(self) -> list[str]:
+        return list(self._signatures)
 
     def read(self, job: Callable[[sqlite3.Connection], _Result]) -> _Result:
         """Run `job` on one consistent state of the index, again if the index proves damaged."""
@@ -91,16 +91,19 @@ class Index:
             return None
         try:
             data = store.read(self.workspace, entry.path)
-            if entry.section is not None:
-                return self._parse(entry.path, data)[entry.section]
-            record = Record(entry.id, entry.path, data, json.loads(entry.front))
-            if record.digest == entry.digest:
-                return record
-            # Windows has no change time, so an edit that restores the size and time shows here.
-            self._signatures[entry.path], self._refreshed = UNSETTLED, None
-            return Record(entry.id, entry.path, data)
-        except (CompoundError, OSError, IndexError):
+            front, place, _ = json.loads(entry.front)
+            whole = self._parse(entry.path, data, front)
+            if whole.digest != entry.digest:
+                # Windows has no change time, so an edit that restores the size and time shows here.
+                self._signatures[entry.path], self._refreshed = UNSETTLED, None
+                return self._parse(entry.path, data) if entry.section is None else None
+        except (CompoundError, OSError):
             return None
+        if entry.section is None:
+            return whole
+        from compound.records.lessons import Lesson, Place
+
+        return Lesson(whole, entry.id, Place(*place))
 
     def _scan_documents(self, now: int) -> None:
         from compound.records import documents
@@ -128,12 +131,10 @@ class Index:
             if self.progress:
                 self.progress("Indexing records", done, len(stale))
 
-    def _parse(self, path: str, data: bytes) -> list[Record]:
+    def _parse(self, path: str, data: bytes, front: Front | None = None) -> Record:
         if path in self._documents:
-            from compound.records import documents
-
-            return documents.sections(path, data)
-        return [Record(store.id_of(self.workspace, path), path, data)]
+            return Document(path, path, data, front)
+        return Record(store.id_of(self.workspace, path), path, data, front)
 
 
 def _covers(cue: str, paths: str) -> bool:

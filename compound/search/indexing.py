@@ -12,7 +12,7 @@ from typing import NamedTuple
 from compound.base.errors import CompoundError, as_compound_error
 from compound.base.text import one_line
 from compound.project.workspace import Workspace
-from compound.records import store
+from compound.records import lessons, store
 from compound.records.record import Record
 from compound.records.values import as_day
 from compound.search import fields, phrases, symptoms
@@ -31,7 +31,7 @@ class Source(NamedTuple):
     workspace: Workspace
     signatures: Mapping[str, int]  # Of the files that exist.
     documents: set[str]
-    parse: Callable[[str, bytes], list[Record]]
+    parse: Callable[[str, bytes], Record]
 
 
 class _Entry(NamedTuple):
@@ -94,27 +94,28 @@ def _read(source: Source, path: str, known_signature: int, known_digest: str | N
         digest = f"{is_document:d}{hashlib.sha256(data).hexdigest()}"
         if digest == known_digest:
             return _File(path, signature, digest, entries=None)
-        records = source.parse(path, data)
+        whole = source.parse(path, data)
     except CompoundError as error:
         return _File(path, signature, digest, [error.message])
     except OSError as error:
         return _File(path, UNSETTLED, None, [as_compound_error(error).message])
-    warnings = [warning for record in records for warning in record.warnings]
-    entries = [_entry(record, at if is_document else None) for at, record in enumerate(records)]
-    return _File(path, signature, digest, warnings, entries)
+    entries = [_entry(lesson, at, whole) for at, lesson in enumerate(lessons.of(whole))]
+    return _File(path, signature, digest, whole.warnings, entries)
 
 
-def _entry(record: Record, section: int | None) -> _Entry:
+def _entry(record: Record, number: int, whole: Record) -> _Entry:
     words = fields.of(record)
     twin = zlib.crc32(f"{record.title}{words.opening}".encode(errors="replace"))
     tags = "".join(map(tag_key, record.tags))
     created = as_day(record.created) or ""
-    place = (record.id, record.path, section, record.digest)
-    columns = (*place, twin, record.kind, record.core, tags, created)
+    place = record.place if isinstance(record, lessons.Lesson) else None
+    names = (record.id, record.path, number if place else None, record.digest)
+    stored = json.dumps([whole.front, place, record.validity])
+    columns = (*names, twin, record.kind, record.core, tags, created, stored)
     cited = filter(str.isprintable, record.cited_paths if record.kind != "document" else ())
     listed = set(record.listed_paths)
     citations = [(path, path in listed) for path in cited]
-    return _Entry((*columns, json.dumps(record.front)), words, citations, _cues(record))
+    return _Entry(columns, words, citations, _cues(record))
 
 
 def _cues(record: Record) -> set[tuple[CueKind, str]]:

@@ -4,7 +4,7 @@ import json
 import os
 
 # Raise this whenever the tables, the terms or the parsing of records change.
-VERSION = 9
+VERSION = 10
 SCHEMA = """
     CREATE TABLE files (path TEXT PRIMARY KEY, signature INT, digest TEXT, warnings TEXT)
         WITHOUT ROWID;

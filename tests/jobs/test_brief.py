@@ -1,7 +1,9 @@
 """`--brief`, and the lessons that follow their owner."""
 
 import json
+import os
 
+from hook_support import SYMPTOM, Conversation, configure, failure, read, start, tool
 from support import OWN, Project, lesson
 
 
@@ -44,3 +46,13 @@ def test_a_personal_lesson_is_found_and_kept_from_any_project(project, tmp_path)
 
 def test_a_personal_lesson_cites_no_file(project):
     assert "`paths`" in project.refused("--personal", files=["a.py"])["message"]
+
+
+def test_a_personal_lesson_brings_cards_in_a_project_with_no_records(project):
+    configure()
+    cues = {"symptoms": [SYMPTOM], "commands": ["redis-cli flushall"], "paths": ["*.rdb"]}
+    project.capture("--personal", core=True, **cues)
+    before = tool("Bash", {"command": "redis-cli flushall"}) | {"hook_event_name": "PreToolUse"}
+    for event in (start(), failure(SYMPTOM), before, read("dump.rdb")):
+        assert "project: personal" in Conversation(project).send(event)
+    assert os.listdir(project.root) == [".git"]

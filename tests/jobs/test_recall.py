@@ -295,7 +295,7 @@ def test_every_real_file_is_listed_and_found_by_its_title(project, corpora):
         names = [file.name.lower() for file in (corpus / "docs/solutions").rglob("*.md")]
         expected += sum(name not in ("readme.md", "template.md") for name in names)
     records = project.ok("list")["records"]
-    assert len({record["path"] for record in records}) >= expected > 1000
+    assert len({record["path"] for record in records}) == expected > 1000
     for record in records[::25]:
         assert record["id"] in project.found(record["title"])
 

@@ -6,6 +6,7 @@ from pkgutil import resolve_name
 from compound.base.errors import CompoundError
 from compound.base.masking import masked
 from compound.hosts import program
+from compound.hosts.setup import lesson_files
 from compound.hosts.setup.plan import Plan
 from compound.hosts.table import HOSTS
 from compound.project.workspace import Workspace
@@ -23,6 +24,8 @@ def setup(
 ) -> SetupResult:
     """Without a workspace, it is for every project of this user."""
     planned = plan(workspace, host, profile=profile, remove=remove)
+    if workspace:
+        lesson_files.plan_documents(planned, workspace, host)
     changes = planned.changes()
     if not dry_run:
         planned.apply()

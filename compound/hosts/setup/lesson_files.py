@@ -1,0 +1,85 @@
+"""Naming the project's other lesson files under `documents`, and taking them out again.
+
+A comment in the settings says what was added and for which host, so that a removal takes out only
+that, and an entry that a person has deleted is not added again.
+"""
+
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+import tomlkit
+
+from compound.base.errors import CompoundError
+from compound.hosts.setup.plan import Plan, unreadable
+from compound.hosts.table import HOSTS
+from compound.project import config
+from compound.project.workspace import Workspace
+from compound.records import elsewhere
+
+_NOTE = "# `compound setup {}` added to `documents`: "
+_NOTES = r"(?m)^# `compound setup (\w+)` added to `documents`: (\[.*\])\n"
+
+
+def plan_documents(plan: Plan, workspace: Workspace, host: str) -> None:
+    path = workspace.path(config.PROJECT_FILE)
+    text = plan.read_text(path)
+    try:
+        added = {
+            name: list(map(str, json.loads(paths))) for name, paths in re.findall(_NOTES, text)
+        }
+    except ValueError:
+        raise unreadable(
+            path, "a comment that setup wrote is damaged, and can be deleted"
+        ) from None
+    others = [entry for name, entries in added.items() if name != host for entry in entries]
+    own, settings = added.pop(host, []), re.sub(_NOTES, "", text)
+    if plan.removing:
+        settings = _changed(settings, [], [entry for entry in own if entry not in others])
+    else:
+        found = [entry for entry in elsewhere.unread(workspace) if entry not in own + others]
+        wanted = [e for e in dict.fromkeys(others + found) if not _loads(plan, workspace, host, e)]
+        new = [entry for entry in found if entry in wanted]
+        settings = _changed(settings, new, [])
+        if entries := list(dict.fromkeys(own + wanted)):
+            added[host] = entries
+        if new:
+            plan.next_steps.append(f"The lessons in {', '.join(new)} are now searched too.")
+    notes = (
+        _NOTE.format(name) + json.dumps(added[name], ensure_ascii=False) for name in sorted(added)
+    )
+    edited = "".join(f"{note}\n" for note in notes) + settings
+    if edited != text:
+        plan.write_text(path, edited, emptied=not edited)
+
+
+def _loads(plan: Plan, workspace: Workspace, host: str, entry: str) -> bool:
+    """Whether the host puts it in every conversation by itself."""
+    if entry in HOSTS[host].loads:
+        return True
+    for name in HOSTS[host].imports_from:
+        with suppress(CompoundError, OSError):
+            if re.search(
+                rf"(?<!\S)@(?:\./)?{re.escape(entry)}(?![\w/])",
+                plan.read_text(workspace.path(name)),
+            ):
+                return True
+    return False
+
+
+def _changed(text: str, new: list[str], gone: list[str]) -> str:
+    if not (new or gone):
+        return text
+    document: Any = tomlkit.parse(text)
+    key = next((key for key in document if key.lower() == "documents"), None)
+    if key is None:
+        return tomlkit.dumps({"documents": new}) + text if new else text
+    if isinstance(document[key], str):
+        document[key] = [str(document[key])]
+    document[key].extend(new)
+    for entry in set(gone).intersection(document[key]):
+        document[key].remove(entry)
+    if not document[key]:
+        del document[key]
+    return tomlkit.dumps(document)

@@ -1,0 +1,191 @@
+"""Lessons as teams keep them: many in a file, in other languages, and withdrawn by other tools."""
+
+import pytest
+from hook_support import Conversation, configure, failure, prompt
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from compound.records import advice, lessons
+from compound.records.record import Document, Record
+
+TOLD = [
+    ("Thumbnails come out rotated", "Portrait photos lie sideways.", "Call exif_transpose first."),
+    ("Invoices are mailed twice", "Two cron hosts share a batch.", "Take an advisory lock."),
+    ("Uploads stall behind the proxy", "Big videos stop at 99 percent.", "Disable buffering."),
+]
+QUESTION, FIX = "uploads stall behind the proxy, big videos stop at 99 percent", TOLD[2][2]
+LOG_ENTRY = (
+    "## [ERR-20260302-00{n}] {}\n\n**Logged**: 2026-03-02\n**Status**: resolved\n\n"
+    "### Summary\n\n{}\n\n### Suggested Fix\n\n{}\n\n### Resolution\n\n"
+    "- **Resolved**: 2026-03-03\n\n"
+)
+SHAPES = {
+    "dated": ("", "## 2026-03-0{n}: {}\n\n{}\n\n**Rule**: {}\n\n"),
+    "grouped": ("## Aktiv\n\n", "### {}\n\n**Fehler:** {}\n\n**Regel:** {}\n\n"),
+    "deeper": ("## Archiv\n\n### März\n\n", "#### {}\n**問題**: {}\n**ルール**: {}\n\n"),
+    "labelled list": ("", "## {}\n- **증상**: {}\n- **해결**: {}\n- **효과**: 통과\n\n"),
+    "bullets": ("", "- **{}.** {}\n  **Next time:** {}\n\n"),
+    "rows": (
+        "## Mistakes\n\n| Day | What broke | Do this instead |\n|---|---|---|\n",
+        "| 2026-03-0{n} | {}. {} | {} |\n",
+    ),
+    "log": ("<!--\n## Title\n**Fix:** What to do.\n-->\n\n", LOG_ENTRY),
+    "patterns": (
+        "Read first.\n\n",
+        "## Pattern {n}: {}\n\n**Problem:** {}\n\n**Solution:** {}\n\n",
+    ),
+}
+
+
+def many(shape, told=TOLD):
+    opening, layout = SHAPES[shape]
+    entries = (layout.format(*lesson, n=n) for n, lesson in enumerate(told, 1))
+    return f"# Team notes\n\n{opening}{''.join(entries)}"
+
+
+def one(front="", heading="Solution", fix=FIX):
+    return f"{front}# {TOLD[2][0]}\n\n## Problem\n\n{TOLD[2][1]}\n\n## {heading}\n\n{fix}\n"
+
+
+def read(text):
+    return Record("x", "x.md", text.encode())
+
+
+def card(project, event=None):
+    configure()
+    return Conversation(project).send(event or prompt(QUESTION))
+
+
+@pytest.mark.parametrize("path", ["tasks/lessons.md", "docs/solutions/team.md"])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_each_of_many_lessons_is_a_hit_and_a_card(project, shape, path):
+    project.write(".compound.toml", 'documents = ["tasks/*.md"]\n')
+    project.write(path, many(shape).replace("\n", "\r\n"))
+    hit = project.ok("recall", QUESTION)["results"][0]
+    assert hit["fix"] == FIX
+    assert "Uploads stall" in many(shape).split("\n")[hit["line"] - 1]
+    assert FIX in card(project) and TOLD[1][2] not in card(project)
+    project.write(path, many(shape).replace("Portrait", "Tall, narrow"))
+    assert project.inspect(hit["id"])["fix"] == FIX
+    assert f"{path}:" in project.error("retire", hit["id"])["message"]
+
+
+@pytest.mark.parametrize("shape", ["grouped", "bullets", "rows"])
+def test_an_id_does_not_depend_on_the_lessons_before_it(shape):
+    ids = [[one.id for one in lessons.of(read(many(shape, told)))] for told in (TOLD, TOLD[1:])]
+    assert ids[0][1:] == ids[1]
+
+
+def test_the_ids_of_a_file_and_of_its_sections_still_work(project):
+    project.write(".compound.toml", 'documents = ["lessons.md"]\n')
+    project.write("lessons.md", many("grouped"))
+    project.write("docs/solutions/team.md", many("dated"))
+    for name in ("lessons.md#aktiv", "team"):
+        assert all(fix in project.inspect(name)["body"] for *_, fix in TOLD)
+
+
+def test_an_entrys_quoted_error_is_its_symptom(project):
+    entry = (
+        "## {0} breaks\n\n### Error\n\n```\n{0}: lease {1} was revoked\n```\n\n### Fix\n\n{2}\n\n"
+    )
+    text = entry.format("heron", "token", FIX) + entry.format("walrus", "grant", "Wait.")
+    project.write("docs/solutions/errors.md", text)
+    assert FIX in card(project, failure("starting\nheron: lease token was revoked\nstopping"))
+
+
+def test_a_lesson_with_many_parts_stays_one():
+    steps = "".join(f"### Fix {n}\n\n**Problem:** A{n}.\n\n**Fix:** B{n}.\n\n" for n in range(4))
+    for text in (one(fix=steps), one(heading="Cause") + steps.replace("###", "##")):
+        assert len(lessons.of(read(text))) == 1
+
+
+@pytest.mark.parametrize(
+    "heading", ["Suggested Fix", "🔧 Cambios técnicos", "Lösung", "対処法", "해결", "Решение"]
+)
+def test_the_fix_is_found_in_other_languages(heading):
+    assert advice.of(read(one(heading=heading))) == FIX
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        one(heading="Solutions tried (did not work)", fix="Wait.")
+        + f"\n## Final solution\n\n{FIX}",
+        one(fix=f"### Attempt 1\n\nWait.\n\n### Then\n\n{FIX}"),
+        one(heading="What didn't work", fix="**Fix:** Wait.") + f"\n## What worked\n\n{FIX}",
+        one(fix=f"```\n// ❌ Wrong\nWait.\n// ✅ Correct\n{FIX}\n```"),
+        f"# Uploads\n\nDate: 2026-03-02\n\n{FIX}\n\n## Failed attempts\n\nWait.\n",
+    ],
+)
+def test_a_failed_attempt_is_never_the_fix(text):
+    told = advice.of(read(text))
+    assert FIX in told and "Wait" not in told and "2026" not in told
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "is_offered"),
+    [
+        ("a", one("---\nstatus: resolved\n---\n"), True),
+        ("a", one("---\nStatus: Deprecated\n---\n"), False),
+        ("a", one('+++\nstatus = "rejected"\n+++\n'), False),
+        ("a", one() + "\n## Status\n\nPartly superseded\n", True),
+        ("a", one() + "\n## Status\n\nSuperseded by a later decision\n", False),
+        ("_Archive/net/a", one("---\nstatus: resolved\n---\n"), False),
+        ("archive/a", one("---\nstatus: Fixed\n---\n"), True),
+        ("stalls/README", one(), True),
+        ("README", one(), False),
+        ("stalls/README", f"# {QUESTION}\n\nThis folder holds such notes.\n", False),
+        ("index", f"# Index\n\n- [{QUESTION}](a.md)\n- [Other](b.md)\n", False),
+        ("_template", one(), False),
+        ("email-template", one(), True),
+        ("new", one("---\ndate: YYYY-MM-DD\n---\n"), False),
+    ],
+)
+def test_what_is_withdrawn_or_is_no_lesson_is_not_offered(project, name, text, is_offered):
+    project.write(f"docs/solutions/{name}.md", text)
+    assert bool(project.found(QUESTION)) == is_offered
+
+
+def test_a_record_marked_stale_says_so(project):
+    project.write("docs/solutions/a.md", one("---\nstatus: stale\n---\n"))
+    assert project.ok("recall", "--brief", QUESTION)["results"][0]["status"] == "stale"
+    assert "status: stale" in card(project)
+
+
+def test_a_decision_is_one_lesson_and_its_successor_speaks_for_it(project):
+    adr = "# {}\n\nDate: 2026-03-02\n\n## Status\n\n{}\n\n## Context\n\nMany write.\n\n"
+    adr += "## Decision\n\n{}\n"
+    project.write(".compound.toml", 'documents = ["adr"]\n')
+    project.write("adr/4.md", adr.format("Engine for the billing ledger", "Accepted", "Use Mongo."))
+    assert [hit["fix"] for hit in project.ok("recall", "billing ledger")["results"]] == [
+        "Use Mongo."
+    ]
+    project.write(
+        "adr/4.md", project.read("adr/4.md").replace("Accepted", "Superseded by [9](9.md)")
+    )
+    project.write("adr/9.md", adr.format("Events", "Accepted", "Use Postgres."))
+    assert project.found("billing ledger") == ["adr/9.md"]
+
+
+def test_a_memory_is_found_by_its_description(project):
+    project.write(".compound.toml", 'documents = ["memory/*"]\n')
+    front = "---\nname: feedback\ndescription: Never mock the payment gateway\n---\n\n"
+    project.write(
+        "memory/a.mdc", f"{front}**Why:** It hid a bug.\n\n**How to apply:** Use a sandbox."
+    )
+    (hit,) = project.ok("recall", "mock the payment gateway")["results"]
+    assert (hit["id"], hit["fix"]) == ("memory/a.mdc", "Use a sandbox.")
+
+
+PIECES = ["# A\n", "## Fix\n", "### 2026-03-02 B\n", "**Fix:** c ", "**Problem:** ", "- ", "\n"]
+PIECES += ["| Problem | Fix |\n|--|--|\n", "| a | b |\n", "```\n", "<!--", "-->", "**Do it now.** "]
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join), st.booleans())
+def test_any_file_splits_into_lessons_that_are_found_by_their_ids(text, is_document):
+    whole = (Document if is_document else Record)("lessons", "lessons.md", text.encode())
+    found = lessons.of(whole)
+    assert len({lesson.id for lesson in found}) == len(found)
+    for lesson in found:
+        assert advice.of(lessons.find(whole, lesson.id)) == advice.of(lesson)
