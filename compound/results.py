@@ -58,6 +58,18 @@ class StaleAnchor(TypedDict):
     now: str | None
 
 
+class ChangedIn(TypedDict):
+    commit: str
+    date: str
+    subject: str
+
+
+class GoneName(TypedDict):
+    name: str
+    now: NotRequired[str]
+    changedIn: NotRequired[ChangedIn]
+
+
 class CitedFile(TypedDict):
     path: str
     status: EvidenceStatus
@@ -65,6 +77,8 @@ class CitedFile(TypedDict):
     movedTo: NotRequired[str]
     staleAnchors: NotRequired[list[StaleAnchor]]
     diff: NotRequired[str | None]
+    changedIn: NotRequired[ChangedIn]
+    cause: NotRequired[str]
 
 
 class Fingerprint(TypedDict):
@@ -118,6 +132,7 @@ class Described(_Version, _Warned):
     freshness: Freshness
     changedFiles: list[str]
     evidenceFiles: list[CitedFile]
+    goneNames: NotRequired[list[GoneName]]
 
 
 class Explanation(TypedDict):
@@ -199,6 +214,9 @@ class Finding(TypedDict):
     line: int
     message: str
     id: NotRequired[str]
+    changedIn: NotRequired[ChangedIn]
+    change: NotRequired[StaleAnchor]
+    goneNames: NotRequired[list[GoneName]]
 
 
 class CheckResult(_Warned):
@@ -211,6 +229,7 @@ class PinnedRecord(RecordFile):
     status: PinStatus
     freshnessBefore: Freshness
     changes: list[CitedFile]
+    goneNames: NotRequired[list[GoneName]]
 
 
 class PinResult(_Warned):

@@ -1,6 +1,7 @@
 """`compound check`, and its reports for people, GitHub annotations and comments."""
 
 import re
+import textwrap
 from collections import Counter
 from typing import Annotated, Literal
 
@@ -9,9 +10,11 @@ import typer
 from compound.base.text import counted, one_line
 from compound.cli import options, output
 from compound.jobs import check as job
+from compound.jobs.check.finding import SEVERITY
 from compound.project import git
 from compound.project.workspace import Workspace
-from compound.results import CheckResult
+from compound.records import markdown
+from compound.results import CheckResult, Finding
 
 _COLOURS = {"error": "bold red", "warning": "yellow", "note": "dim"}
 _COMMENT_LENGTH = 60_000  # GitHub refuses a comment over 65,536 characters.
@@ -37,7 +40,7 @@ def check(
     project = Workspace.open(workspace)
     result = job.check(project, base=base, fail_on_stale=fail_on == "stale")
     if output_format == "github":
-        print(_annotations(output.terminal_safe(result), project))
+        print(_annotations(output.terminal_safe(result), project, is_branch=base is not None))
     elif output_format == "markdown":
         print(_comment(output.terminal_safe(result)))
     else:
@@ -54,22 +57,33 @@ def _totals(result: CheckResult) -> str:
 def _draw(console: "output.Console", result: CheckResult) -> None:
     from rich.text import Text
 
+    from compound.cli import drawing
+
     for finding in result["findings"]:
         line = Text(one_line(f"{finding['path']}:{finding['line']}:") + " ")
         line.append(finding["severity"], _COLOURS[finding["severity"]])
         line.append(f": {one_line(finding['message'])} ").append(f"[{finding['code']}]", "dim")
         console.print(line, soft_wrap=True)
+        if "change" in finding:
+            drawing.then_and_now(console, finding["change"])
     console.print(_totals(result), style="bold")
 
 
-def _annotations(result: CheckResult, workspace: Workspace) -> str:
+def _gravest_first(result: CheckResult) -> list[Finding]:
+    """GitHub shows only the first ten annotations of each level."""
+    return sorted(result["findings"], key=lambda finding: list(SEVERITY).index(finding["code"]))
+
+
+def _annotations(result: CheckResult, workspace: Workspace, is_branch: bool) -> str:
     def escaped(text: str, special: str) -> str:
         return re.sub(f"[%\r\n{special}]", lambda found: f"%{ord(found[0]):02X}", text)
 
     # GitHub wants paths from the repository's root.
     folder = workspace.root.relative_to(git.find_root(workspace.root) or workspace.root)
     lines = []
-    for finding in result["findings"]:
+    for finding in _gravest_first(result):
+        if is_branch and finding["severity"] == "note":
+            continue  # A pull request hears only of what it breaks.
         level = "notice" if finding["severity"] == "note" else finding["severity"]
         file = escaped((folder / finding["path"]).as_posix(), ":,")
         place = f"file={file},line={finding['line']},title=compound {finding['code']}"
@@ -79,20 +93,35 @@ def _annotations(result: CheckResult, workspace: Workspace) -> str:
 
 
 def _comment(result: CheckResult) -> str:
-    def literal(text: str) -> str:
-        # Only in a code span does GitHub leave links, @names and #numbers alone.
-        marks = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-        return f"{marks} {one_line(text)} {marks}"
+    findings = _gravest_first(result)
+    rows = [_row(finding) for finding in findings if finding["severity"] != "note"]
+    rows += [f"- {_literal(warning)}" for warning in result["warnings"]]
+    text = _fitted(f"### compound check\n\n{_totals(result)}\n\n", rows)
+    if notes := [_row(finding) for finding in findings if finding["severity"] == "note"]:
+        about = f"{counted(len(notes), 'note')} on lessons that cite changed files"
+        text = _fitted(f"{text}\n<details><summary>{about}</summary>\n\n", notes) + "\n</details>"
+    return text.rstrip()
 
-    rows = [
-        f"- **{one['severity']}** in {literal(one['path'] + ':' + str(one['line']))}: "
-        + literal(one["message"])
-        for one in result["findings"]
-    ]
-    rows += [f"- {literal(warning)}" for warning in result["warnings"]]
-    text = f"### compound check\n\n{_totals(result)}\n\n"
+
+def _row(finding: Finding) -> str:
+    place = _literal(f"{finding['path']}:{finding['line']}")
+    row = f"- **{finding['severity']}** in {place}: {_literal(finding['message'])}"
+    if change := finding.get("change"):
+        sides = (("-", change["was"]), ("+", change["now"]))
+        diff = [f"{mark} {line}" for mark, text in sides for line in (text or "").splitlines()]
+        row += "\n" + textwrap.indent(markdown.fence("\n".join(diff), "diff"), "  ")
+    return row
+
+
+def _literal(text: str) -> str:
+    # Only in a code span does GitHub leave links, @names and #numbers alone.
+    marks = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{marks} {one_line(text)} {marks}"
+
+
+def _fitted(text: str, rows: list[str]) -> str:
     for shown, row in enumerate(rows):
         if len(text) + len(row) > _COMMENT_LENGTH:
-            return f"{text}\n…and {len(rows) - shown} more."
+            return f"{text}\n…and {len(rows) - shown} more.\n"
         text += f"{row}\n"
-    return text.rstrip()
+    return text

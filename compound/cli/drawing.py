@@ -6,7 +6,7 @@ from rich.markdown import Markdown
 from rich.text import Text
 
 from compound.base.text import one_line
-from compound.results import CitedFile, Described
+from compound.results import ChangedIn, CitedFile, Described, GoneName, StaleAnchor
 
 # With HTML on, `<Tag>` would be dropped.
 _PARSER = MarkdownIt(options_update={"html": False}).enable("table")
@@ -54,11 +54,31 @@ def cited_file(console: Console, entry: CitedFile) -> None:
     if "freshness" in entry:
         line.append(", ", "dim").append(freshness(entry["freshness"]))
     console.print(line)
+    if "cause" in entry:
+        console.print(f"    {one_line(entry['cause'])}", style="dim")
+    if "changedIn" in entry:
+        console.print(f"    {_commit(entry['changedIn'])}", style="dim")
     for anchor in entry.get("staleAnchors", ()):
-        note = ", deleted by the fix" if anchor["was"] is None else ""
-        console.print(f"    line {anchor['lines']}{note}", style="dim")
-        for label, text, colour in (("was", anchor["was"], "green"), ("now", anchor["now"], "red")):
-            for code in filter(None, (text or "").split("\n")):
-                console.print(Text(f"    {label}  ", "dim").append(code, f"not dim {colour}"))
+        then_and_now(console, anchor)
     for code in (entry.get("diff") or "").splitlines():
         console.print(f"    {code}", style={"+": "green", "-": "red"}.get(code[:1], "dim"))
+
+
+def gone_name(console: Console, entry: GoneName) -> None:
+    fate = f" → {entry['now']}" if "now" in entry else "  gone"
+    line = Text(f"  {entry['name']}").append(fate, "red")
+    console.print(
+        line.append(f"  {_commit(entry['changedIn'])}" if "changedIn" in entry else "", "dim")
+    )
+
+
+def _commit(change: ChangedIn) -> str:
+    return f"in {change['commit'][:8]} {change['date']}  {one_line(change['subject'], 60)}"
+
+
+def then_and_now(console: Console, anchor: StaleAnchor) -> None:
+    note = ", deleted by the fix" if anchor["was"] is None else ""
+    console.print(f"    line {anchor['lines']}{note}", style="dim")
+    for label, text, colour in (("was", anchor["was"], "green"), ("now", anchor["now"], "red")):
+        for code in filter(None, (text or "").split("\n")):
+            console.print(Text(f"    {label}  ", "dim").append(code, f"not dim {colour}"))

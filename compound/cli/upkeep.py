@@ -27,9 +27,9 @@ def pin(
     workspace: options.WorkspaceOption = None,
     output_format: options.FormatOption = None,
 ) -> None:
-    """Fingerprint records as the code stands now.
+    """Store in records the code as it was when they were written.
 
-    For a stale or drifted record it shows the change, and pins only with --accept.
+    For a stale or drifted record it shows the change, which only --accept takes as reviewed.
     """
     project = Workspace.open(workspace)
     result = pinning.pin(project, ids or (), every=every, accept=accept, dry_run=dry_run)
@@ -42,13 +42,18 @@ def _draw_pinned(console: "output.Console", result: PinResult) -> None:
     from compound.cli import drawing
 
     for record in result["records"]:
-        if record["changes"]:
-            was = "was " if record["status"] == "pinned" else ""
-            console.print(
-                Text(f"{record['id']}  {was}").append(drawing.freshness(record["freshnessBefore"]))
-            )
-        for entry in record["changes"]:
-            drawing.cited_file(console, entry)
+        freshness = record["freshnessBefore"]
+        # Of many records, drift is only counted: `pin ID` shows it.
+        if (
+            freshness == "stale"
+            or record["status"] == "needs-accept"
+            or (record["changes"] and len(result["records"]) == 1)
+        ):
+            console.print(Text(f"{record['id']}  ").append(drawing.freshness(freshness)))
+            for entry in record["changes"]:
+                drawing.cited_file(console, entry)
+            for name in record.get("goneNames", ()):
+                drawing.gone_name(console, name)
         if record["status"] == "needs-accept":
             advice = f"  If the lesson still holds: compound pin {record['id']} --accept"
             console.print(advice, soft_wrap=True)

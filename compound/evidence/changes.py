@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from compound.anchors import anchors
+from compound.anchors import anchors, traces
 from compound.anchors.anchors import Source
 from compound.base import diffing, limits
 from compound.base.errors import CompoundError
@@ -25,18 +25,35 @@ class BrokenAnchor(NamedTuple):
     was: str | None  # None for lines that the fix had deleted.
     now: str | None  # None where nothing may be shown.
 
+    @property
+    def first(self) -> int:
+        return int(self.lines.partition("-")[0])
 
-def of_anchors(workspace: Workspace, state: FileState) -> Iterator[BrokenAnchor]:
-    source = _showable(workspace, state.path) if state.broken else None
+
+def of_anchors(
+    source: Source | None, state: FileState, before: bytes | None = None
+) -> Iterator[BrokenAnchor]:
+    """`source` is the file if it may be shown, and `before` the last version that had the fix."""
     for anchor in state.broken:
+        if source and before is not None and anchor == state.broken_fix:
+            yield _undoing(Source(state.path, before), source, anchor.match)
+            continue
         lines = source.likely_place(anchor) if source else anchors.pinned_lines(anchor)
         now = source.excerpt(lines, _ANCHOR_LINES) if source else None
         yield BrokenAnchor(anchors.show_lines(lines), None if anchor.removed else anchor.text, now)
 
 
+def _undoing(before: Source, now: Source, match: str) -> BrokenAnchor:
+    gone, come = traces.change(before, now, match, is_undoing=True)
+    was = before.excerpt((gone.start + 1, gone.stop), _ANCHOR_LINES) if gone else None
+    shown = now.excerpt((come.start + 1, come.stop), _ANCHOR_LINES) if come else ""
+    first = min(come.start + 1, len(now.lines))
+    return BrokenAnchor(anchors.show_lines((first, max(first, come.stop))), was, shown)
+
+
 def of_whole_file(workspace: Workspace, state: FileState) -> str | None:
     """The start of a diff from the pinned version, if git still has that."""
-    now = _showable(workspace, state.path)
+    now = showable(workspace, state.path)
     if now is None or not git.is_usable(workspace.root):
         return None
     history = git_log.history(workspace.root, state.path)[:_REVISIONS]
@@ -60,7 +77,7 @@ def _shown(then: Source, now: Source) -> str:
     return "\n".join([*shown, "…"] if len(diff) > _DIFF_LINES else shown)
 
 
-def _showable(workspace: Workspace, path: str) -> Source | None:
+def showable(workspace: Workspace, path: str) -> Source | None:
     with suppress(OSError, CompoundError):
         return None if workspace.private([path]) else CitedFile(workspace, path).source
     return None

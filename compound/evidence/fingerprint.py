@@ -1,6 +1,7 @@
 """A cited file as it is now."""
 
 import hashlib
+import re
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -26,6 +27,20 @@ class CitedFile:
         """Whether the file had this fingerprint, line endings aside."""
         return sha256 == self.sha256 or sha256 in self._raw_hashes
 
+    def uses(self, identifier: str) -> bool:
+        word = re.escape(identifier.encode())
+        return re.search(word + rb"(?<!\w" + word + rb")\b", self.data) is not None
+
+    @cached_property
+    def phrases(self) -> set[int]:
+        from compound.anchors import traces
+
+        return traces.phrases(self.path, self.data)
+
+    @property
+    def can_anchor(self) -> bool:
+        return self._is_text and len(self.data) <= limits.ANCHORED_FILE_BYTES
+
     @cached_property
     def _raw_hashes(self) -> set[str]:
         # Schema 1 hashed the bytes as they were, perhaps on Windows.
@@ -38,5 +53,4 @@ class CitedFile:
         """None for a file that cannot be anchored."""
         from compound.anchors.anchors import Source
 
-        can_anchor = self._is_text and len(self.data) <= limits.ANCHORED_FILE_BYTES
-        return Source(self.path, self.data) if can_anchor else None
+        return Source(self.path, self.data) if self.can_anchor else None

@@ -1,12 +1,15 @@
 """Whether the code that a record cites is still as the record describes it."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property
 from itertools import groupby
 from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
 from compound.base.errors import CompoundError, as_compound_error
 from compound.evidence.fingerprint import CitedFile
+from compound.evidence.known import Gone, Known, Memory, Remains, still_known
 from compound.project import git
 from compound.project.workspace import Workspace
 from compound.records.citations import Anchor, Citation
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
 # A record takes the first of these that any of its files has.
 EvidenceStatus = Literal["missing", "changed", "unknown", "unchanged"]
 Freshness = Literal["unpinned", "stale", "drifted", "unknown", "intact", "fresh"]
+_NEW_HOMES = 8  # Of those that a record lists for one fix.
 
 
 class FileState(NamedTuple):
@@ -26,47 +30,82 @@ class FileState(NamedTuple):
     freshness: Freshness
     moved_to: str | None = None
     broken: tuple[Anchor, ...] = ()
-    broken_at: tuple[int, ...] = ()  # The line where each is now, if `Evidence` was asked.
     cause: str = ""  # Why it is unknown.
+    remains: Remains | None = None  # Of a fix that was inferred from history.
 
     @property
     def path(self) -> str:
         """Where the file is now."""
         return self.moved_to or self.citation.path
 
+    @property
+    def broken_fix(self) -> Anchor | None:
+        return self.citation.fix if self.citation.fix in self.broken else None
+
 
 class Report(NamedTuple):
     status: EvidenceStatus
     freshness: Freshness
     files: list[FileState]
+    gone: tuple[Gone, ...] = ()
 
 
 class Evidence:
-    """One look at the code. Make a new one to see later changes."""
+    """One look at the code. Make a new one to see later changes.
 
-    def __init__(self, workspace: Workspace, locate_breaks: bool = False) -> None:
+    It never reads history itself. It uses `known`, or else what the last `check` left in memory.
+    """
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        memory: Memory | None = None,
+        known: Mapping[str, Known] | None = None,
+    ) -> None:
         self.workspace = workspace
-        self._locate_breaks = locate_breaks
+        self._memory, self._known = memory or Memory(workspace), known
         self._states: dict[Citation, FileState] = {}
         self._read: dict[str, CitedFile | None] = {}
 
     def of(self, record: Record) -> Report:
-        files = self.states(record.citations)
-        if not any(citation.sha256 for citation in record.citations):
-            return Report("unknown", "unpinned", files)
-        status = min((file.status for file in files), key=get_args(EvidenceStatus).index)
-        freshness = min((file.freshness for file in files), key=get_args(Freshness).index)
-        return Report(status, freshness, files)
+        if self._known is not None:
+            return self.report(record.citations, still_known(self._known.get(record.path), record))
+        known = still_known(self._memory.known(record.path), record)
+        gone = tuple(one for one in known.gone if not self._is_back(one))
+        return self.report(record.citations, known._replace(gone=gone))
+
+    def report(self, stored: list[Citation], known: Known) -> Report:
+        files = _weighed(self.states(known.applied_to(stored)))
+        status: EvidenceStatus = "unknown"
+        freshness: Freshness = "unpinned"
+        if any(file.citation.sha256 for file in files):
+            status = min((file.status for file in files), key=get_args(EvidenceStatus).index)
+            freshness = min((file.freshness for file in files), key=get_args(Freshness).index)
+        if not all(one.has_only_moved for one in known.gone):
+            freshness = "stale"
+        elif known.gone and freshness == "fresh":
+            freshness = "intact"
+        return Report(status, freshness, files, known.gone)
+
+    def _is_back(self, gone: Gone) -> bool:
+        """Whether the name has returned to its place since `check` ran, as on another branch."""
+        if gone.is_path:
+            return os.path.lexists(self.workspace.root / (gone.file or gone.name))
+        with suppress(OSError, CompoundError):
+            return gone.file is not None and CitedFile(self.workspace, gone.file).uses(gone.name)
+        return False
 
     def states(self, citations: Iterable[Citation]) -> list[FileState]:
         """Asked for all citations at once, it reads each file once and holds one at a time."""
         citations = list(citations)
         new = sorted(set(citations).difference(self._states), key=lambda cited: cited.path)
         # The missing come first: what the search for them reads need not be read again.
-        self._find([cited for cited in new if self._is_missing(cited.path)])
+        missing = set(filter(self._is_missing, {cited.path for cited in new}))
+        self._find([cited for cited in new if cited.path in missing])
         for path, grouped in groupby(new, lambda citation: citation.path):
-            if not (group := [cited for cited in grouped if cited not in self._states]):
+            if path in missing:
                 continue
+            group = list(grouped)
             try:
                 file = self._read.get(path) or CitedFile(self.workspace, path)
             except (OSError, CompoundError) as error:
@@ -85,7 +124,10 @@ class Evidence:
 
     def _find(self, missing: list[Citation]) -> None:
         self._states |= {cited: FileState(cited, "missing", "stale") for cited in missing}
-        if not (pinned := [cited for cited in missing if cited.sha256]):
+        # History has followed its own files already, and git is not asked again.
+        cause = "it is not in this checkout"
+        self._states |= {cited: _unknown(cited, cause) for cited in missing if cited.is_inferred}
+        if not (pinned := [cited for cited in missing if cited.sha256 and not cited.is_inferred]):
             return
         try:
             causes = git.left_out(self.workspace.root, {cited.path for cited in pinned})
@@ -117,7 +159,7 @@ class Evidence:
         if file.has(citation.sha256):
             return FileState(citation, "unchanged", "fresh")
         if not citation.anchors:
-            return FileState(citation, "changed", "drifted")
+            return self._by_trace(citation, file)
         from compound.anchors import anchors
 
         if any(map(anchors.is_newer, citation.anchors)):
@@ -127,8 +169,56 @@ class Evidence:
         if source is None or not all(map(anchors.is_valid, citation.anchors)):
             return FileState(citation, "changed", "drifted")
         broken = tuple(anchor for anchor in citation.anchors if not source.holds(anchor))
-        lines = tuple(source.likely_place(anchor)[0] for anchor in broken if self._locate_breaks)
-        return FileState(citation, "changed", "stale" if broken else "intact", None, broken, lines)
+        return FileState(citation, "changed", "stale" if broken else "intact", None, broken)
+
+    def _by_trace(self, citation: Citation, file: CitedFile) -> FileState:
+        if not (citation.fix and file.can_anchor):
+            return FileState(citation, "changed", "drifted")
+        fix, homes = citation.fix, [file]
+        for path in citation.moved_into[:_NEW_HOMES]:
+            with suppress(OSError, CompoundError):
+                homes.append(CitedFile(self.workspace, path))
+        key = ("remains", fix.match, file.path, *(home.sha256 for home in homes))
+        if not (found := self._memory.cached(*key, compute=lambda: _remains(fix, homes))):
+            return FileState(citation, "changed", "drifted")
+        remains = Remains(*found)
+        if remains.is_lost:
+            return FileState(citation, "changed", "stale", None, (fix,), remains=remains)
+        freshness: Freshness = "intact" if remains.kept >= 0.5 else "drifted"
+        return FileState(citation, "changed", freshness, remains=remains)
+
+
+def _remains(fix: Anchor, homes: list[CitedFile]) -> tuple[int, float, float] | None:
+    from compound.anchors import traces
+
+    if not traces.is_valid(fix):
+        return None
+    elsewhere = (traces.added_among(fix, home.phrases) for home in homes[1:] if home.can_anchor)
+    size, kept, back = traces.remains(fix, homes[0].phrases.union(*elsewhere))
+    # Where lines were taken out to another file, their old neighbours meet again.
+    return size, kept, 0 if homes[1:] else back
+
+
+def _weighed(files: list[FileState]) -> list[FileState]:
+    """A fix in several files outlives the rewriting of one, though not the undoing of one."""
+    if not any(file.broken_fix for file in files):
+        return files
+    from compound.anchors import traces
+
+    parts = [
+        file.remains or Remains(traces.size(fix), 1, 0)
+        for file in files
+        if (fix := file.citation.fix) and traces.is_valid(fix)
+    ]
+    size = sum(part.size for part in parts)
+    if not size or Remains(size, sum(part.size * part.kept for part in parts) / size, 0).is_lost:
+        return files
+    return [
+        file._replace(freshness="drifted", broken=())
+        if file.remains and file.remains.is_lost and not file.remains.is_undone
+        else file
+        for file in files
+    ]
 
 
 def _unknown(citation: Citation, cause: str) -> FileState:

@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING
 from compound.base import disk
 from compound.base.masking import masked
 from compound.evidence.freshness import Evidence
+from compound.evidence.history import doubts, learn
+from compound.evidence.history.names import Subject
+from compound.evidence.history.past import Past
 from compound.jobs import view
 from compound.project import git, git_log
 from compound.project.workspace import Workspace
@@ -19,18 +22,21 @@ if TYPE_CHECKING:
 @masked
 def inspect(workspace: Workspace, record_id: str, *, history: bool = False) -> InspectResult:
     record = lookup.lesson(workspace, record_id)
-    evidence = Evidence(workspace)
     # The body keeps the line endings that the file has.
     raw = disk.decode(record.data, record.path)
     body = raw.split("\n", record.text.count("\n", 0, record.span.body))[-1] if record.body else ""
-    result: InspectResult = {
-        **view.summary(record, evidence),  # type: ignore[typeddict-item]  # A subset of its keys.
-        "metadata": view.metadata(record),
-        "body": body.strip(),
-    }
-    states = evidence.of(record).files
-    result["evidenceFiles"] = [view.file_changes(workspace, state) for state in states]
-    result["warnings"] += workspace.warnings
+    with Past(workspace) as past:
+        subjects = [Subject.of(record)] if record.kind != "document" else []
+        known = learn(past, subjects)
+        evidence = Evidence(workspace, past.memory, known)
+        result: InspectResult = {
+            **view.summary(record, evidence),  # type: ignore[typeddict-item]  # A subset of its keys.
+            "metadata": view.metadata(record),
+            "body": body.strip(),
+        }
+        states = evidence.of(record).files
+        result["evidenceFiles"] = [view.file_changes(past, state) for state in states]
+    result["warnings"] += workspace.warnings + doubts(subjects, known)
     if history:
         revisions = (
             git_log.history(workspace.root, record.path) if git.is_usable(workspace.root) else []

@@ -1,23 +1,24 @@
-"""Fingerprint records as the code stands now."""
+"""Store in records what is known of their code, so that any clone can tell when it changes."""
 
-import os
 from collections.abc import Sequence
 from contextlib import nullcontext
+from typing import Any
 
 from compound import results
-from compound.base import limits
 from compound.base.errors import CompoundError, as_compound_error
 from compound.base.masking import masked
-from compound.evidence import changes, citing
+from compound.evidence import changes, citing, history
 from compound.evidence.fingerprint import CitedFile
 from compound.evidence.freshness import Evidence, FileState, Report
+from compound.evidence.history.names import Subject
+from compound.evidence.history.past import Past
+from compound.evidence.known import Known
 from compound.jobs import view
-from compound.project.files import full_paths, is_code
 from compound.project.workspace import Workspace
-from compound.records import citations, edit, store, upgrade
+from compound.records import citations, edit, keys, store, upgrade
 from compound.records.citations import Citation
 from compound.records.record import Record
-from compound.records.values import as_text
+from compound.records.values import as_list, as_text
 from compound.results import PinnedRecord, PinResult, PinStatus
 
 _NEEDS_REVIEW = ("stale", "drifted")
@@ -39,10 +40,10 @@ def pin(
         raise CompoundError("INVALID_INPUT", message)
     known = store.paths(workspace)
     failures: dict[str, CompoundError] = {}
-    with nullcontext() if dry_run or not known else workspace.lock():
+    with nullcontext() if dry_run or not known else workspace.lock(), Past(workspace) as past:
         named = {r.path: r for r in (store.find(workspace, wanted, known) for wanted in ids)}
         records = list(named.values() or store.load_all(workspace, failures))
-        pinner = _Pinner(workspace, records, accept, show_diffs=not every)
+        pinner = _Pinner(past, records, accept, show_diffs=not every)
         planned = []
         for record in records:
             try:
@@ -60,68 +61,111 @@ def pin(
 
 
 class _Pinner:
-    def __init__(
-        self, workspace: Workspace, records: list[Record], accept: bool, show_diffs: bool
-    ) -> None:
-        self._workspace, self._accept, self._show_diffs = workspace, accept, show_diffs
-        self.warnings = list(workspace.warnings)
-        self._evidence = Evidence(workspace)
-        self._evidence.states(cited for record in records for cited in record.citations)
-        mentioned = {path for record in records for path in record.cited_paths}
-        files = [path for path in mentioned if os.path.isfile(workspace.root / path)]
-        short = {p for r in records if not r.schema for p in r.cited_paths}.difference(files)
-        self._full_paths = full_paths(workspace, short)
-        files += self._full_paths.values()
-        self._private = workspace.private(files)
-        # Other records would drift with each pin, and ignored files are not in other checkouts.
-        self._pinnable = {path for path in files if is_code(workspace, path)} - self._private
-        self._hashes: dict[str, str | None] = {}
+    def __init__(self, past: Past, records: list[Record], accept: bool, show_diffs: bool) -> None:
+        self._past, self._workspace = past, past.workspace
+        self._accept, self._show_diffs = accept, show_diffs
+        self._subjects = {record.path: Subject.of(record) for record in records}
+        subjects = list(self._subjects.values())
+        self._known = history.learn(past, subjects, "accept" if accept else "pin")
+        self.warnings = self._workspace.warnings + history.doubts(subjects, self._known)
+        self._evidence = Evidence(self._workspace, past.memory, self._known)
+        cited = [one for record in records for one in record.citations]
+        cited += [one for known in self._known.values() for one in known.citations]
+        self._evidence.states(cited)
+        self._private = self._workspace.private(sorted({one.path for one in cited}))
 
     def plan(self, record: Record) -> tuple[Record, PinnedRecord]:
         """The record as it should be written, and its row in the result."""
+        if record.conflict_line:  # Whatever else is wrong follows from this.
+            message = (
+                f"{record.path}, line {record.conflict_line}: resolve its merge conflict first."
+            )
+            raise CompoundError("MALFORMED_RECORD", message)
         edit.require_editable(record)
         report = self._evidence.of(record)
         pinned, status = self._pinned(record, report)
-        return pinned, {
+        is_new = not self._subjects[record.path].is_pinned and report.freshness == "fresh"
+        row: PinnedRecord = {
             "id": record.id,
             "path": str(self._workspace.root / record.path),
-            "freshnessBefore": report.freshness,
+            "freshnessBefore": "unpinned" if is_new else report.freshness,
             "changes": [self._change(f) for f in report.files if f.freshness in _NEEDS_REVIEW],
             "status": status,
         }
+        if report.gone:
+            row["goneNames"] = list(map(view.gone_name, report.gone))
+        return pinned, row
 
     def _pinned(self, record: Record, report: Report) -> tuple[Record, PinStatus]:
-        if report.freshness in _NEEDS_REVIEW and not self._accept:
+        subject, known = self._subjects[record.path], self._known.get(record.path, Known())
+        # A first pin stores the code as it was then, so it hides nothing.
+        is_first = not (subject.is_pinned or subject.stored)
+        if report.freshness in _NEEDS_REVIEW and not (self._accept or is_first):
             return record, "needs-accept"
-        renewed = (self._renewed(record, state) for state in report.files)
-        cited = citations.merged(list(filter(None, renewed)))
-        known = {path for state in report.files for path in (state.path, state.citation.path)}
-        mentioned = dict.fromkeys(self._full_paths.get(path, path) for path in record.cited_paths)
-        found = [path for path in mentioned if path in self._pinnable and path not in known]
-        cited += filter(None, map(self._whole, found[: limits.CITED_FILES]))
-        if cited == record.citations:
-            return record, "unchanged" if cited else "no-files"
-        record = upgrade.for_editing(record, self.warnings)
-        moves = {state.citation.path: state.path for state in report.files}
-        entries = citations.as_entries(cited, record.fields.get(record.pins_key), moves)
-        return edit.edited(record, {record.pins_key: entries}), "pinned"
+        found = [*self._entries(record, report), *self._newly_named(subject, known)]
+        cited = citations.merged(found)
+        fields = self._names(record, report, known)
+        if cited != record.citations:
+            record = upgrade.for_editing(record, self.warnings)
+            moves = {state.citation.path: state.path for state in report.files}
+            old = record.fields.get(record.pins_key)
+            fields = {record.pins_key: citations.as_entries(cited, old, moves), **fields}
+        if not fields:
+            return record, "unchanged" if cited or subject.stored or known.doubt else "no-files"
+        return edit.edited(upgrade.for_editing(record, self.warnings), fields), "pinned"
+
+    def _entries(self, record: Record, report: Report) -> list[Citation]:
+        states = [state for state in report.files if state.citation.sha256]
+        inferred = {state.citation.path for state in states if state.citation.is_inferred}
+        unpinned = (cited.path for cited in record.citations if not cited.sha256)
+        by_hand = [self._written_by_hand(record, path) for path in unpinned]
+        # An entry that names lines means them as they are now. A bare path is left to history.
+        by_hand = [cited for cited in by_hand if cited.anchors or cited.path not in inferred]
+        left_out = inferred & self._private.union(cited.path for cited in by_hand)
+        renewed = (self._renewed(record, state) for state in states if state.path not in left_out)
+        return [*filter(None, renewed), *by_hand]
+
+    def _newly_named(self, subject: Subject, known: Known) -> list[Citation]:
+        """A file that was named at the last pin, and is not cited, was taken out by a person."""
+        if subject.is_own or not subject.stored:
+            return []
+        seen = tuple(f"/{name}" for name in subject.stored)
+        return [
+            cited._replace(is_inferred=False)
+            for cited in known.citations
+            if not f"/{cited.path}".endswith(seen) and cited.path not in self._private
+        ]
+
+    def _names(self, record: Record, report: Report, known: Known) -> dict[str, Any]:
+        """Those of the two lists of names that must change."""
+        if known.doubt and not self._accept:
+            return {}
+        accepted = [one.name for one in report.gone] if self._accept else []
+        earlier = as_list(record.fields.get(keys.GONE_NAMES))
+        lists = {
+            keys.WATCHED_NAMES: [name for name in known.names if name not in accepted],
+            keys.GONE_NAMES: earlier + accepted,
+        }
+        return {
+            key: names
+            for key, names in lists.items()
+            if set(names) != set(as_list(record.fields.get(key)))
+        }
 
     def _change(self, state: FileState) -> results.CitedFile:
         if not self._show_diffs:
             return view.file_entry(state)
-        entry = view.file_changes(self._workspace, state)
+        entry = view.file_changes(self._past, state)
         if state.freshness == "drifted":
             entry["diff"] = changes.of_whole_file(self._workspace, state)
         return entry
 
     def _renewed(self, record: Record, state: FileState) -> Citation | None:
-        old = state.citation
+        old = state.citation._replace(is_inferred=False)
         if state.status == "missing" and not state.moved_to:
             outcome = "is no longer cited" if self._accept else "cannot be pinned"
             self.warnings.append(f"{record.id}: {old.path} is gone, and {outcome}.")
             return None if self._accept else old
-        if not old.sha256:
-            return self._written_by_hand(record, old.path) or old
         if not self._accept or state.freshness in ("fresh", "unknown"):
             return old._replace(path=state.path)
         file = CitedFile(self._workspace, state.path)
@@ -131,25 +175,26 @@ class _Pinner:
                 f"{record.id}: an anchor in {new.path} has nothing to move to, and was dropped. "
                 "To anchor again, name lines in `compound capture --replace`."
             )
+        if state.remains and not state.remains.is_lost:
+            return new._replace(fix=old.fix, moved_into=old.moved_into)
         return new
 
-    def _written_by_hand(self, record: Record, path: str) -> Citation | None:
+    def _written_by_hand(self, record: Record, path: str) -> Citation:
         """An entry with no fingerprint yet, such as `- src/a.py:41-48`."""
         entries = record.fields.get(record.pins_key)
         typed = [
             as_text(entry.get("path") if isinstance(entry, dict) else entry)
             for entry in (entries if isinstance(entries, list) else [])
         ]
+        try:
+            file = CitedFile(self._workspace, path)
+        except (FileNotFoundError, NotADirectoryError):
+            self.warnings.append(f"{record.id}: {path} is gone, and cannot be pinned.")
+            return Citation(path)
+        except (CompoundError, OSError) as error:
+            self.warnings.append(as_compound_error(error).message)
+            return Citation(path)
         wanted = citing.parse(self._workspace, [t for t in typed if citations.tidy(t) == path])
         if not wanted.get(path):
-            return self._whole(path)
+            return Citation(path, file.sha256)
         return citing.cite(self._workspace, {path: wanted[path]}, {}, self.warnings)[0]
-
-    def _whole(self, path: str) -> Citation | None:
-        if path not in self._hashes:
-            self._hashes[path] = None
-            try:
-                self._hashes[path] = CitedFile(self._workspace, path).sha256
-            except (CompoundError, OSError) as error:
-                self.warnings.append(as_compound_error(error).message)
-        return Citation(path, self._hashes[path]) if self._hashes[path] else None

@@ -7,13 +7,24 @@ from typing import TYPE_CHECKING
 from compound.base.masking import mask
 from compound.base.text import one_line
 from compound.evidence.freshness import Evidence, FileState
-from compound.project.workspace import Workspace
 from compound.records import advice
 from compound.records.record import Record
 from compound.trials import receipts
 
 if TYPE_CHECKING:
-    from compound.results import CitedFile, Described, Metadata, ObservedRun, VerificationSource
+    from compound.evidence.changes import BrokenAnchor
+    from compound.evidence.history.past import Past
+    from compound.evidence.known import Culprit, Gone
+    from compound.results import (
+        ChangedIn,
+        CitedFile,
+        Described,
+        GoneName,
+        Metadata,
+        ObservedRun,
+        StaleAnchor,
+        VerificationSource,
+    )
 
 
 def summary(record: Record, evidence: Evidence) -> Described:
@@ -22,7 +33,7 @@ def summary(record: Record, evidence: Evidence) -> Described:
     command, result = record.verification
     seen = receipts.observed(evidence.workspace, record)
     passed = seen is not None and seen.passed
-    return {
+    described: Described = {
         "id": record.id,
         "title": record.title,
         "kind": record.kind,
@@ -51,6 +62,9 @@ def summary(record: Record, evidence: Evidence) -> Described:
         "changedFiles": [f.citation.path for f in report.files if f.status != "unchanged"],
         "evidenceFiles": [file_entry(state) for state in report.files],
     }
+    if report.gone:
+        described["goneNames"] = list(map(gone_name, report.gone))
+    return described
 
 
 def _observed_run(seen: receipts.Observation) -> ObservedRun:
@@ -66,23 +80,43 @@ def _observed_run(seen: receipts.Observation) -> ObservedRun:
 def file_entry(state: FileState) -> CitedFile:
     entry: CitedFile = {"path": state.citation.path, "status": state.status}
     # Without anchors or a move, the status says it all.
-    if state.citation.anchors or state.moved_to:
+    if state.citation.anchors or state.citation.fix or state.moved_to:
         entry["freshness"] = state.freshness
     if state.moved_to:
         entry["movedTo"] = state.moved_to
+    if state.cause and state.citation.sha256:
+        entry["cause"] = state.cause
     return entry
 
 
-def file_changes(workspace: Workspace, state: FileState) -> CitedFile:
-    """`file_entry`, with what each stale anchor's lines were and are now."""
+def file_changes(past: Past, state: FileState) -> CitedFile:
+    """`file_entry`, and for a stale file its lines then and now, and the commit."""
     entry = file_entry(state)
-    if state.broken:
-        from compound.evidence import changes
+    if state.freshness == "stale" and state.citation.sha256:
+        from compound.evidence.history import blame
 
-        entry["staleAnchors"] = [
-            {"lines": broken.lines, "was": broken.was, "now": broken.now}
-            for broken in changes.of_anchors(workspace, state)
-        ]
+        lines, culprit = blame.of(past, state)
+        if lines:
+            entry["staleAnchors"] = list(map(stale_anchor, lines))
+        if culprit:
+            entry["changedIn"] = changed_in(culprit)
+    return entry
+
+
+def stale_anchor(broken: BrokenAnchor) -> StaleAnchor:
+    return {"lines": broken.lines, "was": broken.was, "now": broken.now}
+
+
+def changed_in(culprit: Culprit) -> ChangedIn:
+    return {"commit": culprit.commit, "date": culprit.date, "subject": culprit.subject}
+
+
+def gone_name(gone: Gone) -> GoneName:
+    entry: GoneName = {"name": gone.name}
+    if gone.successor:
+        entry["now"] = gone.successor
+    if gone.culprit:
+        entry["changedIn"] = changed_in(gone.culprit)
     return entry
 
 

@@ -28,13 +28,17 @@ class Commit(NamedTuple):
 
 
 def commits(
-    folder: Path, *options: str, paths: Iterable[str] = (), renames: bool = False
+    folder: Path,
+    *options: str,
+    revisions: Iterable[str] = (),
+    paths: Iterable[str] = (),
+    renames: bool = False,
 ) -> list[Commit]:
     """`git log` with these revisions and options, newest first."""
     layout = "--format=%H %cs %P%x00>%s"
-    feed = "".join(f":(literal){path}\n" for path in paths if "\n" not in path)
+    lines = [*revisions, "--", *(f":(literal){path}" for path in paths if "\n" not in path)]
     arguments = (*_RAW, layout, "--topo-order", *options, "--stdin")
-    output = git.compare(folder, "log", *arguments, renames=renames, feed=f"--\n{feed}")
+    output = git.compare(folder, "log", *arguments, renames=renames, feed="\n".join(lines) + "\n")
     found: list[Commit] = []
     fields = iter(output)
     for field in fields:

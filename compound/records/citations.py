@@ -23,6 +23,9 @@ class Citation(NamedTuple):
     path: str
     sha256: str | None = None
     anchors: tuple[Anchor, ...] = ()
+    fix: Anchor | None = None  # Inferred from history; see anchors/traces.py.
+    moved_into: tuple[str, ...] = ()  # Other files that took over some of `fix`.
+    is_inferred: bool = False  # From history, and not written in the record.
 
 
 def split_lines(typed: str) -> tuple[str, tuple[int, int] | None]:
@@ -45,8 +48,10 @@ def read(entries: Any) -> list[Citation]:
         fields = entry if isinstance(entry, dict) else {"path": entry}
         if path := as_text(fields.get("path")):
             sha256 = as_text(fields.get("sha256")).lower() or None
-            anchors = fields.get("anchors")
-            citations.append(Citation(tidy(path), sha256, _read_anchors(anchors)))
+            anchors = _read_anchors(fields.get("anchors"))
+            fix = next(iter(_read_anchors([fields.get("fix")])), None)
+            moved_into = tuple(map(tidy, as_list(fields.get("moved_into"))))
+            citations.append(Citation(tidy(path), sha256, anchors, fix, moved_into))
     return citations
 
 
@@ -70,7 +75,8 @@ def merged(citations: list[Citation]) -> list[Citation]:
     for cited in citations:
         first = by_path.get(cited.path, cited)
         anchors = tuple(dict.fromkeys(first.anchors + cited.anchors))
-        by_path[cited.path] = Citation(cited.path, first.sha256 or cited.sha256, anchors)
+        sha256, fix = first.sha256 or cited.sha256, first.fix or cited.fix
+        by_path[cited.path] = Citation(cited.path, sha256, anchors, fix, first.moved_into)
     return list(by_path.values())
 
 
@@ -91,13 +97,20 @@ def as_entries(citations: list[Citation], old: Any, moves: dict[str, str]) -> li
 
 
 def _as_fields(citation: Citation) -> dict[str, Any]:
-    anchors = [
-        {"lines": lines, "removed" if removed else "text": text, "match": match}
-        | ({"refined": refined} if refined else {})
-        for lines, text, match, removed, refined in citation.anchors
-    ]
-    fields = {"path": citation.path, "sha256": citation.sha256, "anchors": anchors}
+    fields = {
+        "path": citation.path,
+        "sha256": citation.sha256,
+        "anchors": list(map(_anchor_fields, citation.anchors)),
+        "fix": citation.fix and _anchor_fields(citation.fix),
+        "moved_into": list(citation.moved_into),
+    }
     return {key: value for key, value in fields.items() if value}
+
+
+def _anchor_fields(anchor: Anchor) -> dict[str, str]:
+    lines, text, match, removed, refined = anchor
+    fields = {"lines": lines, "removed" if removed else "text": text, "match": match}
+    return fields | {"refined": refined} if refined else fields
 
 
 def backticked(body: str) -> list[str]:

@@ -2,76 +2,56 @@
 
 import os
 import posixpath
-import time
 from collections.abc import Iterator
 
 from compound import results
-from compound.base.errors import CompoundError
 from compound.base.masking import masked
-from compound.evidence.freshness import Evidence
-from compound.jobs.check import cited, content, wide
-from compound.jobs.check.cited import Branch, Citing
+from compound.evidence import history
+from compound.evidence.freshness import Evidence, Report
+from compound.evidence.history.past import Past
+from compound.evidence.known import Known
+from compound.jobs import view
+from compound.jobs.check import cited, reading
+from compound.jobs.check.branch import Branch
+from compound.jobs.check.cited import Citing
 from compound.jobs.check.finding import Finding
-from compound.project import config, git
+from compound.project import config
 from compound.project.workspace import Workspace
 from compound.records import store
 from compound.results import CheckResult
-from compound.search import duplicates
 from compound.trials import skills
 
 _ORDER = ("error", "warning", "note")
+_STALE = ("STALE", "GONE_NAME")
 
 
 @masked
 def check(
     workspace: Workspace, *, base: str | None = None, fail_on_stale: bool = False
 ) -> CheckResult:
-    branch = _branch(workspace, base) if base is not None else None
+    with Past(workspace) as past:
+        return _check(past, Branch(past, base) if base is not None else None, fail_on_stale)
 
-    def is_in_scope(path: str) -> bool:
-        return branch is None or path in touched
 
-    touched = set(branch.changed.values()) if branch else set()
-    has_records = branch is None or any((path or "").lower().endswith(".md") for path in touched)
-    today, warnings = time.strftime("%Y-%m-%d"), list(workspace.warnings)
-    findings: list[Finding] = []
-    failures: dict[str, CompoundError] = {}
-    references, in_force, term_sets, checked = [], [], {}, 0
-    for record in store.load_all(workspace, failures, warnings):
-        if is_in_scope(record.path):
-            checked += 1
-            findings += content.faults(record)
-            findings += wide.patterns_of(record)
-        references.append((record.id, record.path, content.references(record, workspace.records)))
-        if record.in_force(today):  # A retired lesson may go stale in peace.
-            in_force.append(Citing.of(record))
-            if has_records:
-                term_sets[record.path] = duplicates.terms_of(record)
-    if not (references or failures):
-        warnings.append(f"There are no records in {workspace.root / workspace.records}.")
-    findings += [
-        Finding("UNREADABLE", path, 1, error.message, store.id_of(workspace, path))
-        for path, error in failures.items()
-        if is_in_scope(path)
-    ]
-
-    evidence = Evidence(workspace, locate_breaks=branch is not None)
-    own = [record for record in in_force if is_in_scope(record.path)]
-    # Asked for together, so that each cited file is read once.
-    evidence.states(c for record in in_force for c in record.citations if c.sha256)
-    findings += cited.in_records(evidence, own)
+def _check(past: Past, branch: Branch | None, fail_on_stale: bool) -> CheckResult:
+    workspace, warnings = past.workspace, list(past.workspace.warnings)
+    read = reading.read(workspace, past.memory, branch.written if branch else None, warnings)
+    findings, in_force, checked = read.findings, read.in_force, read.checked
+    subjects = [record.subject for record in in_force]
+    known = history.learn(past, subjects)
+    warnings += history.doubts(subjects, known)
+    evidence = Evidence(workspace, past.memory, known)
+    reports = _reports(evidence, in_force, known)
+    own = [record for record in in_force if not branch or record.path in branch.written]
+    findings += (
+        one for record in own for one in cited.in_record(past, record, reports[record.path])
+    )
+    findings += cited.never_there(past, own, reports)
     if branch:
-        others = [record for record in in_force if not is_in_scope(record.path)]
-        findings += (concerning := list(cited.in_code(evidence, others, branch)))
+        others = [record for record in in_force if record.path not in branch.written]
+        findings += (concerning := list(branch.findings(others, reports)))
         checked += len({finding.id for finding in concerning})
-    findings += _unknown_ids(workspace, references, branch)
-    # The branch's records come last, so that a repeat is reported in them.
-    for later, earlier in duplicates.pairs(
-        dict(sorted(term_sets.items(), key=lambda g: g[0] in touched))
-    ):
-        if is_in_scope(later):
-            message = f"This is very like {earlier}. Merge them, or retire one."
-            findings.append(Finding("DUPLICATE", later, 1, message, store.id_of(workspace, later)))
+    findings += _unknown_ids(workspace, read.references, branch)
     for skill in skills.unearned(evidence, warnings):
         way_out = (
             "Delete it, or its `metadata`" if skill.edited else "Run `compound promote --apply`"
@@ -81,20 +61,17 @@ def check(
     return _result(findings, checked, fail_on_stale, warnings)
 
 
-def _branch(workspace: Workspace, base: str) -> Branch:
-    root = workspace.root
-    fork = git.merge_base(root, git.commit(root, base), git.commit(root, "HEAD"))
-    if fork is None:
-        raise CompoundError(
-            "GIT_ERROR",
-            f"HEAD and {base} share no commit here. In a shallow clone, fetch more history "
-            "(`git fetch --unshallow`, or `fetch-depth: 0` in actions/checkout).",
-        )
-    return Branch(fork, {path: path for path in git.untracked(root)} | git.changes(root, fork))
+def _reports(
+    evidence: Evidence, records: list[Citing], known: dict[str, Known]
+) -> dict[str, Report]:
+    facts = [(record, known.get(record.path, Known())) for record in records]
+    # Asked for together, so that each cited file is read once.
+    evidence.states(c for record, one in facts for c in one.applied_to(record.subject.citations))
+    return {record.path: evidence.report(record.subject.citations, one) for record, one in facts}
 
 
 def _unknown_ids(
-    workspace: Workspace, references: list[tuple[str, str, dict[str, int]]], branch: Branch | None
+    workspace: Workspace, references: list[reading.References], branch: Branch | None
 ) -> Iterator[Finding]:
     by_name: dict[str, list[str]] = {}
     for path in store.paths(workspace):
@@ -119,7 +96,7 @@ def _result(
     ordered = sorted(
         set(findings), key=lambda f: (_ORDER.index(f.severity), f.path, f.line, f.message)
     )
-    fails = any(f.severity == "error" or (fail_on_stale and f.code == "STALE") for f in ordered)
+    fails = any(f.severity == "error" or (fail_on_stale and f.code in _STALE) for f in ordered)
     return {
         "findings": list(map(_row, ordered)),
         "passed": not fails,
@@ -138,4 +115,10 @@ def _row(finding: Finding) -> results.Finding:
     }
     if finding.id:
         row["id"] = finding.id
+    if finding.culprit:
+        row["changedIn"] = view.changed_in(finding.culprit)
+    if finding.lines:
+        row["change"] = view.stale_anchor(finding.lines)
+    if finding.names:
+        row["goneNames"] = list(map(view.gone_name, finding.names))
     return row

@@ -1,20 +1,22 @@
-"""Findings about the code that records cite."""
+"""Findings about the code that records describe, reported in the records."""
 
 import os
-import posixpath
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from compound.anchors import anchors
-from compound.anchors.anchors import Source
 from compound.base import limits
-from compound.evidence.freshness import Evidence, FileState
+from compound.base.text import one_line
+from compound.evidence.freshness import FileState, Report
+from compound.evidence.history import blame
+from compound.evidence.history.names import Subject
+from compound.evidence.history.past import Past
+from compound.evidence.known import Culprit, Gone
 from compound.jobs.check.finding import Finding
-from compound.project import git_objects
-from compound.project.files import is_code
-from compound.project.workspace import Workspace
-from compound.records.citations import Citation
+from compound.project import git
 from compound.records.record import Record
+
+_NAMED = 4  # Names in one message.
 
 
 class Citing(NamedTuple):
@@ -23,105 +25,123 @@ class Citing(NamedTuple):
     id: str
     path: str
     title: str
-    citations: list[Citation]
-    lines: dict[str, int]  # Each path that it cites or mentions, with the line.
-    listed: frozenset[str]  # Those that its front matter names.
+    lines: dict[str, int]  # Each path and identifier that it uses, with the line.
+    listed: tuple[str, ...]  # The paths that its front matter names.
+    subject: Subject
 
     @classmethod
     def of(cls, record: Record) -> "Citing":
-        lines = {path: record.line_of(path) for path in record.cited_paths[: limits.CITED_FILES]}
-        listed = frozenset(record.listed_paths)
-        return cls(record.id, record.path, record.title, record.citations, lines, listed)
+        subject, listed = Subject.of(record), tuple(record.listed_paths[: limits.CITED_FILES])
+        lines = {path: record.line_of(path) for path in listed}
+        # A name is shown where the prose has it, rather than where `pin` stored it.
+        for name in (*subject.paths, *subject.identifiers):
+            in_prose = record.text.find(name, record.span.body)
+            if in_prose >= 0:
+                lines.setdefault(name, record.text.count("\n", 0, in_prose) + 1)
+            else:
+                lines.setdefault(name, record.line_of(name))
+        return cls(record.id, record.path, record.title, lines, listed, subject)
 
-    def finding(self, code: str, cited_path: str, message: str) -> Finding:
-        return Finding(code, self.path, self.lines.get(cited_path, 1), message, self.id)
-
-
-def in_records(evidence: Evidence, records: list[Citing]) -> Iterator[Finding]:
-    """Each record's citations against the code as it is, reported in the record."""
-    for record in records:
-        for state in evidence.states(cited for cited in record.citations if cited.sha256):
-            yield from (record.finding(c, state.citation.path, m) for c, m in _about(record, state))
-    yield from _unpinned_and_gone(evidence.workspace, records)
-
-
-def _about(record: Citing, state: FileState) -> Iterator[tuple[str, str]]:
-    path, review = state.citation.path, f"Review it with `compound pin {record.id}`."
-    if state.moved_to:
-        yield "MOVED_FILE", f"{path} has moved to {state.path}. `compound pin` follows it."
-    if state.broken:
-        lines = ", ".join(anchor.lines for anchor in state.broken)
-        yield "STALE", f"The anchored code in {state.path} (line {lines}) has changed. {review}"
-    elif state.freshness == "stale":
-        yield "STALE", f"The cited file {path} is gone. {review}"
-    elif state.freshness == "drifted":
-        yield "DRIFTED", f"{state.path} is cited whole and has changed, which may not matter."
-    elif state.freshness == "unknown":
-        yield "UNCHECKED", f"The cited file {path} cannot be checked: {state.cause.rstrip('.')}."
+    def finding(self, code: str, name: str, message: str) -> Finding:
+        short = (line for known, line in self.lines.items() if name.endswith(f"/{known}"))
+        line = self.lines.get(name) or next(short, 1)
+        return Finding(code, self.path, line, message, self.id)
 
 
-def _unpinned_and_gone(workspace: Workspace, records: list[Citing]) -> Iterator[Finding]:
-    def is_there(path: str) -> bool:
-        return os.path.lexists(workspace.root / path)
-
-    gone = []
-    for record in records:
-        for path in record.lines.keys() - {
-            cited.path for cited in record.citations if cited.sha256
-        }:
-            # Inline code is often no path of this project, so it must at least start like one.
-            top, _, rest = path.partition("/")
-            is_ours = bool(posixpath.splitext(rest)[1]) and is_code(workspace, path)
-            if (path in record.listed or (is_ours and is_there(top))) and not is_there(path):
-                gone.append((record, path))
-    built = workspace.private(sorted({path for _, path in gone}))
-    for record, path in gone:
-        if path not in built:
-            yield record.finding("MISSING_FILE", path, f"The cited path {path} does not exist.")
-
-
-class Branch(NamedTuple):
-    base: str
-    changed: dict[str, str | None]  # As git.changes gives it.
-
-    def touches(self, path: str) -> bool:
-        # A submodule shows as one changed path.
-        parts = path.split("/")
-        return any("/".join(parts[:depth]) in self.changed for depth in range(len(parts), 0, -1))
+def in_record(past: Past, record: Citing, report: Report) -> Iterator[Finding]:
+    files = [state for state in report.files if state.citation.sha256]
+    for state in files:
+        path = state.citation.path
+        if state.moved_to:
+            message = f"{path} has moved to {state.path}. `compound pin` follows it."
+            yield record.finding("MOVED_FILE", path, message)
+        if state.freshness == "stale":
+            yield _stale(record, state, blame.of(past, state))
+        elif state.freshness == "unknown":
+            message = f"The cited file {path} cannot be checked: {state.cause.rstrip('.')}."
+            yield record.finding("UNCHECKED", path, message)
+    if drifted := [state for state in files if state.freshness == "drifted"]:
+        paths = listing([state.path for state in drifted])
+        message = f"{paths} changed since this was written or pinned, which may not matter."
+        yield record.finding("DRIFTED", drifted[0].citation.path, message)
+    yield from _gone(record, unreported(report))
 
 
-def in_code(evidence: Evidence, records: list[Citing], branch: Branch) -> Iterator[Finding]:
-    """The lessons that a branch's code changes bear on, reported in the changed files."""
-    states = [
-        (record, state)
-        for record in records
-        for state in evidence.states(c for c in record.citations if c.sha256)
-        if branch.touches(state.citation.path) or branch.touches(state.path)
+def unreported(report: Report) -> list[Gone]:
+    """The gone names, but for the pinned files whose deletion is a finding of its own."""
+    deleted = [
+        f"/{s.path}"
+        for s in report.files
+        if s.status == "missing" and s.citation.sha256 and not s.moved_to
     ]
-    broken = sorted({state.path for _, state in states if state.broken})
-    broken += sorted({state.citation.path for _, state in states if state.broken})
-    at_base = git_objects.contents(
-        evidence.workspace.root, branch.base, broken, limits.ANCHORED_FILE_BYTES
+    return [one for one in report.gone if not any(p.endswith(f"/{one.name}") for p in deleted)]
+
+
+def _stale(record: Citing, state: FileState, breakage: blame.Breakage) -> Finding:
+    if state.remains and state.remains.is_undone:
+        what = f"The fix that this came with has been undone in {state.path}"
+    elif state.remains:
+        what = f"Little is left in {state.path} of the fix that this came with"
+    elif state.broken:
+        lines = ", ".join(anchor.lines for anchor in state.broken)
+        what = f"The anchored code in {state.path} (line {lines}) has changed"
+    else:
+        what = f"The cited file {state.path} is gone"
+    message = f"{what}{_since(breakage.culprit)}. Review it with `compound pin {record.id}`."
+    finding = record.finding("STALE", state.citation.path, message)
+    return finding._replace(culprit=breakage.culprit, lines=next(iter(breakage.lines), None))
+
+
+def _gone(record: Citing, names: list[Gone]) -> Iterator[Finding]:
+    """The names that went in one commit are one finding."""
+    groups = defaultdict(list)
+    for one in names:
+        groups[one.culprit, one.has_only_moved].append(one)
+    for (culprit, has_moved), group in groups.items():
+        verb = "moved" if has_moved else "left the code"
+        message = (
+            f"{described(group)} {verb}{_since(culprit)}. "
+            f"Correct the record, or keep it as it is with `compound pin {record.id} --accept`."
+        )
+        code = "MISSING_FILE" if has_moved else "GONE_NAME"
+        finding = record.finding(code, group[0].name, message)
+        yield finding._replace(culprit=culprit, names=tuple(group))
+
+
+def described(names: list[Gone]) -> str:
+    return listing(
+        [f"`{n.name}` (now `{n.successor}`)" if n.successor else f"`{n.name}`" for n in names]
     )
-    before = {path: Source(path, data) for path, data in at_base.items()}
-    reported = set()
-    for record, state in states:
-        lesson = f'"{record.title}" ({record.id})'
-        source = before.get(state.citation.path) or before.get(state.path)
-        for anchor, line in zip(state.broken, state.broken_at, strict=True):
-            if source is None or source.holds(anchor):
-                reported.add((record.id, state.citation.path))
-                was = anchors.show_lines(anchors.pinned_lines(anchor))
-                message = f"This changes the fix for {lesson}, pinned at line {was}. Is it undone?"
-                yield Finding("STALE", state.path, line, message, record.id)
-        if state.freshness == "stale" and not state.broken:
-            reported.add((record.id, state.citation.path))
-            message = f"This deletes a file that the lesson {lesson} cites."
-            yield Finding("STALE", state.path, 1, message, record.id)
-    moves = {state.citation.path: state.path for _, state in states}
+
+
+def listing(items: list[str]) -> str:
+    if len(items) > _NAMED + 1:
+        items = [*items[:_NAMED], f"{len(items) - _NAMED} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def _since(culprit: Culprit | None) -> str:
+    if culprit is None:
+        return ""
+    return f' in {culprit.commit[:8]} ({culprit.date}, "{one_line(culprit.subject, 72)}")'
+
+
+def never_there(past: Past, records: list[Citing], reports: dict[str, Report]) -> Iterator[Finding]:
+    """Entries that cannot be examples, and name nothing. Without git, that is any listed path."""
+    absent = []
     for record in records:
-        for cited in record.lines:
-            path = cited if branch.touches(cited) else moves.get(cited, cited)
-            if branch.touches(path) and (record.id, cited) not in reported:
-                message = f'The lesson "{record.title}" ({record.id}) cites this file.'
-                yield Finding("CITED_FILE", branch.changed.get(path) or path, 1, message, record.id)
+        listed = record.subject.unpinned if git.is_usable(past.root) else record.listed
+        report = reports[record.path]
+        told = {file.citation.path for file in report.files if file.citation.sha256}
+        told.update(one.name for one in report.gone)
+        absent += [
+            (record, path)
+            for path in listed
+            if not any(f"/{other}".endswith(f"/{path}") for other in told)
+            and not os.path.lexists(past.root / path)
+        ]
+    paths = {path for _, path in absent if past.workspace.resolve(path)}
+    unseen = git.left_out(past.root, paths)
+    for record, path in absent:
+        if path in paths and path not in unseen:
+            yield record.finding("MISSING_FILE", path, f"The cited path {path} does not exist.")

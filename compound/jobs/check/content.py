@@ -24,11 +24,12 @@ def secrets(text: str) -> Iterator[tuple[int, str]]:
         yield watched.count("\n", 0, secret.start) + 1, secret.kind
 
 
-def faults(record: Record) -> Iterator[Finding]:
+def faults(record: Record, is_unmerged: bool = False) -> Iterator[Finding]:
     def at(code: str, line: int, message: str) -> Finding:
         return Finding(code, record.path, line, message, record.id)
 
-    if line := record.conflict_line:
+    # Markers in a code block are an example, unless git holds the file as unmerged.
+    if line := record.conflict_line or (record.line_of("<<<<<<<") if is_unmerged else None):
         # Whatever else is wrong probably follows from this.
         yield at("CONFLICT_MARKERS", line, "A merge conflict is unresolved. Keep one side.")
     else:

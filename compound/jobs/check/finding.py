@@ -2,9 +2,11 @@
 
 from typing import NamedTuple
 
+from compound.evidence.changes import BrokenAnchor
+from compound.evidence.known import Culprit, Gone
 from compound.results import Severity
 
-# Each code's severity. Errors fail the check.
+# Each code's severity, the gravest first. Errors fail the check.
 SEVERITY: dict[str, Severity] = {
     "CONFLICT_MARKERS": "error",
     "BAD_FRONT_MATTER": "error",
@@ -13,6 +15,7 @@ SEVERITY: dict[str, Severity] = {
     "INVALID_RECORD": "error",
     "UNREADABLE": "error",
     "STALE": "warning",
+    "GONE_NAME": "warning",
     "MISSING_FILE": "warning",
     "UNKNOWN_ID": "warning",
     "DUPLICATE": "warning",
@@ -32,6 +35,9 @@ class Finding(NamedTuple):
     line: int
     message: str
     id: str | None = None
+    culprit: Culprit | None = None
+    lines: BrokenAnchor | None = None  # The code then and now.
+    names: tuple[Gone, ...] = ()
 
     @property
     def severity(self) -> Severity:

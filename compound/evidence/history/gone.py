@@ -1,0 +1,204 @@
+"""Names that a record uses, that the code had then and has no longer.
+
+This is the method of Tan, Wagner and Treude's DOCER: what never existed is an example.
+"""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from compound.anchors import diffing
+from compound.base import limits
+from compound.base.errors import CompoundError
+from compound.evidence.history import kinds
+from compound.evidence.history.names import Subject
+from compound.evidence.history.past import Past, culprit, matching
+from compound.evidence.known import Gone
+from compound.project.files import is_code
+from compound.project.git_log import Commit, Edit
+
+_SPACES = bytes(
+    byte if chr(byte).isascii() and re.match(r"\w", chr(byte)) else 32 for byte in range(256)
+)
+_HOLDERS = 3  # Files in which a name is followed.
+_MOST_MOVES = 5
+_SNIFFED_BYTES = 8000  # As git does, to tell a binary file.
+
+
+def words_in(data: bytes | None, wanted: frozenset[bytes]) -> frozenset[bytes]:
+    if not data or b"\0" in data[:_SNIFFED_BYTES]:
+        return frozenset()
+    return wanted.intersection(data.translate(_SPACES).split())
+
+
+def is_searched(past: Past, path: str) -> bool:
+    return is_code(past.workspace, path) and not kinds.is_writing(path)
+
+
+def rank(path: str) -> tuple[bool, bool]:
+    """Sorts the files where a name is likely to be defined before those that only use it."""
+    return kinds.is_test(path), path.lower().endswith(".md")
+
+
+class Search:
+    """For all the records together, so that each version of a file is read once."""
+
+    def __init__(self, past: Past, subjects: list[Subject]) -> None:
+        self._past = past
+        paths = {path for subject in subjects for path in subject.paths}
+        self._present = matching(past.now, paths)
+        # What is on disk and not in git, such as a build's output, is neither gone nor watched.
+        self._absent_paths = {
+            p for p in paths if p not in self._present and not os.path.lexists(past.root / p)
+        }
+        self._binaries: set[str] = set()
+        self.is_blind = False  # Some file cannot be read, so no identifier is known to be gone.
+        named = {file for files in self._present.values() for file in files[:_HOLDERS]}
+        identifiers = {name.encode() for subject in subjects for name in subject.identifiers}
+        self._absent = self._nowhere(frozenset(identifiers), named)
+        self._current_blobs = set(past.now.values())
+        self._in_blob: dict[str, frozenset[bytes]] = {}
+
+    def _nowhere(self, wanted: frozenset[bytes], likely: set[str]) -> frozenset[bytes]:
+        past = self._past
+        for path in sorted(past.now, key=lambda path: path not in likely):
+            if wanted and is_searched(past, path):
+                wanted -= words_in(self._text(path), wanted)
+        return wanted
+
+    def _text(self, path: str) -> bytes | None:
+        past = self._past
+        if not past.now[path] and path not in past.dirty:
+            return None  # A link or a submodule.
+        with suppress(OSError, CompoundError):
+            file = past.workspace.path(path)
+            if file.is_file():
+                with file.open("rb") as stream:
+                    start = stream.read(_SNIFFED_BYTES)
+                if b"\0" in start:
+                    self._binaries.add(path)
+                    return None
+                if len(start) < _SNIFFED_BYTES:
+                    return start
+        data = past.read_now(path, limits.CITED_FILE_BYTES)
+        if data is None and past.now[path] and past.blobs.size(past.now[path]) is None:
+            self.is_blind = True
+        return data
+
+    def present(self, subject: Subject) -> list[str]:
+        def is_there(name: str) -> bool:
+            return name.encode() not in self._absent or (self.is_blind and name in subject.stored)
+
+        paths = [path for path in subject.paths if path in self._present]
+        return paths + list(filter(is_there, subject.identifiers))
+
+    def gone(self, subject: Subject, then: str | None) -> Iterator[Gone]:
+        paths = [path for path in subject.paths if path in self._absent_paths]
+        words = [name for name in subject.identifiers if name.encode() in self._absent]
+        if self.is_blind:
+            words = []
+        held: dict[str, list[str]] = {}
+        if then and (paths or words):
+            key = ("held", then, *paths, "", *words)
+            held = self._past.memory.cached(*key, compute=lambda: self._held(then, paths, words))
+        for name in (*paths, *words):
+            if name in held and name in paths:
+                yield self._path(name, held[name])
+            elif name in held:
+                yield self._identifier(name, held[name])
+            elif name in subject.stored:
+                yield Gone(name, name in paths)
+
+    def _held(self, commit: str, paths: list[str], words: list[str]) -> dict[str, list[str]]:
+        """A few of the files that each name stood for, or stood in, at that commit."""
+        tree = self._past.tree(commit)
+        held = matching(tree, paths)
+        wanted = {word.encode() for word in words}
+        for path, blob in tree.items():
+            # A file that is the same today cannot have what is nowhere today.
+            is_ruled_out = blob in self._current_blobs or path in self._binaries
+            if wanted and not is_ruled_out and is_searched(self._past, path):
+                for word in wanted & self._words(blob):
+                    held[word.decode()].append(path)
+        return {name: sorted(files, key=rank)[:_HOLDERS] for name, files in held.items()}
+
+    def _words(self, blob: str) -> frozenset[bytes]:
+        if blob not in self._in_blob:
+            data = self._past.read(blob, limits.NAME_SEARCH_BYTES)
+            self._in_blob[blob] = words_in(data, self._absent)
+        return self._in_blob[blob]
+
+    def _path(self, name: str, files: list[str]) -> Gone:
+        commit, new = self._past.departure(files[0])
+        inside = f"/{files[0]}/".rpartition(f"/{name}/")[2].removesuffix("/")
+        if new and inside:  # The name is a folder's.
+            new = new.removesuffix(f"/{inside}") if new.endswith(f"/{inside}") else None
+        return Gone(name, True, files[0], culprit(commit), new)
+
+    def _identifier(self, name: str, files: list[str]) -> Gone:
+        losses = list(filter(None, (self._loss(name.encode(), path) for path in files)))
+        if not losses:
+            return Gone(name, False, files[0])
+        # What is not committed yet is the latest of all.
+        commit, edit = max(losses, key=lambda loss: (not loss[0], loss[0] and loss[0].date))
+        after = self._past.read(edit.blob) if commit else self._past.read_now(edit.path)
+        new = renamed(name, self._past.read(edit.old_blob) or b"", after or b"")
+        return Gone(name, False, edit.path, culprit(commit), new)
+
+    def _loss(self, word: bytes, path: str) -> tuple[Commit | None, Edit] | None:
+        """The change that removed `word`, following it when a commit took it to another file."""
+        found = None
+        for _ in range(_MOST_MOVES):
+            if not (loss := self._past.loss(path, lambda blob: word in self._words(blob))):
+                break
+            found = loss
+            if not (moved := self._holding(word, loss[0].edits if loss[0] else [])):
+                break
+            path = moved
+        return found
+
+    def _holding(self, word: bytes, edits: Iterable[Edit]) -> str | None:
+        for _, path, _, blob in sorted(edits, key=lambda edit: rank(edit.path)):
+            is_candidate = blob not in self._current_blobs and is_searched(self._past, path)
+            if blob and is_candidate and word in self._words(blob):
+                return path
+        return None
+
+
+def line_now(name: str, before: bytes, after: bytes | None) -> int:
+    """The line of `after` that stands where `name` first stood in `before`."""
+    old, new = _lines(before), _lines(after or b"")
+    first = next((n for n, line in enumerate(old) if name in re.findall(r"\w+", line, re.ASCII)), 0)
+    for gone, come in diffing.hunks(old, new):
+        if first in gone:
+            return min(come.start + min(first - gone.start, max(len(come) - 1, 0)) + 1, len(new))
+    return 1
+
+
+def _lines(data: bytes) -> list[str]:
+    return [line.strip() for line in data.decode(errors="replace").removesuffix("\n").split("\n")]
+
+
+def renamed(name: str, before: bytes, after: bytes) -> str | None:
+    """The new word that took the place of `name` in most of its lines, if one did."""
+    old, new = _lines(before), _lines(after)
+    votes: Counter[str] = Counter()
+    uses = 0
+    for gone, come in diffing.hunks(old, new):
+        for number in gone:
+            words = re.findall(r"\w+|\S", old[number]) if name in old[number] else []
+            if name not in words:
+                continue
+            uses += 1
+            # Only a line in the same place is the same line.
+            if len(gone) == len(come) and sum(map(str.isidentifier, words)) > 1:
+                later = re.findall(r"\w+|\S", new[come[number - gone.start]])
+                swaps = {pair for pair in zip(words, later, strict=False) if pair[0] != pair[1]}
+                if len(later) == len(words) and len(swaps) == 1:
+                    votes.update(to for was, to in swaps if was == name and to.isidentifier())
+    for word, count in votes.most_common(1):
+        if 2 * count >= uses and not words_in(before, frozenset([word.encode()])):
+            return word
+    return None

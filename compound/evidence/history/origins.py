@@ -1,0 +1,121 @@
+"""The files that a record names, as they were when it was written, with the fix it came with."""
+
+from collections import defaultdict
+
+from compound.anchors import traces
+from compound.base import limits
+from compound.evidence import fingerprint
+from compound.evidence.history import kinds
+from compound.evidence.history.past import Past, matching
+from compound.evidence.history.writing import Change, Writing
+from compound.evidence.known import citations_from_json
+from compound.project.files import is_code
+from compound.project.git_log import Edit
+from compound.records.citations import Anchor, Citation
+
+# A larger change is an import, a release or a sweep, and not one lesson's fix.
+_MOST_CHANGED_FILES = 100
+# In a busy file, a smaller change is a version's number or a line in a list.
+_BUSY_FILE_PHRASES = 12
+
+
+class UnreadableError(Exception):
+    """Git lacks a file's old content."""
+
+
+def citations(past: Past, names: tuple[str, ...], writing: Writing) -> tuple[Citation, ...]:
+    """Under today's paths. A deleted file is left out: it is reported as a name that is gone."""
+    if writing.edited:
+        key = ("origin", str(writing), *names)
+        then = citations_from_json(
+            past.memory.cached(*key, compute=lambda: _then(past, names, writing))
+        )
+    else:
+        then = tuple(_then(past, names, writing))
+    found = {}
+    for cited in then:
+        path = cited.path if cited.path in past.now else past.departure(cited.path)[1]
+        if path and not (path in past.busy_files and not _has_weighty_fix(cited)):
+            found[path] = cited._replace(path=path)
+    return tuple(found.values())
+
+
+def _has_weighty_fix(cited: Citation) -> bool:
+    is_large = cited.fix is not None and traces.size(cited.fix) >= _BUSY_FILE_PHRASES
+    return is_large and traces.is_program(cited.path)
+
+
+def _then(past: Past, names: tuple[str, ...], writing: Writing) -> list[Citation]:
+    tree = past.tree(writing.edited)
+    fitting = matching(tree, names)
+    named = {
+        name: [name] if name in tree else [p for p in fitting[name] if p.endswith(f"/{name}")]
+        for name in names
+        if name in fitting
+    }
+    candidates = {
+        path
+        for paths in named.values()
+        for path in paths
+        if is_code(past.workspace, path) and not kinds.is_generated(path)
+    }
+    fixes = _fixes(past, writing, candidates)
+    # A name that fits several files means the one that the fix changed.
+    chosen = [paths[0] for paths in named.values() if len(paths) == 1 and paths[0] in candidates]
+    shown = fixes.keys() - past.workspace.private(list(fixes))  # A trace has an excerpt.
+    found = []
+    for path in list(dict.fromkeys([*chosen, *fixes]))[: limits.CITED_FILES]:
+        if (data := _read(past, writing.edited, path)) is not None:
+            made = (_trace(past, fix, data) for fix in fixes.get(path, ()) if path in shown)
+            trace = next(filter(None, made), None)
+            found.append(Citation(path, fingerprint.of(data), (), trace, is_inferred=True))
+    return found
+
+
+def _fixes(past: Past, writing: Writing, files: set[str]) -> dict[str, list[tuple[Change, Edit]]]:
+    """Each file's changes that came with the record: when it was added, then with its edits."""
+    first = (_sources(past, change, files) for change in writing.came_with)
+    later = (_sources(past, change, files) for change in writing.edited_with)
+    fixes = defaultdict(list)
+    for sources in (next(filter(None, first), []), *later):
+        for change, edit in sources:
+            fixes[edit.path].append((change, edit))
+    return fixes
+
+
+def _sources(past: Past, change: Change, files: set[str]) -> list[tuple[Change, Edit]]:
+    edits = past.edits(*change) if files else []
+    if len(edits) > _MOST_CHANGED_FILES:
+        return []
+    changed = [edit for edit in edits if edit.old_blob and edit.blob and edit.path in files]
+    sources = [edit for edit in changed if not kinds.is_writing(edit.path)]
+    # Tests are the fix only where there is no other.
+    fixes = [edit for edit in sources if not kinds.is_test(edit.path)] or sources
+    return [(change, edit) for edit in fixes]
+
+
+def _trace(past: Past, fix: tuple[Change, Edit], reviewed: bytes) -> Anchor | None:
+    change, edit = fix
+    before = _stored(past, edit.old_blob, limits.ANCHORED_FILE_BYTES)
+    after = _stored(past, edit.blob, limits.ANCHORED_FILE_BYTES) if change[1:] else reviewed
+    if (
+        before is None
+        or after is None
+        or b"\0" in after
+        or len(reviewed) > limits.ANCHORED_FILE_BYTES
+    ):
+        return None
+    return traces.of_fix(edit.path, before, after, reviewed)
+
+
+def _read(past: Past, commit: str | None, path: str) -> bytes | None:
+    if commit is None:
+        return past.read_now(path, limits.CITED_FILE_BYTES)
+    return _stored(past, past.tree(commit)[path], limits.CITED_FILE_BYTES)
+
+
+def _stored(past: Past, blob: str | None, limit: int) -> bytes | None:
+    data = past.read(blob, limit)
+    if data is None and blob and past.blobs.size(blob) is None:
+        raise UnreadableError
+    return data

@@ -1,0 +1,158 @@
+"""What one branch does to the lessons, reported in the files that it changes."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from compound.base import limits
+from compound.base.errors import CompoundError
+from compound.base.masking import mask
+from compound.base.text import one_line
+from compound.evidence import changes
+from compound.evidence.freshness import FileState, Report
+from compound.evidence.history import blame, gone
+from compound.evidence.history.past import Past, matching
+from compound.evidence.known import Gone
+from compound.jobs.check import cited
+from compound.jobs.check.cited import Citing
+from compound.jobs.check.finding import Finding
+from compound.project import git
+from compound.records import markdown, store
+
+_SENTENCE_LENGTH = 200
+
+
+class Branch:
+    """The working tree, against the commit where it left `base`."""
+
+    def __init__(self, past: Past, base: str) -> None:
+        root = past.root
+        fork = git.merge_base(root, git.commit(root, base), git.commit(root, "HEAD"))
+        if fork is None:
+            raise CompoundError(
+                "GIT_ERROR",
+                f"HEAD and {base} share no commit here. In a shallow clone, fetch more history "
+                "(`git fetch --unshallow`, or `fetch-depth: 0` in actions/checkout).",
+            )
+        self._past, self._fork = past, fork
+        # Each path with its new name, or None if it was deleted.
+        self.changed = {path: path for path in git.untracked(root)} | git.changes(root, fork)
+        self.written = set(filter(None, self.changed.values()))
+        self._places: dict[str, tuple[str, int]] = {}
+
+    def findings(self, records: list[Citing], reports: dict[str, Report]) -> Iterator[Finding]:
+        self._find_words(
+            {one.name for r in records for one in reports[r.path].gone if not one.is_path}
+        )
+        for record in records:
+            report = reports[record.path]
+            broken = [one for state in report.files for one in self._broken(record, state)]
+            # Of a fix that is undone, the names go too, and one finding says it.
+            told = {finding.path for finding in broken}
+            broken += self._removed(record, cited.unreported(report), told)
+            yield from broken
+            paths = {state.path: state.citation.path for state in report.files}
+            mentioned = (*record.listed, *record.subject.paths)
+            paths |= {path: path for path in mentioned if path not in paths.values()}
+            touched = {
+                self.changed.get(p) or now for now, p in paths.items() if self._touches(p, now)
+            }
+            for path in touched.difference(finding.path for finding in broken):
+                message = f'The lesson "{record.title}" ({record.id}) cites this file.'
+                yield Finding("CITED_FILE", path, 1, message, record.id)
+
+    def _touches(self, *paths: str) -> bool:
+        for path in {*paths, *map(self._target, paths)}:
+            # A submodule shows as one changed path.
+            above = (path[: slash.start()] for slash in re.finditer("/|$", path))
+            if path in self.written or any(place in self.changed for place in above):
+                return True
+        return False
+
+    def _target(self, path: str) -> str:
+        return self._past.workspace.resolve(path) or path
+
+    @cached_property
+    def _old_names(self) -> dict[str | None, str]:
+        return {new: old for old, new in self.changed.items()}
+
+    def _at_fork(self, path: str) -> bytes | None:
+        name = self._old_names.get(path, path)
+        return self._past.read(f"{self._fork}:./{name}", limits.ANCHORED_FILE_BYTES)
+
+    def _broken(self, record: Citing, state: FileState) -> Iterator[Finding]:
+        is_stale = state.freshness == "stale" and state.citation.sha256
+        if not (is_stale and self._touches(state.citation.path, state.path)):
+            return
+        if not state.broken:
+            yield self._finding("STALE", record, state.path, 1, "deletes a file that is cited by")
+            return
+        path = self._target(state.path)
+        before = self._at_fork(path)
+        if before is not None:  # Otherwise nothing shows that it was broken already.
+            held = [a for a in state.broken if blame.held(state._replace(broken=(a,)), before)]
+            state = state._replace(broken=tuple(held))
+        verb = "changes"
+        if state.remains:
+            verb = "undoes" if state.remains.is_undone else "removes most of"
+        shown = changes.of_anchors(self._past.showable(state.path), state, before)
+        if lines := next(shown, None):
+            finding = self._finding("STALE", record, path, lines.first, f"{verb} the fix for")
+            yield finding._replace(lines=lines)
+
+    def _removed(self, record: Citing, names: list[Gone], told: set[str]) -> list[Finding]:
+        places = defaultdict(list)
+        files = matching(self._left, (one.name for one in names if one.is_path))
+        for one in names:
+            if one.name in files:
+                places[self.changed[files[one.name][0]] or files[one.name][0], 1].append(one)
+            elif one.name in self._places:
+                places[self._places[one.name]].append(one)
+        untold = {place: group for place, group in places.items() if place[0] not in told}
+        if not untold:
+            return []
+        removed = [one for group in untold.values() for one in group]
+        has_moved = all(one.has_only_moved for one in removed)
+        code, verb = ("MISSING_FILE", "moves") if has_moved else ("GONE_NAME", "removes")
+        what = f"{verb} {cited.described(removed)}, named in"
+        return [
+            self._finding(code, record, *next(iter(untold)), what)._replace(names=tuple(removed))
+        ]
+
+    @cached_property
+    def _left(self) -> list[str]:
+        return [old for old, new in self.changed.items() if old != new]
+
+    def _find_words(self, names: set[str]) -> None:
+        """Note the line where each of these stood, if it did in a file that the branch changes."""
+        wanted = frozenset(name.encode() for name in names)
+        for old, new in sorted(self.changed.items(), key=lambda pair: gone.rank(pair[0])):
+            if wanted and gone.is_searched(self._past, old):
+                before = self._at_fork(old) or b""
+                found = gone.words_in(before, wanted)
+                wanted -= found
+                for word in map(bytes.decode, found):
+                    after = self._past.read_now(new) if new else None
+                    self._places[word] = new or old, gone.line_now(word, before, after)
+
+    def _finding(self, code: str, record: Citing, path: str, line: int, what: str) -> Finding:
+        if code == "STALE":
+            way_out = "Keep the fix, or if this is meant, update the lesson and run"
+        else:
+            way_out = "Correct the lesson, or keep it as it is with"
+        message = (
+            f'This {what} the lesson "{record.title}" ({record.id}). {self._fix(record)}'
+            f"{way_out} `compound pin {record.id} --accept`."
+        )
+        return Finding(code, path, line, message, record.id)
+
+    def _fix(self, record: Citing) -> str:
+        lesson = store.load(self._past.workspace, record.path)
+        text = mask(lesson.part("resolution") or lesson.lead or "")
+        prose = (line for line, fenced in markdown.lines(text) if not fenced)
+        lines = (re.sub(r"^\s*(#+|[-*+>]|\d+[.)]) +(\d+\. )?|\*\*", "", line) for line in prose)
+        paragraph = "\n".join(lines).strip().partition("\n\n")[0][: 2 * _SENTENCE_LENGTH]
+        sentence = re.split(r"(?<=[.!?])\s|(?<=[。！？])", paragraph, maxsplit=1)[0]
+        shown = one_line(sentence, _SENTENCE_LENGTH).rstrip(".:。：")
+        return f"Its fix: {shown}. " if shown else ""
