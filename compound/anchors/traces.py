@@ -7,6 +7,7 @@ is an `Anchor` whose `match` gives the number of phrases added, then the samples
 
 import re
 import zlib
+from functools import lru_cache
 
 from compound.anchors import anchors, diffing
 from compound.anchors.anchors import Source
@@ -43,14 +44,15 @@ def size(trace: Anchor) -> int:
     return int(trace.match.split()[1])
 
 
+@lru_cache(16)
 def phrases(path: str, data: bytes) -> set[int]:
     words = [*_WORD.findall(_code(path, data)), *[b""] * (_LENGTH - 1)]
     runs = zip(*(words[start:] for start in range(_LENGTH)), strict=False)
     return {zlib.crc32(run) & 0xFFFFFF for run in map(b" ".join, runs)}
 
 
-def of_fix(path: str, before: bytes, after: bytes, reviewed: bytes) -> Anchor | None:
-    """The trace of a change, as far as it still stood in `reviewed`, a later version."""
+def of_fix(path: str, before: bytes, after: bytes, reviewed: bytes) -> str | None:
+    """The `match` of a change, as far as it still stood in `reviewed`, a later version."""
     old, new = phrases(path, before), phrases(path, after)
     later = new if reviewed == after else phrases(path, reviewed)
     added, removed = (new - old) & later, old - new - later
@@ -59,9 +61,12 @@ def of_fix(path: str, before: bytes, after: bytes, reviewed: bytes) -> Anchor | 
     # The smallest checksums are a fair sample, and the same one on every machine.
     marks = [f"+{one:06x}" for one in sorted(added)[:_ADDED]]
     marks += [f"-{one:06x}" for one in sorted(removed)[:_REMOVED]]
-    match = " ".join([f"trace {len(added)}", *marks])
-    source = Source(path, reviewed)
-    _, span = change(Source(path, before), source, match, is_undoing=False)
+    return " ".join([f"trace {len(added)}", *marks])
+
+
+def with_excerpt(match: str, before: Source, source: Source) -> Anchor:
+    """The trace as a record stores it, with a few of the fix's lines for people."""
+    _, span = change(before, source, match, is_undoing=False)
     lines = min(span.start + 1, len(source.lines)), max(span.stop, 1)
     lines = lines[0], max(lines)
     return Anchor(anchors.show_lines(lines), source.excerpt(lines, _EXCERPT_LINES), match)

@@ -162,6 +162,8 @@ class _Pinner:
 
     def _renewed(self, record: Record, state: FileState) -> Citation | None:
         old = state.citation._replace(is_inferred=False)
+        if old.path in self._private:  # A trace has an excerpt.
+            old = old._replace(fix=None)
         if state.status == "missing" and not state.moved_to:
             outcome = "is no longer cited" if self._accept else "cannot be pinned"
             self.warnings.append(f"{record.id}: {old.path} is gone, and {outcome}.")

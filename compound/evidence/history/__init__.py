@@ -84,6 +84,6 @@ def _citations(
     if written.doubt or not (is_wanted and subject.citable):
         return (), written.doubt
     try:
-        return origins.citations(past, subject.citable, written), ""
+        return origins.citations(past, subject.citable, written, to_pin), ""
     except origins.UnreadableError:
         return (), writing.PARTIAL

@@ -1,14 +1,17 @@
 """The files that a record names, as they were when it was written, with the fix it came with."""
 
 from collections import defaultdict
+from functools import partial
 
 from compound.anchors import traces
+from compound.anchors.anchors import Source
 from compound.base import limits
 from compound.evidence import fingerprint
 from compound.evidence.history import kinds
 from compound.evidence.history.past import Past, matching
 from compound.evidence.history.writing import Change, Writing
 from compound.evidence.known import citations_from_json
+from compound.project import git_log
 from compound.project.files import is_code
 from compound.project.git_log import Edit
 from compound.records.citations import Anchor, Citation
@@ -23,15 +26,15 @@ class UnreadableError(Exception):
     """Git lacks a file's old content."""
 
 
-def citations(past: Past, names: tuple[str, ...], writing: Writing) -> tuple[Citation, ...]:
+def citations(
+    past: Past, names: tuple[str, ...], writing: Writing, to_pin: bool
+) -> tuple[Citation, ...]:
     """Under today's paths. A deleted file is left out: it is reported as a name that is gone."""
-    if writing.edited:
-        key = ("origin", str(writing), *names)
-        then = citations_from_json(
-            past.memory.cached(*key, compute=lambda: _then(past, names, writing))
-        )
+    compute = partial(_then, past, names, writing, to_pin)
+    if to_pin:
+        then = tuple(compute())
     else:
-        then = tuple(_then(past, names, writing))
+        then = citations_from_json(past.memory.cached("origin", str(writing), *names, compute=compute))
     found = {}
     for cited in then:
         path = cited.path if cited.path in past.now else past.departure(cited.path)[1]
@@ -45,7 +48,7 @@ def _has_weighty_fix(cited: Citation) -> bool:
     return is_large and traces.is_program(cited.path)
 
 
-def _then(past: Past, names: tuple[str, ...], writing: Writing) -> list[Citation]:
+def _then(past: Past, names: tuple[str, ...], writing: Writing, to_pin: bool) -> list[Citation]:
     tree = past.tree(writing.edited)
     fitting = matching(tree, names)
     named = {
@@ -62,11 +65,10 @@ def _then(past: Past, names: tuple[str, ...], writing: Writing) -> list[Citation
     fixes = _fixes(past, writing, candidates)
     # A name that fits several files means the one that the fix changed.
     chosen = [paths[0] for paths in named.values() if len(paths) == 1 and paths[0] in candidates]
-    shown = fixes.keys() - past.workspace.private(list(fixes))  # A trace has an excerpt.
     found = []
     for path in list(dict.fromkeys([*chosen, *fixes]))[: limits.CITED_FILES]:
         if (data := _read(past, writing.edited, path)) is not None:
-            made = (_trace(past, fix, data) for fix in fixes.get(path, ()) if path in shown)
+            made = (_trace(past, fix, data, to_pin) for fix in fixes.get(path, ()))
             trace = next(filter(None, made), None)
             found.append(Citation(path, fingerprint.of(data), (), trace, is_inferred=True))
     return found
@@ -84,7 +86,7 @@ def _fixes(past: Past, writing: Writing, files: set[str]) -> dict[str, list[tupl
 
 
 def _sources(past: Past, change: Change, files: set[str]) -> list[tuple[Change, Edit]]:
-    edits = past.edits(*change) if files else []
+    edits = git_log.edits(past.root, *change) if files else []
     if len(edits) > _MOST_CHANGED_FILES:
         return []
     changed = [edit for edit in edits if edit.old_blob and edit.blob and edit.path in files]
@@ -94,7 +96,7 @@ def _sources(past: Past, change: Change, files: set[str]) -> list[tuple[Change, 
     return [(change, edit) for edit in fixes]
 
 
-def _trace(past: Past, fix: tuple[Change, Edit], reviewed: bytes) -> Anchor | None:
+def _trace(past: Past, fix: tuple[Change, Edit], reviewed: bytes, to_pin: bool) -> Anchor | None:
     change, edit = fix
     before = _stored(past, edit.old_blob, limits.ANCHORED_FILE_BYTES)
     after = _stored(past, edit.blob, limits.ANCHORED_FILE_BYTES) if change[1:] else reviewed
@@ -105,7 +107,11 @@ def _trace(past: Past, fix: tuple[Change, Edit], reviewed: bytes) -> Anchor | No
         or len(reviewed) > limits.ANCHORED_FILE_BYTES
     ):
         return None
-    return traces.of_fix(edit.path, before, after, reviewed)
+    if not (match := traces.of_fix(edit.path, before, after, reviewed)):
+        return None
+    if not to_pin:  # The lines are shown from git, and only when they break.
+        return Anchor("", "", match)
+    return traces.with_excerpt(match, Source(edit.path, before), Source(edit.path, reviewed))
 
 
 def _read(past: Past, commit: str | None, path: str) -> bytes | None:

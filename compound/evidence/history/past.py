@@ -197,9 +197,9 @@ def matching(files: Iterable[str], names: Iterable[str]) -> dict[str, list[str]]
     by_last_part = defaultdict(list)
     for name in names:
         by_last_part[name.rpartition("/")[2]].append(name)
-    found = defaultdict(list)
+    found, last_parts = defaultdict(list), frozenset(by_last_part)
     for path in files:
-        for part in by_last_part.keys() & path.split("/"):
+        for part in last_parts.intersection(path.split("/")):
             for name in by_last_part[part]:
                 if f"/{name}/" in f"/{path}/":
                     found[name].append(path)

@@ -52,5 +52,5 @@ def _gain(past: Past, fix: Anchor, path: str, old_blob: str | None) -> float:
     """A twin that had the phrases all along gains nothing."""
     found = traces.added_among(fix, traces.phrases(path, past.read_now(path) or b""))
     if found:
-        found -= traces.phrases(path, past.read(old_blob) or b"")
+        found = found - traces.phrases(path, past.read(old_blob) or b"")
     return traces.remains(fix, found)[1] if found else 0

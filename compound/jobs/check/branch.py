@@ -47,11 +47,14 @@ class Branch:
         )
         for record in records:
             report = reports[record.path]
-            broken = [one for state in report.files for one in self._broken(record, state)]
-            # Of a fix that is undone, the names go too, and one finding says it.
-            told = {finding.path for finding in broken}
-            broken += self._removed(record, cited.unreported(report), told)
-            yield from broken
+            states = cited.undone_first(report.files)
+            broken = [one for state in states for one in self._broken(record, state)]
+            if broken:
+                yield cited.with_others(broken[0], [finding.path for finding in broken[1:]])
+            # Where a fix is undone its names go too, and one finding says it.
+            removed = self._removed(record, cited.unreported(report), {one.path for one in broken})
+            yield from removed
+            broken += removed
             paths = {state.path: state.citation.path for state in report.files}
             mentioned = (*record.listed, *record.subject.paths)
             paths |= {path: path for path in mentioned if path not in paths.values()}

@@ -55,16 +55,30 @@ def in_record(past: Past, record: Citing, report: Report) -> Iterator[Finding]:
         if state.moved_to:
             message = f"{path} has moved to {state.path}. `compound pin` follows it."
             yield record.finding("MOVED_FILE", path, message)
-        if state.freshness == "stale":
+        if state.freshness == "stale" and not state.broken_fix:
             yield _stale(record, state, blame.of(past, state))
         elif state.freshness == "unknown":
             message = f"The cited file {path} cannot be checked: {state.cause.rstrip('.')}."
             yield record.finding("UNCHECKED", path, message)
+    if lost := undone_first([state for state in files if state.broken_fix]):
+        first = _stale(record, lost[0], blame.of(past, lost[0]))
+        yield with_others(first, [state.path for state in lost[1:]])
     if drifted := [state for state in files if state.freshness == "drifted"]:
         paths = listing([state.path for state in drifted])
         message = f"{paths} changed since this was written or pinned, which may not matter."
         yield record.finding("DRIFTED", drifted[0].citation.path, message)
     yield from _gone(record, unreported(report))
+
+
+def undone_first(states: list[FileState]) -> list[FileState]:
+    return sorted(states, key=lambda state: not (state.remains and state.remains.is_undone))
+
+
+def with_others(finding: Finding, paths: list[str]) -> Finding:
+    """One lesson is one finding, however many files its fix was in."""
+    if not paths:
+        return finding
+    return finding._replace(message=f"{finding.message} See also {listing(paths)}.")
 
 
 def unreported(report: Report) -> list[Gone]:

@@ -10,7 +10,7 @@ import compound
 from compound.base.errors import CompoundError
 from compound.base.text import short_hash
 from compound.evidence.known import Memory
-from compound.jobs.check import content
+from compound.jobs.check import content, wide
 from compound.jobs.check.cited import Citing
 from compound.jobs.check.finding import Finding
 from compound.project import git
@@ -75,14 +75,16 @@ def read(
 
 
 def _faults(workspace: Workspace, memory: Memory, build: str, record: Record) -> list[Finding]:
+    is_unmerged = False
     if "<<<<<<<" in record.text:
         with suppress(CompoundError):  # Without git, there is no merge.
-            return list(content.faults(record, record.path in git.unmerged(workspace.root)))
-    key = ("faults", build, record.id, record.path, record.digest)
-    return [
-        Finding(*one[:5])
-        for one in memory.cached(*key, compute=lambda: list(content.faults(record)))
-    ]
+            is_unmerged = record.path in git.unmerged(workspace.root)
+
+    def find() -> list[Finding]:
+        return [*content.faults(record, is_unmerged), *wide.patterns_of(record)]
+
+    key = ("faults", build, record.id, record.path, record.digest, str(is_unmerged))
+    return [Finding(*one[:5]) for one in memory.cached(*key, compute=find)]
 
 
 def _build() -> str:
