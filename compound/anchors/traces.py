@@ -9,9 +9,10 @@ import re
 import zlib
 from functools import lru_cache
 
-from compound.anchors import anchors, diffing
+from compound.anchors import anchors
 from compound.anchors.anchors import Source
-from compound.anchors.diffing import Hunk
+from compound.base import diffing
+from compound.base.diffing import Hunk
 from compound.records.citations import Anchor
 
 _WORD = re.compile(rb"[\w\x80-\xff]+|[-+*/%<>=!&|^~?]")

@@ -66,6 +66,10 @@ def _draw(console: "output.Console", record: "InspectResult") -> None:
         console.print("Cited files", style="bold")
     for entry in record["evidenceFiles"]:
         drawing.cited_file(console, entry)
+    if "goneNames" in record:
+        console.print("Names that the code no longer has", style="bold")
+    for name in record.get("goneNames", ()):
+        drawing.gone_name(console, name)
     if "history" in record:
         console.print("History" if record["history"] else "Not committed yet", style="bold")
     for revision in record.get("history", ()):

@@ -9,8 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from compound.anchors import diffing
-from compound.base import limits
+from compound.base import diffing, limits
 from compound.base.errors import CompoundError
 from compound.evidence.history import kinds
 from compound.evidence.history.names import Subject

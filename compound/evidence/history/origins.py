@@ -34,7 +34,9 @@ def citations(
     if to_pin:
         then = tuple(compute())
     else:
-        then = citations_from_json(past.memory.cached("origin", str(writing), *names, compute=compute))
+        then = citations_from_json(
+            past.memory.cached("origin", str(writing), *names, compute=compute)
+        )
     found = {}
     for cited in then:
         path = cited.path if cited.path in past.now else past.departure(cited.path)[1]
