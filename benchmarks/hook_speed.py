@@ -25,7 +25,7 @@ import compound
 from compound.hook.report import report
 from compound.project.workspace import Workspace
 
-CITED = "src/editor.ts"
+CITED, NAMED = "src/editor.ts", "npm install"
 PASSING_LOG = "".join(f"tests/test_{n}.py::test_error_handling PASSED\n" for n in range(200))
 
 
@@ -39,6 +39,7 @@ def cases(queries: list[Json]) -> dict[str, list[Json]]:
         return [event_of(query) for query in queries if query["kind"] in kinds]
 
     tests, passed = {"command": "pytest -v"}, f"{PASSING_LOG}200 passed in 1.2s"
+    before = {"hook_event_name": "PreToolUse"}
     return {
         "prompt": of("symptom", "task"),
         "no record answers": of("none"),
@@ -46,6 +47,8 @@ def cases(queries: list[Json]) -> dict[str, list[Json]]:
         "cited file": [tool_call("Read", {"file_path": CITED}, {})],
         "other file": [tool_call("Read", {"file_path": "src/other.ts"}, {})],
         "conversation start": [{"hook_event_name": "SessionStart", "source": "startup"}],
+        "before a command": [tool_call("Bash", tests, None) | before],
+        "before a named command": [tool_call("Bash", {"command": NAMED}, None) | before],
         "passing command": [tool_call("Bash", tests, {"stdout": passed, "stderr": ""})],
         "passing command, Codex": [tool_call("Bash", tests, passed)],
         "acknowledgement": [{"hook_event_name": "UserPromptSubmit", "prompt": "ok, continue"}],
@@ -81,7 +84,8 @@ def main() -> None:
         root = copy_corpus(args.data, "plate", Path(folder))
         (root / CITED).parent.mkdir()
         (root / CITED).write_text("export {}\n", "utf-8")
-        record = f"---\nschema: 2\ntitle: Cited\nfiles: [{CITED}]\n---\n\nA note on the editor.\n"
+        front = f"schema: 2\ntitle: Cited\nfiles: [{CITED}]\ncommands: [{NAMED}]"
+        record = f"---\n{front}\n---\n\nA note on the editor.\n"
         min(root.rglob("*.md")).write_text(record, "utf-8")
 
         def hook(event: Json) -> float:
@@ -91,12 +95,13 @@ def main() -> None:
         hook({"hook_event_name": "SessionStart"})
         print(f"{'event':<24}{'starts':>7}{'ms':>6}  decisions")
         for name, events in cases(queries).items():
+            logged = report(Workspace.open(root))["counts"]["events"]
             runs = islice(cycle(events), args.runs)
             pairs = [(hook(event), seconds([sys.executable, "-c", "pass"])) for event in runs]
             ratio = statistics.median(own / bare for own, bare in pairs)
             took = statistics.median(own for own, _ in pairs) * 1000
             # Shown so that a hook that is quick because it is broken cannot pass unnoticed.
-            decisions = report(Workspace.open(root), args.runs)["decisions"]
+            decisions = report(Workspace.open(root), logged + args.runs)["decisions"][logged:]
             reasons = Counter(decision["reason"] for decision in decisions).most_common()
             print(f"{name:<24}{ratio:>7.1f}{took:>6.0f}  {dict(reasons)}", flush=True)
 

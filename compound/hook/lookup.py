@@ -4,6 +4,7 @@ import os
 from functools import cached_property
 from typing import Any
 
+from compound.base.masking import mask
 from compound.hook import relevance
 from compound.hook.triggers import Event
 from compound.project.workspace import Workspace
@@ -94,7 +95,8 @@ def _looked_for(
     if parsed:
         return parsed.text
     # Neither a whole command nor passing output is kept: no mask knows every password.
-    return "\n".join(offer.match.cue for offer in shown[:_CONSIDERED]).strip() or " ".join(paths)
+    fitted = "\n".join(offer.match.cue for offer in shown[:_CONSIDERED])
+    return mask(fitted).strip() or " ".join(paths)
 
 
 def _stated(name: str, index: Index, event: Event, paths: list[str]) -> list[Offer]:

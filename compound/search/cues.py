@@ -31,7 +31,9 @@ def in_output(output: str) -> Matcher:
         key, _, words = cue.partition("\t")
         if key not in present:
             present[key] = key in text
-        return phrases.line_with(words.split("\t"), text) if present[key] else None
+        if present[key] and phrases.is_in(phrase := words.split("\t"), text):
+            return " ".join(map(phrases.bare, phrase))
+        return None
 
     return shown
 

@@ -32,7 +32,7 @@ class Match(NamedTuple):
     bar: float = 0.0  # The margin that makes a match strong.
     similarity: float | None = None
     replaces: str | None = None  # The path of the superseded record that was really matched.
-    cue: str = ""  # For a match by `cued`: the pattern, the glob or the line of output.
+    cue: str = ""  # For a match by `cued`: the pattern, the glob or the symptom's words.
 
 
 def search(

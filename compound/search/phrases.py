@@ -25,11 +25,11 @@ def bare(word: str) -> str:
     return word[1:].removeprefix(NAME)
 
 
-def line_with(phrase: Phrase, text: str) -> str | None:
-    """The first line of the lower-case `text` that has the phrase's words, in order."""
+def is_in(phrase: Phrase, text: str) -> bool:
+    """Whether a line of the lower-case `text` has the phrase's words, in order."""
     needle, words, stop = key(phrase), list(map(bare, phrase)), 0
     if not all(word in text for word in words):
-        return None
+        return False
     while (at := text.find(needle, stop)) >= 0:
         start = text.rfind("\n", max(at - _LINE_LENGTH, 0), at) + 1 or max(at - _LINE_LENGTH, 0)
         stop = text.find("\n", at, at + 2 * _LINE_LENGTH)
@@ -38,8 +38,8 @@ def line_with(phrase: Phrase, text: str) -> str | None:
         else:
             line = text[start:stop]
         if all(word in line for word in words) and _holds(line, phrase):
-            return line
-    return None
+            return True
+    return False
 
 
 def _holds(line: str, phrase: Phrase) -> bool:

@@ -46,7 +46,7 @@ class _Piece(NamedTuple):
 def shown(record: Record, output: str) -> str | None:
     """The line of the record's symptoms that the output shows, if it shows one."""
     text = without_colour(output).lower()
-    return next((line for line, phrase in of(record) if phrases.line_with(phrase, text)), None)
+    return next((line for line, phrase in of(record) if phrases.is_in(phrase, text)), None)
 
 
 def of(record: Record) -> list[tuple[str, Phrase]]:
@@ -159,7 +159,7 @@ def _marked(pieces: list[_Piece]) -> Phrase:
 
 
 def _names(word: str, lesson: str) -> bool:
-    return phrases.line_with([ANYTHING + word.lower()], lesson) is not None
+    return phrases.is_in([ANYTHING + word.lower()], lesson)
 
 
 def _is_in(word: str, lesson: str) -> bool:

@@ -32,6 +32,11 @@ def test_its_own_error_brings_it_back_once(chat):
     assert chat.why_silent(failure(SYMPTOM)) == "already-given"
 
 
+def test_passing_output_is_not_logged(chat):
+    assert chat.cards(claude("make", f"{SYMPTOM} for hunter2")) == ["tenant"]
+    assert chat.last["text"] == "keyerror tenant_id"
+
+
 def test_files_do_not_use_up_the_failures_budget(chat):
     names = ("heron", "walrus", "egret", "otter")
     for name in names:

@@ -57,12 +57,14 @@ class Host:
         self._env = env | {name: os.environ[name] for name in ("HOME", "COMPOUND_HOME")}
         self._env["PATH"] = os.pathsep.join([HOSTS, os.environ["PATH"]])
 
-    def run(self, prompt, script):
+    def run(self, prompt, script, *flags):
         """One conversation. Returns each request to the model as JSON text."""
         model = self.model
         model.script, model.problems, model.requests = deque([*script, say("Done.")]), [], []
         options = {"cwd": self.project.root, "env": self._env, "timeout": TIMEOUT, "text": True}
-        done = subprocess.run(self._command, input=prompt, capture_output=True, **options)
+        done = subprocess.run(
+            [*self._command, *flags], input=prompt, capture_output=True, **options
+        )
         assert (done.returncode, model.problems, list(model.script)) == (0, [], []), done
         return [json.dumps(request, ensure_ascii=False) for request in model.requests]
 
@@ -286,3 +288,19 @@ def test_a_failure_in_the_background(project, host):
     project.ok("setup", "claude")
     script = [call("Bash", command="sh test.sh", run_in_background=True), host.shell("sleep 3")]
     assert host.cards("Hello", script)[-1]
+
+
+@pytest.mark.parametrize("host", [Claude], indirect=True)
+def test_a_card_comes_again_after_a_rewind_and_not_before(project, host, home):
+    def cards(prompt, *flags):
+        return host.run(prompt, [], "--resume", log.stem, *flags)[0].count("id: redis-pool |")
+
+    project.capture(symptoms=[SYMPTOM])
+    project.ok("setup", "claude")
+    host.run("Hello", [])
+    (log,) = home.glob(".claude/projects/*/*.jsonl")
+    entries = map(json.loads, log.read_text().splitlines())
+    *_, greeting = (entry["uuid"] for entry in entries if entry["type"] == "assistant")
+    assert [cards(SYMPTOM), cards(SYMPTOM), cards(SYMPTOM)] == [1, 1, 1]
+    assert cards("Start again", "--resume-session-at", greeting) == 0
+    assert cards(SYMPTOM) == 1

@@ -26,8 +26,8 @@ def patterns_of(record: Record) -> Iterator[Finding]:
 
     everyday = patterns.run_by(_EVERYDAY) if record.commands else []
     for pattern in record.commands:
-        fitting = (words for words in everyday if patterns.matches(pattern, [words]))
-        if example := " ".join(next(fitting, ())):
+        if patterns.matches(pattern, everyday):
+            example = " ".join(next(one for one in everyday if patterns.matches(pattern, [one])))
             advice = "Add the subcommand or flag that the lesson is about"
             yield wide(pattern, f"matches everyday commands, such as `{example}`. {advice}.")
     covering = [globs.matching(record.paths, path) for path in _ANY_FILES]
