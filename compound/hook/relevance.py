@@ -30,9 +30,11 @@ def doubt(event: Event, match: Match, record: Record) -> str:
         return ""
     if event.trigger == "failure":
         # Other tools' symptoms are often prose. Ours are the error itself, and were looked for.
-        has_own_error = record.schema and record.symptoms
-        is_quoted_clearly = likeness.quoted and match.margin >= match.bar
-        return "other-error" if has_own_error and not is_quoted_clearly else ""
+        if not record.schema or (likeness.quoted and match.margin >= match.bar):
+            return ""
+        from compound.search import symptoms
+
+        return "other-error" if symptoms.of(record) else ""
     if likeness.quoted:
         return ""
     shared = len(set(filter(is_specific, likeness.terms)).difference(_STEERING.split()))

@@ -18,9 +18,21 @@ from compound.search.vocabulary import FRAME, is_commonplace
 
 _LINES, _LINE_LENGTH, _LESSON_LENGTH = 40, 600, 4000
 _TELLING_WORDS = 3  # So many uncommon words tell an error from others, whatever it is about.
-_LONG_PHRASE = 6
+_LONG_WORDING = 4
 _LEAST_PART = 4
-_LABEL = r"^(?:E +|(?:\S+:\d+(?::\d+)?:? +)|(?i:error|fatal|warning): +)+(?=\S+ \S)"
+# What a runner or a shell puts before the message, and the place in a file that it is about.
+_LABEL = (
+    r"^(?:(?:E|npm (?:ERR!|error)|\S+:\d+:?|\S+\(\d+,\d+\):|line \d+:"
+    r"|(?i:error|fatal|warning|(?:\S*/)?(?:ba|z)?sh):) +)+(?=\S+ +\S)"
+)
+# These say only that something is missing or wrong, so all depends on what it is.
+_OF_A_THING = (
+    r"(?i)\b(?:found|no |unknown|un(?:defined|recogni|resolved|expected|able)|missing|invalid|fail"
+    r"|can(?:not|'t)|could|not (?:exist|defined|set|installed|a )|denied|refused|assert|expect)"
+    r"|(?:Error|Exception)\b(?<!\berror)|[^\x00-\u2e7f]"
+)
+_BARE_FAILURE = """build code command completed error errors exit exited failed failure finished
+    non-zero process returned script status test tests the was with"""
 _PIECE = (
     r"(?P<gap>…+|(?<![/.])\.{3,}+(?!/))"
     r"|(?<![A-Za-z0-9])['\"`“‘](?P<quoted>[^'\"`”’…]{1,200})(?<!\.\.\.)['\"`”’](?![A-Za-z0-9])"
@@ -34,6 +46,7 @@ _PASSING = (
 _CLOCK_OR_PLACE = r"\d\d:\d\d:\d\d[\d.,]*Z?|(?<=[A-Za-z])(?<!localhost):\d+(?::\d+)?\b|\(\d+,\d+\)"
 _CODE_BEFORE = r"(?i)(?:errno|error|code|status|http|signal|port|localhost|[\d\]]:)\W{0,2}$"
 _MEASURE_AFTER = r" ?(?:[mµn]?s|sec|seconds?|min|minutes?|[kKMG]i?B|bytes|%|秒|毫秒)(?![A-Za-z])"
+_PATH = r"[\w.~\]][/\\]+[\w.@\[]|^\W*/\w"
 _IDENTIFIER = r"\w[._]\w|\b[a-z]+[A-Z]"
 _ERROR_TYPE = r"(?:Error|Exception|Warning|Expired)\b|^\W*ERR_"
 
@@ -60,7 +73,8 @@ def of(record: Record) -> list[tuple[str, Phrase]]:
 
 
 def _phrase(line: str, lesson: str) -> Phrase:
-    pieces = list(_pieces(re.sub(_CLOCK_OR_PLACE, " … ", re.sub(_LABEL, "", line))))
+    line = re.sub(_CLOCK_OR_PLACE, " … ", re.sub(_LABEL, "", line))
+    pieces = list(_pieces(line))
     wording = [word for piece in pieces if piece.kind == "word" for word in piece.words]
     uncommon = [word for word in wording if _is_uncommon(word)]
     held = [_spoken_of(piece, lesson) for piece in pieces]
@@ -68,7 +82,11 @@ def _phrase(line: str, lesson: str) -> Phrase:
         sum(map(_worth, uncommon)) >= _TELLING_WORDS
         or any(_is_in(word, lesson) for word in uncommon)
         or any(piece.words for piece in held if piece.kind in ("name", "path"))
+        or (len(wording) >= _LONG_WORDING and not re.search(_OF_A_THING, line))
     )
+    said = {word.lower() for piece in pieces for word in piece.words if not word.isdigit()}
+    if said.issubset(_BARE_FAILURE.split()):
+        return []
     if is_telling and sum(map(_worth, wording)) >= _TELLING_WORDS:
         return _marked(held)
     # A number beside uncommon words is a count. Beside none, it is all that is known of the error.
@@ -78,7 +96,7 @@ def _phrase(line: str, lesson: str) -> Phrase:
     size = sum(map(_worth, words))
     has_subject = bool(uncommon) or any(not word.isdigit() for word in things) or len(things) > 1
     is_code = any(re.fullmatch(r"[A-Z]+-?\d{3,}|[A-Z][A-Z_]{7,}", word) for word in uncommon)
-    if is_code or size >= _LONG_PHRASE or (has_subject and size >= 2):
+    if is_code or len(said) >= _TELLING_WORDS or (has_subject and size >= 2):
         return _marked(exact)
     return []
 
@@ -91,11 +109,12 @@ def _pieces(line: str) -> Iterator[_Piece]:
             yield _Piece("gap")
         elif found["unspaced"]:
             yield _Piece("word", (text,))
-        elif re.search(r"[\w.~][/\\]+[\w.@]|^\W*/\w", text):
-            yield _Piece("path", tuple(word for word in words if not _is_passing(word)))
+        elif re.search(_PATH, text) and not text.startswith("@"):
+            lasting = (word for word in words if not (word.isdigit() or _is_passing(word)))
+            yield _Piece("path", tuple(lasting))
         elif found["quoted"] or _is_name(text, line[: found.start()], line[found.end() :]):
-            lasting = words and not any(map(_is_passing, words))
-            yield _Piece("name", words) if lasting else _Piece("gap")
+            is_lasting = words and not any(map(_is_passing, words))
+            yield _Piece("name", words) if is_lasting else _Piece("gap")
         else:
             for word in re.finditer(_WORD, text):
                 start = found.start() + word.start()
@@ -127,7 +146,7 @@ def _is_passing(word: str) -> bool:
 def _spoken_of(piece: _Piece, lesson: str) -> _Piece:
     """The piece, or as much of it as the lesson depends on."""
     if piece.kind == "path":
-        return _Piece("path", tuple(word for word in piece.words if _names(word, lesson)))
+        return _Piece("path", tuple(word for word in piece.words if _is_a_path_in(word, lesson)))
     if piece.kind == "name":
         parts = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", " ".join(piece.words))
         telling = (part for part in parts if len(part) >= _LEAST_PART and _is_uncommon(part))
@@ -160,6 +179,13 @@ def _marked(pieces: list[_Piece]) -> Phrase:
 
 def _names(word: str, lesson: str) -> bool:
     return phrases.is_in([ANYTHING + word.lower()], lesson)
+
+
+def _is_a_path_in(word: str, lesson: str) -> bool:
+    """A folder's name alone, such as `home`, may be a word of the prose."""
+    word = word.lower()
+    is_written_so = "." in word or f"{word}/" in lesson or f"/{word}" in lesson
+    return is_written_so and _names(word, lesson)
 
 
 def _is_in(word: str, lesson: str) -> bool:
