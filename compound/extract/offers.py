@@ -109,7 +109,7 @@ class Offers:
         lines = group.lines[:_COMPARED_LINES]
         shown = "\n".join(lines).lower()
         return any(
-            any(phrases.line_with(phrase, shown) for _, phrase in known)
+            any(phrases.is_in(phrase, shown) for _, phrase in known)
             or any(len(line) >= _QUOTABLE and line in text for line in lines)
             for text, known in self._answers
         )
