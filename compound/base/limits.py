@@ -31,7 +31,7 @@ ANCHORED_FILE_BYTES = 2 * MIB
 MOVE_SEARCH_BYTES = 64 * MIB
 # Files tried as the new place of one cited file, the nearest first
 MOVE_SEARCH_FILES = 500
-# A file that is searched for the names that records use
+# An old version of a file that is searched for the names that records use
 NAME_SEARCH_BYTES = 1 * MIB
 # Paths and identifiers that are watched for one record
 WATCHED_NAMES = 300

@@ -78,6 +78,7 @@ def _details(hit: Hit, marked: str) -> list[Text]:
     rows = {
         "Fix": "" if fix[:40] in shown.plain else passage.cut(fix, 0, _FIX_LENGTH),
         "Changed": ", ".join(changed) if hit["freshness"] in ("stale", "drifted") else "",
+        "Gone": ", ".join(name["name"] for name in hit.get("goneNames", ())),
         "Supersedes": hit.get("supersedes", ""),
         "Why": _reasons(hit["explain"]) if "explain" in hit else "",
     }

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from compound.base.masking import mask
 from compound.base.text import CARDS_CLOSING, CARDS_OPENING, cut_to_bytes
 from compound.evidence.freshness import Evidence, FileState, Report
+from compound.evidence.known import Gone
 from compound.hook.triggers import Event
 from compound.project.workspace import Workspace
 from compound.records import advice, store
@@ -194,17 +195,29 @@ def _freshness(report: Report) -> str:
     # Those that decided the record's freshness come first.
     files = [file for file in report.files if file.freshness != "fresh"]
     files.sort(key=lambda file: file.freshness != report.freshness)
-    named = [_change(file) for file in files[:_NAMED_FILES]]
-    if len(files) > _NAMED_FILES:
-        named.append(f"{len(files) - _NAMED_FILES} more")
+    changes = list(map(_change, files))
+    decisive = sum(file.freshness == report.freshness for file in files)
+    changes[decisive:decisive] = map(_departure, report.gone)
+    named = changes[:_NAMED_FILES]
+    if len(changes) > _NAMED_FILES:
+        named.append(f"{len(changes) - _NAMED_FILES} more")
     ending = ", but the fix's lines remain" if report.freshness == "intact" else ""
     since = "" if report.freshness == "unknown" else " since this was written"
     return f"{report.freshness}: {', '.join(named)}{since}{ending}"
 
 
+def _departure(gone: Gone) -> str:
+    name = cut_to_bytes(_line(gone.name), _PATH_BYTES)
+    if gone.successor:
+        return f"{name} became {cut_to_bytes(_line(gone.successor), _PATH_BYTES)}"
+    return f"{name} was removed"
+
+
 def _change(file: FileState) -> str:
     verbs = {"changed": "changed", "missing": "was removed", "unknown": "cannot be checked"}
     path = cut_to_bytes(_line(file.citation.path), _PATH_BYTES)
+    if file.broken_fix:
+        return f"{path} lost the fix"
     return f"{path} {'moved' if file.moved_to else verbs[file.status]}"
 
 

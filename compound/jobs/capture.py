@@ -139,6 +139,8 @@ def cite(
     if old and lesson.files is None:
         wanted = {cited.path: [] for cited in earlier}
     is_named_fix = fix is not None
+    if isinstance(fix, str) and not wanted:
+        lesson.warnings.append("--fix has no effect, since the draft lists no `files` to watch.")
     if fix is None or isinstance(fix, str):
         fix = citing.read_fix(workspace, list(wanted), fix)
     new = {path: ranges for path, ranges in wanted.items() if path not in pinned}

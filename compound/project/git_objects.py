@@ -1,5 +1,6 @@
 """Files as git has stored them."""
 
+import hashlib
 import os
 from collections.abc import Iterable
 from contextlib import suppress
@@ -58,6 +59,10 @@ class Blobs:
     def _stop(self, mode: str) -> None:
         with suppress(OSError), self._running.pop(mode):
             pass  # Leaving the block closes its pipes and waits for it.
+
+
+def blob_id(data: bytes) -> str:
+    return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
 
 
 def contents(folder: Path, revision: str, paths: Iterable[str], limit: int) -> dict[str, bytes]:

@@ -15,6 +15,7 @@ from compound.evidence.history import kinds
 from compound.evidence.history.names import Subject
 from compound.evidence.history.past import Past, culprit, matching
 from compound.evidence.known import Gone
+from compound.project import git_objects
 from compound.project.files import is_code
 from compound.project.git_log import Commit, Edit
 
@@ -53,18 +54,21 @@ class Search:
             p for p in paths if p not in self._present and not os.path.lexists(past.root / p)
         }
         self._binaries: set[str] = set()
+        self._current_blobs = set(past.now.values())
         self.is_blind = False  # Some file cannot be read, so no identifier is known to be gone.
         named = {file for files in self._present.values() for file in files[:_HOLDERS]}
         identifiers = {name.encode() for subject in subjects for name in subject.identifiers}
         self._absent = self._nowhere(frozenset(identifiers), named)
-        self._current_blobs = set(past.now.values())
         self._in_blob: dict[str, frozenset[bytes]] = {}
 
     def _nowhere(self, wanted: frozenset[bytes], likely: set[str]) -> frozenset[bytes]:
         past = self._past
         for path in sorted(past.now, key=lambda path: path not in likely):
             if wanted and is_searched(past, path):
-                wanted -= words_in(self._text(path), wanted)
+                text = self._text(path)
+                wanted -= words_in(text, wanted)
+                if text and path in past.dirty:  # It may be a version that git has, too.
+                    self._current_blobs.add(git_objects.blob_id(text))
         return wanted
 
     def _text(self, path: str) -> bytes | None:

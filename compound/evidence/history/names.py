@@ -1,6 +1,7 @@
 """The paths and identifiers that a record uses."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from compound.base import limits
@@ -14,6 +15,8 @@ _SPAN = r"`([^`\n]{3,260})`"
 _FILE = r"[^.]\.[a-z]{1,5}$"
 # Plain words are found in any code, so only snake_case and camelCase are watched.
 _COMPOSITE = r"[A-Za-z0-9]_+[A-Za-z0-9]|[a-z][A-Z]"
+
+Names = tuple[Sequence[str], Sequence[str]]  # Paths, and identifiers.
 
 
 class Subject(NamedTuple):
@@ -30,8 +33,9 @@ class Subject(NamedTuple):
     is_settled: bool
 
     @classmethod
-    def of(cls, record: Record) -> "Subject":
-        paths, identifiers = _names(record)
+    def of(cls, record: Record, names: Names | None = None) -> "Subject":
+        """Pass `names` only if they were kept from a record with the same digest."""
+        paths, identifiers = map(tuple, names or of_record(record))
         return cls(
             record.path,
             record.digest,
@@ -64,7 +68,7 @@ def in_spans(text: str) -> list[str]:
     return re.findall(_SPAN, prose)
 
 
-def _names(record: Record) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def of_record(record: Record) -> Names:
     own_keys = (
         record.pins_key,
         keys.WATCHED_NAMES,

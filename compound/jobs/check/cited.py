@@ -8,10 +8,10 @@ from typing import NamedTuple
 from compound.base import limits
 from compound.base.text import one_line
 from compound.evidence.freshness import FileState, Report
-from compound.evidence.history import blame
+from compound.evidence.history import blame, names
 from compound.evidence.history.names import Subject
 from compound.evidence.history.past import Past
-from compound.evidence.known import Culprit, Gone
+from compound.evidence.known import Culprit, Gone, Memory
 from compound.jobs.check.finding import Finding
 from compound.project import git
 from compound.records.record import Record
@@ -30,22 +30,26 @@ class Citing(NamedTuple):
     subject: Subject
 
     @classmethod
-    def of(cls, record: Record) -> "Citing":
-        subject, listed = Subject.of(record), tuple(record.listed_paths[: limits.CITED_FILES])
-        lines = {path: record.line_of(path) for path in listed}
-        # A name is shown where the prose has it, rather than where `pin` stored it.
-        for name in (*subject.paths, *subject.identifiers):
-            in_prose = record.text.find(name, record.span.body)
-            if in_prose >= 0:
-                lines.setdefault(name, record.text.count("\n", 0, in_prose) + 1)
-            else:
-                lines.setdefault(name, record.line_of(name))
-        return cls(record.id, record.path, record.title, lines, listed, subject)
+    def of(cls, record: Record, memory: Memory, build: str) -> "Citing":
+        key = ("citing", build, record.path, record.digest)
+        title, lines, listed, used = memory.cached(*key, compute=lambda: _read(record))
+        return cls(record.id, record.path, title, lines, tuple(listed), Subject.of(record, used))
 
     def finding(self, code: str, name: str, message: str) -> Finding:
         short = (line for known, line in self.lines.items() if name.endswith(f"/{known}"))
         line = self.lines.get(name) or next(short, 1)
         return Finding(code, self.path, line, message, self.id)
+
+
+def _read(record: Record) -> tuple[str, dict[str, int], list[str], names.Names]:
+    listed, used = record.listed_paths[: limits.CITED_FILES], names.of_record(record)
+    lines = {path: record.line_of(path) for path in listed}
+    for name in (*used[0], *used[1]):
+        # A name is shown where the prose has it, rather than where `pin` stored it.
+        in_prose = record.text.find(name, record.span.body)
+        line = record.text.count("\n", 0, in_prose) + 1 if in_prose >= 0 else record.line_of(name)
+        lines.setdefault(name, line)
+    return record.title, lines, listed, used
 
 
 def in_record(past: Past, record: Citing, report: Report) -> Iterator[Finding]:
@@ -106,10 +110,10 @@ def _stale(record: Citing, state: FileState, breakage: blame.Breakage) -> Findin
     return finding._replace(culprit=breakage.culprit, lines=next(iter(breakage.lines), None))
 
 
-def _gone(record: Citing, names: list[Gone]) -> Iterator[Finding]:
+def _gone(record: Citing, gone: list[Gone]) -> Iterator[Finding]:
     """The names that went in one commit are one finding."""
     groups = defaultdict(list)
-    for one in names:
+    for one in gone:
         groups[one.culprit, one.has_only_moved].append(one)
     for (culprit, has_moved), group in groups.items():
         verb = "moved" if has_moved else "left the code"
@@ -122,9 +126,9 @@ def _gone(record: Citing, names: list[Gone]) -> Iterator[Finding]:
         yield finding._replace(culprit=culprit, names=tuple(group))
 
 
-def described(names: list[Gone]) -> str:
+def described(gone: list[Gone]) -> str:
     return listing(
-        [f"`{n.name}` (now `{n.successor}`)" if n.successor else f"`{n.name}`" for n in names]
+        [f"`{n.name}` (now `{n.successor}`)" if n.successor else f"`{n.name}`" for n in gone]
     )
 
 

@@ -50,7 +50,7 @@ def read(
         names = content.references(record, workspace.records)
         reading.references.append((record.id, record.path, names))
         if record.in_force(today):
-            reading.in_force.append(Citing.of(record))
+            reading.in_force.append(Citing.of(record, memory, build))
             if twins is None:
                 term_sets[record.path] = duplicates.terms_of(record)
     if not (reading.references or failures):
