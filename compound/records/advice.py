@@ -2,6 +2,7 @@
 
 import re
 
+from compound.base.text import one_line
 from compound.records import headings, markdown, parts
 from compound.records.record import Record
 
@@ -12,12 +13,13 @@ _BOOKKEEPING = (
     r"(?im)^\W{0,8}(?:date|logged|status|priority|area|severity|authors?|tags|created|updated"
     r"|resolved|commit|日期|状态|发现时间|严重等级|修复时间)\W{0,4}[:：].*$|^ *(?:[-*_] *){3,}$"
 )
+_LINK = r"(?<![\w\]])\[([^\][\n]{1,200})\]\((?!https?:)\S{1,300}?\.\w{1,5}(?:[#:][\w-]+)?\)"
 _GOOD_EXAMPLE = r"(?im)^.{0,12}(?:✅|\b(?:good|correct|after|fixed|right)\b).*\n"
 _INSTRUCTION = (
     r"(?i)^\W*(?:always|never|do not|don't|use|prefer|avoid|keep|make|run|add|set|treat|check|call"
     r"|pass|put|read|write|remove|require|ensure|verify|before \w+|when .{5,80},)\b"
-    r"|\b(?:must|should(?:n't| not)?|instead|the fix)\b|必须|应当|应该|不要|需要|改为"
 )
+_DEMAND = r"(?i)\b(?:must|should(?:n't| not)?|instead|the fix|now)\b|必须|应当|应该|不要|需要|改为"
 
 
 def of(record: Record) -> str:
@@ -31,6 +33,7 @@ def of(record: Record) -> str:
 def _gist(text: str | None) -> str:
     """Prose comes before a long listing, which would fill a card by itself."""
     text = re.sub(_BOOKKEEPING, "", markdown.without_asides((text or "")[:_LENGTH]))
+    text = re.sub(_LINK, r"\1", text)
     pieces: list[tuple[bool, str]] = []
     for line, fenced in markdown.lines(text):
         if pieces and pieces[-1][0] == fenced:
@@ -39,11 +42,13 @@ def _gist(text: str | None) -> str:
             pieces.append((fenced, line))
     prose = "\n".join(piece for is_code, piece in pieces if not is_code)
     has_prose = len(" ".join(prose.split())) >= _ENOUGH_PROSE
-    kept = (
-        _good_half(piece) if is_code else piece
-        for is_code, piece in pieces
-        if not (is_code and has_prose and len(piece) > _SHORT_CODE)
-    )
+    kept = []
+    for is_code, piece in pieces:
+        shown = _good_half(piece) if is_code else piece
+        if is_code and has_prose and len(shown) > _SHORT_CODE:
+            # Its opening still finishes the sentence that leads to it.
+            shown = markdown.fence(one_line(shown.partition("\n")[2], _SHORT_CODE // 2))
+        kept.append(shown)
     return re.sub(r"\n\s*\n", "\n\n", "\n".join(kept)).strip()
 
 
@@ -74,5 +79,7 @@ def _instructions(record: Record) -> str:
         if not paragraph.startswith("|")
         for sentence in re.split(r"(?<=[.!?])\s+(?=[A-Z`*])|(?<=。)", " ".join(paragraph.split()))
     )
-    demands = [one for one in sentences if 20 < len(one) < 400 and re.search(_INSTRUCTION, one)]
-    return " ".join(demands[:_SENTENCES])
+    readable = [sentence for sentence in sentences if 20 < len(sentence) < 400]
+    orders = [sentence for sentence in readable if re.match(_INSTRUCTION, sentence)]
+    demands = [sentence for sentence in readable if re.search(_DEMAND, sentence)]
+    return " ".join(list(dict.fromkeys(orders + demands))[:_SENTENCES])

@@ -37,7 +37,7 @@ _BEGINNINGS = {
     "whenToUse": "when to use|when to apply|applies when|applicability|适用|何时|使用场景",
     "verification": """verification|validation|verified|验证|regression coverage|tests|testing
         |测试|検証|검증""",
-    PREVENTION: """prevention|how to avoid|best practice|checklist|guard|next step|verdict
+    PREVENTION: """prevention|how to avoid|best practice|checklist|guard|procedure|recipe|next step|verdict
         |conclusion|tl;dr|预防|防止|再発防止|예방|erkenntnis|prevención|prevenção|prévention
         |结论|下一步""",
     STATUS: "status|状态|狀態|ステータス|상태|estado|statut|статус",
