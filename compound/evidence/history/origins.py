@@ -1,5 +1,6 @@
 """The files that a record names, as they were when it was written, with the fix it came with."""
 
+import re
 from collections import defaultdict
 from functools import partial
 
@@ -18,8 +19,6 @@ from compound.records.citations import Anchor, Citation
 
 # A larger change is an import, a release or a sweep, and not one lesson's fix.
 _MOST_CHANGED_FILES = 100
-# In a busy file, a smaller change is a version's number or a line in a list.
-_BUSY_FILE_PHRASES = 12
 
 
 class UnreadableError(Exception):
@@ -35,19 +34,16 @@ def citations(
         then = tuple(compute())
     else:
         then = citations_from_json(
-            past.memory.cached("origin", str(writing), *names, compute=compute)
+            past.memory.cached(
+                "origin", str(writing), *names, *sorted(past.busy_files), compute=compute
+            )
         )
     found = {}
     for cited in then:
         path = cited.path if cited.path in past.now else past.departure(cited.path)[1]
-        if path and not (path in past.busy_files and not _has_weighty_fix(cited)):
+        if path and (cited.fix or path not in past.busy_files):
             found[path] = cited._replace(path=path)
     return tuple(found.values())
-
-
-def _has_weighty_fix(cited: Citation) -> bool:
-    is_large = cited.fix is not None and traces.size(cited.fix) >= _BUSY_FILE_PHRASES
-    return is_large and traces.is_program(cited.path)
 
 
 def _then(past: Past, names: tuple[str, ...], writing: Writing, to_pin: bool) -> list[Citation]:
@@ -109,11 +105,19 @@ def _trace(past: Past, fix: tuple[Change, Edit], reviewed: bytes, to_pin: bool) 
         or len(reviewed) > limits.ANCHORED_FILE_BYTES
     ):
         return None
+    if edit.path in past.busy_files and _is_routine(edit.path, before, after):
+        return None
     if not (match := traces.of_fix(edit.path, before, after, reviewed)):
         return None
     if not to_pin:  # The lines are shown from git, and only when they break.
         return Anchor("", "", match)
     return traces.with_excerpt(match, Source(edit.path, before), Source(edit.path, reviewed))
+
+
+def _is_routine(path: str, before: bytes, after: bytes) -> bool:
+    """In a file that most commits change, a new version number or list entry is no fix."""
+    old, new = (re.sub(rb"\d+", b"0", data) for data in (before, after))
+    return old == new or not traces.is_program(path)
 
 
 def _read(past: Past, commit: str | None, path: str) -> bytes | None:

@@ -1,0 +1,310 @@
+"""Records that nobody pinned get the truth from git's history."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from pool_fix import AFTER, BEFORE
+from support import Project
+
+LESSON = """\
+---
+title: Pool runs dry
+---
+## Problem
+
+`fetch` in `src/pool.py` leaked, as `count_open` showed. Copy it to `src/your_pool.py`, as `my_fetch`.
+
+## Solution
+
+Give the connection back. Then count again.
+"""
+RECORD = "docs/solutions/leak.md"
+COUNT = "def count_open(pool):\n    return len(pool)\n"
+ELSEWHERE = AFTER.replace("flush", "drain")
+
+
+@pytest.fixture
+def unfixed(project):
+    project.write("src/pool.py", BEFORE)
+    project.write("src/stats.py", COUNT)
+    project.commit("Start")
+    return project
+
+
+@pytest.fixture
+def adopted(unfixed):
+    unfixed.write("src/pool.py", AFTER)
+    unfixed.write(RECORD, LESSON)
+    unfixed.commit("Fix the leak")
+    return unfixed
+
+
+def change(project, path, text, message="Change"):
+    project.write(path, text)
+    project.commit(message)
+
+
+def warnings(project, *flags):
+    findings = json.loads(project.run("check", *flags).out)["findings"]
+    return [one for one in findings if one["severity"] == "warning"]
+
+
+def codes(project, *flags):
+    return [one["code"] for one in warnings(project, *flags)]
+
+
+def cloned(project, *flags):
+    project.git("config", "uploadpack.allowFilter", "true")
+    project.git("clone", "-q", *flags, project.root.as_uri(), "../clone")
+    return Project(project.root.parent / "clone")
+
+
+@pytest.mark.parametrize("is_pinned", [False, True])
+@pytest.mark.parametrize(
+    ("later", "expected"),
+    [
+        (AFTER, "fresh"),
+        (ELSEWHERE, "intact"),
+        (AFTER.replace("(connection, 'ok')", '(\n  connection,\n  "ok",\n)'), "intact"),
+        (AFTER.replace("'ok'", "'done'"), "intact"),
+        (BEFORE, "stale"),
+        (AFTER.replace("    if value:\n        pool", "    # if value:\n    # pool"), "stale"),
+    ],
+)
+def test_the_fix_that_a_record_came_with(adopted, is_pinned, later, expected):
+    if is_pinned:
+        adopted.ok("pin", "--all")
+    adopted.write("src/pool.py", later)
+    assert adopted.inspect("leak")["freshness"] == expected
+
+
+def test_a_stale_record_shows_the_lines_and_the_commit_and_nothing_is_written(adopted):
+    assert not warnings(adopted)
+    change(adopted, "src/pool.py", BEFORE, "Simplify")
+    culprit = adopted.git("rev-parse", "HEAD")
+    for number in range(7):
+        change(adopted, "src/pool.py", f"{BEFORE}size = {number}\n")
+    (finding,) = warnings(adopted)
+    assert (finding["code"], finding["changedIn"]["commit"]) == ("STALE", culprit)
+    assert "pool.give(connection, 'ok')" in finding["change"]["was"]
+    assert "Simplify" in adopted.run("inspect", "leak", "--format", "text").out
+    assert "- if value:" in adopted.run("check", "--format", "markdown").out
+    assert adopted.git("status", "--porcelain") == ""
+
+
+def test_a_fix_that_only_deleted_lines(unfixed):
+    unfixed.write("src/pool.py", BEFORE.replace("        pool.clear()\n", ""))
+    change(unfixed, RECORD, LESSON)
+    unfixed.write("src/pool.py", BEFORE)
+    assert codes(unfixed) == ["STALE"]
+
+
+def test_the_fix_may_be_in_another_commit_of_the_merged_branch(unfixed):
+    unfixed.git("checkout", "-qb", "fix")
+    change(unfixed, "src/pool.py", AFTER)
+    change(unfixed, RECORD, LESSON)
+    unfixed.git("checkout", "-q", "main")
+    unfixed.git("merge", "-q", "--no-ff", "--no-edit", "fix")
+    change(unfixed, "src/pool.py", BEFORE)
+    assert codes(unfixed) == ["STALE"]
+
+
+def test_a_fix_may_come_with_an_edit_to_the_record(unfixed):
+    change(unfixed, RECORD, LESSON)
+    unfixed.write("src/pool.py", AFTER)
+    change(unfixed, RECORD, f"{LESSON}\nThe pool now does this for us.\n")
+    unfixed.write("src/pool.py", BEFORE)
+    assert codes(unfixed) == ["STALE"]
+
+
+@pytest.mark.parametrize("is_twin", [False, True])
+def test_a_fix_may_move_to_another_file_but_a_twin_is_no_move(adopted, is_twin):
+    adopted.write("src/fetching.py", AFTER)
+    if is_twin:
+        adopted.commit()
+    adopted.write("src/fetching.py", f"{AFTER}\n")
+    change(adopted, "src/pool.py", "from fetching import *\n")
+    assert codes(adopted) == (["STALE"] if is_twin else [])
+    adopted.ok("pin", "--all")
+    adopted.commit()
+    assert codes(cloned(adopted, "--depth=1")) == (["STALE"] if is_twin else [])
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "is_real"),
+    [
+        (RECORD, LESSON.replace("---\n##", "aliases: [leak, 泄漏]\n---\n\n##"), False),
+        (RECORD, LESSON.replace(". ", ".\n").replace("\n", "\r\n"), False),
+        (RECORD, LESSON.replace("Then", "Next"), False),
+        ("docs/solutions/bugs/moved.md", LESSON, False),
+        (RECORD, f"{LESSON}\nThe pool now does this for us.\n", True),
+        (RECORD, f"{LESSON}\n现在连接池会自动归还。\n", True),
+    ],
+)
+def test_only_a_real_edit_is_a_review(adopted, path, text, is_real):
+    adopted.write("src/stats.py", "")
+    change(adopted, "src/pool.py", BEFORE)
+    (adopted.root / RECORD).unlink()
+    change(adopted, path, text)
+    assert sorted(codes(adopted)) == ([] if is_real else ["GONE_NAME", "STALE"])
+
+
+def test_a_record_is_followed_from_outside_the_folder(unfixed):
+    unfixed.write("src/pool.py", AFTER)
+    change(unfixed, "notes/leak.md", LESSON)
+    change(unfixed, "src/pool.py", BEFORE)
+    (unfixed.root / "notes/leak.md").unlink()
+    change(unfixed, RECORD, LESSON)
+    assert codes(unfixed) == ["STALE"]
+
+
+def test_a_renamed_identifier_is_reported_with_its_commit_and_new_name(adopted):
+    adopted.git("mv", "src/stats.py", "src/counts.py")
+    adopted.write("CHANGELOG.md", "Renamed count_open.\n")
+    adopted.commit()
+    assert not warnings(adopted)
+    change(adopted, "src/counts.py", COUNT.replace("count_open", "open_count"), "Rename")
+    adopted.commit()
+    (finding,) = warnings(adopted)
+    (name,) = finding["goneNames"]
+    assert (name["name"], name["now"]) == ("count_open", "open_count")
+    assert (name["changedIn"]["subject"], finding["line"]) == ("Rename", 6)
+    assert adopted.run("check", "--fail-on", "stale").status == 1
+
+
+def test_a_name_in_a_large_file_is_not_gone(adopted):
+    change(adopted, "src/stats.py", "x = 1\n" * 300_000 + COUNT)
+    assert not warnings(adopted)
+
+
+def test_a_moved_path_is_named_and_its_fix_still_watched(adopted):
+    adopted.git("mv", "src/pool.py", "src/pools.py")
+    adopted.commit()
+    (finding,) = warnings(adopted)
+    assert (finding["code"], finding["goneNames"][0]["now"]) == ("MISSING_FILE", "src/pools.py")
+    assert adopted.inspect("leak")["freshness"] == "intact"
+    adopted.write("src/pools.py", BEFORE)
+    assert "STALE" in codes(adopted)
+
+
+def test_a_first_pin_hides_nothing_and_serves_a_shallow_clone(adopted):
+    adopted.write("src/stats.py", "")
+    change(adopted, "src/pool.py", BEFORE)
+    adopted.ok("pin", "--all")
+    adopted.commit()
+    clone = cloned(adopted, "--depth=1")
+    assert sorted(codes(clone)) == sorted(codes(adopted)) == ["GONE_NAME", "STALE"]
+    assert clone.ok("check")["warnings"] == []
+    assert adopted.ok("pin", "leak")["records"][0]["status"] == "needs-accept"
+    adopted.ok("pin", "leak", "--accept")
+    adopted.write("src/pool.py", f"{BEFORE}size = 1\n")
+    assert (codes(adopted), adopted.inspect("leak")["freshness"]) == ([], "drifted")
+
+
+@pytest.mark.parametrize(
+    ("flag", "cause"), [("--depth=1", "shallow"), ("--filter=blob:none", "partial")]
+)
+def test_a_clone_without_the_past_says_so_once_and_pins_nothing(adopted, flag, cause):
+    change(adopted, "docs/solutions/other.md", "# Other\n\nSee `src/pool.py`.\n")
+    change(adopted, "src/pool.py", BEFORE)
+    clone = cloned(adopted, flag)
+    (warning,) = clone.ok("check")["warnings"]
+    assert cause in warning and "2 unpinned records" in warning
+    clone.ok("pin", "--all")
+    assert clone.git("status", "--porcelain") == ""
+
+
+def test_pin_leaves_out_lock_files_and_busy_files(unfixed):
+    for number in range(12):
+        change(unfixed, "version.py", f"VERSION = {number}\n")
+    unfixed.write("uv.lock", "a\n")
+    unfixed.write("version.py", "VERSION = 100\n")
+    change(unfixed, RECORD, f"{LESSON}\nSee `uv.lock` and `version.py`.\n")
+    unfixed.ok("pin", "--all")
+    assert [one["path"] for one in unfixed.inspect("leak")["evidenceFiles"]] == ["src/pool.py"]
+
+
+def test_a_file_taken_out_stays_out_and_one_newly_named_comes_in(adopted):
+    adopted.ok("pin", "--all")
+    text = adopted.read(RECORD)
+    text = text[: text.index("compound_files:")] + text[text.index("compound_names:") :]
+    adopted.write(RECORD, text)
+    assert adopted.ok("pin", "--all")["records"][0]["status"] == "unchanged"
+    adopted.write(RECORD, f"{text}\nSee also `src/stats.py`.\n")
+    adopted.ok("pin", "leak")
+    assert [one["path"] for one in adopted.inspect("leak")["evidenceFiles"]] == ["src/stats.py"]
+
+
+def test_what_only_this_checkout_has_is_not_pinned_as_a_name(adopted):
+    adopted.write(".gitignore", "dist\n")
+    adopted.write("dist/out.js", "x\n")
+    change(adopted, RECORD, f"{LESSON}\nIt is built into `dist/out.js`.\n")
+    adopted.ok("pin", "--all")
+    adopted.commit()
+    assert not warnings(cloned(adopted))
+
+
+def test_hits_and_cards_show_what_check_learned_without_git(adopted, monkeypatch):
+    change(adopted, "src/stats.py", "")
+    adopted.run("check")
+    adopted.write("src/pool.py", BEFORE)
+    event = {
+        "hook_event_name": "PostToolUse",
+        "cwd": str(adopted.root),
+        "session_id": "one",
+        "tool_name": "Edit",
+        "tool_input": {"file_path": str(adopted.root / "src/pool.py")},
+        "tool_response": {},
+    }
+    adopted.found("pool runs dry")
+    with monkeypatch.context() as patched:
+        patched.setenv("PATH", "")
+        command = [sys.executable, "-m", "compound", "hook"]
+        card = subprocess.run(
+            command, input=json.dumps(event), capture_output=True, text=True
+        ).stdout
+        (hit,) = adopted.ok("recall", "--query", "pool runs dry")["results"]
+    assert "stale: src/pool.py lost the fix, count_open was removed" in card
+    assert (hit["freshness"], hit["goneNames"][0]["name"]) == ("stale", "count_open")
+    adopted.write("src/pool.py", AFTER)
+    adopted.write("src/stats.py", COUNT)
+    assert adopted.ok("recall", "--query", "pool runs dry")["results"][0]["freshness"] == "fresh"
+
+
+def test_a_damaged_cache_is_replaced(adopted):
+    change(adopted, "src/pool.py", BEFORE)
+    expected = warnings(adopted)
+    (cache,) = adopted.root.glob(".compound/*/history*")
+    cache.write_bytes(b"not a database" * 100)
+    assert warnings(adopted) == warnings(adopted) == expected
+    assert cache.read_bytes().startswith(b"SQLite")
+
+
+def annotations(project):
+    shown = project.run("check", "--base", "HEAD", "--format", "github").out
+    return [line for line in shown.splitlines() if line.startswith("::")]
+
+
+def test_a_branch_hears_only_of_what_it_breaks(adopted):
+    adopted.write("src/pool.py", ELSEWHERE)
+    assert annotations(adopted) == []
+    summary = adopted.run("check", "--base", "HEAD", "--format", "markdown").out
+    assert "Pool runs dry" in summary.partition("<details>")[2]
+    adopted.write("src/pool.py", BEFORE)
+    adopted.write("src/stats.py", f"import os\n\n{COUNT.replace('count_open', 'opened')}")
+    undone, removed = annotations(adopted)
+    assert undone.startswith("::warning file=src/pool.py,line=7,")
+    assert '"Pool runs dry" (leak). Its fix: Give the connection back. Keep' in undone
+    assert removed.startswith("::warning file=src/stats.py,line=") and "count_open" in removed
+    adopted.commit()
+    adopted.write("src/pool.py", f"{BEFORE}size = 1\n")
+    adopted.write("src/stats.py", "")
+    assert annotations(adopted) == []
+
+
+def test_the_gravest_annotation_comes_first(adopted):
+    adopted.write("src/pool.py", BEFORE)
+    adopted.write("docs/solutions/a.md", "# A\n\n[lost](lost.md)\n")
+    assert ["STALE" in line for line in annotations(adopted)] == [True, False]
