@@ -14,7 +14,7 @@ title: Pool runs dry
 ---
 ## Problem
 
-`fetch` in `src/pool.py` leaked, as `count_open` showed. Copy it to `src/your_pool.py`, as `my_fetch`.
+`fetch` in `src/pool.py` leaked, as `count_open` showed. Copy `src/your_pool.py` as `my_fetch`.
 
 ## Solution
 

@@ -63,8 +63,11 @@ class Search:
 
     def _nowhere(self, wanted: frozenset[bytes], likely: set[str]) -> frozenset[bytes]:
         past = self._past
-        for path in sorted(past.now, key=lambda path: path not in likely):
-            if wanted and is_searched(past, path):
+        # A module is named by its file.
+        searched = [path for path in past.now if wanted and is_searched(past, path)]
+        wanted -= words_in(os.fsencode("\n".join(searched)), wanted)
+        for path in sorted(searched, key=lambda path: path not in likely):
+            if wanted:
                 text = self._text(path)
                 wanted -= words_in(text, wanted)
                 if text and path in past.dirty:  # It may be a version that git has, too.

@@ -4,7 +4,7 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cached_property, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from typing import Self
 
 from compound.base import disk, limits
@@ -21,6 +21,7 @@ from compound.project.workspace import Workspace
 # A file is busy if most of the recent commits changed it, and they are enough to tell.
 _RECENT_COMMITS, _BUSY_CHANGES = 200, 10
 _MOST_RENAMES = 20
+_TRIED = 100  # Versions of a file that are tried one by one.
 
 
 class Past:
@@ -122,6 +123,7 @@ class Past:
             return None, Edit(path, path, committed, None)
         changes = self._changes.get(path, [])
 
+        @cache
         def held_before(index: int) -> bool:
             blob = changes[index][1].old_blob
             return blob is not None and holds(blob)
@@ -130,7 +132,9 @@ class Past:
         lacking, having = -1, 0
         while having < len(changes) and not held_before(having):
             lacking, having = having, having + 1 + having // 4
-        if having >= len(changes):
+        if having >= len(changes):  # It may have lasted for less than a step.
+            if (brief := next(filter(held_before, range(len(changes))[:_TRIED]), None)) is not None:
+                return changes[brief]
             earlier = self._earlier_name(path) if renames else None
             return self.loss(earlier, holds, renames - 1) if earlier else None
         while having - lacking > 1:
