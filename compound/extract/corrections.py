@@ -142,7 +142,7 @@ def request_key(prompt: str) -> str:
 
 
 def repeated(key: str, request: str) -> Advice:
-    made = _preference(f"Do this without being asked, as the user keeps asking for it: {request}")
+    made = _preference(f"The user often asks for this: {request}")
     made.id, made.draft["title"] = f"preference-{key}", one_line(f"Often asked: {request}", 80)
     return made
 

@@ -22,6 +22,7 @@ _EVASION = re.compile(r"-[fhk]|--(?:no-verify|force|skip|ignore|deselect|help|dr
 class Detour(NamedTuple):
     step: Step
     change: tuple[str, ...]  # What was dropped and added: the same for the same fix.
+    refused: tuple[str, ...] = ()  # The arguments that the error named, and that are gone.
 
 
 def stages(steps: list[Step]) -> list[Step]:
@@ -105,7 +106,9 @@ def detour(failed: Step, line: str, later: Step) -> Detour | None:
         and _mends_arguments(dropped, added, blamed)
     ):
         change = [f"-{word}" for word in blamed or dropped]
-        return Detour(later, (*change, *(f"+{w}" for w in added if w[0] == "-" or not change)))
+        change += [f"+{word}" for word in added if word[0] == "-" or not change]
+        refused = (word for word in blamed if posixpath.basename(word) not in later.text)
+        return Detour(later, tuple(change), tuple(refused))
     return None
 
 

@@ -24,6 +24,7 @@ _MOST_EDITS, _SHOWN_EDITS, _SHOWN_STEPS, _SHOWN_REMARKS = 20, 3, 8, 2
 _COMMAND_LENGTH, _REMARK_LENGTH, _EXCERPT_LENGTH = 400, 500, 2000
 _LINES_ABOVE, _LINES_BELOW, _EXCERPT_LINES = 3, 4, 20
 _NAME_LENGTH = 100
+_HEREDOC_LEFT = re.compile(r"\$\(cat\s*\)")
 _TELLING_CODE = 8  # Characters.
 _SIEVES = ("grep", "egrep", "rg", "wc", "findstr", "select-string")  # They may hide an error.
 _FILE_TOOLS = ("rm", "mv", "cp", "ln", "mkdir", "touch", "chmod", "chown")
@@ -48,6 +49,7 @@ class _Trail:
     passed: Step | None = None
     result: str = ""
     change: tuple[str, ...] | None = None  # Of a detour.
+    refused: tuple[str, ...] = ()
 
 
 class Follower:
@@ -178,7 +180,7 @@ class Follower:
         if detour or has_changed:  # Else it is flaky, or the fix is not in the log.
             trail.passed, trail.change = step, detour.change if detour else None
             if detour:
-                trail.edits, trail.remedies = [], []
+                trail.edits, trail.remedies, trail.refused = [], [], detour.refused
             trail.result = (
                 "" if purposes.is_everyday(step) else _verdict(run.output, self._log_paths)
             )
@@ -242,6 +244,7 @@ class Follower:
         return {
             "key": short_hash(*(trail.change or ()), *dict.fromkeys(names), *edits),
             "instead": trail.change is not None,
+            "without": [self._log_paths.portable(word) for word in trail.refused],
             "ran": list(dict.fromkeys(map(self._text, remedies))),
             "edits": edits,
             "passed": self._text(trail.passed, trail.step.folder),
@@ -249,7 +252,7 @@ class Follower:
         }
 
     def _text(self, step: Step, beside: str = "") -> str:
-        text = self._log_paths.command(step.text.replace("$(cat )", "…"), step.folder)
+        text = self._log_paths.command(_HEREDOC_LEFT.sub("…", step.text), step.folder)
         if beside not in ("", step.folder) and self._log_paths.relative(step.folder) == "":
             text = f'cd "$(git rev-parse --show-toplevel)" && {text}'
         return one_line(text, _COMMAND_LENGTH)

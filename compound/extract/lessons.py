@@ -83,7 +83,10 @@ def _resolution(group: Group) -> str:
     passed, seen = code_span(fix["passed"]), counted(group.fixed_in, "conversation")
     if fix["instead"]:
         failed = code_span(group.fixed[0].incident["occurrence"]["command"])
-        return f"Run {passed} instead of {failed}. That worked in {seen}."
+        advice = f"Run {passed} instead of {failed}. That worked in {seen}."
+        if without := fix["without"]:
+            return f"Leave out {', '.join(map(code_span, without))}. {advice}"
+        return advice
     if not fix["edits"]:
         ran = ", then ".join(map(code_span, fix["ran"]))
         return f"Run {ran}. After that, {passed} passed, in {seen}."

@@ -9,13 +9,14 @@ from compound.inbox.store import InboxStore
 from compound.results import Occurrence
 from compound.shell.causes import Kind
 
-_RULES = 1  # Raise it when a change to what is found should have every log read again.
+_RULES = 2  # Raise it when a change to what is found should have every log read again.
 _REMEMBERED_LOGS = 1000
 
 
 class Fix(TypedDict):
     key: str  # The same for the same fix, in any conversation.
     instead: bool  # Whether `passed` is another command than the one that failed.
+    without: list[str]  # What that one had, and the error named.
     ran: list[str]
     edits: list[str]
     passed: str
@@ -63,7 +64,7 @@ class Tally:
 
     def outdoes(self, other: "Tally") -> bool:
         """Another process may have read more of a live log, and a log may have a shorter copy."""
-        if self.file == other.file:
+        if self.file == other.file or self.stamp[:1] != other.stamp[:1]:
             return self.stamp > other.stamp
         return self._extent > other._extent
 

@@ -35,6 +35,24 @@ LOGS = [
     [entry for entry in map(json.loads, data.splitlines()) if entry["type"] in KINDS]
     for data in (plain(sample("fixed", 3)), plain(sample("fixed")), TRANSCRIPT.read_bytes())
 ]
+CALL = {"type": "function_call", "name": "shell", "call_id": "1", "arguments": '{"command": ["a"]}'}
+RAN = {"type": "CommandExecution", "id": "2", "command": ["sh", "-c", "make"], "cwd": "file:///a"}
+PAYLOADS = (
+    {"type": "user_message", "message": "Go."},
+    CALL,
+    {"type": "function_call_output", "call_id": "1", "output": "Exit code: 1\nOutput:\nError: a b"},
+    {"type": "item_completed", "item": RAN | {"exit_code": 1, "aggregated_output": "Error: c d"}},
+    {"type": "patch_apply_end", "call_id": "3", "changes": {"calc.py": {"unified_diff": "@@\n+a"}}},
+    {"type": "item_completed", "item": RAN | {"id": "4", "exit_code": 0}},
+    {"type": "user_message", "message": "Never use pip."},
+    {"type": "thread_rolled_back", "num_turns": 1},
+)
+META = {"id": "1", "cwd": "/a", "forked_from_id": "0", "source": {"subagent": "review"}}
+LOGS.append(
+    [{"type": "session_meta", "timestamp": "2026-03-02T10:00:00Z", "payload": META}]
+    + [{"timestamp": "2026-03-02T11:00:00Z", "payload": payload} for payload in PAYLOADS]
+)
+FILLED = {"verification": {"command": "make", "result": "ok"}}
 EXPORT = {"format": "compound-export", "version": 1, "records": [{"path": "a.md", "text": "# A"}]}
 EXPERIENCE = {"id": "1", "problem": "p", "solution": "s", "keywords": ["k"], "createdAt": "2026"}
 
@@ -79,8 +97,9 @@ def survives(project, job, file):
     for candidate in inbox.list_candidates(workspace)["candidates"]:
         json.dumps(inbox.show(workspace, candidate["id"]), ensure_ascii=False).encode()
         if candidate["missing"]:
-            # Once its root cause is given, nothing that came from a log may stand in the way.
-            inbox.approve(workspace, candidate["id"], {"rootCause": "x"}, allow_duplicate=True)
+            # Once that is given, nothing that came from a log may stand in the way.
+            given = {field: FILLED.get(field, "x") for field in candidate["missing"]}
+            inbox.approve(workspace, candidate["id"], given, allow_duplicate=True)
     inbox.approve_all(workspace)
     assert [path.name for path in project.root.parent.iterdir()] == ["project"]
 
@@ -104,6 +123,19 @@ def test_any_conversation(fresh, texts):
     talk = Conversation(project.root).fail(f"make {check}", output).edit(path, old, new)
     talk.edit(old=old, new=new).run(command).run(f"make {check}", output).prompt(f"No, use {rule}")
     survives(project, read_log, talk.save())
+
+
+@settings(max_examples=100)
+@given(texts=st.fixed_dictionaries(dict.fromkeys("abcde", TEXT)))
+def test_any_error_that_recurs(fresh, texts):
+    project = fresh()
+    failing, output, other, remark, working = texts.values()
+    logs = [
+        Conversation(project.root, name).fail(f"{failing} make a", f"Error: bad thing {said}")
+        for name, said in (("a", output), ("b", other))
+    ]
+    paths = [log.say(remark).run(working).run("make a", remark).save() for log in logs]
+    survives(project, extract, paths)
 
 
 @settings(max_examples=100)

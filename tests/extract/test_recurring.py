@@ -163,6 +163,19 @@ def test_the_first_release_can_reject_what_recurs(project):
     assert learned(project, *talks(project, detour, "c")) == []
 
 
+def test_logs_that_the_first_release_has_read_are_read_again(project):
+    logs = talks(project, lambda talk: talk.fail("wrap bun test", REFUSED), "ab")
+    (found,) = learned(project, *logs)
+    inbox = ".git/compound/inbox/root"
+    os.remove(project.root / f"{inbox}/waiting/{found['id']}.json")
+    old = [
+        {"log": one["log"], "source": one["source"], "met": {"fix-0": 9}, "steps": [], "commands": {}}
+        for one in json.loads(project.read(f"{inbox}/seen.json"))["logs"]
+    ]
+    project.write(f"{inbox}/seen.json", json.dumps({"version": 1, "logs": old}))
+    assert learned(project, *logs) == [found]
+
+
 def test_show_tells_what_happened(project):
     def script(talk):
         talk.fail("make a", f"Building with {KEY}\nError: dist is out of date")

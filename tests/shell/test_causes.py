@@ -10,7 +10,7 @@ from compound.shell import causes
 CAUSES = {
     "Traceback:\n  File 'a.py', line 3\nOSError: no room left": "OSError: no room left",
     "Exit code 2\nerror: unknown command 'x'\n\nUsage: a": "error: unknown command 'x'",
-    "[lint] a.go:3:1: magic number used (mnd1)\n[lint] ERROR task failed": "magic number used (mnd1)",
+    "[lint] a.go:3:1: bad name used (style)\n[lint] ERROR task failed": "bad name used (style)",
     "F401 `os` is never used\n --> a.py:1:8\nFound 1 error.": "F401 `os` is never used",
     "a.js\n  1:5  error  'x' is never used  no-unused": "'x' is never used  no-unused",
     '  × Imports are not sorted\nerror: script "a" exited with code 1': "Imports are not sorted",
