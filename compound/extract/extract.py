@@ -72,7 +72,7 @@ def _choose(
     warnings: list[str],
 ) -> list[Log]:
     if paths:
-        named = [log for path in dict.fromkeys(paths) for log in logs.named(Path(path))]
+        named = logs.named(dict.fromkeys(map(Path, paths)), warnings)
         for log in named:
             log.require_known_version()  # Before anything is written.
         return named

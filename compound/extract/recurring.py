@@ -11,6 +11,7 @@ from compound.extract.tallies import Fix, Incident, Sighting, Tally
 CONVERSATIONS = 2
 _HARMLESS_SHARE = 1 / 3  # Passing runs that print it, for each conversation where a failure does.
 _TOGETHER = 0.5
+_WORDED_ALIKE, _SMALL_WORD = 0.6, 3
 
 
 class Case(NamedTuple):
@@ -134,8 +135,9 @@ def _is_routine(group: Group) -> bool:
     """Whether it is ordinary work, which recurs only because the same tools are in use."""
     if group.kind == "rule":
         # A rule has one wording. Many under one name are a compiler's errors, passed on.
-        said = Counter(word for line in group.lines for word in set(line.split()[:-1]))
-        return 2 * max(said.values(), default=0) < len(group.lines)
+        words = (set(line.lower().split()[:-1]) for line in group.lines)
+        said = Counter(word for line in words for word in line if len(word) > _SMALL_WORD)
+        return max(said.values(), default=0) < _WORDED_ALIKE * len(group.lines)
     if group.kind == "code":
         return not group.is_fixed_by_command or group.fixed_in < CONVERSATIONS
     if _conversations(c for c in group.cases if c.sighting["key"] == group.key) < CONVERSATIONS:

@@ -87,6 +87,12 @@ def test_what_is_not_a_log(project):
     assert not (project.root / ".git/compound").exists()
 
 
+def test_a_stray_file_among_logs_is_a_warning(project):
+    result = project.ok("extract", project.write("a.jsonl", "{\n}\n"), sample("fixed"))
+    assert [one["title"] for one in result["candidates"]] == [TITLE]
+    assert "a.jsonl holds no log" in result["warnings"][0]
+
+
 def test_latest_and_all_take_only_this_workspaces_logs(project):
     project.write("src/a.py", "")
     nested = Project(project.root / "vendor").init()

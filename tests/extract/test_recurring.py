@@ -169,7 +169,13 @@ def test_logs_that_the_first_release_has_read_are_read_again(project):
     inbox = ".git/compound/inbox/root"
     os.remove(project.root / f"{inbox}/waiting/{found['id']}.json")
     old = [
-        {"log": one["log"], "source": one["source"], "met": {"fix-0": 9}, "steps": [], "commands": {}}
+        {
+            "log": one["log"],
+            "source": one["source"],
+            "met": {"fix-0": 9},
+            "steps": [],
+            "commands": {},
+        }
         for one in json.loads(project.read(f"{inbox}/seen.json"))["logs"]
     ]
     project.write(f"{inbox}/seen.json", json.dumps({"version": 1, "logs": old}))

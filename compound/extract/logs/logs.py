@@ -68,16 +68,22 @@ def _outside(spans: list[range], numbered: Iterable[tuple[int, Entry]]) -> Itera
             yield entry
 
 
-def named(path: Path) -> list[Log]:
-    """The log at `path`, or the logs under it if it is a folder."""
-    problems: list[str] = []
-    if path.is_dir():
-        found = _recognised(path.rglob("*.jsonl*"))
-    else:
-        found = list(filter(None, [_recognise(path, problems)]))
+def named(paths: Iterable[Path], warnings: list[str]) -> list[Log]:
+    """The logs at `paths`, or under those that are folders. A stray file stops none of the rest."""
+    found: list[Log] = []
+    strays = []
+    for path in paths:
+        problems: list[str] = []
+        if path.is_dir():
+            own = _recognised(path.rglob("*.jsonl*"))
+        else:
+            own = list(filter(None, [_recognise(path, problems)]))
+        if not own:
+            strays.append(" ".join([f"{path} holds no log of {HOST_NAMES}.", *problems[:1]]))
+        found += own
     if not found:
-        message = f"{path} holds no log of {HOST_NAMES}."
-        raise CompoundError("INVALID_INPUT", " ".join([message, *problems[:1], "Name one."]))
+        raise CompoundError("INVALID_INPUT", f"{strays[0]} Name one.")
+    warnings += strays
     return found
 
 
