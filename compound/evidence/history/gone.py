@@ -5,15 +5,16 @@ This is the method of Tan, Wagner and Treude's DOCER: what never existed is an e
 
 import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 
 from compound.base import diffing, limits
 from compound.base.errors import CompoundError
 from compound.evidence.history import kinds
 from compound.evidence.history.names import Subject
-from compound.evidence.history.past import Past, culprit, matching
+from compound.evidence.history.past import Past, culprit
 from compound.evidence.known import Gone
 from compound.project import git_objects
 from compound.project.files import is_code
@@ -48,7 +49,7 @@ class Search:
     def __init__(self, past: Past, subjects: list[Subject]) -> None:
         self._past = past
         paths = {path for subject in subjects for path in subject.paths}
-        self._present = matching(past.now, paths)
+        self._present = past.paths(None).matching(paths)
         # What is on disk and not in git, such as a build's output, is neither gone nor watched.
         self._absent_paths = {
             p for p in paths if p not in self._present and not os.path.lexists(past.root / p)
@@ -59,6 +60,7 @@ class Search:
         named = {file for files in self._present.values() for file in files[:_HOLDERS]}
         identifiers = {name.encode() for subject in subjects for name in subject.identifiers}
         self._absent = self._nowhere(frozenset(identifiers), named)
+        self._holders = lru_cache(1)(self._find_holders)
         self._in_blob: dict[str, frozenset[bytes]] = {}
 
     def _nowhere(self, wanted: frozenset[bytes], likely: set[str]) -> frozenset[bytes]:
@@ -119,16 +121,19 @@ class Search:
 
     def _held(self, commit: str, paths: list[str], words: list[str]) -> dict[str, list[str]]:
         """A few of the files that each name stood for, or stood in, at that commit."""
-        tree = self._past.tree(commit)
-        held = matching(tree, paths)
-        wanted = {word.encode() for word in words}
-        for path, blob in tree.items():
+        held = self._past.paths(commit).matching(paths) if paths else {}
+        held |= {word: files for word in words if (files := self._holders(commit).get(word))}
+        return {name: sorted(files, key=rank)[:_HOLDERS] for name, files in held.items()}
+
+    def _find_holders(self, commit: str) -> dict[str, list[str]]:
+        holders = defaultdict(list)
+        for path, blob in self._past.tree(commit).items():
             # A file that is the same today cannot have what is nowhere today.
             is_ruled_out = blob in self._current_blobs or path in self._binaries
-            if wanted and not is_ruled_out and is_searched(self._past, path):
-                for word in wanted & self._words(blob):
-                    held[word.decode()].append(path)
-        return {name: sorted(files, key=rank)[:_HOLDERS] for name, files in held.items()}
+            if not is_ruled_out and is_searched(self._past, path):
+                for word in self._words(blob):
+                    holders[word.decode()].append(path)
+        return holders
 
     def _words(self, blob: str) -> frozenset[bytes]:
         if blob not in self._in_blob:

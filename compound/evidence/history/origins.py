@@ -9,10 +9,9 @@ from compound.anchors.anchors import Source
 from compound.base import limits
 from compound.evidence import fingerprint
 from compound.evidence.history import kinds
-from compound.evidence.history.past import Past, matching
+from compound.evidence.history.past import Past
 from compound.evidence.history.writing import Change, Writing
 from compound.evidence.known import citations_from_json
-from compound.project import git_log
 from compound.project.files import is_code
 from compound.project.git_log import Edit
 from compound.records.citations import Anchor, Citation
@@ -48,7 +47,7 @@ def citations(
 
 def _then(past: Past, names: tuple[str, ...], writing: Writing, to_pin: bool) -> list[Citation]:
     tree = past.tree(writing.edited)
-    fitting = matching(tree, names)
+    fitting = past.paths(writing.edited).matching(names)
     named = {
         name: [name] if name in tree else [p for p in fitting[name] if p.endswith(f"/{name}")]
         for name in names
@@ -84,7 +83,7 @@ def _fixes(past: Past, writing: Writing, files: set[str]) -> dict[str, list[tupl
 
 
 def _sources(past: Past, change: Change, files: set[str]) -> list[tuple[Change, Edit]]:
-    edits = git_log.edits(past.root, *change) if files else []
+    edits = past.plain_edits(*change) if files else []
     if len(edits) > _MOST_CHANGED_FILES:
         return []
     changed = [edit for edit in edits if edit.old_blob and edit.blob and edit.path in files]

@@ -32,6 +32,8 @@ class Past:
         self.blobs = Blobs(self.root)
         self._older_tree = lru_cache(2)(partial(git_log.tree, self.root))
         self.showable = lru_cache(32)(partial(showable, workspace))
+        self.paths = lru_cache(2)(lambda commit: Paths(self.tree(commit)))
+        self.plain_edits = lru_cache(16)(partial(git_log.edits, self.root))
         self.edits = lru_cache(64)(self._edits)
 
     def __enter__(self) -> Self:
@@ -196,15 +198,19 @@ def culprit(commit: Commit | None) -> Culprit | None:
     return Culprit(commit.id, commit.date, commit.subject[:200]) if commit else None
 
 
-def matching(files: Iterable[str], names: Iterable[str]) -> dict[str, list[str]]:
-    """For each name that ends a file's path, or a folder's, the files that it stands for."""
-    by_last_part = defaultdict(list)
-    for name in names:
-        by_last_part[name.rpartition("/")[2]].append(name)
-    found, last_parts = defaultdict(list), frozenset(by_last_part)
-    for path in files:
-        for part in last_parts.intersection(path.split("/")):
-            for name in by_last_part[part]:
-                if f"/{name}/" in f"/{path}/":
-                    found[name].append(path)
-    return found
+class Paths:
+    """Files, found by how people name them: by any ending of their path, or of their folder's."""
+
+    def __init__(self, files: Iterable[str]) -> None:
+        self._by_part = defaultdict(list)
+        for path in files:
+            for part in path.split("/"):
+                self._by_part[part].append(path)
+
+    def matching(self, names: Iterable[str]) -> dict[str, list[str]]:
+        found = {}
+        for name in names:
+            likely = min((self._by_part.get(part, []) for part in name.split("/")), key=len)
+            if files := [path for path in dict.fromkeys(likely) if f"/{name}/" in f"/{path}/"]:
+                found[name] = files
+        return found

@@ -143,21 +143,18 @@ def _moved_in(
     past: Past, lives: dict[str, list[tuple[Commit, Edit]]]
 ) -> Iterator[tuple[str, tuple[Commit, Edit]]]:
     births = {path: life[-1] for path, life in lives.items() if life and life[-1][0].parents}
-    ids = sorted({commit.id for commit, _ in births.values()})
-    deleting = (
-        {
-            commit.id
-            for commit in git_log.commits(past.root, "--no-walk", "--diff-filter=D", revisions=ids)
-            if any(edit.path.lower().endswith((".md", ".mdx")) for edit in commit.edits)
-        }
-        if ids
-        else set()
-    )
+    if not (ids := sorted({commit.id for commit, _ in births.values()})):
+        return
+    renames = {
+        (commit.id, edit.path): edit
+        for commit in git_log.commits(past.root, "--no-walk", "--diff-filter=D", revisions=ids)
+        if any(gone.path.lower().endswith((".md", ".mdx")) for gone in commit.edits)
+        for edit in past.edits(commit.parents[0], commit.id)
+        if edit.old_path != edit.path
+    }
     for path, (commit, added) in births.items():
-        if commit.id in deleting:
-            for edit in past.edits(commit.parents[0], commit.id):
-                if edit.path == added.path and edit.old_path != edit.path:
-                    yield path, (commit, edit)
+        if move := renames.get((commit.id, added.path)):
+            yield path, (commit, move)
 
 
 def _merges(past: Past, births: dict[str, Commit]) -> dict[str, Change]:

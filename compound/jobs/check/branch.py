@@ -12,7 +12,7 @@ from compound.base.text import one_line
 from compound.evidence import changes
 from compound.evidence.freshness import FileState, Report
 from compound.evidence.history import blame, gone
-from compound.evidence.history.past import Past, matching
+from compound.evidence.history.past import Past, Paths
 from compound.evidence.known import Gone
 from compound.jobs.check import cited
 from compound.jobs.check.cited import Citing
@@ -106,7 +106,7 @@ class Branch:
 
     def _removed(self, record: Citing, names: list[Gone], told: set[str]) -> list[Finding]:
         places = defaultdict(list)
-        files = matching(self._left, (one.name for one in names if one.is_path))
+        files = self._left.matching(one.name for one in names if one.is_path)
         for one in names:
             if one.name in files:
                 places[self.changed[files[one.name][0]] or files[one.name][0], 1].append(one)
@@ -124,8 +124,8 @@ class Branch:
         ]
 
     @cached_property
-    def _left(self) -> list[str]:
-        return [old for old, new in self.changed.items() if old != new]
+    def _left(self) -> Paths:
+        return Paths(old for old, new in self.changed.items() if old != new)
 
     def _find_words(self, names: set[str]) -> None:
         """Note the line where each of these stood, if it did in a file that the branch changes."""
