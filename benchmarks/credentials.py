@@ -12,6 +12,7 @@ import argparse
 import json
 import math
 import subprocess
+import sys
 import tempfile
 import tomllib
 from collections import Counter
@@ -77,6 +78,7 @@ def main():
     parser.add_argument("--misses", action="store_true", help="print the forms judged wrongly")
     parser.add_argument("--others", type=Path, metavar="GITLEAKS_TOML")
     options = parser.parse_args()
+    sys.stdout.reconfigure(encoding="utf-8")  # On Windows a pipe is in the code page.
     forms = [json.loads(line) for line in FORMS.read_text("utf-8").splitlines()]
     report("compound", forms, map(is_flagged, forms))
     for form in forms:

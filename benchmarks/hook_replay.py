@@ -94,6 +94,7 @@ def main() -> None:
     parser.add_argument("--kind", help="only queries of this kind")
     parser.add_argument("--misses", action="store_true", help="list the wrong cards")
     args = parser.parse_args()
+    sys.stdout.reconfigure(encoding="utf-8")  # On Windows a pipe is in the code page.
 
     queries = [query for query in read_queries(args.data) if args.kind in (None, query["kind"])]
     counts: dict[str, Counter[str]] = defaultdict(Counter)

@@ -99,6 +99,7 @@ def main() -> None:
     parser.add_argument("--misses", action="store_true", help="list the queries that went wrong")
     parser.add_argument("--json", action="store_true")
     args = parser.parse_args()
+    sys.stdout.reconfigure(encoding="utf-8")  # On Windows a pipe is in the code page.
 
     queries = read_queries(args.queries or args.data / "queries.jsonl")
     flags = ["--semantic" if args.semantic else "--no-semantic"]

@@ -41,5 +41,6 @@ def main(root: Path) -> None:
 
 
 if __name__ == "__main__":
+    sys.stdout.reconfigure(encoding="utf-8")  # On Windows a pipe is in the code page.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         main(Path(folder))

@@ -19,6 +19,7 @@ DATA = ROOT / "tests" / "data"
 CORPORA = ROOT.parent / "shared" / "data" / "corpora"
 COMPOUND = [sys.executable, "-m", "compound"]
 OWN = "docs/solutions/dsh-compound"
+windows_only = pytest.mark.skipif(os.name != "nt", reason="needs PATHEXT and batch files")
 posix_only = pytest.mark.skipif(os.name == "nt", reason="needs links, signals or a pty")
 
 

@@ -11,6 +11,7 @@ from compound.base.errors import CompoundError
 from compound.base.limits import KIB, MIB
 
 _LOCK_WAIT_SECONDS = 60
+CODE_PAGE = "mbcs" if os.name == "nt" else "utf-8"
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -40,6 +41,17 @@ def decode(data: bytes, name: str, code: str = "INVALID_INPUT", encoding: str = 
         return data.decode(encoding)
     except UnicodeDecodeError as error:
         raise not_utf8(name, data.count(b"\n", 0, error.start) + 1, code) from None
+
+
+def decode_output(data: bytes) -> str:
+    """What programs printed. On Windows some write UTF-8 to a pipe, and others the code page."""
+    lines = []
+    for line in data.splitlines(keepends=True):
+        try:
+            lines.append(line.decode())
+        except UnicodeDecodeError:
+            lines.append(line.decode(CODE_PAGE, "replace"))
+    return "".join(lines).removeprefix("\ufeff")
 
 
 def is_all_crlf(data: bytes) -> bool:

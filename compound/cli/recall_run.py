@@ -51,7 +51,7 @@ def _piped() -> str:
         message = "Nothing was piped in. Errors go to standard error, so add 2>&1 before the |."
         raise CompoundError("INVALID_INPUT", message)
     # A log may hold any bytes, and one bad line must not cost the search.
-    return data.decode("utf-8-sig", errors="replace")
+    return disk.decode_output(data)
 
 
 def _from_here(project: Workspace, path: str) -> str:

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-import shutil
+import re
 import signal
 import subprocess
 import sys
@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from compound.base import disk
 from compound.trials.receipts import Outcome
 
 _KEPT_BYTES = 1_000_000  # Of the end. A symptom is looked for in them.
@@ -39,12 +40,9 @@ class _Output:
 
 def run(command: Sequence[str], folder: Path, timeout: float) -> Finished:
     output = _Output()
-    program = command[0]
-    if sys.platform == "win32":  # It finds neither npm.cmd, nor a path relative to `cwd`.
-        program = shutil.which(folder / program if os.path.dirname(program) else program) or program
     try:
         process = subprocess.Popen(
-            [program, *command[1:]],
+            _for_windows(command, folder) if sys.platform == "win32" else command,
             bufsize=0,
             cwd=folder,
             stdin=subprocess.DEVNULL,
@@ -67,9 +65,34 @@ def run(command: Sequence[str], folder: Path, timeout: float) -> Finished:
     outcome: Outcome = "timeout"
     if exit_code is not None:
         outcome = "failed" if exit_code else "passed"
-    return Finished(
-        outcome, exit_code, output.digest.hexdigest(), output.kept.decode(errors="replace")
-    )
+    text = disk.decode_output(bytes(output.kept))
+    return Finished(outcome, exit_code, output.digest.hexdigest(), text)
+
+
+def _for_windows(command: Sequence[str], folder: Path) -> str:
+    """A command line. Left to itself, Windows finds neither npm.cmd nor a path from `folder`."""
+    words = [_find_program(command[0], folder), *command[1:]]
+    if words[0].lower().endswith((".bat", ".cmd")):
+        return " ".join(map(_quote_for_batch, words))
+    return subprocess.list2cmdline(words)
+
+
+def _find_program(name: str, folder: Path) -> str:
+    # Not shutil.which: it looks in this process's folder, and before 3.12 adds no suffix to a path.
+    suffixes = (os.environ.get("PATHEXT") or ".COM;.EXE;.BAT;.CMD").lower().strip(";").split(";")
+    names = [name] if name.lower().endswith(tuple(suffixes)) else [name + end for end in suffixes]
+    places = ["."] if os.path.dirname(name) else [*os.get_exec_path(), "."]
+    paths = (folder / place.strip('"') / file for place in places for file in names)
+    return str(next(filter(os.path.isfile, paths), name))
+
+
+def _quote_for_batch(word: str) -> str:
+    """cmd.exe runs a batch file, and would take the | of a bare `a|b` for a pipe."""
+    if word and not re.search(r'[\s"&|<>^()]', word):
+        return word
+    # It knows "" but not \". The program behind it halves the backslashes before a quote.
+    parts = (part + part[len(part.rstrip("\\")) :] for part in word.split('"'))
+    return '"' + '""'.join(parts) + '"'
 
 
 def _kill_tree(process: "subprocess.Popen[bytes]") -> None:
