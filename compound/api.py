@@ -12,6 +12,7 @@ from datetime import date
 from pathlib import PurePath
 from typing import Any
 
+from compound import report as _report
 from compound.base import disk, limits
 from compound.base.errors import CompoundError, as_compound_error
 from compound.extract import extract as _extract
@@ -52,6 +53,7 @@ from compound.results import (
     PromoteResult,
     RecallResult,
     RejectResult,
+    ReportResult,
     RetireResult,
     UpdateResult,
     VerifyResult,
@@ -81,6 +83,7 @@ __all__ = [
     "PromoteResult",
     "RecallResult",
     "RejectResult",
+    "ReportResult",
     "RetireResult",
     "UpdateResult",
     "VerifyResult",
@@ -100,6 +103,7 @@ __all__ = [
     "pin",
     "promote",
     "recall",
+    "report",
     "retire",
     "update",
     "verify",
@@ -210,6 +214,14 @@ def check(
     """Find broken and stale records. Findings are no error: see the result's `passed`."""
     with _opened(workspace) as project:
         return _check.check(project, base=base, fail_on_stale=fail_on_stale)
+
+
+def report(
+    *, reason: str | None = None, limit: int | None = None, workspace: _Path | None = None
+) -> ReportResult:
+    """What needs attention, most urgent first, and how the lessons were used on this machine."""
+    with _opened(workspace) as project:
+        return _report.report(project, reason=reason, limit=limit)
 
 
 def pin(

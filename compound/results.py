@@ -15,6 +15,9 @@ Severity = Literal["error", "warning", "note"]
 Comparison = Literal["new", "identical", "conflicting", "rejected"]
 PinStatus = Literal["pinned", "unchanged", "needs-accept", "no-files"]
 ContentStatus = Literal["consistent", "modified"]
+TodoReason = Literal[
+    "stale", "did-not-help", "no-lesson", "broken", "duplicate", "expired", "no-cues"
+]
 VerificationSource = Literal["self-reported", "observed", "unverified"]
 
 
@@ -223,6 +226,53 @@ class CheckResult(_Warned):
     findings: list[Finding]
     passed: bool
     checked: int
+
+
+class Excerpt(TypedDict):
+    """`errors` are lines that the record quotes and that read like a program's complaint."""
+
+    problem: str
+    rootCause: str
+    fix: str
+    symptoms: list[str]
+    errors: list[str]
+
+
+class TodoItem(TypedDict):
+    id: str  # For `no-lesson`, the candidate's.
+    reason: TodoReason
+    title: str
+    message: str
+    command: str
+    path: NotRequired[str]
+    excerpt: NotRequired[Excerpt]
+
+
+class LessonUse(TypedDict):
+    id: str
+    given: int
+    helped: int
+    didNotHelp: int
+    lastGiven: str
+
+
+class Use(TypedDict):
+    note: str
+    given: int
+    helped: int
+    didNotHelp: int
+    neverGiven: list[str]
+    lessons: list[LessonUse]
+    days: dict[str, int]
+
+
+class ReportResult(_Warned):
+    todo: list[TodoItem]
+    counts: dict[TodoReason, int]
+    lessons: int
+    freshness: dict[Freshness, int]
+    use: Use
+    page: NotRequired[str]
 
 
 class PinnedRecord(RecordFile):

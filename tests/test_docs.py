@@ -93,12 +93,17 @@ def test_the_skills_word_for_word(project):
     project.write("tests/test_worker.py", test)
     check = 'checks.worker-never-exits = ["python", "-m", "pytest", "tests/test_worker.py"]'
     project.write(".compound.toml", check)
-    capture, recall, begin, finish = (block for page in SKILLS for block in blocks(page, "bash"))
+    shown = (block for page in SKILLS for block in blocks(page, "bash"))
+    capture, recall, begin, finish, *refresh = shown
     assert run_block(project, capture)[0]["freshness"] == "fresh"
     assert run_block(project, recall)[0]["results"][0]["match"] == "strong"
     assert run_block(project, begin)[0]["trial"] == "begun"
     project.write("src/worker.py", "close()\nwait()\n")
     assert run_block(project, finish)[0]["trial"] == "success"
+    project.write("docs/solutions/db/pool-runs-dry.md", "# Pool runs dry\n\nRelease it.\n")
+    todo, batch, (_, after) = (run_block(project, block) for block in refresh)
+    assert todo[0]["counts"]["no-cues"] == 1 and batch[0]["todo"][0]["id"] == "db/pool-runs-dry"
+    assert after["todo"] == [] and project.found("数据库连接不够用") == ["db/pool-runs-dry"]
 
 
 @pytest.mark.parametrize("skill", SKILLS, ids=name)
@@ -118,7 +123,7 @@ def test_the_demo_tells_its_story(monkeypatch):
 @pytest.mark.parametrize(
     ("typed", "offered"),
     [
-        ("compound re", ["recall", "retire"]),
+        ("compound re", ["recall", "report", "retire"]),
         ("compound pin --ac", ["--accept"]),
         ("compound inspect red", ["redis-pool"]),
     ],

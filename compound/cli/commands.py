@@ -18,6 +18,7 @@ GROUPS = {
         "list": "recall.list_records",
     },
     "Keep true": {
+        "report": "report.report",
         "check": "check.check",
         "pin": "upkeep.pin",
         "retire": "upkeep.retire",

@@ -9,7 +9,6 @@ from compound.hook import log, state
 from compound.project.workspace import Workspace
 from compound.results import LogResult
 
-_GIVEN = ("injected", "paused")
 REASONS = {
     "injected": "Cards were given",
     "paused": "A command was held back once, with the cards as the reason",
@@ -63,12 +62,11 @@ def report(
     """The last `limit` decisions that fit the filters, and the counts of all that do."""
     if reason is not None and reason not in REASONS:
         raise CompoundError("INVALID_INPUT", f"--reason must be one of {', '.join(REASONS)}.")
-    places = (workspace.state_folder(create=False), state.fallback_folder(workspace))
-    entries = [entry for place in places if place and place.is_dir() for entry in log.read(place)]
+    entries = [entry for place in state.log_folders(workspace) for entry in log.read(place)]
     entries.sort(key=lambda entry: entry["at"])
     entries = [entry for entry in entries if _fits(entry, record_id, reason)]
     records = [record for entry in entries for record in entry["records"]]
-    given = Counter(record["id"] for record in records if record["reason"] in _GIVEN)
+    given = Counter(record["id"] for record in records if record["reason"] in log.GIVEN)
     return {
         "workspace": str(workspace.root),
         "decisions": entries[-limit:] if limit else [],

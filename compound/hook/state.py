@@ -51,6 +51,12 @@ def fallback_folder(workspace: Workspace) -> Path:
     return config.user_folder() / "state" / file_name(str(workspace.root))
 
 
+def log_folders(workspace: Workspace) -> list[Path]:
+    """Wherever the hook may have written for this workspace."""
+    places = (workspace.state_folder(create=False), fallback_folder(workspace))
+    return [place for place in places if place and place.is_dir()]
+
+
 def begin_turn(place: Path | None, conversation: str) -> None:
     """A turn is one appended byte, which needs neither a lock nor the time to load SQLite."""
     if place is None:

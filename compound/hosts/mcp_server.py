@@ -33,6 +33,7 @@ _TOOLS: dict[str, tuple[Callable[..., Any], ToolAnnotations]] = {
     "inspect": (tools.inspect, _READS),
     "list": (tools.list_records, _READS),
     "check": (tools.check, _READS),
+    "report": (tools.report, _READS),
     "capture": (tools.capture, _WRITES),
     "update": (tools.update, _WRITES),
     "retire": (tools.retire, _WRITES),
@@ -47,6 +48,7 @@ _BRIEFS: dict[str, Callable[[Any, Path], brief.Brief]] = {
     "list": brief.list_records,
     "capture": brief.capture,
     "update": brief.update,
+    "report": brief.report,
 }
 _BRIEF = {"type": "boolean", "default": False, "description": "Only what you need in order to act"}
 

@@ -8,9 +8,10 @@ from pydantic import Field, WithJsonSchema
 from compound import api
 from compound.base import limits
 from compound.base.errors import CompoundError
+from compound.jobs.brief import USUAL_TODO
 from compound.project.workspace import Workspace
 from compound.records import keys
-from compound.results import Metadata
+from compound.results import Metadata, TodoReason
 
 _PAGE = 50  # Hosts cut a long result short, or refuse it.
 _Item = TypeVar("_Item")
@@ -152,6 +153,22 @@ def check(
     """Find records that are broken, or whose cited code has changed. The gravest come first."""
     result = api.check(base=base, workspace=root_of(workspace))
     _keep_page(result["findings"], "findings", offset, result["warnings"])
+    return result
+
+
+def report(
+    workspace: Folder,
+    reason: Annotated[
+        TodoReason | None, Field(description="Only these. With no-cues, each has an excerpt")
+    ] = None,
+    limit: Annotated[int, Field(ge=0, le=_PAGE, description="How many items")] = USUAL_TODO,
+) -> api.ReportResult:
+    """List what in the lessons needs attention, most urgent first. `counts` is of all of it."""
+    result = api.report(reason=reason, limit=limit, workspace=root_of(workspace))
+    use = result["use"]
+    if max(len(use["lessons"]), len(use["neverGiven"])) > _PAGE:
+        result["warnings"].append(f"The lists in `use` are cut to {_PAGE}.")
+    del use["lessons"][_PAGE:], use["neverGiven"][_PAGE:]
     return result
 
 

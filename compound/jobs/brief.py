@@ -16,10 +16,12 @@ if TYPE_CHECKING:
         InspectResult,
         ListResult,
         RecallResult,
+        ReportResult,
         UpdateResult,
     )
 
 USUAL_LIMIT = 3
+USUAL_TODO = 20
 _THREE_HITS_BYTES = 1440
 _LEAST_FIX_BYTES, _TITLE_BYTES, _WARNING_BYTES = 120, 90, 200
 _TELLING_ID = 50  # An id this long says what the title would.
@@ -78,6 +80,19 @@ def list_records(result: ListResult, root: Path) -> Brief:
     in_force = (row for row in result["records"] if row["inForce"])
     rows = [_kept(row, root, "id", "title", "freshness") for row in in_force]
     return {"records": rows, "warnings": result["warnings"]}
+
+
+def report(result: ReportResult, root: Path) -> Brief:
+    """The to-do list without the use. An excerpt stands in for its item's message."""
+    rows = []
+    for item in result["todo"]:
+        if excerpt := item.get("excerpt"):
+            rows.append(
+                _kept(item, root, "id", "title") | {"excerpt": _kept(excerpt, root, *excerpt)}
+            )
+        else:
+            rows.append(_kept(item, root, "id", "reason", "message"))
+    return {"todo": rows, "counts": result["counts"], **_kept(result, root, "page", "warnings")}
 
 
 def _kept(result: Mapping[str, Any], root: Path, *keys: str) -> Brief:

@@ -20,7 +20,7 @@ from support import COMPOUND, DATA, OWN, ROOT, Project, lesson, posix_only
 from compound.hosts import mcp_server, mcp_tools
 from compound.records import draft
 
-READS = {"recall", "inspect", "list", "check", "inbox_list", "inbox_show"}
+READS = {"recall", "inspect", "list", "check", "report", "inbox_list", "inbox_show"}
 WRITES = {"update", "capture", "retire", "inbox_approve", "inbox_reject"}
 
 

@@ -27,6 +27,7 @@ class Reading:
     findings: list[Finding] = field(default_factory=list)
     references: list[References] = field(default_factory=list)
     in_force: list[Citing] = field(default_factory=list)  # A retired lesson may go stale in peace.
+    twins: list[tuple[str, str]] = field(default_factory=list)  # Paths, the later first.
     checked: int = 0
 
 
@@ -62,6 +63,7 @@ def read(
         twins = [pair for pair in duplicates.pairs(ordered) if pair[0] in in_scope]
         memory.put(*twins_key, value=twins)
     for later, earlier in twins:
+        reading.twins.append((later, earlier))
         message = f"This is very like {earlier}. Merge them, or retire one."
         reading.findings.append(
             Finding("DUPLICATE", later, 1, message, store.id_of(workspace, later))

@@ -1,0 +1,127 @@
+"""`compound report`, for a terminal and for a scheduled job."""
+
+from collections import defaultdict
+from typing import Annotated, Literal
+
+import typer
+
+from compound import report as job
+from compound.base.text import code_span, counted, one_line
+from compound.cli import options, output
+from compound.jobs import brief as briefs
+from compound.project.workspace import Workspace
+from compound.report import wording
+from compound.results import ReportResult, TodoItem, TodoReason
+
+_SCREEN_ITEMS = 6  # Two lines each. With the rest, that fits 24 lines.
+_MARKDOWN_ITEMS, _MOST_GIVEN = 20, 5
+_COLOURS = {"stale": "red", "did-not-help": "red", "no-lesson": "yellow", "broken": "yellow"}
+
+
+def report(
+    reason: Annotated[
+        TodoReason | None,
+        typer.Option(help="Only these items. With `no-cues`, each has an excerpt to write from."),
+    ] = None,
+    limit: Annotated[
+        int | None, typer.Option(metavar="N", min=0, help="At most this many items.")
+    ] = None,
+    brief: options.BriefOption = False,
+    workspace: options.WorkspaceOption = None,
+    output_format: Annotated[
+        Literal["text", "json", "markdown"] | None,
+        typer.Option("--format", help="By default text on a terminal, else JSON."),
+    ] = None,
+) -> None:
+    """Say what needs attention, most urgent first, and how the lessons were used."""
+    project = Workspace.open(workspace)
+    is_cut = bool(reason) or limit is not None
+    if brief and limit is None:
+        limit = briefs.USUAL_TODO
+    result = job.report(project, reason=reason, limit=limit)
+    if output_format == "markdown":
+        print(_markdown(output.terminal_safe(result), is_cut))
+        return
+
+    def draw(console: "output.Console", shown: ReportResult) -> None:
+        _draw(console, shown, shown["todo"] if is_cut else _screenful(shown["todo"]))
+
+    output.emit(result, output_format, draw, brief and briefs.report(result, project.root))
+
+
+def _by_reason(items: list[TodoItem]) -> dict[TodoReason, list[TodoItem]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[item["reason"]].append(item)
+    return groups
+
+
+def _screenful(items: list[TodoItem]) -> list[TodoItem]:
+    """The most urgent. Records without cues are one job, so their count says enough."""
+    return [item for item in items if item["reason"] != "no-cues"][:_SCREEN_ITEMS]
+
+
+def _why(item: TodoItem) -> str:
+    return item["message"].rpartition(" Run `")[0]
+
+
+def _totals(result: ReportResult) -> str:
+    states = ", ".join(f"{count} {word}" for word, count in result["freshness"].items())
+    return f"{counted(result['lessons'], 'lesson')} in force{states and ': '}{states}."
+
+
+def _counts(result: ReportResult) -> str:
+    return ", ".join(f"{count} {reason}" for reason, count in result["counts"].items())
+
+
+def _draw(console: "output.Console", result: ReportResult, items: list[TodoItem]) -> None:
+    from rich.text import Text
+
+    def line(text: Text | str, style: str = "") -> None:
+        console.print(text, style=style, no_wrap=True, overflow="ellipsis")
+
+    console.print(_totals(result), end="\n\n")
+    console.print(
+        f"To do: {_counts(result)}" if result["counts"] else "Nothing to do.", style="bold"
+    )
+    width = max((len(item["reason"]) for item in items), default=0)
+    for item in items:
+        label = Text(f"  {item['reason']:{width}}  ", _COLOURS.get(item["reason"], "dim"))
+        about = f"{item['title']}. {_why(item)}" if item["reason"] == "no-lesson" else _why(item)
+        line(Text.assemble(label, one_line(about).replace("`", "")))
+        console.print(f"{'':{width + 4}}{item['command']}", style="cyan", soft_wrap=True)
+    if sum(result["counts"].values()) > len(items):
+        line("  `compound report --reason REASON` lists all of a kind.", "dim")
+    if "no-cues" in result["counts"]:
+        line(f"  {wording.REFRESH}", "dim")
+    console.print()
+    console.print(wording.use(result), style="bold")
+    if most := result["use"]["lessons"][:3]:
+        line(one_line("Most given: " + ", ".join(f"{one['id']} ({one['given']})" for one in most)))
+    console.print(result["use"]["note"], style="dim")
+
+
+def _markdown(result: ReportResult, is_cut: bool) -> str:
+    """Only in a code span does GitHub leave a record's links, @names and #numbers alone."""
+    parts = ["### compound report", _totals(result)]
+    for reason, items in _by_reason(result["todo"]).items():
+        shown, total = items if is_cut else items[:_MARKDOWN_ITEMS], result["counts"][reason]
+        parts.append(f"#### {wording.HEADINGS[reason]} ({total})")
+        parts.append("\n".join(map(_row, shown)))
+        if total > len(shown):
+            parts.append(f"…and {total - len(shown)} more: `compound report --reason {reason}`.")
+    parts.append(wording.REFRESH if result["counts"] else "Nothing to do.")
+    parts += ["#### Use", f"{wording.use(result)} {result['use']['note']}"]
+    rows = [
+        f"- {code_span(one_line(one['id']))}: given {one['given']}, helped {one['helped']}"
+        for one in result["use"]["lessons"][:_MOST_GIVEN]
+    ]
+    notes = [f"- Note: {code_span(one_line(warning))}" for warning in result["warnings"]]
+    return "\n\n".join(filter(None, [*parts, "\n".join(rows), "\n".join(notes)]))
+
+
+def _row(item: TodoItem) -> str:
+    title = code_span(one_line(item["title"], 120))
+    if item["reason"] == "broken":  # Its message may quote the record.
+        return f"- [ ] {title}: {code_span(_why(item))} Run `{item['command']}`."
+    return f"- [ ] {title}: {one_line(item['message'])}"

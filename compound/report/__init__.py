@@ -1,0 +1,77 @@
+"""What needs attention, and how the lessons were used."""
+
+from collections import Counter
+from typing import get_args
+
+from compound.base.errors import CompoundError
+from compound.base.masking import masked
+from compound.base.text import code_span
+from compound.project.workspace import Workspace
+from compound.report import excerpt, survey, todo, usage
+from compound.report.survey import Survey
+from compound.report.todo import Task
+from compound.report.usage import Usage
+from compound.results import ReportResult, TodoItem, TodoReason, Use
+
+REASONS: tuple[TodoReason, ...] = get_args(TodoReason)
+USE_NOTE = "Use is counted on this machine alone, from the cards that automatic recall gave."
+
+
+@masked
+def report(
+    workspace: Workspace, *, reason: str | None = None, limit: int | None = None
+) -> ReportResult:
+    """`reason` and `limit` cut the to-do list. The counts are always of all of it."""
+    if reason is not None and reason not in REASONS:
+        raise CompoundError("INVALID_INPUT", f"--reason must be one of {', '.join(REASONS)}.")
+    if limit is not None and limit < 0:
+        raise CompoundError("INVALID_INPUT", "--limit cannot be negative.")
+    surveyed, used = survey.of(workspace), usage.of(workspace)
+    tasks = todo.of(workspace, surveyed, used)
+    wanted = [task for task in tasks if reason in (None, task.reason)][:limit]
+    result: ReportResult = {
+        "todo": [_item(task, with_excerpt=reason == "no-cues") for task in wanted],
+        "counts": dict(Counter(task.reason for task in tasks)),
+        "lessons": len(surveyed.in_force),
+        "freshness": dict(Counter(one.freshness for one in surveyed.in_force).most_common()),
+        "use": _use(surveyed, used),
+        "warnings": surveyed.warnings,
+    }
+    return result
+
+
+def _item(task: Task, with_excerpt: bool) -> TodoItem:
+    item: TodoItem = {
+        "id": task.id,
+        "reason": task.reason,
+        "title": task.title,
+        "message": f"{task.why} Run {code_span(task.command)}.",
+        "command": task.command,
+    }
+    if task.record:
+        item["path"] = task.record.path
+    if task.record and with_excerpt:
+        item["excerpt"] = excerpt.of(task.record)
+    return item
+
+
+def _use(surveyed: Survey, used: Usage) -> Use:
+    in_force = [one.record.id for one in surveyed.in_force]
+    return {
+        "note": USE_NOTE,
+        "given": used.given.total(),
+        "helped": used.helped.total(),
+        "didNotHelp": used.did_not_help.total(),
+        "neverGiven": [name for name in in_force if not used.given[name]],
+        "lessons": [
+            {
+                "id": name,
+                "given": given,
+                "helped": used.helped[name],
+                "didNotHelp": used.did_not_help[name],
+                "lastGiven": used.last_given[name],
+            }
+            for name, given in used.given.most_common()
+        ],
+        "days": dict(sorted(used.days.items())),
+    }

@@ -1,0 +1,65 @@
+"""One look at every lesson, and at the code that it describes."""
+
+import time
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from compound.evidence import history
+from compound.evidence.freshness import Evidence
+from compound.evidence.history.past import Past
+from compound.jobs import view
+from compound.jobs.check import cited, reading
+from compound.jobs.check.finding import Finding
+from compound.project.workspace import Workspace
+from compound.records.record import Record
+from compound.results import CitedFile, Freshness, GoneName
+from compound.search import find
+from compound.search.index import Index
+
+
+class Surveyed(NamedTuple):
+    record: Record
+    in_force: bool
+    freshness: Freshness
+    files: list[CitedFile]  # A stale one has its lines then and now.
+    gone: list[GoneName]
+
+
+@dataclass
+class Survey:
+    today: str
+    lessons: list[Surveyed]  # In path order, with each lesson of a file that holds many.
+    twins: list[tuple[str, str]]  # Paths: the later, and the earlier that it repeats.
+    errors: list[Finding]
+    warnings: list[str]
+
+    @property
+    def in_force(self) -> list[Surveyed]:
+        return [one for one in self.lessons if one.in_force]
+
+
+def of(workspace: Workspace) -> Survey:
+    today, warnings = time.strftime("%Y-%m-%d"), list(workspace.warnings)
+    with Index(workspace) as index:
+        records = list(filter(None, map(index.load, find.entries(index))))
+    with Past(workspace) as past:
+        read = reading.read(workspace, past.memory, None, warnings)
+        subjects = [one.subject for one in read.in_force]
+        known = history.learn(past, subjects)
+        warnings += history.doubts(subjects, known)
+        evidence = Evidence(workspace, past.memory, known)
+        # Asked for together, so that each cited file is read once.
+        evidence.states(citation for record in records for citation in record.citations)
+        lessons = [_surveyed(past, evidence, record, today) for record in records]
+    errors = [finding for finding in read.findings if finding.severity == "error"]
+    return Survey(today, lessons, read.twins, errors, warnings)
+
+
+def _surveyed(past: Past, evidence: Evidence, record: Record, today: str) -> Surveyed:
+    report, in_force = evidence.of(record), record.in_force(today)
+    if in_force:
+        files = [view.file_changes(past, state) for state in report.files]
+    else:
+        files = list(map(view.file_entry, report.files))
+    gone = [view.gone_name(one) for one in cited.unreported(report) if not one.has_only_moved]
+    return Surveyed(record, in_force, report.freshness, files, gone)
