@@ -130,7 +130,7 @@ class Source:
         wanted = [line.strip() for line in anchor.text.split("\n")]
         offset = max(range(len(wanted)), key=lambda index: len(wanted[index]))
         by_distance = sorted(range(len(self.lines)), key=lambda n: abs(n + 1 - first - offset))
-        matcher = difflib.SequenceMatcher(None, b=wanted[offset])
+        matcher = difflib.SequenceMatcher(None, b=wanted[offset][: 2 * _EXCERPT_WIDTH])
         best, best_score = None, 0.5
         for rank, number in enumerate(by_distance[:_CANDIDATES]):
             matcher.set_seq1(self.lines[number].strip()[:_EXCERPT_WIDTH])

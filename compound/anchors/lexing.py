@@ -43,6 +43,7 @@ def tokens(source: str, language: str) -> list[Token]:
     layout = grouping.layout(words, partner, language)
     kept: list[Token] = []
     opened: list[str] = []
+    adjacent: list[str] = []
     dropped: Token | None = None
     for index, token in enumerate(found):
         wraps = language != "braces" and bool(opened) and opened[-1] != "{"
@@ -61,17 +62,23 @@ def tokens(source: str, language: str) -> list[Token]:
             token, dropped = dropped._replace(text=token.text, last=token.last), None
         follows_string = bool(kept) and kept[-1].text.startswith('"')
         if token.enclosed and follows_string and token.text.startswith('"'):
-            token = _joined(kept.pop(), token)
-        elif language == "script" and token.text == ":" and kept:
+            adjacent.append(token.text[1:])
+            kept[-1] = kept[-1]._replace(last=token.last)
+            continue
+        _join(kept, adjacent)
+        if language == "script" and token.text == ":" and kept:
             unquoted = kept[-1].text.removeprefix('"')
             kept[-1] = kept[-1]._replace(text=unquoted) if unquoted.isidentifier() else kept[-1]
         kept.append(token)
+    _join(kept, adjacent)
     return kept
 
 
-def _joined(left: Token, right: Token) -> Token:
-    """Adjacent strings, which a formatter may merge."""
-    return left._replace(text=left.text + right.text[1:], last=right.last)
+def _join(kept: list[Token], adjacent: list[str]) -> None:
+    """Add to the last string those that follow it, which a formatter may merge."""
+    if adjacent:
+        kept[-1] = kept[-1]._replace(text="".join([kept[-1].text, *adjacent]))
+        adjacent.clear()
 
 
 def _scan(source: str, language: str) -> list[Token]:

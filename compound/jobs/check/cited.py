@@ -46,7 +46,8 @@ def _read(record: Record) -> tuple[str, dict[str, int], list[str], names.Names]:
     lines = {path: record.line_of(path) for path in listed}
     for name in (*used[0], *used[1]):
         # A name is shown where the prose has it, rather than where `pin` stored it.
-        in_prose = record.text.find(name, record.span.body)
+        places = (record.text.find(form, record.span.body) for form in (f"`{name}", name))
+        in_prose = next((place for place in places if place >= 0), -1)
         line = record.text.count("\n", 0, in_prose) + 1 if in_prose >= 0 else record.line_of(name)
         lines.setdefault(name, line)
     return record.title, lines, listed, used
