@@ -100,7 +100,8 @@ def _records(open_workspace: _OpenWorkspace) -> Iterator[Diagnosis]:
     if flawed := sum(flaws) + len(failures):
         yield Diagnosis("warning", f"{flawed} cannot be read in full.", "Run `compound check`.")
     warnings = list(workspace.warnings)
-    documents.files(workspace, workspace.settings.documents, warnings)
+    if named := documents.files(workspace, workspace.settings.documents, warnings):
+        yield Diagnosis("ok", f"{len(named)} more in `documents`")
     if unread := elsewhere.unread(workspace):
         warnings.append(elsewhere.advice(unread))
     yield from (Diagnosis("warning", warning) for warning in warnings)

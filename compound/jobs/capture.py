@@ -195,5 +195,5 @@ def _revised(old: Record, lesson: Draft, cited: list[Citation]) -> Record:
     record = edit.edited(
         old, fields, edit.with_prose(old, *prose_edit.of_draft(lesson.prose), lesson.warnings)
     )
-    unmasking.refuse_overwritten(old, record)
+    unmasking.refuse_overwritten(lesson, old, record)
     return record

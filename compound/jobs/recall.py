@@ -133,11 +133,11 @@ def list_records(
     kind: str | None = None,
     progress: Progress | None = None,
 ) -> ListResult:
-    """Every record in path order, retired ones too."""
+    """Every record in path order, retired ones too. Documents are listed only as a `kind`."""
     evidence, today = Evidence(workspace), time.strftime("%Y-%m-%d")
     with Index(workspace, progress) as index:
         entries = find.entries(index, Filters(tags, _kind(kind)))
-        loaded = (index.load(entry) for entry in entries if entry.kind != "document")
+        loaded = (index.load(entry) for entry in entries if kind or entry.kind != "document")
         records: list[ListedRecord] = [
             {
                 "id": record.id,
@@ -153,6 +153,8 @@ def list_records(
             for record in filter(None, loaded)
         ]
         warnings = workspace.warnings + index.warnings()
+        if not records and entries and not kind:
+            warnings.append(f"`--kind document` lists the {len(entries)} lessons in `documents`.")
     return {"records": records, "warnings": warnings[:_WARNINGS]}
 
 

@@ -17,6 +17,7 @@ from compound.records import (
     edit,
     keys,
     lookup,
+    markdown,
     prose_edit,
     store,
     unmasking,
@@ -109,6 +110,8 @@ def _changed(workspace: Workspace, old: Record, changes: Draft, add: bool, accep
     if add:
         for name in fields.keys() & keys.names_of("words", "list"):
             fields[name] = _extended(old, name, fields[name] or [])
+        if prose:
+            changes.warnings.append(f"--add extends only lists, so it set {', '.join(prose)}.")
     if "command" in prose or "result" in prose:
         command, result = old.verification
         prose = {"command": command or "", "result": result or ""} | prose
@@ -119,7 +122,7 @@ def _changed(workspace: Workspace, old: Record, changes: Draft, add: bool, accep
         fields[old.pins_key] = citations.as_entries(cited, old.fields.get(old.pins_key), {})
     body = edit.with_prose(old, *prose_edit.of_draft(prose), changes.warnings)
     new = edit.edited(old, fields, body)
-    unmasking.refuse_overwritten(old, new)
+    unmasking.refuse_overwritten(changes, old, new)
     _require_whole(old, new)
     return new
 
@@ -144,7 +147,7 @@ def _lacking(record: Record) -> set[str]:
     needed = {"title": record.field("title"), "text": record.body.strip()}
     if record.kind == "solution":
         needed |= {role: record.part(role) or "" for role in ("problem", "resolution")}
-    return {name for name, text in needed.items() if not text}
+    return {name for name, text in needed.items() if not markdown.without_asides(text).strip()}
 
 
 def _write_all(workspace: Workspace, before: dict[str, Record], after: dict[str, Record]) -> None:

@@ -14,10 +14,14 @@ _BOOKKEEPING = (
     r"|resolved|commit|日期|状态|发现时间|严重等级|修复时间)\W{0,4}[:：].*$|^ *(?:[-*_] *){3,}$"
 )
 _LINK = r"(?<![\w\]])\[([^\][\n]{1,200})\]\((?!https?:)\S{1,300}?\.\w{1,5}(?:[#:][\w-]+)?\)"
-_GOOD_EXAMPLE = r"(?im)^.{0,12}(?:✅|\b(?:good|correct|after|fixed|right)\b).*\n"
+_GOOD_EXAMPLE = r"(?im)^[^\w\n]*(?:✅|(?:good|correct|after|fixed|right) *(?:[-:—(]|$)).*\n"
+_BAD_EXAMPLE = r"(?im)[^\w\n]*(?:❌|(?:wrong|bad|before|broken) *(?:[-:—(]|$))"
 _INSTRUCTION = (
     r"(?i)^\W*(?:always|never|do not|don't|use|prefer|avoid|keep|make|run|add|set|treat|check|call"
     r"|pass|put|read|write|remove|require|ensure|verify|before \w+|when .{5,80},)\b"
+)
+_NAMED_FIX = (
+    r"(?i)\W*(?:the )?(?:fix(?:ed)?|rules?|lesson|solution|takeaway)\W{0,3}(?:[:：]|by |is )"
 )
 _DEMAND = r"(?i)\b(?:must|should(?:n't| not)?|instead|the fix|now)\b|必须|应当|应该|不要|需要|改为"
 
@@ -32,10 +36,11 @@ def of(record: Record) -> str:
 
 def _gist(text: str | None) -> str:
     """Prose comes before a long listing, which would fill a card by itself."""
-    text = re.sub(_BOOKKEEPING, "", markdown.without_asides((text or "")[:_LENGTH]))
-    text = re.sub(_LINK, r"\1", text)
+    text = markdown.without_asides((text or "")[:_LENGTH])
     pieces: list[tuple[bool, str]] = []
     for line, fenced in markdown.lines(text):
+        if not fenced:
+            line = re.sub(_LINK, r"\1", re.sub(_BOOKKEEPING, "", line))
         if pieces and pieces[-1][0] == fenced:
             pieces[-1] = fenced, f"{pieces[-1][1]}\n{line}"
         else:
@@ -55,7 +60,7 @@ def _gist(text: str | None) -> str:
 def _good_half(code: str) -> str:
     """A listing often shows the wrong way first."""
     opening, _, lines = code.partition("\n")
-    shows_wrong = re.match(r"(?i)\W*(?:wrong|bad|before|broken)\b|.*❌", lines)
+    shows_wrong = re.match(_BAD_EXAMPLE, lines)
     if shows_wrong and (good := re.search(_GOOD_EXAMPLE, lines)):
         return f"{opening}\n{lines[good.end() :]}"
     return code
@@ -77,9 +82,14 @@ def _instructions(record: Record) -> str:
         sentence
         for paragraph in paragraphs
         if not paragraph.startswith("|")
-        for sentence in re.split(r"(?<=[.!?])\s+(?=[A-Z`*])|(?<=。)", " ".join(paragraph.split()))
+        for sentence in re.split(
+            r"(?:(?<=[.!?])|(?<=[.!?]\*\*))\s+(?=[A-Z`*])|(?<=。)", " ".join(paragraph.split())
+        )
     )
     readable = [sentence for sentence in sentences if 20 < len(sentence) < 400]
     orders = [sentence for sentence in readable if re.match(_INSTRUCTION, sentence)]
     demands = [sentence for sentence in readable if re.search(_DEMAND, sentence)]
+    named = (at for at, sentence in enumerate(readable) if re.match(_NAMED_FIX, sentence))
+    if (first := next(named, None)) is not None:
+        return " ".join(readable[first : first + _SENTENCES])
     return " ".join(list(dict.fromkeys(orders + demands))[:_SENTENCES])

@@ -37,9 +37,9 @@ _BEGINNINGS = {
     "whenToUse": "when to use|when to apply|applies when|applicability|适用|何时|使用场景",
     "verification": """verification|validation|verified|验证|regression coverage|tests|testing
         |测试|検証|검증""",
-    PREVENTION: """prevention|how to avoid|best practice|checklist|guard|procedure|recipe|next step|verdict
-        |conclusion|tl;dr|预防|防止|再発防止|예방|erkenntnis|prevención|prevenção|prévention
-        |结论|下一步""",
+    PREVENTION: """prevention|how to avoid|best practice|checklist|guard|procedure|recipe
+        |next step|verdict|conclusion|tl;dr|预防|防止|再発防止|예방|erkenntnis|prevención|prevenção
+        |prévention|结论|下一步""",
     STATUS: "status|状态|狀態|ステータス|상태|estado|statut|статус",
 }
 _RANKED = [
@@ -49,14 +49,26 @@ _RANKED = [
 ]
 _ANY = tuple(beginning for beginning, _, _ in _RANKED)
 _FAILED = (
-    r"(?:n[o'’]t|never) (?:work|help|fix)|\btried\b|\battempt(?:ed|s\b| \d| ?$)|dead.ends?"
+    r"(?:^\W*|\b(?:what|that|which|why it) )\w*(?: not|n['’]t| never) (?:work|help|fix)"
+    r"|\btried\b|\battempt(?:ed|s\b| \d| ?$)|dead.ends?"
     r"|(?:failed|rejected|wrong|bad|abandoned) (?:solution|fix|approach|attempt|option|pattern)"
     r"|(?:solution|fix|approach|option|alternative)e?s? (?:that failed|considered|rejected)"
-    r"|\((?:failed|rejected|reverted)\)|anti-?pattern"
-    r"|^\W*(?:before|antes|vorher|avant|wrong|bad)\W*$"
+    r"|anti-?pattern|^\W*(?:before|antes|vorher|avant|wrong|bad)\W*$"
     r"|unsuccessful|❌|尝试过|无效的?(?:方案|尝试)|失败的|未奏效|試した|시도"
     r"|gescheitert|fallid|no funcion"
 )
+_VERDICT = (
+    r"(?:[(（\[]|\s[-–—] )\s*(?:failed|rejected|reverted|deprecated|obsolete|superseded|no luck"
+    r"|\w*(?: not|n['’]t) (?:work|help)|未?失败|无效|已?废弃|失敗|실패"
+    r"|funktioniert nicht|no funcion\w*)"
+    r"\W*$"
+)
+# With one of these next, a part's name is only about the part, as in `Decision drivers`.
+_ABOUT_IT = r"s? (?:drivers?|time|dates?|owners?|makers?|priority|versions?|codes?|log)\b"
+# These stand in for a part that is missing. An edit adds that part, and leaves them.
+_STAND_INS = """context|背景|situation|summary|overview|概述|摘要|用户影响|observed|why this works
+    |why it works|diagnosis|分析|implementation|changes|what changed|pattern|recommend|key decision
+    |lesson|learning|takeaway|处理|建议|下一步建议|tests|testing|测试|regression coverage|kontext"""
 _WORKED = r"\b(?:that|which|what) (?:finally )?work(?:ed|s)\b|\(worked\)|\bsuccessful|✅"
 
 
@@ -70,6 +82,10 @@ def rank(heading: str) -> int:
     return -1 if heading in OWN.values() else _classify(heading)[1]
 
 
+def is_stand_in(heading: str) -> bool:
+    return _bare(heading.lower()).startswith(tuple(map(str.strip, _STAND_INS.split("|"))))
+
+
 @lru_cache(2000)
 def _classify(heading: str) -> tuple[str, int]:
     if heading in OWN.values():
@@ -77,16 +93,22 @@ def _classify(heading: str) -> tuple[str, int]:
     lowered = heading[:200].lower()
     # A pair such as `症状 / Symptom` is tried by each half.
     found = next(filter(None, map(_beginning, lowered.split("/"))), ("", 0))
-    if found[0] in ("", "resolution") and _tells_of_failure(lowered):
+    is_judged = found[0] == "resolution" and re.search(_VERDICT, lowered)
+    if is_judged or (found[0] in ("", "resolution") and _tells_of_failure(lowered)):
         return ATTEMPTS, 0
     return found
 
 
-def _beginning(words: str) -> tuple[str, int] | None:
+def _bare(words: str) -> str:
+    """Without an opening emoji, number or article."""
     words = words[next((i for i, char in enumerate(words) if char.isalpha()), 0) :]
     if words[:1] in "一二三四五六七八九十" and "、" in words[:4]:
         words = words.partition("、")[2].lstrip()
-    words = words.removeprefix("the ")
+    return words.removeprefix("the ")
+
+
+def _beginning(heading: str) -> tuple[str, int] | None:
+    words = _bare(heading)
     if words.startswith(_ANY):
         for start, name, place in _RANKED:
             if words.startswith(start) and _ends_a_word(start, words[len(start) :]):
@@ -96,6 +118,8 @@ def _beginning(words: str) -> tuple[str, int] | None:
 
 def _ends_a_word(start: str, rest: str) -> bool:
     """`Fixes` is a fix, and `Fixture` is not."""
+    if rest.startswith((" ", "s ")) and re.match(_ABOUT_IT, rest):
+        return False
     if not start.isascii() or not rest[:1].isalpha():
         return True
     return re.match(r"(?:e?s|e?d|n|ations?)?(?![a-z])", rest) is not None

@@ -6,6 +6,7 @@ import textwrap
 from collections import Counter
 from functools import cached_property
 
+from compound.base import limits
 from compound.records import keys, list_items, markdown, splitting, store
 from compound.records.keys import Kind
 from compound.records.record import Record
@@ -16,7 +17,7 @@ _SLUG_WORDS, _SYMPTOM_LINES = 10, 3
 # What a file says of itself holds for each of its lessons.
 _SHARED_KEYS = (*keys.names_of("date"), "status", "superseded_by", "tags", "paths", "globs")
 _FORM_NAME = r"_(?:.*[-_.])?(?:template|example)|(?:\d+|adr|lesson|solution|record)[-_.]?template"
-_LINK_TO_PAGE = r"\]\([^\s():]{1,300}(?:\.mdx?|/)[#)]|\[\["
+_LINK_TO_PAGE = r"\]\([^\s():]{1,300}(?:\.mdx?|/)[#)]|\[\[\w[^\]\n]{0,200}\]\]"
 
 
 class Lesson(Record):
@@ -30,7 +31,7 @@ class Lesson(Record):
             first, _, rest = text.partition("\n")
             text = list_items.without_title(f"{first}\n{textwrap.dedent(rest)}", place.title)
         fields = {key: whole.fields[key] for key in _SHARED_KEYS if key in whole.fields}
-        title = place.title or whole.title[:200]
+        title = place.title[:400] or whole.title[:200]
         if place.is_section and title != whole.title[:200]:
             title = f"{whole.title[:200]}: {title}"
         data = f"# {title}\n\n{text.strip()}\n".encode()
@@ -75,6 +76,8 @@ def many(whole: Record) -> list[Record]:
     if roles >= {"problem", "resolution"} and not is_collection:
         return []  # The usual record, known without a closer look.
     places = splitting.places(whole.body, is_collection=is_collection, is_document=is_document)
+    if len(places) > limits.FILE_LESSONS:
+        return []
     taken = Counter[str]()
     named = {block.start: _name(whole, block.heading, taken) for block in _top_sections(whole)}
     return [Lesson(whole, _id(whole, place, named, taken), place) for place in places]
@@ -105,7 +108,7 @@ def _id(whole: Record, place: Place, named: dict[int, str], taken: Counter[str])
 def _name(whole: Record, heading: str, taken: Counter[str]) -> str:
     """As GitHub names a heading, so that an id is a link too."""
     words = "" if heading == whole.title else heading
-    slug = re.sub(r"[^\w-]", "", words.lower().replace(" ", "-"))
+    slug = re.sub(r"[^\w-]", "", words[:400].lower().replace(" ", "-"))
     taken[slug] += 1
     if taken[slug] > 1:
         return f"{whole.id}#{slug}-{taken[slug] - 1}"
@@ -135,14 +138,15 @@ def _has_blank_title(whole: Record) -> bool:
 
 def _is_index(whole: Record) -> bool:
     name = _names(whole)[0].lower()
-    if name == "readme" and whole.kind != "document":
-        told = {role for role, _ in whole.parts} & {"problem", "rootCause", "resolution"}
-        if not told:
-            return True
     is_called_index = name in ("readme", "index", "_index", "memory", "toc", "summary")
     is_titled_index = re.search(r"(?i)(?:^|\W\s)(?:index|索引|目录)$", whole.title[:200])
     if not (is_called_index or is_titled_index):
         return False
+    told = {role for role, _ in whole.parts} & {"problem", "rootCause", "resolution"}
+    if told >= {"problem", "resolution"}:
+        return False
+    if name == "readme" and whole.kind != "document" and not told:
+        return True
     lines = [line for line in whole.body.split("\n") if line.strip()]
     links = sum(bool(re.search(_LINK_TO_PAGE, line)) for line in lines)
     entries = sum(not markdown.hash_level(line) for line in lines)

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from compound.base import limits
 from compound.base.text import one_line
 from compound.records import headings, markdown
 from compound.records.markdown import Block
@@ -11,6 +12,7 @@ _TITLE_LENGTH, _MANY = 240, 8
 _BULLET = r"(?:[-*+]|\d{1,3}[.)]) +"
 _DATE = r"[\[(]?20\d\d-\d\d-\d\d[\])]?"
 _BOLD_OPENING = rf"(?s)(?:{_DATE}[-–—: ]*)?\*\*(.{{1,400}}?)\*\*"
+_CELL = r"((?:`[^`]{1,200}`|\\\||[^|])*+)\|"
 _RULE = r"\|? *:?-+:? *(?:\| *:?-+:? *)+\|? *$"
 # A heading that says only what kind of notes follow, so that each is about something else.
 _MIXED_BAG = (
@@ -41,6 +43,8 @@ def lessons(body: str, block: Block) -> list[Item]:
 
 def notes(body: str, block: Block) -> list[Item]:
     """In a file of lessons, plainer bullets are lessons too, unless they share one subject."""
+    if body.count("\n- ", block.text_start, block.end) > limits.FILE_LESSONS:
+        return []
     bullets = _bullets(body, block)
     texts = [body[item.text_start : item.end] for item in bullets]
     if len(bullets) < 2 or 2 * sum(map(len, texts)) < block.end - block.text_start:
@@ -51,7 +55,7 @@ def notes(body: str, block: Block) -> list[Item]:
         return bullets
     is_mixed = len(block.heading.split()) < 6 and re.search(_MIXED_BAG, block.heading)
     if is_mixed or block.level < 2 or len(bullets) >= _MANY:
-        group = f"{block.heading}: " if block.level > 1 else ""
+        group = f"{one_line(block.heading, _TITLE_LENGTH)}: " if block.level > 1 else ""
         return [item._replace(title=group + item.title) for item in bullets]
     return []
 
@@ -112,7 +116,7 @@ def _rows(text: str, offset: int) -> list[Item]:
         elif columns and len(cells := _cells(line)) > subject:
             title = one_line(cells[subject].replace("**", ""), _TITLE_LENGTH)
             rows.append(Item(title, offset, offset, offset + len(line), columns))
-        elif len(line) < 2000 and re.match(_RULE, line):
+        elif max(len(line), len(above)) < 2000 and re.match(_RULE, line):
             roles = [headings.role(name, 2) for name in _cells(above)]
             if "resolution" in roles and "problem" in roles:
                 columns, subject = above, roles.index("problem")
@@ -121,5 +125,5 @@ def _rows(text: str, offset: int) -> list[Item]:
 
 
 def _cells(row: str) -> list[str]:
-    cells = re.split(r"(?<!\\)\|", row.strip().removeprefix("|").removesuffix("|"))
+    cells = re.findall(_CELL, row.strip().removeprefix("|").removesuffix("|") + "|")
     return [cell.strip().replace("\\|", "|") for cell in cells]

@@ -61,9 +61,22 @@ def labels(body: str, block: Block) -> list[Block]:
     found = list(_label_starts(body[block.text_start : block.end], block.text_start))
     ends = [start for _, start, _ in found[1:]] + [block.end]
     return [
-        Block(name, LABEL, start, text_start, end)
+        Block(name, LABEL, start, text_start, _label_end(body, start, text_start, end))
         for (name, start, text_start), end in zip(found, ends, strict=False)
     ]
+
+
+def _label_end(body: str, start: int, text_start: int, end: int) -> int:
+    """A rule ends a label's text, and so does the next bullet if the label is in one."""
+    is_in_list = body[start : start + 2] in ("- ", "* ", "+ ")
+    offset = text_start
+    for line, fenced in markdown.lines(body[text_start:end]):
+        is_rule = line.rstrip() in ("---", "***", "___")
+        is_next_bullet = is_in_list and line.startswith(body[start : start + 2])
+        if offset > text_start and not fenced and (is_rule or is_next_bullet):
+            return offset
+        offset += len(line) + 1
+    return end
 
 
 def _label_starts(text: str, offset: int) -> Iterator[tuple[str, int, int]]:

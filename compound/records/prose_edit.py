@@ -1,9 +1,8 @@
 """Changing a section's text. Its comments, definitions and unmentioned subsections stay."""
 
-import re
 from collections import Counter
 
-from compound.records import headings, markdown, parts, schema1
+from compound.records import headings, markdown, neighbours, parts, schema1
 from compound.records.markdown import Block
 from compound.records.record import Record
 
@@ -35,7 +34,11 @@ def with_sections(
         titled = len(blocks) > 1 and blocks[1].level == 1 and not body[: blocks[0].end].strip()
         body = replaced(body, blocks[1 if titled else 0], lead, warnings)
     for role, text in sections.items():
-        if block := _place(record, body, role):
+        block = _place(record, body, role)
+        if block and headings.is_stand_in(block.heading):
+            is_unchanged = text == body[block.text_start : block.end].strip()
+            block = block if is_unchanged else None
+        if block:
             body = replaced(body, block, text, warnings)
         elif text:
             body = _appended(body, headings.OWN[role], text)
@@ -60,8 +63,10 @@ def verification_text(command: str, result: str) -> str:
 def replaced(body: str, block: Block, text: str, warnings: list[str]) -> str:
     """Only the characters between the block's heading and its end can differ."""
     old = body[block.text_start : block.end]
-    above, prose, below = _apart(old, text, warnings)
-    if text and text in (prose, old.strip(), parts.without_attempts(old)):
+    if text and text in (old.strip(), parts.without_attempts(old)):
+        return body
+    above, prose, below = neighbours.apart(old, block, text, warnings)
+    if text and text == prose:
         return body
     if markdown.has_open_fence(body):
         raise Uneditable
@@ -78,8 +83,10 @@ def replaced(body: str, block: Block, text: str, warnings: list[str]) -> str:
         after = "\n\n" if block.end < len(body) else "\n"
     section = before + "\n\n".join(filter(None, [*above, text, *below])) + after
     edited = body[: block.text_start] + section + body[block.end :]
-    in_section = Counter(_asides(old))
-    _require_same_outline(body, edited, [], Counter(_asides(body)) - in_section)
+    staying = Counter(_asides(body)) - Counter(_asides(old))
+    _require_same_outline(
+        body, edited, [], staying + Counter(neighbours.asides_not_restated(old, text))
+    )
     return edited
 
 
@@ -90,43 +97,12 @@ def _appended(body: str, heading: str, text: str) -> str:
     return edited
 
 
-def _apart(old: str, text: str, warnings: list[str]) -> tuple[list[str], str, list[str]]:
-    """What must stay above the new text, the old prose itself, and what must stay below it."""
-    given = {part.heading for part in markdown.blocks(text, deepest=6)}
-    subsections = markdown.blocks(old, deepest=6)
-    top = min((part.level for part in subsections[1:]), default=6)
-    own, below = "", []
-    for part in markdown.blocks(old, deepest=top):
-        if part.level and part.heading not in given:
-            below.append(old[part.start : part.end].strip())
-            warnings.append(f"Kept `{'#' * part.level} {part.heading}`. To drop it, edit the file.")
-        else:
-            own += old[part.start : part.end]
-    restated = set(map(_name, _asides(text)))
-    above: list[str] = []
-    inside: list[str] = []
-    pieces, done = [], 0
-    for start, end in markdown.asides(own):
-        if _name(own[start:end]) not in restated:
-            pieces.append(own[done:start])
-            is_leading = len(above) == len(pieces) - 1 and not pieces[-1].strip()
-            (above if is_leading else inside).append(own[start:end])
-            done = end
-    prose = "".join([*pieces, own[done:]]).strip()
-    return above, prose, inside + below
-
-
 def _asides(text: str) -> list[str]:
     return [text[start:end] for start, end in markdown.asides(text)]
 
 
-def _name(aside: str) -> str:
-    """A definition is restated by any with its label."""
-    label = re.match(r" *\[[^\]]*\]:", aside)
-    return label[0].strip().casefold() if label else aside
-
-
 def _require_same_outline(body: str, edited: str, added: list[str], asides: Counter[str]) -> None:
-    before, after = ([block.heading for block in markdown.blocks(text)] for text in (body, edited))
+    visible = map(markdown.without_asides, (body, edited))
+    before, after = ([block.heading for block in markdown.blocks(text)] for text in visible)
     if before + added != after or asides - Counter(_asides(edited)):
         raise Uneditable

@@ -137,8 +137,12 @@ class Record:
         """Another tool's word for it: a key, or else a short part, as in a decision record."""
         if self.schema or self.field("status") or not re.search(_STATUS_HINT, self.body[:2000]):
             return self.field("status")
-        opening = [part for part in self.parts if part.block.start < 2000]
-        block = parts.best(self.body, opening, headings.STATUS)
+        # A label further down is some program's status, quoted.
+        told = (b.start for role, b in self.parts if role != headings.STATUS)
+        head_end = next(told, len(self.body))
+        own = [p for p in self.parts if p.block.level != parts.LABEL or p.block.start < head_end]
+        named = [part for part in own if len(part.block.heading.split()) < 3]
+        block = parts.best(self.body, named, headings.STATUS)
         return self.body[block.text_start : block.end].strip()[:400] if block else ""
 
     def day(self, key: str) -> str | None:
@@ -152,6 +156,7 @@ class Record:
         is_marked = validity.withdraws(self.status) or (
             validity.is_archived(self.id) and not validity.is_closed_bug(self.title, self.status)
         )
+        is_marked = is_marked or (not self.schema and validity.is_struck_out(self.title))
         days = (self.day("valid_from"), self.day("valid_until"))
         return Validity(is_undated or is_marked, retired, *days, successor)
 

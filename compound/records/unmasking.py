@@ -1,5 +1,6 @@
 """A draft made from masked output must not write the mask over the text that it hid."""
 
+from collections import Counter
 from typing import Any
 
 from compound.base.errors import CompoundError
@@ -12,7 +13,7 @@ from compound.records.values import as_list
 
 def restored(lesson: Draft, old: Record) -> Draft:
     """The draft with the record's own words for each text or line that is their masked form."""
-    if MASK not in str([lesson.fields, lesson.prose]):
+    if not _has_mask(lesson):
         return lesson
     shown = [old.title, old.lead, *map(old.part, schema1.PROSE), *old.verification]
     for value in old.fields.values():
@@ -39,10 +40,9 @@ def restored(lesson: Draft, old: Record) -> Draft:
     return lesson._replace(fields=restore(lesson.fields), prose=restore(lesson.prose))
 
 
-def refuse_overwritten(old: Record, new: Record) -> None:
-    if new.text.count(MASK) <= old.text.count(MASK):
-        return
-    if _secrets(old.text) - _secrets(new.text):
+def refuse_overwritten(lesson: Draft, old: Record, new: Record) -> None:
+    """For a draft that has been `restored`."""
+    if _has_mask(lesson) and _secrets(old.text) - _secrets(new.text):
         raise CompoundError(
             "INVALID_INPUT",
             f"The draft would write {MASK} over text of {old.path} that was only shown masked. "
@@ -50,5 +50,9 @@ def refuse_overwritten(old: Record, new: Record) -> None:
         )
 
 
-def _secrets(text: str) -> set[str]:
-    return {text[secret.start : secret.end] for secret in find_secrets(text)}
+def _has_mask(lesson: Draft) -> bool:
+    return MASK in str([lesson.fields, lesson.prose])
+
+
+def _secrets(text: str) -> Counter[str]:
+    return Counter(text[secret.start : secret.end] for secret in find_secrets(text))

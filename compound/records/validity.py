@@ -5,8 +5,8 @@ import re
 from typing import NamedTuple
 
 _WITHDRAWN = (
-    r"(?i)\W*(?:deprecated|super[sc]eded|retired|rejected|obsolete|withdrawn|archived|replaced"
-    r"|abandoned|invalid(?:ated)?)\b|\W*已?(?:废弃|弃用|作废|过时|被取代|廃止|非推奨|폐기)"
+    r"\W*(?:deprecated|super[sc]eded|retired|rejected|obsolete|withdrawn|archived|replaced"
+    r"|abandoned|invalidated)\b|\W*已?(?:废弃|弃用|作废|过时|被取代|廃止|非推奨|폐기)"
 )
 _ARCHIVES = ("archive", "archived", "archives", "deprecated", "obsolete", "superseded", "归档")
 
@@ -29,7 +29,15 @@ class Validity(NamedTuple):
 
 def withdraws(status: str) -> bool:
     """`Partly superseded` and `resolved` do not."""
-    return bool(status) and re.match(_WITHDRAWN, status) is not None
+    return bool(status) and re.match(_WITHDRAWN, status, re.IGNORECASE) is not None
+
+
+def is_struck_out(title: str) -> bool:
+    """As in `[SUPERSEDED] Use sleep`, `Use sleep (deprecated)` or `~~Use sleep~~`."""
+    if not title.endswith((")", "）", "]")) and not title.startswith("["):
+        return title.startswith("~~")
+    notes = re.findall(r"^\W*\[([^\]]{1,40})\]|[(（\[]([^()（）\[\]]{1,60})[)）\]]$", title[:400])
+    return any(re.fullmatch(rf"(?:{_WITHDRAWN})(?: by .*)?", a or b, re.I) for a, b in notes)
 
 
 def is_archived(record_id: str) -> bool:

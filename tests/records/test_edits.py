@@ -207,7 +207,10 @@ def test_every_public_record_is_edited_and_put_back_byte_for_byte(corpora):
             tagged = edit.edited(record, {"tags": [*tags, "added"]})
             assert edit.edited(tagged, {"tags": tags}).data == record.data, record.path
         has_fix = any(s.role == "resolution" and s.text for s in record.sections)
-        if has_fix and not lessons.many(record) and not markdown.has_open_fence(record.body):
+        is_sure = has_fix and not headings.is_stand_in(
+            parts.best(record.body, record.parts, "resolution").heading
+        )
+        if is_sure and not lessons.many(record) and not markdown.has_open_fence(record.body):
             block = parts.best(record.body, record.parts, "resolution")
             old = record.body[block.text_start : block.end].strip()
             changed = edit.edited(
@@ -233,3 +236,38 @@ def test_text_that_a_pipe_turned_into_question_marks_is_not_saved_in_silence(pro
     assert "PowerShell" in project.refused(problem="????????")["message"]
     saved = project.capture(problem="The log shows ???? where the customer's name should be.")
     assert "PowerShell" in saved["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "## Fix\n\n{}\n\n**Root cause:** A race.\n\n**What didn't work:** Sleeping.\n",
+        "- **Problem:** Bad.\n- **Fix:** {}\n- Owner: Ann\n- Ticket: 12\n",
+        "**Fix:** {}\n\nSee also the wiki.\n\n---\n\nA footer.\n",
+        "## Fix\n\n{}\n\n<!--\n## Old fix\nHidden.\n-->\n",
+        "## Fix\n\n{}\n\n## Implementation notes\n\nMine.\n",
+        "## Fix\n\n{}\n\nNotes\n-\n\nMine.\n",
+        "## Fix\n\n{}\n\nNotes on\nthe rollout\n---\n\nMine.\n",
+        "## Fix\n\n{}\n\n<h2>Notes</h2>\n\nMine.\n",
+        "## Fix\n\n{}\n\n[a]: <a b.md>\n\n> [b]: b.md\n",
+    ],
+)
+def test_what_only_stands_near_another_tools_part_stays(layout):
+    record = read("# Pool\n\n" + layout.format("Old."))
+    assert edit.with_prose(
+        record, None, {"resolution": "New."}, []
+    ) == "# Pool\n\n" + layout.format("New.")
+
+
+def test_a_section_that_only_stands_in_for_a_part_is_not_written_over():
+    record = read("# Pool\n\n## Implementation notes\n\nMine.\n")
+    body = edit.with_prose(record, None, {"resolution": "New."}, [])
+    assert "Mine." in body and edit.edited(record, {}, body).part("resolution") == "New."
+
+
+def test_a_mask_is_refused_though_its_secret_stands_elsewhere_too(project):
+    digest = project.capture("--allow-secret", problem=f"A {TOKEN}", resolution=f"B {TOKEN}")[
+        "digest"
+    ]
+    error = project.refused("--replace", digest, problem="A [masked]", resolution="C [masked]")
+    assert "only shown masked" in error["message"]

@@ -133,6 +133,9 @@ def test_a_failed_attempt_is_never_the_fix(text):
         ("_Archive/net/a", one("---\nstatus: resolved\n---\n"), False),
         ("archive/a", one("---\nstatus: Fixed\n---\n"), True),
         ("stalls/README", one(), True),
+        ("a", one(fix=f"Status: rejected by the proxy\n\n{FIX}"), True),
+        ("a", one().replace("# Up", "# [SUPERSEDED] Up"), False),
+        ("memory", one(fix="[[ -f a ]]\n[[ -f b ]]\n[a](a.md)\n[b](b.md)\n[c](c.md)"), True),
         ("README", one(), False),
         ("stalls/README", f"# {QUESTION}\n\nThis folder holds such notes.\n", False),
         ("index", f"# Index\n\n- [{QUESTION}](a.md)\n- [Other](b.md)\n", False),
@@ -189,3 +192,34 @@ def test_any_file_splits_into_lessons_that_are_found_by_their_ids(text, is_docum
     assert len({lesson.id for lesson in found}) == len(found)
     for lesson in found:
         assert advice.of(lessons.find(whole, lesson.id)) == advice.of(lesson)
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "Decision Drivers",
+        "Resolution time",
+        "Solution 1: retry (failed)",
+        "Fix: retry (did not work)",
+        "Solution A - FAILED",
+        "方案一（失败）",
+        "Lösung (funktioniert nicht)",
+    ],
+)
+def test_a_heading_that_only_looks_like_the_fix(heading):
+    assert (
+        advice.of(read(one(heading=heading, fix="Wait.") + f"\n## Decision Outcome\n\n{FIX}"))
+        == FIX
+    )
+
+
+def test_a_problem_may_be_that_something_does_not_work():
+    text = f"# Notes\n\n## Hot reload does not work\n\n### Cause\n\nA proxy.\n\n### Fix\n\n{FIX}\n"
+    assert advice.of(read(text)) == FIX
+
+
+@pytest.mark.parametrize(
+    "code", ["priority: high\ntags: [x]", "// before it starts\na\n// after that\nb"]
+)
+def test_a_fix_that_is_code_is_given_as_it_is(code):
+    assert code in advice.of(read(one(fix=f"```\n{code}\n```")))

@@ -80,6 +80,7 @@ def _changed(text: str, new: list[str], gone: list[str]) -> str:
     document[key].extend(new)
     for entry in set(gone).intersection(document[key]):
         document[key].remove(entry)
-    if not document[key]:
+    has_comment = "#" in document[key].as_string() + document[key].trivia.comment
+    if not (document[key] or has_comment):
         del document[key]
     return tomlkit.dumps(document)
