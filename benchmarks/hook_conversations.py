@@ -1,4 +1,4 @@
-"""Replay real conversations through `compound hook`, each event in a conversation of its own.
+"""Replay real conversations through the hook, each event in a conversation of its own.
 
     hook_conversations.py DATA OWNER/NAME=LOG_FOLDER ...
 
@@ -14,6 +14,7 @@ noise_failure  The same, for every 100 failed commands
 
 import argparse
 import json
+import os
 import random
 import re
 import shutil
@@ -23,11 +24,13 @@ from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
 
-from hook_replay import Json, cards, use_settings
+from hook_replay import Json, use_settings
 
 from compound import api
 from compound.extract.logs import logs
 from compound.extract.logs.events import Prompt
+from compound.hook.decision import Decision
+from compound.hosts import events
 from compound.shell import commands
 from compound.shell.outcomes import Run
 
@@ -57,6 +60,12 @@ class Command(NamedTuple):
         return re.search(label["pattern"], self.run.output, re.MULTILINE) is not None
 
 
+def cards(root: Path, event: Json) -> list[str]:
+    """The ids that the hook gives. Thousands of events are too many to start a process for each."""
+    payload = event | {"session_id": os.urandom(8).hex(), "cwd": str(root)}
+    return re.findall(r"(?m)^  id: (.+?) \| ", Decision().make(events.read(payload), None).text)
+
+
 def happened(folder: Path) -> tuple[list[Prompt], list[Command]]:
     """In time order. What a resumed conversation repeats counts once."""
     prompts: dict[Prompt, None] = {}
@@ -71,9 +80,6 @@ def happened(folder: Path) -> tuple[list[Prompt], list[Command]]:
 
 
 def recurrence(root: Path, labels: list[Json], ran: list[Command], tally: Tally) -> None:
-    def given(command: Command) -> list[str]:
-        return [Path(path).stem for path in cards(root, command.event)]
-
     root.mkdir(parents=True)
     by_id = {label["draft"]["id"]: label for label in labels}
     for label in labels:
@@ -84,7 +90,7 @@ def recurrence(root: Path, labels: list[Json], ran: list[Command], tally: Tally)
             if not all(step.only_quotes for step in commands.steps(command.run.command, "")):
                 firsts.setdefault(command.conversation, command)
         if later := list(firsts.values())[1:]:
-            tally["again"].append(mean(name in given(command) for command in later))
+            tally["again"].append(mean(name in cards(root, command.event) for command in later))
     passing = [command for command in ran if command.run.exit_code == 0]
     asked = {
         "wrong": [command for command in ran if command.run.exit_code],
@@ -92,7 +98,8 @@ def recurrence(root: Path, labels: list[Json], ran: list[Command], tally: Tally)
     }
     for figure, chosen in asked.items():
         for command in chosen:
-            tally[figure].append(100 * sum(not command.shows(by_id[n]) for n in given(command)))
+            wrong = [name for name in cards(root, command.event) if not command.shows(by_id[name])]
+            tally[figure].append(100 * len(wrong))
 
 
 def noise(root: Path, prompts: list[Prompt], ran: list[Command], tally: Tally) -> None:
