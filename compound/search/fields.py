@@ -5,9 +5,10 @@ from typing import NamedTuple
 from compound.records import keys
 from compound.records.record import Record
 from compound.records.values import as_list, as_text
-from compound.search import quotes
-from compound.search.tokens import is_unspaced, spaced
+from compound.search import languages, quotes
+from compound.search.tokens import grammar_terms, is_unspaced, spaced
 
+LANGUAGE_MARK = "§"
 _OPENING_LENGTH = 1500
 # Our own keys, and other tools' names for them, are indexed by other means or not at all.
 _NOT_PROSE = {*keys.IN_FRONT_MATTER, "date", "symptom", "applies_when", "globs"}
@@ -21,21 +22,29 @@ class Fields(NamedTuple):
     body: str
     characters: str  # Each distinct Chinese character.
     quotable: str  # See `quotes`.
+    language: str  # `LANGUAGE_MARK` and its code, as a term. Empty for English.
 
 
 def of(record: Record) -> Fields:
     labels = [record.title, quotes.symptom_text(record), *record.tags]
     name = record.id.rpartition("/")[2]
-    head = spaced("\n".join([*labels, name, *applies_when(record)]))
     extra = [as_text(value) for key, value in record.fields.items() if key not in _NOT_PROSE]
     prose = [record.title] + [
         text if record.schema else f"{heading}\n{text}" for heading, _, text in record.sections
     ]
     named = [*record.listed_paths, *record.paths, *record.commands]
-    body = spaced("\n".join([*prose, *([] if record.schema1 else extra), *named]))
+    written = "\n".join([*prose, *([] if record.schema1 else extra), *named])
+    language = languages.of("\n".join([*prose, *labels[1:]]))
+    head = spaced("\n".join([*labels, name, *applies_when(record)]), language)
+    body, mark = spaced(written, language), ""
+    if language != languages.ENGLISH:
+        # Some listed words are nouns too, which should find the record if asked for alone.
+        body += "".join(f"{term} " for term in grammar_terms(written, language))
+        mark = LANGUAGE_MARK + language
     letters = set("".join(text for text in (head, body) if not text.isascii()))
     characters = " ".join(sorted(filter(is_unspaced, letters)))
-    return Fields(head, spaced(opening(record)), body, characters, quotes.quotable(record))
+    problem, quotable = spaced(opening(record), language), quotes.quotable(record, language)
+    return Fields(head, problem, body, characters, quotable, mark)
 
 
 def applies_when(record: Record) -> list[str]:

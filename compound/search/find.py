@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from compound.search import ranking, spelling
 from compound.search.cues import CueKind, Matcher, in_paths
-from compound.search.fields import Fields
+from compound.search.fields import LANGUAGE_MARK, Fields
 from compound.search.filters import CITING, EVERYTHING, Filters, current
 from compound.search.index import ENTRY_COLUMNS, Entry, Index
-from compound.search.query import Query, forms, parse
+from compound.search.query import Query, forms, in_language, parse
 from compound.search.ranking import Likeness, Scorer
 from compound.search.vocabulary import is_everyday
 
@@ -129,12 +129,15 @@ def _search(
     similarities: Mapping[Entry, float],
 ) -> list[Match]:
     counts = _Counts(db)
-    query = spelling.corrected(db, query, counts.__getitem__)
-    scorer = Scorer(
-        query, db.execute("SELECT count(*) FROM entries").fetchone()[0], counts.__getitem__
-    )
+    (records,) = db.execute("SELECT count(*) FROM entries").fetchone()
     wanted = max(_SHORTLIST, limit)
-    sources = [_ranked(db, lookup, filters) for lookup in _lookups(query, scorer, counts)]
+    scorers: dict[str, Scorer] = {}
+    lookups: list[str] = []
+    for mark, reading in _readings(db, query).items():
+        reading = spelling.corrected(db, reading, counts.__getitem__)
+        scorer = scorers[mark] = Scorer(reading, records, counts.__getitem__)
+        lookups += _lookups(reading, scorer, counts)
+    sources = [_ranked(db, lookup, filters) for lookup in dict.fromkeys(lookups)]
     sources.append(iter(sorted(similarities, key=similarities.__getitem__, reverse=True)))
     shortlist = {
         entry: shown
@@ -144,7 +147,8 @@ def _search(
     scored = {}
     for entry in shortlist:
         if row := db.execute("SELECT * FROM words WHERE rowid = ?", (entry.row,)).fetchone():
-            scored[entry] = scorer.score(Fields(*row))
+            fields = Fields(*row)
+            scored[entry] = scorers[fields.language].score(fields)
 
     by_words = sorted(scored, key=lambda entry: -scored[entry].score)
     matches: dict[int, Match] = {}
@@ -165,6 +169,13 @@ def _search(
             None if shown == entry else entry.path,
         )
     return list(matches.values())
+
+
+def _readings(db: sqlite3.Connection, query: Query) -> dict[str, Query]:
+    """The query in each language that the records have, by their `Fields.language`."""
+    sql = "SELECT term FROM vocabulary WHERE term > ?1 AND term < ?1 || '~'"
+    marks = [mark for (mark,) in db.execute(sql, (LANGUAGE_MARK,)).fetchall()]
+    return {"": query} | {m: in_language(query, m.removeprefix(LANGUAGE_MARK)) for m in marks}
 
 
 class _Counts(dict[str, int]):

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 
 from compound.base.masking import mask
 from compound.records.record import Record
+from compound.search.languages import unaccented
+from compound.search.tokens import SYMBOL_NAMES
 
 _LENGTH = 240
 _LEAD_IN = 60
@@ -14,7 +16,8 @@ def spellings(terms: Mapping[str, float]) -> dict[str, float]:
     """Each matched term as the start of a written word: the stem `retri` is in `retry`."""
     words = {term: weight for term, weight in terms.items() if " " not in term}
     longer = {term: weight for term, weight in words.items() if len(term) > 1}
-    return {
+    named = {name: words[term] for name, term in SYMBOL_NAMES.items() if term in words}
+    return named | {
         term[:-1] if len(term) > 4 and term[-1] in "ie" else term: weight
         for term, weight in (longer or words).items()
     }
@@ -25,7 +28,7 @@ def best(record: Record, terms: Mapping[str, float]) -> str | None:
     wanted = spellings(terms)
 
     def worth(text: str) -> float:
-        lowered = text.lower()
+        lowered = unaccented(text.lower())
         return sum(weight for word, weight in wanted.items() if word in lowered)
 
     texts = [*record.symptoms, *(section.text for section in record.sections)]
@@ -37,7 +40,7 @@ def best(record: Record, terms: Mapping[str, float]) -> str | None:
     text = " ".join(max(_pieces(mask(section)), key=worth).split())
     if len(text) <= _LENGTH:
         return text
-    lowered = text.lower()
+    lowered = unaccented(text.lower())
     places = sorted(at for word in wanted if (at := lowered.find(word)) >= 0)
     starts = [0] + [text.rfind(" ", max(at - _LEAD_IN, 0), at) + 1 or at for at in places]
     start = min(max(starts, key=lambda at: worth(text[at : at + _LENGTH])), len(text) - _LENGTH)

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from compound.base import masking
 from compound.base.text import without_colour
-from compound.search.tokens import Part, is_unspaced, marked_terms
+from compound.search.languages import ENGLISH
+from compound.search.tokens import Part, grammar_terms, is_unspaced, marked_terms
 from compound.search.vocabulary import GRAMMAR_CHARACTERS, LIGHT_CHARACTERS
 
 _PROSE_LINES = 2  # More lines than this are read as a program's output.
@@ -22,7 +23,9 @@ _COUNTER_REPEATS = 100  # And so are so many that differ only in their numbers.
 # What each part of a query counts for, where a word counts 1.
 _MINOR = 0.6  # A part of an identifier, a number, or a Chinese character.
 _PAIR = 0.5  # Two neighbouring words or characters, on top of each by itself.
+_KATAKANA, _THAI = 0.4, 0.2  # Three letters, of which a word has about three, or six.
 _GRAMMAR = 0.15
+_LONGEST_NAME = 2  # In words. So short a query may mean a listed word as a noun.
 
 # Patterns stay strings so that a one-line question compiles none of them.
 _PASSING = (
@@ -50,6 +53,8 @@ class Query(NamedTuple):
     lines: list[set[str]]  # The terms of each line in which a symptom may be quoted.
     terms: set[str]  # Those of all the lines.
     is_log: bool
+    written: list[str]  # The lines themselves.
+    language: str  # The one that they were read in.
 
 
 def parse(text: str) -> Query:
@@ -61,10 +66,23 @@ def parse(text: str) -> Query:
     is_log = len(lines) > _PROSE_LINES
     if is_log:
         lines = _telling_lines(lines)
-    split = [line_terms(line) for line in lines]
+    return _read(lines, is_log, ENGLISH)
+
+
+def in_language(query: Query, language: str) -> Query:
+    """A query is too short to tell its language, so each record reads it in its own."""
+    return query if language == ENGLISH else _read(query.written, query.is_log, language)
+
+
+def _read(lines: list[str], is_log: bool, language: str) -> Query:
+    text = "\n".join(lines[:_SCORED_LINES])
+    split = [line_terms(line, language) for line in lines]
     weights = _weights(split[:_SCORED_LINES])
+    if not weights and len(text.split()) <= _LONGEST_NAME:
+        listed = grammar_terms(text, language)[:_SCORED_TERMS]
+        weights = {str(term): _GRAMMAR / len(listed) for term in listed}
     asked = [set(line) for line in split]
-    return Query("\n".join(lines[:_SCORED_LINES]), weights, asked, set().union(*asked), is_log)
+    return Query(text, weights, asked, set().union(*asked), is_log, lines, language)
 
 
 def forms(term: str) -> set[str]:
@@ -72,11 +90,13 @@ def forms(term: str) -> set[str]:
     return {term, " ".join(reversed(term.split()))}
 
 
-def line_terms(line: str) -> list[str]:
+def line_terms(line: str, language: str = ENGLISH) -> list[str]:
     """The terms of a line of output, without those that change from one run to the next."""
     if not _INCIDENTAL_MARKS.isdisjoint(line):
-        return marked_terms(re.sub(_INCIDENTAL, " ", line)) or marked_terms(line)
-    return marked_terms(line)
+        return marked_terms(re.sub(_INCIDENTAL, " ", line), language) or marked_terms(
+            line, language
+        )
+    return marked_terms(line, language)
 
 
 def _telling_lines(lines: list[str]) -> list[str]:
@@ -142,5 +162,7 @@ def _weight(term: str) -> float:
     if term in LIGHT_CHARACTERS or not GRAMMAR_CHARACTERS.isdisjoint(term):
         return _GRAMMAR
     if is_unspaced(term):
-        return _PAIR if len(term) == 2 else _MINOR
+        if term < "\u3041":
+            return _THAI
+        return (_MINOR, _PAIR, _KATAKANA)[min(len(term), 3) - 1]
     return _MINOR if isinstance(term, Part) or term.isdigit() else 1

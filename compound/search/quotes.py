@@ -33,14 +33,14 @@ def symptom_text(record: Record) -> str:
     return re.sub(FRAME, "", "\n".join([*record.symptoms, *record.aliases]))
 
 
-def quotable(record: Record) -> str:
+def quotable(record: Record, language: str) -> str:
     """A row for the title, and for each line of each symptom and alias: its terms, and after
     tabs any identifiers."""
-    title = line_terms(record.title[:_LINE_LENGTH])
+    title = line_terms(record.title[:_LINE_LENGTH], language)
     rows = [_row(title, _total(title) >= _SPECIFIC_TITLE, [])] if title else []
     for written in symptom_text(record).splitlines()[:_LINES]:
         line = " ".join(written[:_LINE_LENGTH].split())
-        found = line_terms(line)
+        found = line_terms(line, language)
         is_code = re.search(_CODE, line) and not all(map(is_everyday, found))
         is_long = len(set(found)) >= _LONG_SYMPTOM
         is_specific = bool(is_code) or is_long or _total(found) >= _SPECIFIC_SYMPTOM
@@ -80,7 +80,7 @@ def best(rows: str, query: Query) -> Quote:
 
 
 def _is_about_another(marks: list[str], found: set[str], query: Query) -> bool:
-    wording = found.difference(line_terms(" ".join(marks)))
+    wording = found.difference(line_terms(" ".join(marks), query.language))
     if not any(marks[1:]) and _total(wording & query.terms) < _SAME_WORDING * _total(wording):
         return False  # It has only a name, in prose, where that is an example.
     alike = (

@@ -4,7 +4,7 @@ import json
 import os
 
 # Raise this whenever the tables, the terms or the parsing of records change.
-VERSION = 10
+VERSION = 11
 SCHEMA = """
     CREATE TABLE files (path TEXT PRIMARY KEY, signature INT, digest TEXT, warnings TEXT)
         WITHOUT ROWID;
@@ -19,7 +19,7 @@ SCHEMA = """
     CREATE TABLE cues (kind TEXT, entry INT, cue TEXT, PRIMARY KEY (kind, entry, cue))
         WITHOUT ROWID;
     CREATE VIRTUAL TABLE words USING fts5(head, opening, body, characters, quotable UNINDEXED,
-        tokenize = ascii);
+        language, tokenize = ascii);
     INSERT INTO words (words, rank) VALUES ('automerge', 16);
     CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row)
 """

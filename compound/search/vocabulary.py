@@ -5,6 +5,15 @@ without this list one `ModuleNotFoundError` would look much like any other. Term
 `tokens.terms` makes them.
 """
 
+_GRAMMAR = """
+    a about after again all also am an and any anyone are as at be because been before being both
+    but by can cannot could did do does doing each else even ever for from had has have having he
+    her here him his how i if in into is it its itself just let may me might must my no nor not
+    of ok okay on onto or other our please really shall she should so some such than thank thanks
+    that the their them then there these they this those though to too until us very via was we
+    were what when where whether which while who whose why will with would yes yet you your
+"""
+ENGLISH_GRAMMAR = frozenset(_GRAMMAR.split())
 _EVERYDAY = """
     actual add alreadi alway anoth argument assert attribut back bad bin bug build call caught
     caus chang check class code collect command commit compil complet continu creat current data
@@ -21,6 +30,9 @@ _EVERYDAY = """
     write wrong zero
     问题 错误 失败 报错 使用 文件 测试 代码 运行 执行 时候 现在 已经 需要 可以 无法 出现 修改 修复
     添加 结果 时间 进行 通过 支持 如何 直接 发现 导致 情况 正常 异常 继续 以后 之后 然后 帮忙 提交
+    fehl datei losung ursach funktioniert pruf solucion funcion erro arquiv soluca erreur fichi
+    fonction echec ошибк ошибок фаил проблем решен причин работа провер исправ использова
+    エラ ファイ ァイル テスト コード 场合 오류 에러 파일 문제 해결 원인 확인 수정 사용 필요
 """
 EVERYDAY = frozenset(_EVERYDAY.split())
 _ERROR_WORDS = """

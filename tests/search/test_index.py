@@ -241,7 +241,8 @@ def test_a_warm_recall_loads_nothing_heavy(project, query):
     loaded = set(done.stderr.decode().split())
     heavy = """typer yaml frontmatter rich markdown_it pydantic filelock tomlkit opencc numpy
         onnxruntime huggingface_hub mcp zstandard urllib.request logging importlib.metadata
-        dataclasses compound.capture compound.search.indexing compound.search.semantic"""
+        dataclasses compound.capture compound.search.indexing compound.search.semantic
+        stopwordsiso compound.search.unspaced"""
     assert "compound.search.ranking" in loaded and b"redis-pool" in done.stdout
     assert loaded.intersection(heavy.split()) == set()
 
