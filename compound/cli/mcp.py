@@ -17,15 +17,21 @@ def mcp(
 ) -> None:
     """Serve the records to an MCP client, over standard input and output."""
     from compound.hosts import program
+    from compound.hosts.mcp_greeting import Wire
 
     if lack := program.mcp_lack():
         raise CompoundError("MISSING_DEPENDENCY", f"{lack} {program.MCP_ADVICE}")
-    gc.disable()  # It slows the SDK's import, and Codex waits only a second for a server.
+    defaults = {}
+    if workspace is not None:
+        defaults["workspace"] = str(Workspace.open(workspace).root)
+    wire = Wire()
+    wire.greet(defaults)
+    gc.disable()  # It slows the SDK's import.
     try:
         from compound.hosts.mcp_server import Server
 
-        server = Server(None if workspace is None else Workspace.open(workspace).root)
+        server = Server(defaults)
         gc.freeze()
     finally:
         gc.enable()
-    server.run()
+    server.serve(wire)

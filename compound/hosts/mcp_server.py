@@ -7,16 +7,20 @@ import re
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, cast
 
+import anyio
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError, UnexpectedToolError
+from mcp.server.stdio import stdio_server
 from mcp.types import CallToolResult, TextContent, Tool, ToolAnnotations
-from pydantic import ValidationError
+from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS
+from pydantic import BaseModel, ValidationError
 
 from compound.base.errors import CompoundError, as_compound_error
 from compound.base.masking import mask
 from compound.hosts import mcp_tools as tools
+from compound.hosts.mcp_greeting import Wire, set_defaults
 from compound.jobs import brief
 
 # Codex wants the first 512 characters to stand alone.
@@ -54,12 +58,12 @@ _BRIEF = {"type": "boolean", "default": False, "description": "Only what you nee
 
 
 class Server(MCPServer[None]):
-    def __init__(self, default_workspace: Path | None = None) -> None:
+    def __init__(self, defaults: dict[str, str] | None = None) -> None:
         release = version("dsh-compound")
         super().__init__(
             "compound", instructions=INSTRUCTIONS, version=release, log_level="WARNING"
         )
-        self._defaults = {"workspace": str(default_workspace)} if default_workspace else {}
+        self._defaults = defaults or {}
         for name, (tool, hints) in _TOOLS.items():
             about, served = inspect.getdoc(tool), _encodable(tool)
             self.add_tool(
@@ -72,10 +76,30 @@ class Server(MCPServer[None]):
             if tool.name in _BRIEFS:
                 tool.input_schema["properties"]["brief"] = _BRIEF
                 _require_nothing(tool.output_schema or {})
-            for name, value in self._defaults.items():
-                tool.input_schema["required"].remove(name)
-                tool.input_schema["properties"][name]["default"] = value
+            set_defaults(tool.input_schema, self._defaults)
         return listed
+
+    def serve(self, wire: Wire) -> None:
+        async def run() -> None:
+            lines = anyio.wrap_file(cast(IO[str], wire))
+            async with stdio_server(lines, lines) as (heard, said):
+                server = self._lowlevel_server
+                await server.run(heard, said, server.create_initialization_options())
+
+        anyio.run(run)
+
+    def greeting(self) -> dict[str, Any]:
+        """What `Wire.greet` answers with."""
+        options = self._lowlevel_server.create_initialization_options()
+        return {
+            "revisions": HANDSHAKE_PROTOCOL_VERSIONS,
+            "initialize": {
+                "capabilities": _as_sent(options.capabilities),
+                "instructions": INSTRUCTIONS,
+                "serverInfo": {"name": self.name},
+            },
+            "tools": [_as_sent(tool) for tool in anyio.run(self.list_tools)],
+        }
 
     async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
         arguments = self._defaults | arguments
@@ -106,6 +130,10 @@ class Server(MCPServer[None]):
                 raise
             faults = (f"`{one['loc'][0]}`: {one['msg']}" for one in refused.__cause__.errors())
             raise ToolError(mask(f"INVALID_INPUT: {'; '.join(faults)}.")) from None
+
+
+def _as_sent(model: BaseModel) -> dict[str, Any]:
+    return model.model_dump(mode="json", by_alias=True, exclude_none=True)
 
 
 def _require_nothing(schema: dict[str, Any]) -> None:

@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from types import SimpleNamespace
@@ -250,3 +251,44 @@ def test_brief_answers_several_queries_and_updates(project, server):
     assert found == project.ok("recall", "连接池耗尽", "--brief")
     assert "finally block" in server.ok("inspect", id="redis-pool", brief=True)["body"]
     assert server.ok("list", brief=True) == project.ok("list", "--brief")
+
+
+def request(number, method, **params):
+    return json.dumps({"jsonrpc": "2.0", "id": number, "method": method, "params": params}) + "\n"
+
+
+def handshake(revision="2025-06-18"):
+    client = {"name": "test", "version": "1"}
+    opening = request(1, "initialize", protocolVersion=revision, capabilities={}, clientInfo=client)
+    return opening + '{"jsonrpc": "2.0", "method": "notifications/initialized"}\n'
+
+
+def replies(command, sent, count):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+    with subprocess.Popen(command, **pipes) as process:
+        process.stdin.write(sent)
+        process.stdin.flush()
+        heard = [json.loads(process.stdout.readline()) for _ in range(count)]
+        process.stdin.close()
+        assert process.stdout.read() == ""
+    return {reply["id"]: reply for reply in heard}
+
+
+def test_the_greeting_needs_no_sdk_and_is_what_the_sdk_would_say(project):
+    defaults = {"workspace": str(project.root)}
+    greeter = (
+        "import sys; sys.modules['mcp'] = sys.modules['pydantic'] = None\n"
+        f"from compound.hosts.mcp_greeting import Wire; Wire().greet({defaults!r})"
+    )
+    sdk = f"from compound.hosts.mcp_server import Server; Server({defaults!r}).run()"
+    sent = handshake() + request(2, "tools/list")
+    greeted = replies([sys.executable, "-c", greeter], sent, 2)
+    assert greeted == replies([sys.executable, "-c", sdk], sent, 2), "Run `make docs`."
+
+
+@pytest.mark.parametrize("revision", ["2024-11-05", "1999-01-01"])
+def test_a_call_straight_after_the_handshake_is_answered_once(project, revision):
+    asked = request(2, "tools/call", name="list", arguments={"workspace": str(project.root)})
+    heard = replies([*COMPOUND, "mcp"], handshake(revision) + asked, 2)
+    assert (heard[1]["result"]["protocolVersion"] == revision) == (revision == "2024-11-05")
+    assert heard[2]["result"]["structuredContent"]["records"] == []
