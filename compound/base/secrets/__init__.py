@@ -6,16 +6,16 @@ pattern either consumes what it scans or looks a bounded way ahead, which keeps 
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import accumulate
 
-from compound.base.secrets import commands, prose, settings, vendors
+from compound.base.secrets import apart, commands, names, positions, prose, settings, vendors
 from compound.base.secrets.values import Secret
 
 __all__ = ["Secret", "find_secrets"]
 
 _SHORTEST_TEXT = 6
-_IN_A_NAME = settings.NAME_CHARACTERS + "/"
+_IN_A_NAME = names.CHARACTERS + "/"
 # As a terminal gets them, and as JSON, source code and `cat -v` spell them. A paste may
 # lose the escape character altogether.
 _ESCAPES = (
@@ -34,6 +34,8 @@ _ESCAPES = (
 _COLOUR = (
     r"(?:[\x1b␛]|\\(?:x1[bB]|u001[bB]|033|e)|\^\[)(?:\[[0-9;:?]*+[A-Za-z]|\(B)|\[\d[\d;]{0,20}m"
 )
+_LISTED_FLAGS = (' "-', ',"-', '["-', " '-", ",'-", "['-", "- -")
+_BETWEEN_ITEMS = r"""["'],\s{0,80}+["']|["']?\r?\n[ \t]{0,80}+- ["']?"""
 
 
 def find_secrets(text: str) -> Iterator[Secret]:
@@ -61,16 +63,35 @@ def _in_plain(text: str) -> Iterator[Secret]:
     lowered = text.replace("İ", "I").lower()  # The one letter that grows, shifting every place.
     yield from settings.find(text, lowered)
     yield from commands.find(text, lowered)
+    yield from apart.find(text, lowered)
+    yield from positions.find(text, lowered)
     yield from prose.find(text, lowered)
+    if any(map(text.__contains__, _LISTED_FLAGS)):
+        yield from _in_lists(text, lowered)
+
+
+def _in_lists(text: str, lowered: str) -> Iterator[Secret]:
+    """A command whose words are the items of a list, in code or in YAML."""
+    line, restored = _joined(re.split(f"({_BETWEEN_ITEMS})", text), " ")
+    lowered_line = " ".join(re.split(_BETWEEN_ITEMS, lowered))
+    return map(restored, commands.find(line, lowered_line))
+
+
+def _joined(parts: list[str], joint: str) -> tuple[str, Callable[[Secret], Secret]]:
+    """The text with `joint` for every second part, and the way back to a finding's first place."""
+    pieces, gaps = parts[::2], parts[1::2]
+    places = list(accumulate(len(piece) + len(joint) for piece in pieces[:-1]))
+    shifts = [0, *accumulate(len(gap) - len(joint) for gap in gaps)]
+
+    def restored(secret: Secret) -> Secret:
+        first, last = bisect_right(places, secret.start), bisect_right(places, secret.end - 1)
+        return Secret(secret.start + shifts[first], secret.end + shifts[last], secret.kind)
+
+    return joint.join(pieces), restored
 
 
 def _through_colour(text: str) -> Iterator[Secret]:
-    parts = re.split(f"({_COLOUR})", text)
-    pieces, codes = parts[::2], parts[1::2]
-    places = list(accumulate(map(len, pieces[:-1])))
-    shifts = [0, *accumulate(map(len, codes))]
-    for start, end, kind in _in_plain("".join(pieces)):
-        first, last = bisect_right(places, start), bisect_right(places, end - 1)
-        yield Secret(start + shifts[first], end + shifts[last], kind)
+    plain, restored = _joined(re.split(f"({_COLOUR})", text), "")
+    yield from map(restored, _in_plain(plain))
     # A change of colour may be all that parts a token from the word before it.
     yield from vendors.find(re.sub(_COLOUR, lambda code: " " * len(code[0]), text))

@@ -14,6 +14,12 @@ _REST_OF_COMMAND = r"""(?:"[^"\n]*+"|'[^'\n]*+'|[\\^`]\r?\n|(?!&&)[^\n|;`])*+"""
 _FLAGS = {
     # Not `find /var/lib/mysql -print`.
     "mysql mariadb 7z unrar rar": rf" -h?p(?!(?:rint0?|rune|erm|ath)\b){_VALUE}",
+    "vault bao": rf"^ (?:login|operator unseal|unwrap)(?: -\S+)* (?!-|\w+=)(?=\S*\d){_VALUE}",
+    "ngrok": rf"authtoken {_VALUE}",
+    "keyvault": rf"^ secret set .*? --value {_VALUE}",
+    "put-parameter": rf"^(?=.*SecureString).*? --value {_VALUE}",
+    "secretsmanager": rf" --secret-string (?!.?\{{|file:){_VALUE}",
+    "alias": rf"^ set \S+ https?://\S+ \S+ {_VALUE}",  # MinIO's client.
     "sshpass": rf"^(?: -[ve])* -p ?{_VALUE}",
     "login mongo rabbitmqadmin cqlsh nxc xfreerdp ncftp": rf" (?:-p |/p:){_VALUE}",
     "sqlcmd bcp isql osql ipmitool mosquitto_": rf" -P ?{_VALUE}",
@@ -41,7 +47,16 @@ _FLAGS = {
 _PROGRAMS = [(program, flag) for names, flag in _FLAGS.items() for program in names.split()]
 # These begin the names of a family of programs, such as mysqldump and ldapsearch.
 _FAMILIES = ("mysql", "mariadb", "mongo", "ldap", "mosquitto_", "7z", "ncftp")
-_WITHOUT_FLAGS = ("rabbitmqctl", "wpa_passphrase", "nmcli", "mysqladmin", "redis-cli")
+_WITHOUT_FLAGS = (
+    "rabbitmqctl",
+    "wpa_passphrase",
+    "nmcli",
+    "mysqladmin",
+    "redis-cli",
+    "vault",
+    "bao",
+    "ngrok",
+)
 _RULES = (
     Rule(
         "key in a command",
@@ -72,9 +87,18 @@ _RULES = (
     ),
     Rule(
         "password in a command",
-        ("sudo -s", "-stdin", "chpasswd"),
-        r"(?:echo|printf) (?:-n )?[\"']?(?:\w{1,32}:)?([^\s\"'|]{1,200})[\"']? ?\| ?"
-        r"(?:sudo -s\b|(?:sudo )?chpasswd|[^\n|]{0,200}--(?:password-)?stdin)",
+        ("sudo -s", "-stdin", "passwd", "--with-token", "kinit"),
+        r"(?:echo|printf) (?:-[ne] |[\"']%s(?:\\n)?[\"'] )?"
+        r"[\"']?(?:\w{1,32}:)?([^\s\"'|]{1,200})[\"']? ?\| ?"
+        r"(?:sudo -s\b|(?:sudo )?(?:(?:ch|smb)?passwd|kinit)"
+        r"|[^\n|]{0,200}--(?:(?:password-)?stdin|with-token))",
+        values.is_likely_password,
+    ),
+    Rule(
+        "password in a command",
+        ("<<<",),
+        r"(?:-stdin|--with-token|sudo -s|passwd|kinit|login|-passphrase-fd)\b[^\n<|;]{0,200}+"
+        rf"<<< ?(?:[\"']?\w{{1,32}}:|[\"'](?=[^\s\"']++[\"']))?{_VALUE}",
         values.is_likely_password,
     ),
     Rule(

@@ -8,7 +8,10 @@ from compound.base.secrets.values import Secret
 
 _PASSWORDS = ("password", "passphrase", "passcode", "passwd", "pwd", "pw", "p/w", "pass", "pin")
 _LOGINS = ("creds", "credentials", "login", "log in", "logged in", "sign in", "signed in")
-_KEYS = ("token", "key", "secret", "cookie")
+_KEYS = ("token", "key", "secret", "cookie", "recovery code", "backup code")
+_SECRETS = ("secret", "token", "api key", "secret key")
+_FOREIGN_PASSWORDS = ("passwort", "kennwort", "mot de passe", "senha", "wachtwoord")
+_UNICODE_PASSWORDS = ("パスワード", "비밀번호", "пароль", "contraseña")
 _CHINESE_PASSWORDS = ("密码", "密碼", "口令", "授权码", "授權碼", "提取码", "账密", "帳密")
 _CHINESE_LOGINS = ("账号", "帐号", "帳號", "账户", "登录", "登入")
 _CHINESE_KEYS = ("密钥", "秘钥", "密鑰", "金鑰", "令牌", "凭证", "憑證")
@@ -23,14 +26,16 @@ _CANDIDATE = (
 _SENTENCE_END = r"[.!?;] |[。！？；|]|\n(?![ \t]*+\S++[ \t]*+(?:\n|$))"
 _LEAD = (
     r"(?:\b(?:is|was|are|to|be|as|still|now|just|remains|becomes|type|enter|use|using|try|tried"
-    r"|with|of)|'s|[:：=→>—(]| -|[^\x00-\x7f])[\s*]*$"
+    r"|with|of|ist|lautet|est|es)|'s|[:：=→>—(]| -|[^\x00-\x7f])[\s*]*$"
 )
 # Under a heading or a line that ends with a colon, perhaps in a code block.
 _ON_ITS_OWN_LINE = (
     r"(?:[^\n]{0,100}[:：])?[* \r]*+\n\s*+(?:```\w*+\s++)?`?([!#-&*+\--_a-~]++)`?[ \r]*+(?:\n|$)"
 )
 _CALLED = (
-    r"[\"'`*”」]* ?(?:(?:as|is|was|in|into|at|for) (?:the|a|your|my|its|our) (?:\w+ ){0,2}"
+    r"[\"'`*”」]* ?(?:(?:as|is|was|in|into|at|for|(?:when|if) (?:\w+ ){1,2}for) "
+    r"(?:(?:the|an?|your|my|its|our|their|his|her) (?:[\w'-]+ ){0,3})?"
+    r"|\((?:the )?(?:\w+ )?|(?:<-|←|—|#|//) (?:the )?(?:\w+ )?"
     r"|(?:[是为為]|作为|作為)[^，。；,\n]{0,20}|[^\x00-\x7f]{1,6})$"
 )
 
@@ -39,15 +44,17 @@ _Search = Callable[[str, int, int], Iterator[Secret]]
 
 def find(text: str, lowered: str) -> Iterator[Secret]:
     searches: list[tuple[tuple[str, ...], _Search]] = [
-        (_PASSWORDS, _passwords),
+        (_PASSWORDS + _FOREIGN_PASSWORDS, _passwords),
         (_LOGINS, _logins),
         (_KEYS, _keys),
+        (_SECRETS, _secrets),
     ]
     if not text.isascii():
         searches += [
-            (_CHINESE_PASSWORDS, _passwords),
+            (_CHINESE_PASSWORDS + _UNICODE_PASSWORDS, _passwords),
             (_CHINESE_LOGINS, _logins),
             (_CHINESE_KEYS, _keys),
+            (_CHINESE_KEYS, _secrets),
         ]
     for names, search in searches:
         for name in names:
@@ -78,7 +85,9 @@ def _mentions(name: str, text: str, lowered: str) -> Iterator[int]:
         if name.isascii():
             if before.isascii() and (before.isalnum() or before in ("_", "-", ".", "$")):
                 continue
-            if after.isascii() and after not in " :,\r\n*)?" and not text.startswith("'s ", end):
+            ends_sentence = after in ".;!" and not text[end + 1 : end + 2].strip()
+            is_word = after in " :,\r\n*)?" or ends_sentence or text.startswith("'s ", end)
+            if after.isascii() and not is_word:
                 continue
             # These are everyday words, unless they are written as a label.
             if name == "pin" and not text.startswith("PIN", start):
@@ -110,14 +119,20 @@ def _passwords(text: str, start: int, end: int) -> Iterator[Secret]:
         if is_word or _is_named_password(name, lead, value, is_quoted):
             yield Secret(at, at + len(value), "password")
             return
-    if (alone := re.match(_ON_ITS_OWN_LINE, text[end:])) and _stands_out(alone[1]):
+    if (alone := re.match(_ON_ITS_OWN_LINE, text[end:])) and values.stands_out(alone[1]):
         yield Secret(end + alone.start(1), end + alone.end(1), "password")
     # "Use … as the password", "用 … 这个密码".
-    if called := re.search(_CALLED, text[:start]):
-        before = text[: called.start()]
-        value = before[len(before.rstrip(_PASSWORD_CHARACTERS)) :]
-        if _stands_out(value):
-            yield Secret(len(before) - len(value), len(before), "password")
+    at, value = _called(text[:start])
+    if values.stands_out(value):
+        yield Secret(at, at + len(value), "password")
+
+
+def _called(before: str) -> tuple[int, str]:
+    """The word that the end of `before` is about to give a name to, and its place."""
+    called = re.search(_CALLED, before)
+    end = called.start() if called else 0
+    start = len(before[:end].rstrip(_PASSWORD_CHARACTERS))
+    return start, before[start:end]
 
 
 def _is_plain_word(before: str, lead: str, value: str, after: str) -> bool:
@@ -142,6 +157,8 @@ def _is_named_password(name: str, lead: str, value: str, is_quoted: bool) -> boo
     if value.isdigit():
         is_near = not gap or (is_stated and (name == "pin" or len(value) >= 6 or is_quoted))
         return is_near and len(value) >= (4 if name == "pin" else 6)
+    if gap == ",":  # "The password, …, was changed."
+        return values.stands_out(value)
     if (gap and not re.search(_LEAD, lead)) or ("，" in gap and not is_stated):
         return False
     if " " in value:
@@ -150,23 +167,17 @@ def _is_named_password(name: str, lead: str, value: str, is_quoted: bool) -> boo
         return "=" not in value.rstrip("=")
     if is_stated and (is_quoted or not (name + gap).isascii()) and value.isalpha():
         return values.is_likely_password(value)
-    return _stands_out(value)
+    return values.stands_out(value)
 
 
-def _stands_out(value: str) -> bool:
-    """Unlike anything else that a sentence about a password might mention."""
-    if len(value) < 7 or not values.is_contrived(value):
-        return False
-    # A commit, a ticket, a setting, a route, or a product and its version.
-    other = (
-        r"[0-9a-f]{7,12}|[0-9a-f]{40}|[A-Z]*[-#]\d+|[\w.-]+=.+|/.*|\w+:\d+|[A-Za-z-]+\d+(?:\.\d+)+"
-        r"|[a-z]+(?:-[a-z]+)*-\d\d?|\d+(?:-[a-z]+)+|[A-Za-z/+&-]+"
-    )
-    return not re.fullmatch(other, value)
-
-
-def _logins(text: str, _: int, end: int) -> Iterator[Secret]:
+def _logins(text: str, start: int, end: int) -> Iterator[Secret]:
     """A user and a password, written as `admin / …`."""
+    if not text[start].isascii() and "/" in text[:start]:  # "用 admin/… 登录"
+        before = text[:start].rstrip(" `")
+        at = len(before.rstrip(_PASSWORD_CHARACTERS))
+        is_pair = re.search(r"(?<![\w/.:])\w{2,20} ?/ ?$", before[:at], re.ASCII)
+        if is_pair and values.stands_out(before[at:]):
+            yield Secret(at, len(before), "password")
     window = text[end : end + _REACH].partition("\n")[0]
     if "/" not in window and ":" not in window[2:]:
         return
@@ -174,18 +185,36 @@ def _logins(text: str, _: int, end: int) -> Iterator[Secret]:
         r"(?:[^.;。]{0,40}?(?:[:：是为]|\b(?:are|is|as|with)))?[ `*]*[\w.@-]{2,40}+`?(?: ?/ ?|:)`?"
         r"([\w$@#!][!#-&*+\-.0-9=?-Z^_a-z~]{5,}+)(?![/(:])"
     )
-    if (found := re.match(pair, window, re.ASCII)) and _stands_out(value := found[1].rstrip(".")):
+    if (found := re.match(pair, window, re.ASCII)) and values.stands_out(
+        value := found[1].rstrip(".")
+    ):
         yield Secret(end + found.start(1), end + found.start(1) + len(value), "password")
 
 
-def _keys(text: str, _: int, end: int) -> Iterator[Secret]:
-    words = text[end : end + _REACH + 20].split()
+def _secrets(text: str, _: int, end: int) -> Iterator[Secret]:
+    """A key that is too short to look random, where a sentence states it outright."""
+    for verb in (" is ", " was ", "是", "为", "為"):
+        if text.startswith(verb, end):
+            rest = text[end + len(verb) :].lstrip(" `'\"")
+            value = rest.removesuffix(rest.lstrip(_PASSWORD_CHARACTERS + "/")).rstrip(".?*")
+            if not value.isalpha() and values.is_opaque(value):
+                yield Secret(len(text) - len(rest), len(text) - len(rest) + len(value), "key")
+
+
+def _keys(text: str, start: int, end: int) -> Iterator[Secret]:
+    words = text[: end + _REACH + 20].split()
     if not any(len(word) >= 20 and re.search("[A-Za-z0-9]{12}", word) for word in words):
         return
+    at, value = _called(text[:start])
+    is_lookup = text[start:end].lower() == "key" and not re.search(
+        r"(?i)(?:api|access|secret|license|master) $", text[:start]
+    )
+    if len(value) >= 20 and not is_lookup and values.is_random(value) and values.is_key(value):
+        yield Secret(at, at + len(value), "key")
     for lead, at, value, _is_quoted in _candidates(text, end):
         if len(value) < 20 or not re.fullmatch(r"[\w+/.~%-]+=*", value):
             continue
-        is_stated = re.search(r"(?:^|\b(?:is|was|to|now)|[:：是为為成]|->)[\s*]*$", lead)
+        is_stated = re.search(r"(?:^|\b(?:is|was|to|now)|[:：是为為成(]|->)[\s*]*$", lead)
         is_other = re.search(
             r"(?i)commit|sha|hash|fingerprint|(?:\b|_)id\b|digest|[\"{}=<\\]", lead
         )
@@ -210,7 +239,7 @@ def _columns(text: str) -> Iterator[Secret]:
                 value = cell.strip(" \t\r`*")
                 is_word = value.isascii() and " " not in value and len(value) <= _REACH
                 is_under = is_word and column in columns and values.is_likely_password(value)
-                if is_under or (is_word and is_beside and _stands_out(value)):
+                if is_under or (is_word and is_beside and values.stands_out(value)):
                     start = place + cell.index(value)
                     yield Secret(start, start + len(value), "password")
                 is_beside = len(cell) < _REACH and bool(re.fullmatch(heading, cell))

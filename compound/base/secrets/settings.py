@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from compound.base.secrets import values
+from compound.base.secrets import names, values
 from compound.base.secrets.values import Rule, Secret, apply
 
-NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 _HINTS = ("pass", "pw", "psk", "secret", "token", "key", "auth", "cred", "sess", "sig", "_pat")
 _SIGNS = frozenset("=:：>\"'`*]\\(?\t")
 _ENDINGS = (
@@ -19,21 +18,13 @@ _QUOTED = r"""\\?"((?:[^"\\\n]|\\[^"\n]){1,400}+)\\?"|'([^'\n]{1,400}+)'|`([^`\n
 # It ends where the next parameter begins.
 _BARE = r"""(?:(?!&(?:amp;)?[\w.\[\]-]{1,40}=|&&|[,;]\w{1,40}[=:]|</)[!#-&(-:<-\[\]-_a-~])"""
 _ASSIGNED = (
-    rf"{_ENDINGS}(?:\\?[\"'`])?\]?\**"
+    rf"{_ENDINGS}[\w.-]{{0,40}}+(?:\\?[\"'`])?\]?\**"
     r"(?:(?:: ?(?:str|string|&str)| string)?[ \t]{0,30}+(?:=>|[:?]?=|[:：])\**[ \t]{0,30}+"
     r"|(?<=[\"']), ?(?=[\"'])(?!.value.:)|\((?=[\"'])|\"?>"
     r"|[\"']?,?\s{1,40}+[\"']?value[\"']?[:=] ?| +(?=[\"']))"
-    rf"(?=(?:[bru@]?(?:{_QUOTED})|({_BARE}{{1,{_LONGEST}}}+)))"
+    rf"(?=(?:[brun@]?(?:{_QUOTED})|({_BARE}{{1,{_LONGEST}}}+)))"
 )
-_PASSWORD_NAME = (
-    r"(?:passw(?:or)?d|passphrase|passcode|(?<![a-z])(?:db|user|admin|root|store|key|ssh|smtp|mail|ftp)pass"
-    r"|(?<![a-z])(?:pass|(?:db|root|bind|admin)?pw|psk)|pwd)(?:_?(?:\d|value|prod|dev|test|old|new|confirm\w*))?$"
-)
-_KEY_NAME = (
-    r"secret|token|cred|(?:api|access|account|private|subscription|licen[cs]e|sign|signing|master"
-    r"|encrypt|encryption|app|auth|client|admin|service|role|shared|session|hmac|aes|jwt)_?key"
-)
-_PUBLIC_NAME = r"(?:public|publishable|pub|cache|idempotency|page|next|continuation|site)_?[a-z]+$"
+_PASSWORD_NAME = names.PASSWORD + r"(?:_?(?:\d|value|prod|dev|test|old|new|confirm\w*))?$"
 _LOGIN_COOKIE = (
     r"sess|sid|auth|token|jwt|login|remember|csrf|xsrf|secret|identity|^__(?:secure|host)"
 )
@@ -50,6 +41,13 @@ _RULES = (
         ("://",),
         r"://[^\s:/]{0,100}+:(?!\d+[/?#])([^\s/]{1,200})@(?!sha256:)[\w\[]",
         values.is_password,
+        needs="@",
+    ),
+    Rule(
+        "password in a URL",  # With a slash that should have been escaped.
+        ("://",),
+        r"://[\w.%+-]{0,100}+:(?!\d+[/?#])([^\s@\"'<>`,()]{6,200}+)(?<!/)@(?!sha256:)[a-z\d\[]",
+        lambda value: "://" not in value and values.is_contrived(value.replace("/", "")),
         needs="@",
     ),
     Rule(
@@ -116,7 +114,7 @@ def _assignments(lowered: str) -> Iterator[re.Match[str]]:
     """Only a name that a sign follows is worth compiling the pattern for."""
     starts = (at for hint in _HINTS if hint in lowered for at in values.places(hint, lowered))
     for at in sorted(starts):
-        rest = lowered[at : at + 60].lstrip(NAME_CHARACTERS).lstrip(" ")
+        rest = lowered[at : at + 60].lstrip(names.CHARACTERS).lstrip(" ")
         is_named = rest[:1] in _SIGNS or rest.lstrip().startswith(("value", "string"))
         if is_named and (found := re.compile(_ASSIGNED, re.ASCII).match(lowered, at)):
             yield found
@@ -126,9 +124,11 @@ def _assigned(text: str, lowered: str) -> Iterator[Secret]:
     done = 0
     for found in _assignments(lowered):
         start, end = found.span(found.lastindex or 0)
-        if end - start < 4 or start < done:
+        if start < done or (end - start < 4 and text[start] != "{"):
             continue
         is_quoted = found.lastindex != 4
+        if text[start] == "{" and (braced := re.match(r"\{[^{}\s]+\}", text[start : start + 80])):
+            end = max(end, start + braced.end())  # ODBC's way to quote a semicolon.
         value = text[start:end] if is_quoted else _trimmed(text[start:end])
         if _is_credential(text, found, value, is_quoted):
             if (
@@ -152,16 +152,20 @@ def _trimmed(value: str) -> str:
 
 def _is_credential(text: str, found: re.Match[str], value: str, is_quoted: bool) -> bool:
     before = text[max(found.start() - 40, 0) : found.start()]
-    stem = before[len(before.rstrip(NAME_CHARACTERS)) :]
+    stem = before[len(before.rstrip(names.CHARACTERS)) :]
     written = text[found.start() : found.end()]
-    joint = written.lstrip(NAME_CHARACTERS)
+    joint = written.lstrip(names.CHARACTERS)
     label = stem + written.removesuffix(joint)
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])|[-.]", "_", label).lower()
+    name = names.in_snake_case(label)
     is_element = joint in (">", '">')
     if is_element and not text.startswith("</", found.end() + len(value)):
         return False
     # `f("password", "x")` and `password "x"` are as often a list of fields, or prose.
     is_loose = "value" not in joint and not re.search("[=:：>]", joint)
+    if not re.search(_ENDINGS + "$", label.lower()):
+        is_place = joint == ":" and "." in label  # `tokens.py:12`
+        is_default = joint[1:].startswith(",") and label.isupper()
+        return (is_default or not is_loose) and not is_place and names.vouches_for(name, value)
     if re.search(_PASSWORD_NAME, name):
         if name in ("pwd", "oldpwd") and value.startswith("/"):
             return False
@@ -179,9 +183,9 @@ def _is_credential(text: str, found: re.Match[str], value: str, is_quoted: bool)
         if is_last and " = " not in joint:
             return values.is_likely_password(value)
         return values.is_contrived(value) and " " not in value
-    if re.search(_PUBLIC_NAME, name):
+    if re.search(names.PUBLIC, name):
         return False
-    if re.search(_KEY_NAME, name):
+    if re.search(names.KEY, name):
         return values.is_key(value)
     # `key`, `auth`, `session` and `sig` name much that is no secret.
     is_parameter = before.removesuffix(stem).endswith(("?", "&", ";")) and joint == "="

@@ -48,6 +48,7 @@ _TERMS = (
     r"(?:8|12|16|32|58|64|128|256|384|509|512|2048|4096|25519)(?!\d)"
     r"|(?i:oauth2|auth0|argon2(?:id|i|d)?|pbkdf2|md5|sha-?1|k8s|i18n|e2e|2fa|1password|ec2|ipv[46]"
     r"|utf8mb4|win(?:32|1[01])|python[23]|sqlite3|log4j|neo4j|wpa[23]|fido2|socks5|(?:rfc|iso)-?\d+)"
+    r"|v\d(?:alpha|beta)\d?"
     r"|(?<![A-Za-z0-9])[sSrR][23](?![a-z0-9])|(?:(?<![A-Za-z0-9])v|(?<=[a-z_])V)\d\d?(?![a-z0-9])"
 )
 _NAME = r"(?:[-_.:/?]{0,2}(?:[A-Z]?[a-z]++|[A-Z]++(?![a-z])|[A-Z]{1,5}[a-z]++))++_*[!?]?"
@@ -73,7 +74,7 @@ _CREDENTIAL_NAME = (
 # The endings of words that describe something: "expired", "mandatory", "unavailable".
 _REMARK = (
     r"(?:ed|ing|ly|ion|[ai]ble|[ae]nt|ive|al|ity|[oa]ry|ous|less|ful|ic|[ae]te|ure|ect|where|text"
-    r"|tten|known|enough|safe)$"
+    r"|tten|known|enough|safe|case|only|side|wise|proof|long)$"
 )
 # What is said of a password, its usual types, and the defaults that protect nothing.
 _WORDS = """
@@ -82,6 +83,7 @@ _WORDS = """
     correct valid hidden prompt stdin value field file environment variable plaintext plain same
     vault keychain keyring bcrypt scrypt argon error failure success mismatch forgot reset change
     include omit inherit require requires minimum maximum length strong weak short manager policy
+    todo fixme tbd undefined missing removed omitted masked unused pending disabled required
     login expects contains specifies overrides
     postgres postgresql mysql mariadb redis mongo root admin user username guest test demo foo bar
     foobar local localhost example something anything whatever here below above await function
@@ -92,7 +94,16 @@ _ORDINARY_WORDS = frozenset(_WORDS.split())
 
 
 def is_placeholder(value: str) -> bool:
+    if value.startswith(("{", "[", "(")) and _is_bracketed_secret(value[1:].rstrip("}])")):
+        return False
     return bool(re.search(_PLACEHOLDER, value.lower()))
+
+
+def _is_bracketed_secret(inside: str) -> bool:
+    """A password may begin with a bracket, and ODBC puts one in braces."""
+    is_word = re.fullmatch(r"(?=.*\d)\w[\w!#$%&*+;@^~-]{7,}", inside, re.ASCII)
+    is_name = re.search(r"(?i)pass|pwd|secret|token|key|^[a-z_]+\d$", inside)
+    return bool(is_word) and not is_name and stands_out(inside)
 
 
 def is_random(value: str) -> bool:
@@ -129,6 +140,23 @@ def is_contrived(value: str) -> bool:
     if is_random(value) and "://" not in value:
         return True
     return not (_is_reference(value) or re.fullmatch(_NAME, re.sub(_TERMS, "Term", value)))
+
+
+def stands_out(value: str) -> bool:
+    """Unlike anything else that a sentence about a password might mention."""
+    if len(value) < 7 or not is_contrived(value):
+        return False
+    # A commit, a ticket, a setting, a route, or a product and its version.
+    other = (
+        r"[0-9a-f]{7,12}|[0-9a-f]{40}|[A-Z]*[-#]\d+|[\w.-]+=.+|/.*|\w+:\d+|[A-Za-z-]+\d+(?:\.\d+)+"
+        r"|[a-z]+(?:-[a-z]+)*-\d\d?|\d+(?:-[a-z]+)+|[A-Za-z/+&-]+"
+    )
+    return not re.fullmatch(other, value)
+
+
+def is_opaque(value: str) -> bool:
+    """A key that nothing but its neighbourhood calls one, so no slug or model's name will do."""
+    return is_key(value) and (is_random(value) or (stands_out(value) and "-" not in value))
 
 
 def _is_reference(value: str) -> bool:
