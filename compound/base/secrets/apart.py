@@ -34,9 +34,11 @@ _FORMS = (
     rf"(?<=[ =,]){_QUOTED}\)",
     r":[-=]?([!#-&(-_a-z|~]{6,400}+)\}",
     rf"\" \{{[^{{}}]{{0,200}}?\bdefault {{0,30}}= {_QUOTED}",  # A variable of Terraform's.
-    # `set -x NAME …`, `gh secret set NAME --body …`, or two columns.
+)
+# `set -x NAME …`, `gh secret set NAME --body …`, or two columns.
+_SPACED = (
     rf"""(?<!\W)[ \t]{{1,30}}+(?:(?:--body|-b|--value) )?"""
-    rf"""(?:{_QUOTED}|{_WORD}(?<![.,:)]))(?![^\s`])""",
+    rf"""(?:{_QUOTED}|{_WORD}(?<![.,:)]))(?![^\s`])"""
 )
 
 
@@ -45,9 +47,10 @@ def find(text: str, lowered: str) -> Iterator[Secret]:
         for at in values.places(hint, lowered):
             end = at + len(ahead := text[at : at + 60]) - len(ahead.lstrip(names.CHARACTERS))
             rest = text[end : end + 32].lstrip(" ")
-            is_spaced = text[end : end + 1] in (" ", "\t") and _is_variable(text, at, end)
-            if is_spaced or rest[:1] in _SIGNS or rest.startswith(("or '", 'or "')):
-                yield from _after_name(text, at, end)
+            if rest[:1] in _SIGNS or rest.startswith(("or '", 'or "')):
+                yield from _after_name(text, at, end, "|".join(_FORMS))
+            if text[end : end + 1] in (" ", "\t") and _is_variable(text, at, end) and _leads(rest):
+                yield from _after_name(text, at, end, _SPACED)
 
 
 def _is_variable(text: str, at: int, end: int) -> bool:
@@ -55,13 +58,23 @@ def _is_variable(text: str, at: int, end: int) -> bool:
     return text[at - 1 : at] in ("_", ".", "/") or "_" in text[at:end] or text[end] == "\t"
 
 
-def _after_name(text: str, at: int, end: int) -> Iterator[Secret]:
+def _leads(rest: str) -> bool:
+    """Whether the very next word could be a value, or the flag that brings one."""
+    word = rest.partition(" ")[0]
+    return word in ("--body", "-b", "--value") or _has_mixed_word(word)
+
+
+def _has_mixed_word(text: str) -> bool:
+    return any(len(word) > 6 and re.search(_MIXED, word) for word in text.split())
+
+
+def _after_name(text: str, at: int, end: int, forms: str) -> Iterator[Secret]:
     before = text[max(at - 40, 0) : at]
     label = before[len(before.rstrip(names.CHARACTERS)) :] + text[at:end]
     # These two checks spare most text the compiling of the forms.
-    if label.lower() in ("key", "keys") or not re.search(_MIXED, text[end : end + 260]):
+    if label.lower() in ("key", "keys") or not _has_mixed_word(text[end : end + 260]):
         return
-    if found := re.compile("|".join(_FORMS), re.ASCII).match(text, end):
+    if found := re.compile(forms, re.ASCII).match(text, end):
         start, stop = found.span(found.lastindex or 0)
         if names.vouches_for(names.in_snake_case(label), text[start:stop]):
             yield Secret(start, stop, "password or key")

@@ -33,8 +33,11 @@ def in_snake_case(label: str) -> str:
 
 def vouches_for(name: str, value: str) -> bool:
     """For a name that only contains the word, or stands apart: the value must show it too."""
+    # Spares `KeyError: "user_id"` and its like the compiling of the pattern.
+    if " " in value or name.rpartition("_")[2] in _ABOUT:
+        return False
     found = re.search(rf"(?:({PASSWORD})|{KEY})(?:ential)?s?\d*(?![a-z])", name)
-    if not found or _ABOUT.intersection(name[found.end() :].split("_")) or " " in value:
+    if not found or _ABOUT.intersection(name[found.end() :].split("_")):
         return False
     if found[1] and (found[1] != "pass" or found.start() or name == "pass"):
         return values.stands_out(value) or (values.is_random(value) and values.is_key(value))

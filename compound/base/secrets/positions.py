@@ -12,13 +12,6 @@ _WORD = r"([!#-&(-_a-~]{6,200}+)"
 _RULES = (
     Rule(
         "password in a call",
-        ("connect(", "connection(", "wifi.begin(", "mysqli(", "pdo(", "bind_s("),
-        r"(?:connect|connection|wifi\.begin|mysqli|pdo|bind_s)\( ?"
-        rf"(?:{_ARGUMENT}){{1,2}}{_QUOTED}",
-        lambda value: values.stands_out(value) and not re.search("[:/.]", value),
-    ),
-    Rule(
-        "password in a call",
         ("bcrypt.", "password_hash(", "_password("),
         rf"(?:bcrypt\.(?:hash|compare|checkpw)\w{{0,4}}|password_hash|_password)\(b?{_QUOTED}",
         values.stands_out,
@@ -52,6 +45,13 @@ _RULES = (
         needs="@",
     ),
 )
+_CONNECTING = Rule(
+    "password in a call",
+    ("connect(", "connection(", "wifi.begin(", "mysqli(", "pdo(", "bind_s("),
+    r"(?:connect|connection|wifi\.begin|mysqli|pdo|bind_s)\( ?"
+    rf"(?:{_ARGUMENT}){{1,2}}{_QUOTED}",
+    lambda value: values.stands_out(value) and not re.search("[:/.]", value),
+)
 _AUTH = Rule(  # Redis's command.
     "password", ("AUTH ",), rf"(?m)(?:^|> |`)AUTH (?:[a-z]\w{{0,30}} )?{_WORD}", values.stands_out
 )
@@ -59,6 +59,9 @@ _AUTH = Rule(  # Redis's command.
 
 def find(text: str, lowered: str) -> Iterator[Secret]:
     yield from apply(_RULES, text, lowered)
+    # Tracebacks are full of calls that connect, but few are given a string after a comma.
+    if any(map(text.__contains__, (', "', ", '", ',"', ",'"))):
+        yield from apply((_CONNECTING,), text, lowered)
     yield from apply((_AUTH,), text, text)
     for separator in ",\t":
         if "\n" in text and separator + "password" in lowered:

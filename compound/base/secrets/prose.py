@@ -15,6 +15,9 @@ _UNICODE_PASSWORDS = ("パスワード", "비밀번호", "пароль", "contra
 _CHINESE_PASSWORDS = ("密码", "密碼", "口令", "授权码", "授權碼", "提取码", "账密", "帳密")
 _CHINESE_LOGINS = ("账号", "帐号", "帳號", "账户", "登录", "登入")
 _CHINESE_KEYS = ("密钥", "秘钥", "密鑰", "金鑰", "令牌", "凭证", "憑證")
+# These stand for a password that was named a little earlier.
+_STAND_INS = ("new one", "old one", "current one", "opens with", "unlocks with", "新的", "旧的")
+_STATING = (" is ", " was ", " still ", " now ", " is just ", " was just ")
 _OWNERS = ("admin ", "root ", "db ", "wifi ", "ssh ", "sudo ", "vpn ")
 _NOUN = r"(?:er|or|box|back|base|point|th|gy|ice|ism|flow|s)$"  # "With the password provider."
 _REACH = 100  # How far from its name a credential is looked for.
@@ -49,6 +52,8 @@ def find(text: str, lowered: str) -> Iterator[Secret]:
         (_KEYS, _keys),
         (_SECRETS, _secrets),
     ]
+    if "passw" in lowered or "密码" in text:
+        searches.append((_STAND_INS, _passwords))
     if not text.isascii():
         searches += [
             (_CHINESE_PASSWORDS + _UNICODE_PASSWORDS, _passwords),
@@ -82,6 +87,10 @@ def _mentions(name: str, text: str, lowered: str) -> Iterator[int]:
     for start in values.places(name, lowered):
         end = start + len(name)
         before, after = text[start - 1 : start], text[end : end + 1]
+        if name in _STAND_INS:
+            nearby = lowered[max(start - _REACH, 0) : start]
+            if "passw" not in nearby and "密码" not in nearby:
+                continue
         if name.isascii():
             if before.isascii() and (before.isalnum() or before in ("_", "-", ".", "$")):
                 continue
@@ -123,7 +132,8 @@ def _passwords(text: str, start: int, end: int) -> Iterator[Secret]:
         yield Secret(end + alone.start(1), end + alone.end(1), "password")
     # "Use … as the password", "用 … 这个密码".
     at, value = _called(text[:start])
-    if values.stands_out(value):
+    is_pointed_at = text[:start].endswith(("这个", "這個")) and values.is_likely_password(value)
+    if is_pointed_at or values.stands_out(value):
         yield Secret(at, at + len(value), "password")
 
 
@@ -142,8 +152,8 @@ def _is_plain_word(before: str, lead: str, value: str, after: str) -> bool:
             _NOUN, value
         )
     else:
-        is_stated = len(lead) < 30 and lead.endswith((" is ", " was ", " still ", " now "))
-    ends_clause = after[:1] in ".,;)\r\n" or after.startswith(" (")
+        is_stated = len(lead) < 30 and lead.endswith(_STATING)
+    ends_clause = after[:1] in ".,;)\r\n" or after.startswith((" (", " all along", " again"))
     return is_stated and ends_clause and value.isalpha() and values.is_likely_password(value)
 
 
@@ -162,7 +172,9 @@ def _is_named_password(name: str, lead: str, value: str, is_quoted: bool) -> boo
     if (gap and not re.search(_LEAD, lead)) or ("，" in gap and not is_stated):
         return False
     if " " in value:
-        return is_stated and name == "passphrase" and value.replace(" ", "").isalpha()
+        if name == "passphrase" and is_stated:
+            return value.replace(" ", "").isalpha()
+        return gap.endswith(("type", "enter", "use")) and values.is_passphrase(value)
     if gap in ("", "is", "was", "to", ":", "：", "是", "为", "為") and values.is_contrived(value):
         return "=" not in value.rstrip("=")
     if is_stated and (is_quoted or not (name + gap).isascii()) and value.isalpha():

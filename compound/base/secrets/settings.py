@@ -18,7 +18,7 @@ _QUOTED = r"""\\?"((?:[^"\\\n]|\\[^"\n]){1,400}+)\\?"|'([^'\n]{1,400}+)'|`([^`\n
 # It ends where the next parameter begins.
 _BARE = r"""(?:(?!&(?:amp;)?[\w.\[\]-]{1,40}=|&&|[,;]\w{1,40}[=:]|</)[!#-&(-:<-\[\]-_a-~])"""
 _ASSIGNED = (
-    rf"{_ENDINGS}[\w.-]{{0,40}}+(?:\\?[\"'`])?\]?\**"
+    rf"{_ENDINGS}(?P<suffix>[\w.-]{{0,40}}+)(?:\\?[\"'`])?\]?\**"
     r"(?:(?:: ?(?:str|string|&str)| string)?[ \t]{0,30}+(?:=>|[:?]?=|[:：])\**[ \t]{0,30}+"
     r"|(?<=[\"']), ?(?=[\"'])(?!.value.:)|\((?=[\"'])|\"?>"
     r"|[\"']?,?\s{1,40}+[\"']?value[\"']?[:=] ?| +(?=[\"']))"
@@ -126,7 +126,7 @@ def _assigned(text: str, lowered: str) -> Iterator[Secret]:
         start, end = found.span(found.lastindex or 0)
         if start < done or (end - start < 4 and text[start] != "{"):
             continue
-        is_quoted = found.lastindex != 4
+        is_quoted = found.lastindex != 5
         if text[start] == "{" and (braced := re.match(r"\{[^{}\s]+\}", text[start : start + 80])):
             end = max(end, start + braced.end())  # ODBC's way to quote a semicolon.
         value = text[start:end] if is_quoted else _trimmed(text[start:end])
@@ -162,7 +162,7 @@ def _is_credential(text: str, found: re.Match[str], value: str, is_quoted: bool)
         return False
     # `f("password", "x")` and `password "x"` are as often a list of fields, or prose.
     is_loose = "value" not in joint and not re.search("[=:：>]", joint)
-    if not re.search(_ENDINGS + "$", label.lower()):
+    if found["suffix"]:
         is_place = joint == ":" and "." in label  # `tokens.py:12`
         is_default = joint[1:].startswith(",") and label.isupper()
         return (is_default or not is_loose) and not is_place and names.vouches_for(name, value)
@@ -192,7 +192,8 @@ def _is_credential(text: str, found: re.Match[str], value: str, is_quoted: bool)
     if name == "auth" or name.endswith("_auth"):
         return _is_header_value(value) and "/" not in value.partition(":")[2]
     if "sess" in name:
-        is_meant = is_parameter or name.endswith(("phpsessid", "jsessionid", "sessionid"))
+        is_cookie = joint == "=" and name.endswith(("_session", "_sess"))
+        is_meant = is_parameter or is_cookie or name.endswith(("phpsessid", "sessionid"))
     else:
         is_meant = is_parameter or label.isupper() or name.endswith(("_key", "key_data"))
     return is_meant and values.is_key(value) and values.is_random(value)
@@ -202,7 +203,7 @@ def _is_message(name: str, value: str) -> bool:
     """A form's label or an error's text, or the gap between two strings."""
     if not value.isascii() or value != value.strip():
         return True
-    if " " not in value or "phrase" in name or values.is_passphrase(value):
+    if " " not in value or name.endswith("psk") or "phrase" in name or values.is_passphrase(value):
         return False
     return not any(map(values.is_contrived, value.split())) and not re.search(r"\w[!#@]\w", value)
 

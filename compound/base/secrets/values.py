@@ -160,7 +160,9 @@ def is_opaque(value: str) -> bool:
 
 
 def _is_reference(value: str) -> bool:
-    is_disguised_word = re.fullmatch(r"[a-z]+\d[a-z]+\.[A-Z]\w*", re.sub(_TERMS, "term", value))
+    is_disguised_word = re.fullmatch(
+        r"[a-z]+(?:\d[a-z]+)+\.[A-Z]\w*", re.sub(_TERMS, "term", value)
+    )
     return bool(re.fullmatch(_REFERENCE, value)) and not is_disguised_word
 
 
