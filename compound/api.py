@@ -217,11 +217,16 @@ def check(
 
 
 def report(
-    *, reason: str | None = None, limit: int | None = None, workspace: _Path | None = None
+    *,
+    reason: str | None = None,
+    limit: int | None = None,
+    output: _Path | None = None,
+    workspace: _Path | None = None,
 ) -> ReportResult:
     """What needs attention, most urgent first, and how the lessons were used on this machine."""
     with _opened(workspace) as project:
-        return _report.report(project, reason=reason, limit=limit)
+        page = None if output is None else os.fspath(output)
+        return _report.report(project, reason=reason, limit=limit, output=page)
 
 
 def pin(

@@ -53,6 +53,8 @@ HOOK_TEXT_LENGTH = 100_000
 HOOK_REWIND_BYTES = 16 * MIB
 # Each of the hook's two log files
 HOOK_LOG_BYTES = 1 * MIB
+# Characters of one lesson on the report's page; the rest is left in its file
+PAGE_LESSON_LENGTH = 100_000
 # One agent log, decompressed
 LOG_BYTES = 4096 * MIB
 # Lines in one agent log

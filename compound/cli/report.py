@@ -1,6 +1,7 @@
 """`compound report`, for a terminal and for a scheduled job."""
 
 from collections import defaultdict
+from itertools import accumulate
 from typing import Annotated, Literal
 
 import typer
@@ -13,12 +14,17 @@ from compound.project.workspace import Workspace
 from compound.report import wording
 from compound.results import ReportResult, TodoItem, TodoReason
 
-_SCREEN_ITEMS = 6  # Two lines each. With the rest, that fits 24 lines.
+_ITEM_LINES = 12  # With the rest, that fits 24 lines.
+_INDENT = 16  # The most that stands before a command.
 _MARKDOWN_ITEMS, _MOST_GIVEN = 20, 5
 _COLOURS = {"stale": "red", "did-not-help": "red", "no-lesson": "yellow", "broken": "yellow"}
 
 
 def report(
+    target: Annotated[
+        str | None,
+        typer.Option("--output", metavar="FILE.html", help="Also write one page of every lesson."),
+    ] = None,
     reason: Annotated[
         TodoReason | None,
         typer.Option(help="Only these items. With `no-cues`, each has an excerpt to write from."),
@@ -38,13 +44,13 @@ def report(
     is_cut = bool(reason) or limit is not None
     if brief and limit is None:
         limit = briefs.USUAL_TODO
-    result = job.report(project, reason=reason, limit=limit)
+    result = job.report(project, reason=reason, limit=limit, output=target)
     if output_format == "markdown":
         print(_markdown(output.terminal_safe(result), is_cut))
         return
 
     def draw(console: "output.Console", shown: ReportResult) -> None:
-        _draw(console, shown, shown["todo"] if is_cut else _screenful(shown["todo"]))
+        _draw(console, shown, shown["todo"] if is_cut else _screenful(shown["todo"], console.width))
 
     output.emit(result, output_format, draw, brief and briefs.report(result, project.root))
 
@@ -56,9 +62,11 @@ def _by_reason(items: list[TodoItem]) -> dict[TodoReason, list[TodoItem]]:
     return groups
 
 
-def _screenful(items: list[TodoItem]) -> list[TodoItem]:
+def _screenful(items: list[TodoItem], width: int) -> list[TodoItem]:
     """The most urgent. Records without cues are one job, so their count says enough."""
-    return [item for item in items if item["reason"] != "no-cues"][:_SCREEN_ITEMS]
+    urgent = [item for item in items if item["reason"] != "no-cues"]
+    lines = accumulate(2 + (_INDENT + len(item["command"])) // width for item in urgent)
+    return [item for item, used in zip(urgent, lines, strict=True) if used <= _ITEM_LINES]
 
 
 def _why(item: TodoItem) -> str:
@@ -99,6 +107,8 @@ def _draw(console: "output.Console", result: ReportResult, items: list[TodoItem]
     if most := result["use"]["lessons"][:3]:
         line(one_line("Most given: " + ", ".join(f"{one['id']} ({one['given']})" for one in most)))
     console.print(result["use"]["note"], style="dim")
+    if "page" in result:
+        console.print(f"The page is {result['page']}", soft_wrap=True)
 
 
 def _markdown(result: ReportResult, is_cut: bool) -> str:

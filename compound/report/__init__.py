@@ -19,9 +19,13 @@ USE_NOTE = "Use is counted on this machine alone, from the cards that automatic 
 
 @masked
 def report(
-    workspace: Workspace, *, reason: str | None = None, limit: int | None = None
+    workspace: Workspace,
+    *,
+    reason: str | None = None,
+    limit: int | None = None,
+    output: str | None = None,
 ) -> ReportResult:
-    """`reason` and `limit` cut the to-do list. The counts are always of all of it."""
+    """`reason` and `limit` cut the to-do list. The counts, and the page, have all of it."""
     if reason is not None and reason not in REASONS:
         raise CompoundError("INVALID_INPUT", f"--reason must be one of {', '.join(REASONS)}.")
     if limit is not None and limit < 0:
@@ -37,6 +41,12 @@ def report(
         "use": _use(surveyed, used),
         "warnings": surveyed.warnings,
     }
+    if output is not None:
+        from compound.report import page
+
+        target = page.destination(workspace, output)
+        page.write(target, workspace.root.name, result, surveyed, used, tasks)
+        result["page"] = str(target)
     return result
 
 

@@ -1,12 +1,13 @@
 """What needs attention, most urgent first."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
+from compound.base.errors import CompoundError
 from compound.base.masking import mask
-from compound.base.text import code_span, counted, one_line
+from compound.base.text import code_span, counted, one_line, short_hash
 from compound.extract.recurring import CONVERSATIONS
-from compound.inbox import inbox
 from compound.inbox.candidates import Solution
 from compound.inbox.store import InboxStore
 from compound.jobs.check.cited import listing
@@ -15,7 +16,7 @@ from compound.records import store
 from compound.records.lessons import Lesson
 from compound.records.record import SCHEMA, Record
 from compound.report.survey import Survey, Surveyed
-from compound.report.usage import Usage
+from compound.report.usage import Usage, unanswered
 from compound.results import CitedFile, TodoReason
 from compound.search import phrases, symptoms
 
@@ -27,6 +28,14 @@ class Task(NamedTuple):
     why: str
     command: str
     record: Record | None = None
+
+
+class _Error(NamedTuple):
+    id: str
+    title: str
+    text: str
+    conversations: int
+    command: str
 
 
 def of(workspace: Workspace, survey: Survey, usage: Usage) -> list[Task]:
@@ -55,7 +64,7 @@ def _typed(record_id: str) -> str:
 
 def _stale(lesson: Surveyed, usage: Usage) -> Task:
     record = lesson.record
-    files = [one for one in lesson.files if _is_stale(one)]
+    files = [one for one in lesson.files if is_stale(one)]
     changed = [code_span(one["path"]) for one in files if one["status"] != "missing"]
     gone = [code_span(one["path"]) for one in files if one["status"] == "missing"]
     gone += [code_span(one["name"]) for one in lesson.gone]
@@ -71,7 +80,7 @@ def _stale(lesson: Surveyed, usage: Usage) -> Task:
     return _task(record, "stale", f"{why[0].upper()}{why[1:]}.{use}", command)
 
 
-def _is_stale(file: CitedFile) -> bool:
+def is_stale(file: CitedFile) -> bool:
     is_deleted = file["status"] == "missing" and "movedTo" not in file
     return file.get("freshness", "stale" if is_deleted else None) == "stale"
 
@@ -86,20 +95,36 @@ def _unhelpful(in_force: list[Surveyed], usage: Usage) -> Iterator[Task]:
 
 
 def _without_lesson(workspace: Workspace, survey: Survey) -> Iterator[Task]:
-    waiting = inbox.ranked(InboxStore(workspace).readable(survey.warnings))
-    recurring = [
-        one for one in waiting if isinstance(one, Solution) and one.conversations >= CONVERSATIONS
-    ]
-    if not recurring:
+    errors = [one for one in _errors(workspace, survey) if one.conversations >= CONVERSATIONS]
+    if not errors:
         return
-    # A lesson may have been captured since the candidate was found.
+    # A lesson may have been captured since the error was last seen.
     known = [phrase for one in survey.in_force for _, phrase in symptoms.of(one.record)]
-    for candidate in recurring:
-        error = "\n".join(candidate.draft.get("symptoms", ())).lower()
-        if not any(phrases.is_in(phrase, error) for phrase in known):
-            why = f"It came up in {candidate.conversations} conversations, and has no lesson."
-            command = f"compound inbox show {candidate.id}"
-            yield Task(candidate.id, "no-lesson", candidate.draft["title"], why, command)
+    for error in sorted(errors, key=lambda one: -one.conversations):
+        if not any(phrases.is_in(phrase, error.text.lower()) for phrase in known):
+            why = f"It came up in {error.conversations} conversations, and has no lesson."
+            yield Task(error.id, "no-lesson", error.title, why, error.command)
+
+
+def _errors(workspace: Workspace, survey: Survey) -> Iterator[_Error]:
+    """Those in the inbox, and those that only the hook has seen so far."""
+    stored, extracted = InboxStore(workspace), set()
+    for one in stored.readable(survey.warnings):
+        if isinstance(one, Solution) and not one.leftOut:
+            extracted.update(one.errors)
+            text, command = (
+                "\n".join(one.draft.get("symptoms", ())),
+                f"compound inbox show {one.id}",
+            )
+            yield _Error(one.id, one.draft["title"], text, one.conversations, command)
+    for candidate_id in stored.ids("decided"):
+        with suppress(CompoundError):  # `compound inbox` tells of a damaged file.
+            decision = stored.decision(candidate_id)
+            extracted.update(decision.errors if decision else ())
+    for cause, conversations in unanswered(workspace):
+        if cause.family not in extracted:
+            name = f"error-{short_hash(cause.line)}"
+            yield _Error(name, cause.line, cause.line, conversations, "compound extract --all")
 
 
 def _broken(survey: Survey) -> Iterator[Task]:

@@ -1,0 +1,170 @@
+"""The report as one HTML file, which needs no server and makes no request."""
+
+import base64
+import difflib
+import hashlib
+import os
+import re
+from collections import Counter, defaultdict
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from compound.base import disk
+from compound.base.errors import CompoundError
+from compound.base.masking import mask_all
+from compound.base.text import counted
+from compound.project.workspace import Workspace
+from compound.report import charts, prose, todo, wording
+from compound.report.survey import Survey, Surveyed
+from compound.report.todo import Task
+from compound.report.usage import Usage
+from compound.results import ReportResult, StaleAnchor
+from compound.search.tokens import simplified
+
+_MARK = b'<meta name="generator" content="compound report">'
+_TAGS = 100
+# Controls, the marks that reverse the direction of text, and halves of characters.
+_UNPRINTABLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+
+
+def destination(workspace: Workspace, output: str) -> Path:
+    """Only an earlier report is overwritten."""
+    path = Path(os.path.abspath(output))
+    if path.suffix.lower() not in (".html", ".htm"):
+        message = f"--output writes a page, so name an .html file, not {output!r}."
+        raise CompoundError("INVALID_INPUT", message)
+    if path.is_relative_to(workspace.root):  # A repository may hold a link of that name.
+        workspace.path(path.relative_to(workspace.root).as_posix())
+    if path.exists() and not (path.is_file() and _is_replaceable(path)):
+        message = f"{path} exists, and is no report. Delete it, or name another file."
+        raise CompoundError("ALREADY_EXISTS", message)
+    return path
+
+
+def _is_replaceable(path: Path) -> bool:
+    with path.open("rb") as file:
+        opening = file.read(1024)
+    return _MARK in opening or not opening
+
+
+def write(
+    path: Path, name: str, result: ReportResult, survey: Survey, usage: Usage, tasks: list[Task]
+) -> None:
+    anchors = {one.record.path: _anchor(one.record.id) for one in reversed(survey.lessons)}
+    groups: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    by_lesson: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    for task in tasks:
+        groups[task.reason].append(shown := _task(task))
+        by_lesson[task.record.id if task.record else ""].append(shown)
+    lessons = [
+        _lesson(one, usage)
+        | {"body": prose.body(one.record, anchors), "tasks": by_lesson[one.record.id]}
+        for one in survey.lessons
+    ]
+    lessons.sort(key=lambda one: (not one["in_force"], -one["given"]))
+    tags = Counter(tag for one in lessons for tag in one["tags"])
+    style, script = _asset("page.css"), _asset("page.js")
+    environment = Environment(
+        loader=PackageLoader("compound.report", "assets"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(sentence=prose.sentence, counted=counted, diff=_diff)
+    html = environment.get_template("page.html").render(
+        mask_all({"name": name, "result": result | {"todo": []}}),
+        today=survey.today,
+        groups=groups,
+        headings=wording.HEADINGS,
+        lessons=lessons,
+        tags=sorted(tags.most_common(_TAGS), key=lambda pair: pair[0].casefold()),
+        kinds=sorted({one["kind"] for one in lessons}),
+        shares=charts.freshness(result["freshness"]),
+        timeline=charts.use(usage.days, survey.today),
+        variants=_variants(lessons),
+        style=Markup(style),
+        script=Markup(script),
+        policy=_policy(style, script),
+    )
+    disk.write_atomic(path, re.sub(_UNPRINTABLE, "\ufffd", html).encode())
+
+
+def _task(task: Task) -> dict[str, Any]:
+    said = {"reason": task.reason, "title": task.title, "why": task.why, "command": task.command}
+    return mask_all(said) | {"anchor": task.record and _anchor(task.record.id)}
+
+
+def _anchor(lesson_id: str) -> str:
+    return prose.anchor(mask_all(lesson_id))
+
+
+def _lesson(lesson: Surveyed, usage: Usage) -> dict[str, Any]:
+    record = lesson.record
+    shown = {
+        "id": record.id,
+        "anchor": _anchor(record.id),
+        "title": record.title,
+        "kind": record.kind,
+        "place": f"{record.path}:{record.line}" if record.line > 1 else record.path,
+        "date": (record.updated or record.created or "")[:10],
+        "tags": record.tags,
+        "symptoms": record.symptoms,
+        "aliases": record.aliases,
+        "cues": [*record.commands, *record.paths],
+        "in_force": lesson.in_force,
+        "state": lesson.freshness if lesson.in_force else "retired",
+        "retired_reason": record.field("retired_reason"),
+        "successor": record.superseded_by,
+        "files": lesson.files,
+        "stale_files": list(filter(todo.is_stale, lesson.files)) if lesson.in_force else [],
+        "gone": lesson.gone,
+        "given": usage.given[record.id],
+        "helped": usage.helped[record.id],
+        "last_given": usage.last_given.get(record.id),
+    }
+    return mask_all(shown)
+
+
+def _diff(change: StaleAnchor) -> list[tuple[str, str]]:
+    """Each line with its tag: `del`, `ins`, or `span` for one that stayed."""
+    was, now = ((side or "").splitlines() for side in (change["was"], change["now"]))
+    lines = []
+    for verb, start, end, new_start, new_end in difflib.SequenceMatcher(
+        None, was, now
+    ).get_opcodes():
+        if verb == "equal":
+            lines += [("span", line) for line in was[start:end]]
+        else:
+            lines += [("del", line) for line in was[start:end]]
+            lines += [("ins", line) for line in now[new_start:new_end]]
+    return lines
+
+
+def _variants(lessons: list[dict[str, Any]]) -> str:
+    """Pairs of a traditional character and its simplified form, for those that could match."""
+    texts = (f"{one['title']}{one['aliases']}{one['symptoms']}{one['body']}" for one in lessons)
+    used = {letter for text in texts if not text.isascii() for letter in set(text)}
+    chinese = list(map(chr, range(0x4E00, 0xA000)))
+    if used.isdisjoint(chinese):
+        return ""
+    pairs = zip(chinese, simplified(" ".join(chinese)).split(" "), strict=True)
+    return "".join(old + new for old, new in pairs if old != new and (old in used or new in used))
+
+
+def _asset(name: str) -> str:
+    return (files("compound.report") / "assets" / name).read_text("utf-8")
+
+
+def _policy(style: str, script: str) -> str:
+    def source(text: str) -> str:
+        return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+    return (
+        f"default-src 'none'; style-src {source(style)}; script-src {source(script)}; "
+        "img-src data:; base-uri 'none'; form-action 'none'"
+    )

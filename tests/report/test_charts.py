@@ -1,0 +1,22 @@
+"""The chart of use, whatever the length of its history."""
+
+import pytest
+
+from compound.report import charts
+
+
+@pytest.mark.parametrize(
+    ("days", "unit", "bars", "cards"),
+    [
+        ({}, "day", 28, 0),
+        ({"2026-03-01": 2, "2026-03-29": 1}, "week", 12, 3),
+        ({"2026-03-02": 2, "2026-03-29": 1}, "day", 28, 3),
+        ({"2026-03-30": 4}, "day", 28, 4),
+        ({"2020-01-01": 9, "2025-06-01": 2, "2026-03-29": 1}, "week", 52, 3),
+    ],
+)
+def test_every_card_of_the_last_year_is_in_one_bar(days, unit, bars, cards):
+    timeline = charts.use(days, "2026-03-29")
+    assert (timeline.unit, len(timeline.bars)) == (unit, bars)
+    assert sum(bar.cards for bar in timeline.bars) == cards
+    assert max(bar.height for bar in timeline.bars) == (100 if cards else 0)

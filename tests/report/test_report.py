@@ -1,0 +1,190 @@
+"""The to-do list and the counts of use, as JSON, text and Markdown."""
+
+import json
+import shlex
+import subprocess
+
+import pytest
+from hook_support import SYMPTOM, Conversation, configure, failure, tenant_lesson, write_record
+from pool_fix import BEFORE, fixed
+from support import OWN, posix_only
+
+from compound import api
+from compound.base import limits
+from compound.inbox.candidates import Solution
+from compound.inbox.store import InboxStore
+from compound.project.workspace import Workspace
+
+THEIRS = "---\ntitle: Pelican uploads are dropped\n---\n\n## Fix\n\nRaise the gateway's limit.\n"
+PORT_ERROR = "Error: listen EADDRINUSE: address already in use :::5173"
+
+
+def todo(project, *flags):
+    return [(item["id"], item["reason"]) for item in project.ok("report", *flags)["todo"]]
+
+
+def meet(project, error, conversations=1):
+    configure(cooldown_after=1000)
+    return [Conversation(project).cards(failure(error)) for _ in range(conversations)]
+
+
+def candidate(project, error, conversations):
+    draft = {"kind": "solution", "title": error, "symptoms": [error]}
+    found = Solution(id=f"solution-{conversations:012}", draft=draft, conversations=conversations)
+    InboxStore(Workspace(project.root)).put(found)
+    return found.id
+
+
+def test_the_most_urgent_comes_first_and_each_says_what_to_run(project):
+    project.write("docs/solutions/a/uploads.md", THEIRS)
+    write_record(project, "freeze", "Code freeze", valid_until="2020-01-31", kind="state")
+    for name in ("copy-1", "copy-2"):
+        write_record(project, name, "Gradle daemon vanished", kind="fact", aliases=["oom"])
+    project.write("docs/solutions/torn.md", "---\ntitle: [\n---\n\nText.\n")
+    recurring = candidate(project, PORT_ERROR, 3)
+    candidate(project, "Error: seen only once here", 1)
+    fixed(project)
+    project.write("src/pool.py", BEFORE)
+    report = project.ok("report")
+    assert [(item["id"], item["reason"]) for item in report["todo"]] == [
+        ("redis-pool", "stale"),
+        (recurring, "no-lesson"),
+        ("torn", "broken"),
+        ("copy-2", "duplicate"),
+        ("freeze", "expired"),
+        ("a/uploads", "no-cues"),
+        ("redis-pool", "no-cues"),
+    ]
+    assert "`src/pool.py`" in report["todo"][0]["message"]
+    for item in report["todo"]:
+        assert item["message"].endswith(f"Run `{item['command']}`.")
+        done = project.run(*shlex.split(item["command"])[1:], stdin='{"aliases": ["other"]}')
+        assert done.err == "", item
+    assert [reason for _, reason in todo(project)] == ["stale", "no-lesson", "broken"]
+
+
+def test_a_stale_lesson_that_is_given_comes_before_one_that_is_not(project):
+    fixed(project)
+    tenant_lesson(project)
+    assert meet(project, SYMPTOM) == [["tenant"]]
+    project.write("src/pool.py", BEFORE)
+    (project.root / "src/jobs.py").unlink()
+    assert todo(project, "--reason", "stale") == [("tenant", "stale"), ("redis-pool", "stale")]
+    project.ok("retire", "tenant")
+    assert "tenant" not in dict(todo(project))
+
+
+def test_only_a_record_that_can_take_cues_is_asked_for_them(project):
+    many = "".join(
+        f"## {name} fails at night\n\nRestart {name}.\n\n" for name in ("Kafka", "Redis")
+    )
+    project.write("docs/solutions/lessons.md", f"# Lessons\n\n{many}")
+    write_record(project, "rule", "Use pnpm", commands=["npm install"], kind="fact")
+    project.write("docs/solutions/old.md", "---\nstatus: deprecated\n---\n\n# Old\n\nText.\n")
+    report = project.ok("report")
+    assert (report["todo"], report["lessons"]) == ([], 3)
+
+
+def test_a_batch_for_cues_has_the_errors_that_each_record_quotes(project):
+    body = (
+        "## Problem\n\nCalls to `send` stall, with `upload failed: body too large` from `nginx`.\n\n"
+        "```\nValueError: chunk is over the limit\nassert size == limit, 'upload failed'\n```\n\n"
+        "## Fix\n\nRaise the limit.\n"
+    )
+    for number in range(25):
+        project.write(f"docs/solutions/n{number:02}.md", f"# Upload {number}\n\n{body}")
+    batch = project.ok("report", "--reason", "no-cues", "--brief")
+    assert (len(batch["todo"]), batch["counts"]["no-cues"]) == (20, 25)
+    assert batch["todo"][0]["excerpt"]["fix"] == "Raise the limit."
+    assert batch["todo"][0]["excerpt"]["errors"] == [
+        "upload failed: body too large",
+        "ValueError: chunk is over the limit",
+    ]
+
+
+def test_an_error_that_the_hook_keeps_seeing_wants_a_lesson_until_it_has_one(project):
+    tenant_lesson(project, aliases=["no tenant"])
+    meet(project, PORT_ERROR)
+    meet(project, "src/a.ts(3,1): error TS2304: Cannot find name 'total'.", 3)
+    assert todo(project) == []
+    meet(project, PORT_ERROR.replace("5173", "5174"))
+    (item,) = project.ok("report")["todo"]
+    assert item["reason"] == "no-lesson" and "EADDRINUSE" in item["title"]
+    project.capture(symptoms=["listen EADDRINUSE: address already in use"], aliases=["port taken"])
+    assert todo(project) == []
+
+
+def test_use_outlasts_the_log(project, monkeypatch):
+    monkeypatch.setattr(limits, "HOOK_LOG_BYTES", 500)
+    tenant_lesson(project)
+    project.capture()
+    assert meet(project, SYMPTOM, 9) == [["tenant"]] * 9
+    assert project.ok("log")["counts"]["cards"]["tenant"] < 9
+    use = project.ok("report")["use"]
+    assert (use["given"], sum(use["days"].values()), use["neverGiven"]) == (9, 9, ["redis-pool"])
+    assert [(one["id"], one["given"]) for one in use["lessons"]] == [("tenant", 9)]
+    assert "this machine alone" in use["note"]
+
+
+def test_a_personal_lesson_is_not_this_projects_use(project):
+    project.capture()
+    project.capture("--personal", title="Jobs lose their tenant", symptoms=[SYMPTOM])
+    assert meet(project, SYMPTOM) == [["redis-pool"]]
+    assert project.ok("report")["use"]["neverGiven"] == ["redis-pool"]
+
+
+def test_the_terminal_gets_one_screen(project, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    tenant_lesson(project)
+    meet(project, SYMPTOM)
+    for number in range(40):
+        name = f"{number}-{'long-' * 15}name"
+        write_record(
+            project, name, f"Freeze \x1b[2J {number}", valid_until="2020-01-01", kind="fact"
+        )
+    lines = project.run("report", "--format", "text").out.splitlines()
+    assert sum(len(line) // 81 + 1 for line in lines) <= 23
+    assert "To do: 40 expired, 1 no-cues" in lines and "this machine alone" in lines[-1]
+    whole = project.run("report", "--format", "text", "--reason", "expired").out
+    assert whole.count("compound retire") == 40 and "\x1b" not in whole
+
+
+def test_markdown_keeps_a_records_text_in_code_spans(project):
+    project.write("docs/solutions/a.md", "# Ask @ops about `#12` <b>now</b>\n\nText.\n")
+    text = project.run("report", "--format", "markdown").out
+    assert "#### No cues (1)\n\n- [ ] `` Ask @ops about `#12` <b>now</b> ``: " in text
+
+
+@posix_only
+def test_a_command_is_safe_to_paste(project):
+    project.write("docs/solutions/-a $(touch made) b.md", THEIRS)
+    (item,) = project.ok("report")["todo"]
+    given = json.dumps({"aliases": ["too big"]}).encode()
+    subprocess.run(item["command"], shell=True, cwd=project.root, input=given, check=True)
+    assert todo(project) == [] and not (project.root / "made").exists()
+
+
+def test_the_page_replaces_only_an_earlier_page(project):
+    project.capture()
+    for _ in range(2):
+        assert project.ok("report", "--output", "a.html")["page"] == str(project.root / "a.html")
+    project.write("index.html", "<p>Mine</p>")
+    assert project.error("report", "--output", "index.html")["error"] == "ALREADY_EXISTS"
+    assert project.error("report", "--output", f"{OWN}/redis-pool.md")["error"] == "INVALID_INPUT"
+    assert project.read("index.html") == "<p>Mine</p>"
+
+
+@posix_only
+def test_the_page_is_not_written_through_a_link_that_leaves_the_workspace(project, tmp_path):
+    (project.root / "lessons.html").symlink_to(tmp_path / "outside.html")
+    assert project.error("report", "--output", "lessons.html")["error"] == "UNSAFE_PATH"
+    assert not (tmp_path / "outside.html").exists()
+
+
+def test_the_api_gives_what_the_command_does(project):
+    assert api.report(workspace=project.root, output=project.root / "empty.html")["todo"] == []
+    project.capture()
+    assert api.report(workspace=project.root) == project.ok("report")
+    for wrong in ({"reason": "old"}, {"limit": -1}):
+        with pytest.raises(api.CompoundError, match=next(iter(wrong))):
+            api.report(workspace=project.root, **wrong)
