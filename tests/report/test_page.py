@@ -60,7 +60,7 @@ def lessons(project):
 
 
 def shown(page):
-    return page.locator(".lesson .facts > dd:first-of-type").all_text_contents()
+    return page.locator(".lesson:not([hidden]) .facts > dd:first-of-type").all_text_contents()
 
 
 def found(page, query):
@@ -81,7 +81,8 @@ def test_search_in_english_and_chinese(lessons, visit):
     expect(page.get_by_role("status")).to_have_text("1 of 4 lessons, with most of the words")
     assert found(page, "zebra (") == []
     page.get_by_role("button", name="Clear the search").click()
-    assert len(shown(page)) == 4 and page.locator("mark").count() == 0
+    assert shown(page) == ["tenant", "redis-pool", "连接", "old"]
+    assert page.locator("mark").count() == 0
 
 
 def test_filters(lessons, visit):

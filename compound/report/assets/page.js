@@ -3,12 +3,13 @@ const form = document.getElementById("find");
 const list = document.getElementById("list");
 const box = form.elements.query;
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u;
-const SNIPPETS = 50;
+const RANKED = 40; // Moving a lesson is slow, so only the best matches are put in order.
 
 const pairs = [...form.dataset.variants];
 const simplified = new Map(pairs.flatMap((letter, at) => (at % 2 ? [] : [[letter, pairs[at + 1]]])));
-const lessons = [...list.children].map((element) => ({ element, summary: element.firstElementChild }));
+const lessons = [...list.children].map((element, at) => ({ element, at, summary: element.firstElementChild }));
 let shown = lessons;
+let ranked = [];
 
 // Search
 
@@ -26,6 +27,12 @@ function textOf(lesson) {
     lesson.text = { named: folded(named.join("\n")), body: folded(whole), whole };
   }
   return lesson.text;
+}
+
+// A few at a time, so that neither the page nor the first search has to wait.
+function readAhead(from) {
+  lessons.slice(from, from + 50).forEach(textOf);
+  if (from < lessons.length) setTimeout(readAhead, 0, from + 50);
 }
 
 // An English word loses its ending, so that "hangs" finds "hanging".
@@ -82,6 +89,18 @@ function passes({ element }, name, value) {
   return [...element.querySelectorAll(".tag")].some((tag) => tag.textContent === value);
 }
 
+function arrange(found, best) {
+  for (const { element, at, summary } of ranked.sort((one, other) => other.at - one.at)) {
+    list.insertBefore(element, lessons[at + 1]?.element ?? null);
+    summary.lastElementChild.replaceChildren();
+  }
+  list.prepend(...best.map((lesson) => lesson.element));
+  const wanted = new Set(found);
+  for (const lesson of lessons) lesson.element.hidden = !wanted.has(lesson);
+  ranked = best;
+  shown = [...best, ...lessons.filter((lesson) => wanted.has(lesson) && !best.includes(lesson))];
+}
+
 function refresh() {
   const filters = [...form.querySelectorAll("select")].filter((select) => select.value);
   const among = lessons.filter((one) => filters.every(({ name, value }) => passes(one, name, value)));
@@ -89,12 +108,8 @@ function refresh() {
   const phrase = folded(box.value.trim());
   const { found, isPartial } = words.length ? search(among, words, phrase) : { found: among };
 
-  for (const lesson of shown.slice(0, SNIPPETS)) lesson.summary.lastElementChild.replaceChildren();
-  for (const lesson of words.length ? found.slice(0, SNIPPETS) : []) {
-    lesson.summary.lastElementChild.replaceChildren(...snippet(lesson, words, phrase));
-  }
-  shown = found;
-  list.replaceChildren(...found.map((lesson) => lesson.element));
+  arrange(found, words.length ? found.slice(0, RANKED) : []);
+  for (const lesson of ranked) lesson.summary.lastElementChild.append(...snippet(lesson, words, phrase));
 
   const total = `${lessons.length} lesson${lessons.length === 1 ? "" : "s"}`;
   const count = words.length || filters.length ? `${found.length} of ${total}` : total;
@@ -113,7 +128,7 @@ function clear() {
 function openLinked() {
   const lesson = lessons.find(({ element }) => `#${element.id}` === location.hash);
   if (!lesson) return;
-  if (!lesson.element.isConnected) clear();
+  if (lesson.element.hidden) clear();
   lesson.element.open = true;
   lesson.summary.focus({ preventScroll: true });
   lesson.element.scrollIntoView();
@@ -179,3 +194,4 @@ form.addEventListener("submit", (event) => {
 form.addEventListener("reset", clear);
 addEventListener("hashchange", openLinked);
 openLinked();
+setTimeout(readAhead, 100, 0);
