@@ -60,7 +60,7 @@ def write(
     for task in tasks:
         groups[task.reason].append(shown := _task(task))
         by_lesson[task.record.id if task.record else ""].append(shown)
-    lessons = [
+    lessons: list[dict[str, Any]] = [
         _lesson(one, usage)
         | {"body": prose.body(one.record, anchors), "tasks": by_lesson[one.record.id]}
         for one in survey.lessons

@@ -28,7 +28,7 @@ def sentence(text: str) -> Markup:
 
 
 def body(record: Record, anchors: Mapping[str, str]) -> Markup:
-    """`anchors` has the place on the page of each record's path, so that links between them work."""
+    """`anchors` has each record's place on the page, by path, so that links between them work."""
     text = mask(record.body)
     if len(text) > limits.PAGE_LESSON_LENGTH:
         text = text[: limits.PAGE_LESSON_LENGTH] + "\n\n… The rest is in the file."

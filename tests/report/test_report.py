@@ -87,7 +87,7 @@ def test_only_a_record_that_can_take_cues_is_asked_for_them(project):
 
 def test_a_batch_for_cues_has_the_errors_that_each_record_quotes(project):
     body = (
-        "## Problem\n\nCalls to `send` stall, with `upload failed: body too large` from `nginx`.\n\n"
+        "## Problem\n\n`send` stalls, with `upload failed: body too large` from `nginx`.\n\n"
         "```\nValueError: chunk is over the limit\nassert size == limit, 'upload failed'\n```\n\n"
         "## Fix\n\nRaise the limit.\n"
     )
