@@ -7,13 +7,14 @@ holds `claude` and `codex`. Telemetry, updates and web tools are off.
 import json
 import os
 import re
+import shutil
 import subprocess
 from collections import deque
 from contextlib import closing
 
 import pytest
 from dsh_driver import TIMEOUT, ScriptedModel, call, event, first_candidate, say
-from support import Project, posix_only
+from support import ROOT, Project, posix_only
 
 HOSTS = os.environ.get("COMPOUND_TEST_HOSTS")
 pytestmark = [posix_only, pytest.mark.skipif(not HOSTS, reason="COMPOUND_TEST_HOSTS is not set")]
@@ -304,3 +305,20 @@ def test_a_card_comes_again_after_a_rewind_and_not_before(project, host, home):
     assert [cards(SYMPTOM), cards(SYMPTOM), cards(SYMPTOM)] == [1, 1, 1]
     assert cards("Start again", "--resume-session-at", greeting) == 0
     assert cards(SYMPTOM) == 1
+
+
+def test_the_repository_installs_as_a_plugin(project, host, home, tmp_path):
+    market = tmp_path / "market"
+    for folder in (".claude-plugin", ".codex-plugin", "skills"):
+        shutil.copytree(ROOT / folder, market / folder)
+    project.write("test.sh", f"echo '{SYMPTOM}' >&2; exit 1\n")
+    project.capture(symptoms=[SYMPTOM])
+    if host.name == "codex":
+        settings = Project(home).read(".codex/config.toml")
+        Project(home).write(".codex/config.toml", settings.replace("\nplugins = false", ""))
+    install = {"claude": "install", "codex": "add"}[host.name]
+    for step in (["marketplace", "add", market], [install, "compound@compound"]):
+        subprocess.run([host.name, "plugin", *step], env=host._env, check=True, timeout=TIMEOUT)
+    before, after = host.run("Hello", [host.shell("sh test.sh")])
+    assert "id: redis-pool |" not in before and "id: redis-pool |" in after
+    assert "dsh-compound-recall" in before and "inbox_approve" in after

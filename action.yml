@@ -1,0 +1,49 @@
+name: compound check
+description: Annotate a pull request where it undoes a lesson's fix, or breaks a record.
+inputs:
+  base:
+    description: The branch to compare with. Without one, every record is checked.
+    default: ${{ github.base_ref }}
+  fail-on:
+    description: As `compound check --fail-on`, such as `stale`.
+    default: error
+  workspace:
+    description: The project's folder.
+    default: .
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v7
+      with:
+        python-version: "3.13"
+        update-environment: false
+    - name: Install compound
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      run: |
+        "$PYTHON" -m venv "$RUNNER_TEMP/compound"
+        "$PYTHON" -m pip --python "$RUNNER_TEMP/compound" install --quiet "$GITHUB_ACTION_PATH"
+    - name: Check the lessons
+      shell: bash
+      working-directory: ${{ inputs.workspace }}
+      env:
+        BASE: ${{ inputs.base }}
+        FAIL_ON: ${{ inputs.fail-on }}
+      run: |
+        compound=$RUNNER_TEMP/compound/bin/compound
+        if [ "$RUNNER_OS" = Windows ]; then compound=$RUNNER_TEMP/compound/Scripts/compound; fi
+        check=("$compound" check "--fail-on=$FAIL_ON")
+        # Freshness needs the commits that records name, and --base the one where the branch began.
+        if [ "$(git rev-parse --is-shallow-repository)" = true ]; then
+          git fetch --quiet --no-tags --unshallow origin "$(git rev-parse HEAD)"
+        fi
+        if [ -n "$BASE" ]; then
+          if ! git rev-parse --quiet --verify "origin/$BASE" >/dev/null; then
+            git fetch --quiet --no-tags origin "+refs/heads/$BASE:refs/remotes/origin/$BASE"
+          fi
+          check+=("--base=origin/$BASE")
+        fi
+        "${check[@]}" --format markdown >> "$GITHUB_STEP_SUMMARY" || true
+        "${check[@]}" --format github
