@@ -312,13 +312,17 @@ class Standing(TypedDict):
     stage: Stage
     successes: int
     regressions: int
+    helped: int
+    didNotHelp: int
     heldBack: NotRequired[HeldBack]
+    unwrittenReceipts: NotRequired[int]  # Of trials that the hook watched. They are counted.
 
 
 class PromoteResult(_Warned):
     lessons: list[Standing]
     written: list[str]
     removed: list[str]
+    receipts: list[str]
 
 
 class Candidate(TypedDict):
@@ -462,6 +466,8 @@ class LogCounts(TypedDict):
     events: int
     reasons: dict[str, int]
     cards: dict[str, int]
+    helped: dict[str, int]
+    didNotHelp: dict[str, int]
 
 
 class LogResult(_Warned):
@@ -470,12 +476,30 @@ class LogResult(_Warned):
     counts: LogCounts
 
 
+class CostlyError(TypedDict):
+    id: str  # The candidate's.
+    error: str
+    conversations: int
+    count: int
+    fixedIn: int
+    working: str | None
+    offered: bool  # The hook gives it as an unreviewed card.
+
+
+class Learned(TypedDict):
+    workspace: str
+    logs: int
+    candidates: int
+    errors: list[CostlyError]
+
+
 class SetupResult(_Warned):
     host: str
     scope: Literal["project", "user"]
     dryRun: bool
     changes: list[dict[str, str]]
     nextSteps: list[str]
+    learned: NotRequired[Learned]
 
 
 Health = Literal["ok", "off", "warning", "problem"]

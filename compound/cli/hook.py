@@ -58,8 +58,10 @@ def _draw(console: "output.Console", result: LogResult) -> None:
         table.add_row(str(count), reason, report.REASONS.get(reason, ""))
     console.print()
     console.print(table)
-    if given := list(counts["cards"].items())[:_MOST_GIVEN]:
-        console.print("\nGiven most: " + ", ".join(f"{name} ({count})" for name, count in given))
+    uses = {"Given most": counts["cards"], "Helped": counts["helped"]}
+    for label, by_id in (uses | {"Did not help": counts["didNotHelp"]}).items():
+        if most := list(by_id.items())[:_MOST_GIVEN]:
+            console.print(f"\n{label}: " + ", ".join(f"{name} ({count})" for name, count in most))
 
 
 def _draw_decision(console: "output.Console", decision: dict[str, Any]) -> None:

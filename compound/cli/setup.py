@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from compound.base.errors import CompoundError
+from compound.base.text import counted, one_line
 from compound.cli import options, output
 from compound.hosts import dsh_command
 from compound.hosts.table import HOSTS
 from compound.project.workspace import Workspace
-from compound.results import SetupResult
+from compound.results import Learned, SetupResult
 
 if TYPE_CHECKING:
     HostName = str
@@ -33,6 +34,9 @@ def setup(
         str | None, typer.Option(metavar="NAME", help="One DSH profile; by default every one.")
     ] = None,
     remove: Annotated[bool, typer.Option("--remove", help="Undo the setup.")] = False,
+    learn: Annotated[
+        bool, typer.Option("--learn", help="Learn from conversations, starting with those so far.")
+    ] = False,
     dry_run: options.DryRunOption = False,
     workspace: options.WorkspaceOption = None,
     output_format: options.FormatOption = None,
@@ -42,8 +46,14 @@ def setup(
 
     if user and workspace is not None:
         raise CompoundError("INVALID_INPUT", "--user is for every project. Leave --workspace out.")
+    if learn and remove:
+        advice = "To stop learning, set hook.extract and hook.drafts to false in your settings."
+        raise CompoundError("INVALID_INPUT", f"Give --learn or --remove, not both. {advice}")
     project = None if user else Workspace.open(workspace)
     result = job.setup(project, host, profile=profile, remove=remove, dry_run=dry_run)
+    if learn:
+        with output.progress() as progress:
+            result = job.with_learning(result, project or Workspace.open(None), progress)
     output.emit(result, output_format, _draw)
 
 
@@ -58,6 +68,24 @@ def _draw(console: "output.Console", result: SetupResult) -> None:
     if not result["dryRun"]:
         for step in result["nextSteps"]:
             console.print(step, style="bold")
+    if "learned" in result:
+        _draw_learned(console, result["learned"])
+
+
+def _draw_learned(console: "output.Console", learned: Learned) -> None:
+    read = f"\nRead {counted(learned['logs'], 'log')}."
+    if not learned["errors"]:
+        console.print(f"{read} No error has come up in two conversations yet.")
+        return
+    console.print(f"{read} The errors that cost most:\n")
+    for one in learned["errors"]:
+        console.print(f"{one['conversations']:>4} conversations  ", style="bold", end="")
+        console.print(one_line(one["error"], max(console.width - 20, 20)), soft_wrap=True)
+        if one["offered"]:
+            worked = one_line(f"worked: {one['working']}", max(console.width - 20, 20))
+            console.print(f"{'':20}{worked}", style="green", soft_wrap=True)
+    waiting = counted(learned["candidates"], "candidate")
+    console.print(f"\nThe inbox has {waiting}. Run `compound inbox`, or ask your agent to.")
 
 
 @dsh_plugin.command("settings")

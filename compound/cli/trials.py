@@ -9,7 +9,7 @@ from compound.cli import options, output
 from compound.jobs import promote as promotion
 from compound.jobs import verify as verification
 from compound.project.workspace import Workspace
-from compound.results import PromoteResult, VerifyResult
+from compound.results import PromoteResult, Standing, VerifyResult
 
 _TRIALS = {
     "begun": "The trial has begun. Apply the lesson, then verify again without --begin.",
@@ -56,7 +56,7 @@ def _draw_run(console: "output.Console", result: VerifyResult) -> None:
 
 def promote(
     apply: Annotated[
-        bool, typer.Option("--apply", help="Write active lessons as skills; withdraw the others.")
+        bool, typer.Option("--apply", help="Write watched trials' receipts, and the skills earned.")
     ] = False,
     workspace: options.WorkspaceOption = None,
     output_format: options.FormatOption = None,
@@ -69,15 +69,23 @@ def promote(
 def _draw_standing(console: "output.Console", result: PromoteResult) -> None:
     from rich.table import Table
 
-    tried = [row for row in result["lessons"] if row["successes"] or row["regressions"]]
-    table = Table("Lesson", "Stage", "Successes", "Regressions", box=None, pad_edge=False)
+    tried = [row for row in result["lessons"] if any(_figures(row))]
+    headings = ("Lesson", "Stage", "Successes", "Regressions", "Helped", "Did not")
+    table = Table(*headings, box=None, pad_edge=False)
     for row in sorted(tried, key=lambda row: -row["successes"]):
         stage = row["stage"] + (f" ({row['heldBack']})" if "heldBack" in row else "")
-        table.add_row(row["id"], stage, str(row["successes"]), str(row["regressions"]))
+        table.add_row(row["id"], stage, *map(str, _figures(row)))
     if tried:
         console.print(table)
     if untried := len(result["lessons"]) - len(tried):
         console.print(f"Candidates with no trial yet: {untried}", style="dim")
-    for verb, paths in (("Wrote", result["written"]), ("Withdrew", result["removed"])):
+    if unwritten := sum(row.get("unwrittenReceipts", 0) for row in tried):
+        console.print(f"Trials that the hook watched: {unwritten}. --apply writes their receipts.")
+    written = result["receipts"] + result["written"]
+    for verb, paths in (("Wrote", written), ("Withdrew", result["removed"])):
         for path in paths:
             console.print(f"{verb} {path}")
+
+
+def _figures(row: Standing) -> tuple[int, ...]:
+    return row["successes"], row["regressions"], row["helped"], row["didNotHelp"]

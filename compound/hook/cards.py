@@ -72,12 +72,12 @@ def _of(offer: "Offer", record: Record, why: str) -> Card:
         "" if applies == lesson else _plain(applies),
         " | ".join(facts),
     )
-    card = Card(*map(_line, texts))
+    card = Card(*map(safe_line, texts))
     return card._replace(facts=label(record.id) + card.facts)
 
 
 def _why(offer: "Offer", record: Record, event: Event) -> str:
-    cue = cut_to_bytes(_line(offer.match.cue), _PATH_BYTES)
+    cue = cut_to_bytes(safe_line(offer.match.cue), _PATH_BYTES)
     match offer.cause:
         case "core":
             return "core"
@@ -90,7 +90,7 @@ def _why(offer: "Offer", record: Record, event: Event) -> str:
         case "file":
             opened = [file.replace("\\", "/") for file in event.files]
             cited = (path for path in record.cited_paths for file in opened if file.endswith(path))
-            return f"cites {cut_to_bytes(_line(next(cited, 'this file')), _PATH_BYTES)}"
+            return f"cites {cut_to_bytes(safe_line(next(cited, 'this file')), _PATH_BYTES)}"
     return f"matches the {'output' if event.trigger == 'failure' else event.trigger}"
 
 
@@ -98,9 +98,8 @@ def _standing(offer: "Offer", record: Record) -> list[str]:
     """What its own authors say against it, and the record in whose place it comes."""
     facts = ["status: stale"] if record.status.lower().startswith("stale") else []
     if replaced := offer.match.replaces:
-        facts.append(
-            f"replaces {cut_to_bytes(_line(store.id_of(offer.workspace, replaced)), _PATH_BYTES)}"
-        )
+        name = safe_line(store.id_of(offer.workspace, replaced))
+        facts.append(f"replaces {cut_to_bytes(name, _PATH_BYTES)}")
     return facts
 
 
@@ -142,7 +141,7 @@ def _left_out(offers: "list[Offer]", room: int) -> str:
     """Their number, and as many of their ids as there is room for."""
     line, names = _LEFT_OUT.format(len(offers), "\n"), ""
     for offer in offers:
-        names += f"{',' if names else ':'} {_line(store.escaped(offer.match.entry.id))}"
+        names += f"{',' if names else ':'} {safe_line(store.escaped(offer.match.entry.id))}"
         longer = _LEFT_OUT.format(len(offers), f"{names}\n")
         if _size(longer) > room:
             break
@@ -183,7 +182,7 @@ def _plain(markdown: str) -> str:
     return " ".join(kept).strip().removeprefix("- ")
 
 
-def _line(text: str) -> str:
+def safe_line(text: str) -> str:
     """One visible line, in which nothing can open or close a tag: ours or the host's."""
     visible = "".join(filter(str.isprintable, " ".join(mask(text)[:_FIELD_LENGTH].split())))
     return re.sub(r"<(?!=| *\d| +\w)", "‹", mask(visible)) if "<" in visible else mask(visible)
@@ -207,15 +206,15 @@ def _freshness(report: Report) -> str:
 
 
 def _departure(gone: Gone) -> str:
-    name = cut_to_bytes(_line(gone.name), _PATH_BYTES)
+    name = cut_to_bytes(safe_line(gone.name), _PATH_BYTES)
     if gone.successor:
-        return f"{name} became {cut_to_bytes(_line(gone.successor), _PATH_BYTES)}"
+        return f"{name} became {cut_to_bytes(safe_line(gone.successor), _PATH_BYTES)}"
     return f"{name} was removed"
 
 
 def _change(file: FileState) -> str:
     verbs = {"changed": "changed", "missing": "was removed", "unknown": "cannot be checked"}
-    path = cut_to_bytes(_line(file.citation.path), _PATH_BYTES)
+    path = cut_to_bytes(safe_line(file.citation.path), _PATH_BYTES)
     if file.broken_fix:
         return f"{path} lost the fix"
     return f"{path} {'moved' if file.moved_to else verbs[file.status]}"

@@ -14,9 +14,11 @@ from compound.project.workspace import Workspace
 if TYPE_CHECKING:
     from compound.hook.cards import Card
     from compound.hook.gates import Gates
+    from compound.hook.learning import Learning
     from compound.hook.lookup import Offer
 
 _REFUSALS = ("judge-no", "judge-unsure", "judge-unparsable")
+_SPOKEN = ("injected", "paused", "draft", "suggested")
 _NOBODYS = "no-pattern"  # Not logged: the command gets its line when it has run.
 
 
@@ -65,6 +67,8 @@ class Decision:
         self._offers: list[Offer] = []
         self._being_searched: list[Workspace] = []
         self._judging = False
+        self._has_no_records = False
+        self._learning: Learning | None = None
 
     def make(self, event: Event, folder: str | None) -> Answer:
         workspace = self._open(folder, event.cwd)
@@ -80,13 +84,20 @@ class Decision:
         except Exception as error:
             self._fail("error", error)
             raise
+        if said := self._learn(event, workspace, reason):
+            reason, text = said
         if reason == "passed":
             from compound.shell.commands import outline
 
             self._entry["text"] = outline(event.command)
         if reason != _NOBODYS:
             self._log(reason)
-        return Answer(text, reason == "paused") if reason in ("injected", "paused") else Answer()
+        return Answer(text, reason == "paused") if reason in _SPOKEN else Answer()
+
+    def follow_up(self) -> None:
+        """What need not delay the reply."""
+        if self._learning:
+            self._learning.watch_trial()
 
     def refuse(self, folder: str | None, error: Exception) -> None:
         """Note input that was no event."""
@@ -104,6 +115,9 @@ class Decision:
         workspace = Workspace.open(folder, Path(cwd))
         self._warnings += workspace.warnings
         self._folder = state.folder(workspace, self._user)
+        self._has_no_records = not self._folder and not state.has_lessons(workspace, self._user)
+        if self._has_no_records and self._user.hook.drafts:
+            self._folder = state.spare(workspace)
         return workspace
 
     def _decide(self, event: Event, workspace: Workspace) -> tuple[str, str]:
@@ -115,10 +129,11 @@ class Decision:
         if event.trigger == "reasoning" and not settings.forward_reasoning:
             self._entry["text"] = ""
             return "reasoning-off", ""
-        if not self._folder and not state.has_lessons(workspace, self._user):
-            return "no-records", ""
         if event.trigger == "prompt" and event.skip != "own-text":
             state.begin_turn(self._folder, event.conversation)
+        if self._has_no_records and not (self._folder and event.forgets):
+            self._entry["text"] = ""
+            return _NOBODYS if event.trigger == "command" else "no-records", ""
         if event.skip and not event.forgets:
             return event.skip, ""
 
@@ -135,9 +150,25 @@ class Decision:
         with Gates(self._folder, settings, event) as gates:
             if event.forgets:
                 gates.forget()
+            if self._has_no_records:
+                return "no-records", ""
             if reason := event.skip or gates.closed():
                 return reason, ""
             return self._look_up(event, projects, settings, gates)
+
+    def _learn(self, event: Event, workspace: Workspace, reason: str) -> tuple[str, str] | None:
+        is_check = event.trigger == "command" and workspace.settings.checks
+        if not (self._folder and (is_check or event.trigger in ("failure", "output", "file"))):
+            return None
+        from compound.hook.learning import Learning
+
+        settings = tightened(self._user.hook, workspace.settings.hook)
+        try:
+            self._learning = Learning(workspace, self._folder, settings, event)
+            return self._learning.after(reason, self._offers)
+        except Exception as error:  # The cards are still good.
+            self._warnings.append(f"{type(error).__name__}: {error}")
+            return None
 
     def _end_turn(self, event: Event, workspace: Workspace) -> str:
         if not self._user.hook.extract:
@@ -234,6 +265,10 @@ class Decision:
     def _log(self, reason: str) -> None:
         if self._folder:
             records = [offer.logged(reason) for offer in self._offers]
+            records += [
+                {"id": name, "project": "", "score": 0, "cause": "symptom", "reason": outcome}
+                for name, outcome in (self._learning.outcomes if self._learning else ())
+            ]
             took = round((time.monotonic() - self._started) * 1000)
             details = {"records": records, "warnings": self._warnings, "ms": took}
             log.append(self._folder, {**self._entry, "reason": reason, **details})

@@ -100,6 +100,20 @@ class Gates:
             self._db.execute("INSERT INTO cards VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 1)", row)
         self._db.execute("DELETE FROM cards WHERE at < ?", (now - state.KEPT_SECONDS,))
 
+    def admit_draft(self, candidate_id: str) -> str:
+        """The reason to hold it back. If there is none, it is noted as given."""
+        if closed := self.closed():
+            return closed
+        sql = """SELECT count(*) FROM cards
+            WHERE conversation = ? AND record = ? AND in_context AND turn > ?"""
+        far_behind = float(self._turn - max(self._settings.repeat_after, 1))
+        if self._count(sql, self._conversation, candidate_id, far_behind):
+            return "already-given"
+        row = (self._conversation, candidate_id, self._turn, time.time(), self._event.trigger)
+        sql = "INSERT INTO cards VALUES (?, ?, ?, ?, ?, 'draft', ?, 0, 0, 1)"
+        self._db.execute(sql, (*row, self._budget()))
+        return ""
+
     def note_pause(self, offers: "list[Offer]") -> None:
         """For every record that asked for it, shown or not, so that the next run goes through."""
         now = time.time()

@@ -8,11 +8,17 @@ from compound.base.masking import masked
 from compound.hook import log, state
 from compound.project.workspace import Workspace
 from compound.results import LogResult
+from compound.trials import helped
 
 REASONS = {
     "injected": "Cards were given",
     "paused": "A command was held back once, with the cards as the reason",
     "observed": "Cards would have been given, but `observe_only` is on",
+    "draft": "An unreviewed fix from the inbox was given",
+    "suggested": "An error was fixed in a second conversation, and a capture was suggested",
+    "helped": "After the record's error and its card, the check passed",
+    "did-not-help": "After the record's card, the check showed its error again",
+    "no-records": "The workspace has no records",
     "no-match": "No record matches",
     "weak": "The match is not strong",
     "other-error": "The output has the record's words, but none of its symptoms",
@@ -67,6 +73,7 @@ def report(
     entries = [entry for entry in entries if _fits(entry, record_id, reason)]
     records = [record for entry in entries for record in entry["records"]]
     given = Counter(record["id"] for record in records if record["reason"] in log.GIVEN)
+    outcomes = helped.counts(workspace)
     return {
         "workspace": str(workspace.root),
         "decisions": entries[-limit:] if limit else [],
@@ -74,13 +81,23 @@ def report(
             "events": len(entries),
             "reasons": dict(Counter(entry["reason"] for entry in entries).most_common()),
             "cards": dict(given.most_common()),
+            "helped": _of_record(outcomes.helped, record_id),
+            "didNotHelp": _of_record(outcomes.did_not_help, record_id),
         },
         "warnings": workspace.warnings,
     }
 
 
+def _of_record(counts: Counter[str], record_id: str | None) -> dict[str, int]:
+    return {name: n for name, n in counts.most_common() if not record_id or _is(name, record_id)}
+
+
+def _is(name: str, record_id: str) -> bool:
+    return f"/{name}".endswith(f"/{record_id}")
+
+
 def _fits(entry: dict[str, Any], record_id: str | None, reason: str | None) -> bool:
     if record_id is None:
         return reason in (None, entry["reason"], *(one["reason"] for one in entry["records"]))
-    named = (one for one in entry["records"] if f"/{one['id']}".endswith(f"/{record_id}"))
+    named = (one for one in entry["records"] if _is(one["id"], record_id))
     return any(reason in (None, one["reason"]) for one in named)

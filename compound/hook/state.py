@@ -34,10 +34,13 @@ def folder(workspace: Workspace, user: config.UserSettings) -> Path | None:
         own = workspace.state_folder()
     if own and os.access(own, os.W_OK):
         return own
-    if has_lessons(workspace, user):
-        with suppress(OSError):
-            (place := fallback_folder(workspace)).mkdir(parents=True, exist_ok=True)
-            return place if os.access(place, os.W_OK) else None
+    return spare(workspace) if has_lessons(workspace, user) else None
+
+
+def spare(workspace: Workspace) -> Path | None:
+    with suppress(OSError):
+        (place := fallback_folder(workspace)).mkdir(parents=True, exist_ok=True)
+        return place if os.access(place, os.W_OK) else None
     return None
 
 
@@ -65,7 +68,7 @@ def begin_turn(place: Path | None, conversation: str) -> None:
     with suppress(OSError):
         if not file.exists():
             file.parent.mkdir(exist_ok=True)
-            _remove_old(file.parent)
+            remove_old(file.parent)
         with file.open("ab") as turns:
             turns.write(b".")
 
@@ -76,8 +79,8 @@ def turn(place: Path | None, conversation: str) -> int:
     return 0
 
 
-def _remove_old(turns: Path) -> None:
-    for entry in list(os.scandir(turns)):
+def remove_old(place: Path) -> None:
+    for entry in list(os.scandir(place)):
         with suppress(OSError):
             if entry.stat().st_mtime < time.time() - KEPT_SECONDS:
                 os.unlink(entry)

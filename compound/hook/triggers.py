@@ -1,9 +1,12 @@
 """What happened in a conversation, in terms that no host owns, and whether it is worth a lookup."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from compound.base import limits
 from compound.base.text import CARDS_OPENING, without_cards
+
+if TYPE_CHECKING:
+    from compound.shell.outcomes import Run
 
 _ACKNOWLEDGEMENTS = """
     a again agreed ahead all alright and approved awesome can carry confirm confirmed continue cool
@@ -36,6 +39,7 @@ class Event(NamedTuple):
     transcript: str = ""  # The host's log.
     command: str = ""
     is_identified: bool = True  # The host named the conversation, so it can be known again.
+    run: "Run | None" = None  # A command that has ended, with all its output.
 
 
 class Answer(NamedTuple):

@@ -29,11 +29,19 @@ def finished(event: Event, payload: dict[str, Any]) -> Event:
     if only_quotes:
         output = outcomes.complaints(output, steps) if exit_code else ""
     if outcomes.any_failed(run, steps) and (output or not only_quotes):
-        return event._replace(trigger="failure", text=output)
+        return event._replace(trigger="failure", text=output, run=run)
     # Codex has no tool for reading, and other agents often do without theirs.
     opened = [path for step in steps for path in step.opened]
     files = existing([*opened, *_opened_if_it_ended_in(folder, command)] if opened else [])
-    return event._replace(trigger="output", text=output, files=files)
+    ended = None if _goes_on(payload) else run
+    return event._replace(trigger="output", text=output, files=files, run=ended)
+
+
+def _goes_on(payload: dict[str, Any]) -> bool:
+    """The start of a background command looks like a pass."""
+    given = payload.get("tool_input")
+    is_asked = isinstance(given, dict) and given.get("run_in_background") is True
+    return is_asked or bool(text_of(payload.get("tool_response"), "backgroundTaskId"))
 
 
 def in_background(event: Event, notice: str) -> Event | None:

@@ -27,9 +27,11 @@ def run(arguments: list[str]) -> None:
         seconds = decision.deadline - time.monotonic() + _GRACE_SECONDS
         if not _finishes(lambda: replies.append(_reply(decision, arguments)), seconds):
             _finishes(decision.abandon, _GRACE_SECONDS * 2)
-        elif replies and replies[0]:
+            return
+        if replies and replies[0]:
             sys.stdout.buffer.write(replies[0])
             sys.stdout.buffer.flush()
+        _finishes(decision.follow_up, decision.deadline - time.monotonic())
 
 
 def _finishes(job: Callable[[], None], seconds: float) -> bool:

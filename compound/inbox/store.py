@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 from compound.base import disk
 from compound.base.errors import CompoundError
-from compound.base.text import short_hash, timestamp
+from compound.base.text import timestamp
 from compound.inbox import candidates
 from compound.inbox.candidates import Advice, Candidate, Solution, Workflow
-from compound.project import git
+from compound.project import shared
 from compound.project.workspace import Workspace
 
 VERSION = 1
@@ -37,13 +37,10 @@ class InboxStore:
         self._folder = self._locate(create=False)
 
     def _locate(self, create: bool) -> Path | None:
-        root = self._workspace.root.resolve()
         state = self._workspace.state_folder(create)
         without_git = state and state / "inbox"
-        if not ((top := git.find_root(root)) and git.is_usable(root)):
+        if not (folder := shared.in_git(self._workspace, "inbox")):
             return without_git
-        name = "root" if root == top else short_hash(root.relative_to(top).as_posix())
-        folder = git.common_folder(root) / "compound" / "inbox" / name
         if without_git and without_git.is_dir() and not folder.exists():  # Before `git init`.
             with suppress(OSError):  # A sandbox may forbid it, or another process be first.
                 folder.parent.mkdir(parents=True, exist_ok=True)

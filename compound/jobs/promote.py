@@ -10,7 +10,7 @@ from compound.project.workspace import Workspace
 from compound.records import store
 from compound.records.record import Record
 from compound.results import PromoteResult, Standing
-from compound.trials import skills, stages
+from compound.trials import helped, skills, stages, watched
 
 
 @masked
@@ -18,12 +18,27 @@ def promote(workspace: Workspace, *, apply: bool = False) -> PromoteResult:
     evidence, warnings = Evidence(workspace), list(workspace.warnings)
     failures: dict[str, CompoundError] = {}
     lessons: list[Standing] = []
-    active = []
+    active, receipts = [], []
+    counts, waiting = helped.counts(workspace), watched.waiting(workspace)
     for record in store.load_all(workspace, failures):
-        stage, successes, regressions, held_back = stages.of(evidence, record, warnings)
+        unwritten = waiting.get(record.id, {})
+        if apply:
+            receipts += watched.write(workspace, unwritten)
+            unwritten = {}
+        standing = stages.of(evidence, record, warnings, list(unwritten.values()))
+        stage, successes, regressions, held_back = standing
         lessons.append(
-            {"id": record.id, "stage": stage, "successes": successes, "regressions": regressions}
+            {
+                "id": record.id,
+                "stage": stage,
+                "successes": successes,
+                "regressions": regressions,
+                "helped": counts.helped[record.id],
+                "didNotHelp": counts.did_not_help[record.id],
+            }
         )
+        if unwritten:
+            lessons[-1]["unwrittenReceipts"] = len(unwritten)
         if held_back:
             lessons[-1]["heldBack"] = held_back
         if stage == "active":
@@ -38,7 +53,13 @@ def promote(workspace: Workspace, *, apply: bool = False) -> PromoteResult:
                 _remove(workspace, skill.path)
                 removed.append(skill.path)
     warnings += [error.message for error in failures.values()]
-    return {"lessons": lessons, "written": written, "removed": removed, "warnings": warnings}
+    return {
+        "lessons": lessons,
+        "written": written,
+        "removed": removed,
+        "receipts": receipts,
+        "warnings": warnings,
+    }
 
 
 def _write(workspace: Workspace, record: Record, warnings: list[str]) -> list[str]:

@@ -39,6 +39,7 @@ class HookSettings(NamedTuple):
     judge: Annotated[bool, "Ask the `chat` model whether a lesson changes the next step"] = False
     forward_reasoning: Annotated[bool, "In DSH, match the model's reasoning and tool calls"] = False
     extract: Annotated[bool, "Run `compound extract` at the end of each turn"] = False
+    drafts: Annotated[bool, "Offer fixes from the inbox that worked twice, as `unreviewed`"] = False
 
 
 class ProjectGates(NamedTuple):

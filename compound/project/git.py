@@ -108,11 +108,6 @@ def is_shallow(folder: Path) -> bool:
     return run(folder, "rev-parse", "--is-shallow-repository").strip() == b"true"
 
 
-def common_folder(folder: Path) -> Path:
-    """The `.git` folder that all worktrees share."""
-    return folder / os.fsdecode(run(folder, "rev-parse", "--git-common-dir").strip())
-
-
 def find_commit(folder: Path, revision: str) -> str | None:
     arguments = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
     return run(folder, *arguments, ok=(0, 1)).decode().strip() or None

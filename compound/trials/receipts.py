@@ -1,4 +1,4 @@
-"""Receipts: one small file for each run that `verify` watched."""
+"""Receipts: one small file for each run that `verify` or the hook watched."""
 
 import hashlib
 import json
@@ -34,6 +34,7 @@ class Receipt(NamedTuple):
     trial: Trial | None
     failingCode: str | None  # For a trial's result: the code on which the trial began.
     meantToFail: bool | None = None  # A `--begin` run, whether or not a trial began.
+    watchedBy: Literal["hook"] | None = None  # Absent where `verify` ran the command.
 
 
 class Observation(NamedTuple):
@@ -56,9 +57,16 @@ def write(workspace: Workspace, receipt: Receipt) -> str:
     # The random part keeps two branches from ever choosing the same name.
     name = f"{re.sub('[-:.]', '', receipt.at)}-{os.urandom(3).hex()}.json"
     path = f"{folder(workspace, receipt.id)}/{name}"
-    text = json.dumps({"receipt": _VERSION, **receipt._asdict()}, indent=2, ensure_ascii=False)
-    workspace.write(path, f"{text}\n".encode(errors="backslashreplace"))
+    workspace.write(path, encoded(receipt))
     return path
+
+
+def encoded(receipt: Receipt) -> bytes:
+    fields = {"receipt": _VERSION, **receipt._asdict()}
+    if not receipt.watchedBy:
+        del fields["watchedBy"]
+    text = json.dumps(fields, indent=2, ensure_ascii=False)
+    return f"{text}\n".encode(errors="backslashreplace")
 
 
 def read(workspace: Workspace, record_id: str, warnings: list[str], last: int = 0) -> list[Receipt]:
@@ -71,13 +79,13 @@ def read(workspace: Workspace, record_id: str, warnings: list[str], last: int = 
     for name in names[-last:]:
         try:
             data = disk.read_bytes(workspace.path(f"{place}/{name}"), limits.SETTINGS_BYTES)
-            found.append(_checked(json.loads(data), record_id))
+            found.append(checked(json.loads(data), record_id))
         except (OSError, CompoundError, ValueError, RecursionError) as error:
             warnings.append(f"{place}/{name} is not a receipt and is ignored: {error}")
     return sorted(found, key=lambda receipt: receipt.at)
 
 
-def _checked(fields: Any, record_id: str) -> Receipt:
+def checked(fields: Any, record_id: str) -> Receipt:
     match fields:
         case {"receipt": 1, "at": str(), "command": list(), "outcome": str(), "code": str()} if (
             fields.get("id") == record_id and isinstance(fields.get("failingCode"), str | None)

@@ -1,6 +1,7 @@
 """What a lesson's trials have earned it."""
 
 import time
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from compound.evidence.freshness import Evidence
@@ -18,9 +19,15 @@ class Standing(NamedTuple):
     held_back: HeldBack | None  # If only that keeps it from being active.
 
 
-def of(evidence: Evidence, record: Record, warnings: list[str]) -> Standing:
+def of(
+    evidence: Evidence,
+    record: Record,
+    warnings: list[str],
+    unwritten: Sequence[receipts.Receipt] = (),
+) -> Standing:
+    known = [*receipts.read(evidence.workspace, record.id, warnings), *unwritten]
     successes, tried, regressed = 0, set(), set()
-    for receipt in receipts.read(evidence.workspace, record.id, warnings):
+    for receipt in sorted(known, key=lambda receipt: receipt.at):
         if receipt.trial == "regression":
             successes = 0
             regressed.add(receipt.failingCode)

@@ -49,6 +49,8 @@ def test_each_decision_has_its_reason_and_is_counted(chat):
         "events": 5,
         "reasons": {"acknowledgement": 2, "injected": 1, "already-given": 1, "passed": 1},
         "cards": {"tenant": 1},
+        "helped": {"tenant": 1},
+        "didNotHelp": {},
     }
     spoken = log["decisions"][0]
     assert (spoken["conversation"], spoken["trigger"], spoken["text"]) == (
@@ -125,7 +127,8 @@ def test_text_explains_and_cannot_drive_the_terminal(chat):
 
 
 def test_an_empty_log_names_the_folder_and_writes_nothing(project):
-    assert project.ok("log")["counts"] == {"events": 0, "reasons": {}, "cards": {}}
+    nothing = {"events": 0, "reasons": {}, "cards": {}, "helped": {}, "didNotHelp": {}}
+    assert project.ok("log")["counts"] == nothing
     assert project.root.name in project.run("log", "--format", "text").out
     assert not (project.root / ".compound").exists()
 

@@ -1,5 +1,6 @@
 """Install compound into an agent, or take it out again."""
 
+from collections.abc import Callable
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -42,6 +43,21 @@ def setup(
         "nextSteps": planned.next_steps if changes and not remove else [],
         "warnings": warnings,
     }
+
+
+@masked
+def with_learning(
+    result: SetupResult,
+    workspace: Workspace,
+    progress: Callable[[str, int, int], None] | None = None,
+) -> SetupResult:
+    """A setup's result, after `--learn`. A dry run reads nothing."""
+    from compound.hosts.setup import learn
+
+    result["changes"] += learn.turn_on(result["dryRun"])
+    if not (result["dryRun"] or is_home(workspace)):
+        result["learned"] = learn.read(workspace, progress, result["warnings"])
+    return result
 
 
 def is_home(workspace: Workspace) -> bool:

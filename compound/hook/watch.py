@@ -1,0 +1,153 @@
+"""Following each error of a conversation until its command passes.
+
+Every command and edit comes here, so nothing more is loaded until an error is open.
+"""
+
+import json
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, TypedDict
+
+from compound.hook import state
+from compound.hook.triggers import Event
+from compound.project.workspace import Workspace
+
+if TYPE_CHECKING:
+    from compound.hook.reruns import Way
+    from compound.records.record import Record
+    from compound.shell.causes import Cause
+    from compound.shell.outcomes import Run
+
+_MOST_OPEN, _OPEN_SECONDS = 12, 24 * 3600
+
+
+class Error(TypedDict):
+    lesson: str  # The id of the record whose card was given, if there is one.
+    line: str  # Masked.
+    keys: list[str]  # Of its cause.
+    phrases: list[list[str]]  # Of the lesson's symptoms.
+    at: float
+    command: str  # A hash.
+    programs: list[str]
+    needed: "list[list[Way]]"
+    is_worked_on: bool  # Something has happened since. A bare retry that passes fixed nothing.
+    came_back: bool
+
+
+class Watch:
+    """One conversation's open errors. `passed` and `came_back` are those that this event ended."""
+
+    def __init__(self, folder: Path, event: Event) -> None:
+        self.place = folder / "watching" / state.file_name(event.conversation)
+        self._event, self._saved = event, b"[]"
+        self._open: list[Error] = []
+        with suppress(OSError, ValueError, TypeError, KeyError):
+            self._saved = self.place.read_bytes()
+            since = time.time() - _OPEN_SECONDS
+            self._open = [one for one in json.loads(self._saved) if one["at"] > since]
+        self.passed: list[Error] = []
+        self.came_back: list[Error] = []
+
+    def follow(self) -> None:
+        run = self._event.run
+        for error in list(self._open):
+            if run and any(program in run.command.lower() for program in error["programs"]):
+                self._rerun(error, run)
+            if state.file_name(self._event.command) != error["command"]:
+                error["is_worked_on"] = True
+
+    def _rerun(self, error: Error, run: "Run") -> None:
+        from compound.hook import reruns
+        from compound.shell import bypasses
+
+        steps = reruns.steps(run)
+        if not any(reruns.is_among(ways, steps) for ways in error["needed"]):
+            return
+        if self._shows(error):
+            if error["lesson"] and not error["came_back"]:
+                error["came_back"] = True
+                self.came_back.append(error)
+            return
+        is_same = state.file_name(run.command) == error["command"]
+        if self._event.trigger == "failure" or (not is_same and bypasses.found(run.command)):
+            return
+        error["needed"] = [one for one in error["needed"] if not reruns.passes(one, run, steps)]
+        if not error["needed"]:
+            self._open.remove(error)
+            if error["lesson"] or error["is_worked_on"] or not is_same:
+                self.passed.append(error)
+
+    def _shows(self, error: Error) -> bool:
+        from compound.base.text import without_colour
+        from compound.search import phrases
+
+        text = without_colour(self._event.text).lower()
+        if any(phrases.is_in(phrase, text) for phrase in error["phrases"]):
+            return True
+        return bool(error["line"]) and error["line"].lower() in text
+
+    def add(self, cause: "Cause | None", record: "Record | None") -> None:
+        """The event's own error, with the lesson that was given for it, if one was."""
+        from compound.base.masking import mask
+        from compound.hook import reruns
+        from compound.search import symptoms
+
+        run, line = self._event.run, cause.line if cause else ""
+        known = symptoms.of(record) if record else []
+        # A lesson about a command may name the one that works in its place.
+        instead = record.verification[0] if record and record.commands else None
+        needed = reruns.failed(run, line, [instead] if instead else []) if run else []
+        if not needed:
+            return
+        error: Error = {
+            "lesson": record.id if record else "",
+            # Beside a lesson's own error, the first line may be another's.
+            "line": "" if record and symptoms.shown(record, self._event.text) else mask(line),
+            "keys": [cause.key, cause.family] if cause and not record else [],
+            "phrases": [list(phrase) for _, phrase in known],
+            "at": time.time(),
+            "command": state.file_name(self._event.command),
+            "programs": sorted({way[1].split()[0] for ways in needed for way in ways}),
+            "needed": needed,
+            "is_worked_on": False,
+            "came_back": False,
+        }
+        identity = json.dumps([error["lesson"], error["keys"], needed])
+        if all(json.dumps([o["lesson"], o["keys"], o["needed"]]) != identity for o in self._open):
+            self._open = [*self._open, error][-_MOST_OPEN:]
+
+    def save(self) -> None:
+        """Hooks that run at once may lose an error. None is counted twice for that."""
+        data = json.dumps(self._open).encode()
+        if data == self._saved:
+            return
+        if not self.place.exists():
+            self.place.parent.mkdir(exist_ok=True)
+            state.remove_old(self.place.parent)
+        temporary = self.place.with_suffix(f".{os.getpid()}")
+        temporary.write_bytes(data)
+        temporary.replace(self.place)
+        self._saved = data
+
+
+def typed_check(workspace: Workspace, event: Event) -> list[str] | None:
+    """The command's arguments, if it is just one of the project's `[checks]`, run in the root."""
+    checks = [check for check in workspace.settings.checks.values() if check]
+    if not any(os.path.basename(check[0]) in event.command for check in checks):
+        return None
+    import shlex
+
+    from compound.shell import commands
+
+    steps = commands.steps(event.command, event.run.folder if event.run else event.cwd)
+    # A pipe or a later command would hide its exit code.
+    if len(steps) != 1 or steps[0].filters or steps[0].then == "&":
+        return None
+    if os.path.realpath(steps[0].folder) != os.path.realpath(workspace.root):
+        return None
+    spellings = [list(map(commands.unquote, commands.simple(steps[0].text)[0]))]
+    with suppress(ValueError):
+        spellings.append(shlex.split(steps[0].text))
+    return next((check for check in checks if check in spellings), None)
