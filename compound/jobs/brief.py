@@ -63,7 +63,7 @@ def inspect(result: InspectResult, root: Path) -> Brief:
     brief["evidenceFiles"] = [
         one for one in result["evidenceFiles"] if one["status"] != "unchanged"
     ]
-    return brief | _kept(result, root, "body", "history", "warnings")
+    return brief | _kept(result, root, "goneNames", "body", "history", "warnings")
 
 
 def capture(result: CaptureResult, root: Path) -> Brief:

@@ -76,7 +76,9 @@ def _stale(lesson: Surveyed, usage: Usage) -> Task:
     why = ", and ".join(said) or "its code has changed"
     given = usage.given[record.id]
     use = f" It was given {counted(given, 'time')}." if given else ""
-    command = f"compound inspect {_typed(record.id)}"
+    # Code is watched for the whole file.
+    file_id = record.id.partition("#")[0] if isinstance(record, Lesson) else record.id
+    command = f"compound inspect {_typed(file_id)}"
     return _task(record, "stale", f"{why[0].upper()}{why[1:]}.{use}", command)
 
 

@@ -74,6 +74,20 @@ def test_a_stale_lesson_that_is_given_comes_before_one_that_is_not(project):
     assert "tenant" not in dict(todo(project))
 
 
+def test_in_a_file_of_many_only_the_lesson_that_names_what_is_gone_is_stale(project):
+    project.write("src/jobs.py", "def drain_retry_queue():\n    pass\n")
+    many = "## Jobs pile up\n\nCall `drain_retry_queue` first.\n\n## Logs are loud\n\nUse INFO.\n"
+    project.write("docs/solutions/lessons.md", f"# Lessons\n\n{many}")
+    project.commit()
+    project.write("src/jobs.py", "import os\n")
+    project.commit("Drop the queue")
+    (item,) = project.ok("report", "--output", "a.html")["todo"]
+    assert (item["id"], item["reason"]) == ("lessons#jobs-pile-up", "stale")
+    assert "<del>drain_retry_queue</del>" in project.read("a.html")
+    (gone,) = project.ok(*item["command"].split()[1:], "--brief")["goneNames"]
+    assert gone["changedIn"]["subject"] == "Drop the queue"
+
+
 def test_only_a_record_that_can_take_cues_is_asked_for_them(project):
     many = "".join(
         f"## {name} fails at night\n\nRestart {name}.\n\n" for name in ("Kafka", "Redis")
