@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import NamedTuple
 
+from compound.extract import remedies
 from compound.shell import checks, purposes
 from compound.shell.commands import Step
 
@@ -15,8 +16,8 @@ _SUBCOMMANDS = 3
 _VERDICT_LENGTH = 200
 _PLAIN_WORD = re.compile(r"[a-z][a-z:-]*")
 _NOT_THERE = re.compile(r"(?i)not (?:found|find|a |exist)|no such|找不到")
-# To skip a check or force one's way is no fix, and to ask for help is no attempt.
-_EVASION = re.compile(r"-[fhk]|--(?:no-verify|force|skip|ignore|deselect|help|dry-run|version).*")
+# These force their way, narrow a run or ask for help.
+_NO_ATTEMPT = ("-f", "-h", "-k", "--help", "--version")
 
 
 class Detour(NamedTuple):
@@ -80,10 +81,10 @@ def pattern(step: Step, line: str) -> str:
 
 def is_same(failed: Step, later: Step) -> bool:
     """Whether `later` runs again what failed, or more than that."""
-    if failed.words[0] != later.words[0]:
+    if failed.words[0] != later.words[0] or remedies.evades(failed, later):
         return False
     if failed.words[:2] == ("git", "commit"):  # Its hooks are the check, whatever the message.
-        return later.words[:2] == failed.words[:2] and not _evades(failed, later)
+        return later.words[:2] == failed.words[:2] and not _is_no_attempt(failed, later)
     return checks.of(later).covers(checks.of(failed), [])
 
 
@@ -91,7 +92,7 @@ def detour(failed: Step, line: str, later: Step) -> Detour | None:
     if later.only_quotes and not failed.only_quotes:
         return None
     old, new = _typed(failed), _typed(later)
-    if _evades(failed, later):
+    if _is_no_attempt(failed, later) or remedies.evades(failed, later):
         return None
     if failed.text == later.text:
         is_misplaced = _NOT_THERE.search(line) or is_blamed(failed, line)
@@ -143,8 +144,8 @@ def _mends_arguments(dropped: list[str], added: list[str], blamed: list[str]) ->
     return blamed[0].startswith("-") or not operands or is_respelled
 
 
-def _evades(failed: Step, later: Step) -> bool:
-    return any(_EVASION.fullmatch(word) and word not in failed.words for word in later.words)
+def _is_no_attempt(failed: Step, later: Step) -> bool:
+    return any(word in later.words and word not in failed.words for word in _NO_ATTEMPT)
 
 
 @lru_cache(64)

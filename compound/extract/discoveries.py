@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from compound.base.text import one_line, short_hash
-from compound.extract import corrections, solutions, tallies
+from compound.extract import corrections, exposure, solutions, tallies
 from compound.extract.incidents import Follower
 from compound.extract.logs.events import Edit, LogEvent, Origin, Prompt, Read, Reply
 from compound.extract.logs.logs import Log
@@ -27,6 +27,7 @@ _REMARK_READ = _PROMPT_READ = 4000
 
 class Reading:
     def __init__(self, log: Log, log_paths: LogPaths) -> None:
+        log_paths = log_paths.for_one_log()
         self._log, self._log_paths = log, log_paths
         self._tracker, self._follower = Tracker(log_paths), Follower(log_paths)
         self._recoveries: list[Recovery] = []
@@ -67,7 +68,7 @@ class Reading:
         if not self._recoveries and not self._follower.has_incidents:
             return []
         changes = (change for one in self._recoveries for change in one.failure.changes)
-        handled = filter(None, map(self._log_paths.relative, self._handled))
+        handled = filter(None, map(self._log_paths.relative, self._seen()))
         return [*handled, *(path for change in changes for path in change.paths)]
 
     def tally(self) -> Tally:
@@ -93,6 +94,8 @@ class Reading:
         noise = self._follower.harmless
         for recovery in self._recoveries:
             failure, cause = recovery.failure, recovery.failure.cause
+            if self._log_paths.any_private(failure.quoted):
+                continue
             is_edit = any(change.rewrites for change in failure.changes)
             yield Single(
                 failure.candidate_id,
@@ -110,7 +113,10 @@ class Reading:
     def _may_quote_agent(self) -> bool:
         """An agent that has seen a private file may have repeated it."""
         known = len(self._handled) < _REMEMBERED_PATHS
-        return known and not self._log_paths.any_private(self._handled)
+        return known and not self._log_paths.any_private(self._seen())
+
+    def _seen(self) -> set[str]:
+        return self._handled | self._follower.quoted | self._tracker.quoted
 
     def _handle(self, paths: list[str]) -> None:
         if len(self._handled) < _REMEMBERED_PATHS:
@@ -141,7 +147,8 @@ class Reading:
             self._follower.run(run, steps, name, None)
             return []
         own = [at for at, step in enumerate(steps) if not purposes.is_everyday(step)]
-        printed = purposes.printed_by(steps)
+        self._log_paths.note_secrets(run.command)
+        printed = exposure.fed(run.command, steps)
         self._handle(printed)
         if printed and purposes.checked(steps) and self._log_paths.any_private(printed):
             return []  # Its error cannot be told from the file's text.

@@ -4,14 +4,27 @@ import os
 import posixpath
 import re
 from collections.abc import Collection
+from copy import copy
 from functools import lru_cache
 from pathlib import Path
+from typing import Self
 
-from compound.base.masking import clean
+from compound.base.masking import MASK, clean, find_secrets
 from compound.project.workspace import Workspace
 from compound.shell.commands import join
 
-_CREDENTIALS = re.compile(r"(?i)(?:^|/)\.(?:ssh|aws|gnupg)(?:/|$)")
+_CREDENTIALS = re.compile(
+    r"(?i)(?:^|/)(?:\.(?:ssh|aws|gnupg|kube)(?:/|$)|\$\{?HOME\}?/\."
+    r"|(?:[._]netrc|\.pgpass|\.git-credentials|\.env(?:\.local)?)$)"
+)
+# Outside the workspace git cannot say what is private. Tools keep their logins in such places.
+_SETTINGS = re.compile(
+    r"(?i)^(?:~|/root|(?:[a-z]:)?/(?:home|Users)/[^/]+)/(?:\.|AppData/|Library/)|^/(?:etc|run|proc)/"
+    r"|/\.[^/]+$|/\.config/|\.(?:env|pem|key|p12|tfvars|tfstate)$"
+    r"|(?:secret|credential|passw|token)[^/]*(?:/[^/]*)?$"
+)
+_PROSE_OR_CODE = re.compile(r"\.(?:md|py|[cm]?[jt]sx?|go|rs|rb|java|c|h)$|/skills/")
+_SHORTEST_SECRET, _MOST_SECRETS = 4, 200
 _NAME_BYTES, _PATH_LENGTH = 255, 1000
 _HOME = re.compile(r"(?<![\w.:/])(?:/home/|/Users/|[A-Za-z]:[/\\]Users[/\\])[^\s/\\]+")
 
@@ -59,6 +72,19 @@ class LogPaths:
         self.private = privacy.of
         self._brief = lru_cache(1000)(self._portable)
         self.relative = lru_cache(10_000)(self._relative)
+        self._secrets: set[str] = set()
+
+    def for_one_log(self) -> Self:
+        own = copy(self)
+        own._secrets = set()
+        return own
+
+    def note_secrets(self, command: str) -> None:
+        """An error or a remark may repeat one without the option that gave it away."""
+        for secret in find_secrets(command):
+            value = command[secret.start : secret.end]
+            if len(value) >= _SHORTEST_SECRET and len(self._secrets) < _MOST_SECRETS:
+                self._secrets.add(value)
 
     def _relative(self, path: str) -> str | None:
         """None outside the workspace. The workspace itself is ``""``."""
@@ -70,6 +96,8 @@ class LogPaths:
             if not f"{path}/".lower().startswith(posixpath.join(self._base, "").lower()):
                 return None
             path = path[len(self._base) :].lstrip("/")
+        elif path[1:3] == ":/" and not os.path.isabs(path):  # Another system's drive.
+            return None
         return self._workspace.resolve(path)
 
     def source_file(self, path: str) -> str | None:
@@ -79,13 +107,20 @@ class LogPaths:
 
     def any_private(self, logged: Collection[str]) -> bool:
         """Whether any of these paths, as the log gives them, must not be quoted."""
+        logged = [path.replace("\\", "/") for path in logged]
         if any(map(_CREDENTIALS.search, logged)):
+            return True
+        outside = (path for path in logged if self.relative(path) is None)
+        if any(_SETTINGS.search(path) and not _PROSE_OR_CODE.search(path) for path in outside):
             return True
         return bool(self.private(list(filter(None, map(self.relative, logged)))))
 
     def portable(self, text: str) -> str:
         """Masked, and without this machine's folders."""
-        return self._brief(text) if len(text) < _PATH_LENGTH else self._portable(text)
+        text = self._brief(text) if len(text) < _PATH_LENGTH else self._portable(text)
+        for secret in sorted((one for one in self._secrets if one in text), key=len, reverse=True):
+            text = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", MASK, text)
+        return text
 
     def _portable(self, text: str) -> str:
         text = self._root.sub(lambda found: "" if found[1] else ".", clean(text))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from compound.base.text import one_line, short_hash
 from compound.evidence import patches
 from compound.evidence.patches import Hunk
+from compound.extract import exposure, remedies
 from compound.extract.logs.events import Edit
 from compound.extract.paths import LogPaths
 from compound.shell import causes, checks, error_lines, outcomes, purposes
@@ -53,6 +54,9 @@ class Failure:
     output: str  # Its end, not yet masked.
     cause: Cause | None
     time: str
+    step: Step  # The last of the checks.
+    quoted: set[str]  # Files whose text may be in its errors.
+    is_past: bool = False  # A command has cured it, and the check now fails another way.
     changes: list[Change] = field(default_factory=list)
     attempts: list[Attempt] = field(default_factory=list)
     remarks: deque[str] = field(default_factory=lambda: deque(maxlen=3))
@@ -93,9 +97,10 @@ class Tracker:
         self._open: deque[Failure] = deque(maxlen=_OPEN_FAILURES)
         self.opened: Failure | None = None  # By the last run.
         self.met: Counter[str] = Counter()  # By candidate. Reruns of a lasting error count once.
+        self.quoted: set[str] = set()  # By any failure.
 
     def remark(self, text: str) -> None:
-        if self._open:
+        if self._open and not self._open[-1].is_past:
             self._open[-1].remarks.append(text)
 
     def close(self) -> None:
@@ -130,6 +135,8 @@ class Tracker:
         if purposes.is_rewind(step):
             self._open.clear()
             return
+        for failure in [one for one in self._open if remedies.disarms(step, one.step)]:
+            self._open.remove(failure)
         named = step.operands
         text, program = step.text, step.words[0]
         if program in ("echo", "printf", "cat") and step.written:
@@ -147,13 +154,13 @@ class Tracker:
         if paths or not named:  # What happens outside the workspace is mostly scratch work.
             command = one_line(self._log_paths.command(text, step.folder), 200)
             rewrites = program in ("echo", "printf", "cat", "sed", "perl") or "-content" in program
-            self._note(Change(paths, (), command, rewrites), step.text)
+            self._note(Change(paths, (), command, rewrites), step)
 
-    def _note(self, change: Change, typed: str = "") -> None:
+    def _note(self, change: Change, step: Step | None = None) -> None:
         for failure in list(self._open):
             if len(failure.changes) >= _MOST_CHANGES:
                 self._open.remove(failure)
-            elif typed not in failure.typed:
+            elif not failure.is_past and (step is None or _may_count(step, failure)):
                 failure.changes.append(change)
 
     def _failed(self, run: Run, steps: list[Step], chosen: list[Step]) -> None:
@@ -164,9 +171,15 @@ class Tracker:
         symptoms = error_lines.symptoms(output, portable)
         tests = list(map(portable, error_lines.failed_tests(output)))
         error = symptoms[0] if symptoms else f"exit code {run.exit_code}"
+        cause, quoted = causes.cause(run.output, run.command), exposure.quoted(run, steps)
+        self.quoted |= quoted
         for failure in self._open:
-            if _covers(failed, failure) and (tried := failure.untried()):
-                failure.attempts.append(Attempt(tried, error))
+            if not failure.is_past and _covers(failed, failure) and (tried := failure.untried()):
+                if cause and _is_cured(failure, output):
+                    failure.is_past = True
+                else:
+                    failure.attempts.append(Attempt(tried, error))
+                    failure.quoted |= quoted
         if any(failure.checks == failed for failure in self._open):
             return
         command, essence = self._typed(chosen), _INCIDENTAL.sub("", error.lower())
@@ -179,8 +192,19 @@ class Tracker:
         ending = output
         if len(output) > _OUTPUT_KEPT:
             ending = output[-_OUTPUT_KEPT:].partition("\n")[2]
-        cause = causes.cause(run.output, run.command)
-        new = Failure(key, failed, command, typed, symptoms, tests, ending, cause, run.time)
+        new = Failure(
+            key,
+            failed,
+            command,
+            typed,
+            symptoms,
+            tests,
+            ending,
+            cause,
+            run.time,
+            chosen[-1],
+            quoted,
+        )
         if all(failure.key != key for failure in self._open):
             self.met[new.candidate_id] += 1
         self._open.append(new)
@@ -188,12 +212,17 @@ class Tracker:
 
     def _passed(self, run: Run, chosen: list[Step]) -> Iterator[Recovery]:
         passing = list(map(checks.of, chosen))
-        closed = [failure for failure in self._open if _covers(passing, failure)]
+        closed = [
+            failure
+            for failure in self._open
+            if _covers(passing, failure) and not remedies.evades(failure.step, chosen[-1])
+        ]
         for failure in closed:
             self._open.remove(failure)
         # If it last failed with the files as they are now, it is flaky, not fixed.
         if closed and net(closed[0].changes) and all(one.untried() for one in closed):
             result = error_lines.summary(error_lines.readable(run.output), self._log_paths.portable)
+            closed[0].quoted |= exposure.quoted(run._replace(output=result), chosen)
             yield Recovery(closed[0], self._typed(chosen), result, run.time)
 
     def _typed(self, chosen: list[Step]) -> str:
@@ -204,6 +233,18 @@ class Tracker:
         return " && ".join(
             f"({self._log_paths.command(step.text, step.folder)})" for step in chosen
         )
+
+
+def _may_count(step: Step, failure: Failure) -> bool:
+    said = "\n".join([*failure.symptoms, failure.output, *(one.error for one in failure.attempts)])
+    return step.text not in failure.typed and not remedies.is_idle_install(step, said)
+
+
+def _is_cured(failure: Failure, output: str) -> bool:
+    """An edit may only trade one error for another. A command that lets the check go on has not."""
+    cause = failure.cause
+    is_gone = cause is not None and cause.kind == "other" and cause.line not in output
+    return is_gone and not any(change.rewrites for change in failure.changes)
 
 
 def _covers(ran: list[Check], failure: Failure) -> bool:

@@ -120,15 +120,28 @@ def _grouped(cases: list[Case]) -> Iterator[Group]:
     for case in cases:
         by_key[case.sighting["key"]].append(case)
     by_family: dict[str, list[Case]] = defaultdict(list)
+    cured_alike = _cured_alike(cases)
     for key, alike in by_key.items():
         family = alike[0].sighting["family"]
-        if key != family and _conversations(alike) >= CONVERSATIONS:
+        lacks = {case.sighting.get("lacks") for case in alike}
+        if lacks == {"something"} and family in cured_alike:
+            by_family[family] += alike
+        elif key != family and _conversations(alike) >= CONVERSATIONS:
             yield Group(key, alike)
-        else:
+        elif "supplied" not in lacks:
             by_family[family] += alike
     for family, alike in by_family.items():
         if _conversations(alike) >= CONVERSATIONS:
             yield Group(family, sorted(alike, key=lambda one: one.incident["occurrence"]["time"]))
+
+
+def _cured_alike(cases: list[Case]) -> set[str]:
+    """The families in which one fix served, whatever was missing."""
+    keys: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for case in cases:
+        if case.fix and case.sighting.get("lacks") == "something":
+            keys[case.sighting["family"], case.fix["key"]].add(case.sighting["key"])
+    return {family for (family, _), cured in keys.items() if len(cured) > 1}
 
 
 def _is_routine(group: Group) -> bool:
@@ -140,7 +153,8 @@ def _is_routine(group: Group) -> bool:
         return max(said.values(), default=0) < _WORDED_ALIKE * len(group.lines)
     if group.kind == "code":
         return not group.is_fixed_by_command or group.fixed_in < CONVERSATIONS
-    if _conversations(c for c in group.cases if c.sighting["key"] == group.key) < CONVERSATIONS:
+    same = (c for c in group.cases if c.sighting["key"] == group.key or "lacks" in c.sighting)
+    if _conversations(same) < CONVERSATIONS:
         # It refused something else each time. Those are wrong guesses, unless there is a way.
         return not (group.fix and group.fix["instead"])
     is_mended_by_edits = group.fix is not None and not group.is_fixed_by_command

@@ -1,6 +1,7 @@
 """A recovery, written up as a candidate. Only what the log shows is filled in."""
 
 import os
+import re
 from collections.abc import Iterator
 
 from compound.base import limits
@@ -18,6 +19,7 @@ _LISTED_CHANGES = 12
 _LISTED_ATTEMPTS = 5
 _QUOTED_LENGTH = 160
 _REMARK_LENGTH = 800
+_RULER = re.compile(r" ?[━─═⎯=_-]{8,}")
 
 
 def candidate(recovery: Recovery, log_paths: LogPaths, may_quote_agent: bool) -> Solution:
@@ -67,7 +69,7 @@ def candidate(recovery: Recovery, log_paths: LogPaths, may_quote_agent: bool) ->
     occurrence: Occurrence = {
         "time": failure.time,
         "command": command,
-        "output": log_paths.portable(failure.output),
+        "output": tidied(log_paths.portable(failure.output)),
         "then": [],
         "remarks": [one_line(log_paths.portable(text), _REMARK_LENGTH) for text in remarks],
     }
@@ -89,6 +91,12 @@ def _symptoms(failure: Failure, log_paths: LogPaths) -> list[str]:
     return failure.symptoms
 
 
+def tidied(output: str) -> str:
+    """Without rulers, and with each line once."""
+    lines = (_RULER.sub("", line) for line in output.split("\n"))
+    return "\n".join(dict.fromkeys(line for line in lines if line.strip(" |│")))
+
+
 def excerpt(candidate: Candidate) -> str:
     """What else a model needs to explain the fix."""
     if not isinstance(candidate, Solution):
@@ -102,7 +110,8 @@ def excerpt(candidate: Candidate) -> str:
 
 def describe(changes: list[Change], log_paths: LogPaths) -> list[str]:
     private = log_paths.private([path for change in changes for path in change.paths])
-    lines = [log_paths.portable(line) for change in changes for line in _lines(change, private)]
+    written = (line for change in changes for line in _lines(change, private))
+    lines = list(dict.fromkeys(map(log_paths.portable, written)))
     if len(lines) > _LISTED_CHANGES:
         lines[_LISTED_CHANGES:] = [f"And {len(lines) - _LISTED_CHANGES} more"]
     return lines

@@ -1,7 +1,7 @@
 """What is remembered of each log, so that it is read once. The fields are the stored keys."""
 
 from dataclasses import dataclass, field, fields
-from typing import NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from compound.base.text import short_hash
 from compound.extract.logs.logs import Log
@@ -9,7 +9,7 @@ from compound.inbox.store import InboxStore
 from compound.results import Occurrence
 from compound.shell.causes import Kind
 
-_RULES = 2  # Raise it when a change to what is found should have every log read again.
+_RULES = 3  # Raise it when a change to what is found should have every log read again.
 _REMEMBERED_LOGS = 1000
 
 
@@ -33,6 +33,8 @@ class Sighting(TypedDict):
     id: NotRequired[str]  # Of the one-off fix that is named after this line.
     alias: NotRequired[str]  # Of the one that is named after another line of the output.
     fix: NotRequired[Fix]
+    # If it names what is missing: whether the fix supplied that very thing, and so suits no other.
+    lacks: NotRequired[Literal["something", "supplied"]]
 
 
 class Incident(TypedDict):

@@ -26,7 +26,8 @@ _COMPLAINT_HINT = (
 # What is printed before a line: a task's name, a time, a level's brackets.
 _PREFIX = r"(?:\[[^\]\n]{1,40}\] +|[\d:.TZ/-]{8,30} +|@?[\w/@.-]+ [\w:-]+: (?=/|\w*[Ee]rror)){1,3}"
 _PLACE = (
-    r"(?:vet: )?(?:[A-Za-z]:)?[^\s:()]+\.\w{1,6}(?::\d+(?P<column>:\d+)?:?|\(\d+,\d+\):) +(?:- )?"
+    r"(?:[a-z]+: (?=\S+:\d+:\d))?"
+    r"(?:[A-Za-z]:)?[^\s:()]+\.\w{1,6}(?::\d+(?P<column>:\d+)?:?|\(\d+,\d+\):) +(?:- )?"
     r"|\d+:\d+ +error +"
 )
 _SHELL = r"(?:\(eval\)|\S*\b(?:ba|z|da|k)?sh):(?: ?(?:line )?\d+:)? "
@@ -70,15 +71,20 @@ _VARYING = (
     r"|(?<![\w-])(?!--?[A-Za-z][\w-]*(?!\S))(?![A-Z]+\d+\b)"
     r"[^\s,;:()\[\]'\"`]*?(?:[\d/\\_]|\w\.\w|[a-z][A-Z](?!rror|xception))[^\s,;:()\[\]'\"`]*+"
 )
+_LACKING = (
+    r"(?i)(?:\bno \w+ named|(?:not|n't|unable to|failed to) (?:find|resolve|load|locate|import))"
+    r"(?: \w+){0,2}:? ['\"`‘]([^'\"`’]+)"
+)
 _LABEL = r"(?:[\w.$]+(?: \[\w+\])?: )+"
 
 
 class Cause(NamedTuple):
     line: str  # As it was printed, without its time or place. It is not masked.
-    key: str  # The same whatever names, paths and numbers it holds, unless the command gave them.
-    family: str  # The same even then.
+    key: str  # The same whatever names, paths and numbers it holds, but for those below.
+    family: str  # The same even if it names another argument of the command, or `lacks` another.
     kind: Kind
     file: str = ""  # Where a compiler or linter found it.
+    lacks: str = ""  # The module or the like that it says is missing.
 
 
 def cause(output: str, command: str = "") -> Cause | None:
@@ -144,7 +150,7 @@ def _without_prefix(line: str) -> str:
 def _marked(line: str, following: str, command: str) -> Cause | None:
     """A line that its form shows to be an error."""
     if place := re.match(_PLACE, line):
-        message, file = line[place.end() :], re.sub(r"^vet: |[:(]\d.*|^\d.*", "", place[0])
+        message, file = line[place.end() :], re.sub(r"^[a-z]+: |[:(]\d.*|^\d.*", "", place[0])
         if rule := re.search(_RULE, message):
             return _named(message, "", "rule", file, rule[rule.lastindex or 0])
         if place["column"] or re.match(_MARKED, message):
@@ -187,6 +193,8 @@ def _named(
         words += names  # As in `KeyError: 'tenant'`, where the name is all there is.
     family = short_hash(*words[:_KEY_WORDS])
     typed = [name for name in names if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", command)]
-    key = short_hash(family, *typed) if typed else family
+    lacking = re.search(_LACKING, line) if kind == "other" and not typed else None
+    lacks = lacking[1] if lacking else ""
+    key = short_hash(family, *(typed or [lacks])) if typed or lacks else family
     # Half a word is dropped, since half a credential would not be recognised.
-    return Cause(line.rsplit(" ", 1)[0] if is_cut else line, key, family, kind, file)
+    return Cause(line.rsplit(" ", 1)[0] if is_cut else line, key, family, kind, file, lacks)

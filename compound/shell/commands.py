@@ -12,7 +12,7 @@ Words = tuple[str, ...]  # Unquoted, from the program's plain name on.
 # The hook reads every command, so patterns stay strings until one is needed.
 _TOKEN = (
     r"""(?s)\#[^\n]*|&&|\|[|&]?|[\d&]?>>?(?:&\d)?|[;&\n()]"""
-    r"""|(?:\$\([^()]*+\)|'[^']*+'|"(?:[^"\\]|\\.)*+"|\\.|[^\s;&|()>])++"""
+    r"""|(?:\$\([^()]*+\)|\$'(?:[^'\\]|\\.)*+'|'[^']*+'|"(?:[^"\\]|\\.)*+"|\\.|[^\s;&|()>])++"""
 )
 _HEREDOC = r"""(?sm)(?<!<)<<-? ?['"]?(\w++)['"]?([^\n]*+)\n(?:.*?\n)??(?:\t*\1$|[^\n]*\Z)"""
 _WRITING_SCRIPT = r"\.write_(?:text|bytes)\(|\bwriteFile|open\([^()\n]{1,200}, ?['\"][wa]"

@@ -36,7 +36,8 @@ def test_the_cause(output):
     ("line", "one", "other", "is_same"),
     [
         ("Error: pool gave up after {} at /tmp/x", "3.2s", "19s", True),
-        ("error: Cannot find module '{}' from here", "react", "vue", True),
+        ("error: Cannot find module '{}' from here", "react", "vue", False),
+        ("error: Cannot find module 'react' from '{}'", "a.ts", "b.ts", True),
         ("a.go:1:2: {} returns an interface (ireturn)", "Get", "Default", True),
         ("a.go:1:2: {}: it is not safe (gosec)", "G104", "G204", False),
         ("Error: unknown flag: {}", "--short", "--stat", False),
