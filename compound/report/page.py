@@ -17,6 +17,7 @@ from compound.base import disk
 from compound.base.errors import CompoundError
 from compound.base.masking import mask_all
 from compound.base.text import counted
+from compound.evidence.history import kinds
 from compound.project.workspace import Workspace
 from compound.report import charts, prose, todo, wording
 from compound.report.survey import Survey, Surveyed
@@ -25,7 +26,6 @@ from compound.report.usage import Usage
 from compound.results import ReportResult, StaleAnchor
 from compound.search.tokens import simplified
 
-_MARK = b'<meta name="generator" content="compound report">'
 _TAGS = 100
 # Controls, the marks that reverse the direction of text, and halves of characters.
 _UNPRINTABLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
@@ -48,7 +48,7 @@ def destination(workspace: Workspace, output: str) -> Path:
 def _is_replaceable(path: Path) -> bool:
     with path.open("rb") as file:
         opening = file.read(1024)
-    return _MARK in opening or not opening
+    return kinds.is_report(opening) or not opening
 
 
 def write(

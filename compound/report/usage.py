@@ -10,6 +10,7 @@ from compound.project import config
 from compound.project.workspace import Workspace
 from compound.records.projects import searched
 from compound.shell import causes
+from compound.trials import helped
 
 _UNANSWERED = ("no-match", "weak", "other-error")
 
@@ -21,9 +22,9 @@ class Unanswered(NamedTuple):
 
 @dataclass
 class Usage:
-    given: Counter[str] = field(default_factory=Counter)  # By id.
-    helped: Counter[str] = field(default_factory=Counter)
-    did_not_help: Counter[str] = field(default_factory=Counter)
+    helped: Counter[str]  # Each by the lesson's id.
+    did_not_help: Counter[str]
+    given: Counter[str] = field(default_factory=Counter)
     days: Counter[str] = field(default_factory=Counter)  # Cards, by YYYY-MM-DD.
     last_given: dict[str, str] = field(default_factory=dict)
 
@@ -31,7 +32,7 @@ class Usage:
 def of(workspace: Workspace) -> Usage:
     # This workspace's own name changes when it is moved or registered, so the others are named.
     _, *others = searched(workspace, config.load_user()[0], [], registered=True)
-    usage = Usage()
+    usage = Usage(*helped.counts(workspace))
     for folder in state.log_folders(workspace):
         for day, project, lesson_id, cards in log.given(folder):
             if project not in others:

@@ -5,7 +5,16 @@ import shlex
 import subprocess
 
 import pytest
-from hook_support import SYMPTOM, Conversation, configure, failure, tenant_lesson, write_record
+from hook_support import (
+    SYMPTOM,
+    Conversation,
+    claude,
+    configure,
+    failure,
+    tenant_lesson,
+    tool,
+    write_record,
+)
 from pool_fix import BEFORE, fixed
 from support import OWN, posix_only
 
@@ -84,6 +93,7 @@ def test_in_a_file_of_many_only_the_lesson_that_names_what_is_gone_is_stale(proj
     (item,) = project.ok("report", "--output", "a.html")["todo"]
     assert (item["id"], item["reason"]) == ("lessons#jobs-pile-up", "stale")
     assert "<del>drain_retry_queue</del>" in project.read("a.html")
+    # The page holds the name now, and is not taken for code.
     (gone,) = project.ok(*item["command"].split()[1:], "--brief")["goneNames"]
     assert gone["changedIn"]["subject"] == "Drop the queue"
 
@@ -126,6 +136,24 @@ def test_an_error_that_the_hook_keeps_seeing_wants_a_lesson_until_it_has_one(pro
     assert item["reason"] == "no-lesson" and "EADDRINUSE" in item["title"]
     project.capture(symptoms=["listen EADDRINUSE: address already in use"], aliases=["port taken"])
     assert todo(project) == []
+
+
+def test_a_lesson_that_fails_more_often_than_it_helps_is_to_be_looked_at(project):
+    def conversation(rerun):
+        talk = Conversation(project)
+        assert talk.cards(failure(SYMPTOM, "pytest")) == ["tenant"]
+        talk.send(tool("Edit", {"file_path": str(project.root / "src/jobs.py")}))
+        talk.send(rerun)
+
+    configure()
+    tenant_lesson(project, aliases=["no tenant"])
+    conversation(failure(SYMPTOM, "pytest"))
+    assert todo(project) == [("tenant", "did-not-help")]
+    conversation(claude("pytest", "3 passed in 0.1s"))
+    report = project.ok("report")
+    assert report["todo"] == []
+    for counts in (report["use"], *report["use"]["lessons"]):
+        assert (counts["given"], counts["helped"], counts["didNotHelp"]) == (2, 1, 1)
 
 
 def test_use_outlasts_the_log(project, monkeypatch):

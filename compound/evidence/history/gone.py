@@ -29,7 +29,7 @@ _SNIFFED_BYTES = 8000  # As git does, to tell a binary file.
 
 
 def words_in(data: bytes | None, wanted: frozenset[bytes]) -> frozenset[bytes]:
-    if not data or b"\0" in data[:_SNIFFED_BYTES]:
+    if not data or b"\0" in data[:_SNIFFED_BYTES] or kinds.is_report(data):
         return frozenset()
     return wanted.intersection(data.translate(_SPACES).split())
 

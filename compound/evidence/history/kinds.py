@@ -1,4 +1,4 @@
-"""What a file is for, by its path."""
+"""What a file is for."""
 
 import re
 
@@ -18,6 +18,11 @@ def is_generated(path: str) -> bool:
 def is_writing(path: str) -> bool:
     """Text about the code, where a name lives on after the code has lost it."""
     return _WRITING.search(path) is not None
+
+
+def is_report(data: bytes) -> bool:
+    """The page of `compound report`, under any name. It repeats every name that a record uses."""
+    return b'<meta name="generator" content="compound report">' in data[:1024]
 
 
 def is_test(path: str) -> bool:
