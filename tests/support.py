@@ -60,7 +60,7 @@ class Project:
 
     def commit(self, message="Change"):
         self.git("add", "-A")
-        self.git("commit", "-q", "--allow-empty", "-m", message)
+        self.git("-c", "maintenance.auto=false", "commit", "-q", "--allow-empty", "-m", message)
 
     def write(self, path, content):
         file = self.root / path
