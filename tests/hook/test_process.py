@@ -316,7 +316,8 @@ def loaded(chat, event):
     chat.send(before("ls"))  # And this one the file of cues.
     with chat.spawn(launcher=[sys.executable, "-X", "importtime", *COMPOUND[1:]]) as process:
         report = process.communicate(chat.payload(event))[1].decode()
-    return {line.rpartition("|")[2].strip() for line in report.splitlines()}
+    names = [line.rpartition("|")[2].strip() for line in report.splitlines()]
+    return set(names[names.index("compound") :])  # Some Pythons load `threading` for `-m`.
 
 
 @pytest.mark.parametrize("event", [FAILED, prompt(SYMPTOM), read("src/jobs.py")])
