@@ -130,7 +130,8 @@ def test_the_slash_commands_search_says_whose_record_it_is(project, settings, tm
     billing = Project(tmp_path / "billing").init()
     billing.write("docs/solutions/pool.md", "# Redis pool exhausted\n\nRelease it.\n")
     settings(f"[hook]\nall_projects = true\n[projects]\nbilling = '{billing.root}'\n")
-    assert "docs/solutions/pool.md in billing" in slash(project, "search redis pool")["text"]
+    record = billing.root / "docs/solutions/pool.md"
+    assert f"{record} in billing" in slash(project, "search redis pool")["text"]
 
 
 def test_the_judge(project, settings, models):
