@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 from zlib import crc32
 
-from compound.hook import cards, rewinds, state
+from compound.hook import cards, rewinds, state, tally
 from compound.hook.triggers import Event
 from compound.project.config import HookSettings
 from compound.records import advice
@@ -98,6 +98,8 @@ class Gates:
             place = (self._conversation, offer.key, self._turn, now, self._event.trigger)
             row = (*place, offer.cause, budget, _lesson(offer), logged_at)
             self._db.execute("INSERT INTO cards VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 1)", row)
+            if not (offer.is_foreign or self._settings.observe_only):
+                tally.note(offer.workspace, offer.match.entry.id)
         self._db.execute("DELETE FROM cards WHERE at < ?", (now - state.KEPT_SECONDS,))
 
     def admit_draft(self, candidate_id: str) -> str:

@@ -3,18 +3,14 @@
 import json
 import os
 import time
-from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from compound.base import disk, limits
+from compound.base import limits
 from compound.base.masking import mask
 
 GIVEN = ("injected", "paused")
-Given = tuple[str, str, str, int]  # A day, a project, a lesson's id, and its cards.
-
-_COUNTS = "given"
 _PREFIX, _SUFFIX = "hook-", ".ndjson"
 _TEXT_LENGTH, _LIST_LENGTH = 300, 20
 _BLANK = {
@@ -45,7 +41,6 @@ def append(folder: Path, entry: dict[str, Any]) -> None:
             file.write(line)
         for old in numbers:
             if old < number - 1:
-                _keep_counts(folder, old)
                 _file(folder, old).unlink()
 
 
@@ -54,47 +49,12 @@ def read(folder: Path) -> list[dict[str, Any]]:
     entries = []
     for number in _numbers(folder):
         with suppress(FileNotFoundError):
-            entries += _entries(folder, number)
+            for line in _file(folder, number).read_bytes().splitlines():
+                with suppress(ValueError):
+                    entry = json.loads(line)
+                    if isinstance(entry, dict) and entry.keys() >= _BLANK.keys():
+                        entries.append(entry)
     return entries
-
-
-def given(folder: Path) -> list[Given]:
-    """Every card that was given, also in the files that have been dropped."""
-    counts: dict[str, list[Given]] = {}
-    for number in _numbers(folder):
-        with suppress(FileNotFoundError):
-            counts[str(number)] = _counts(folder, number)
-    for file in (folder / _COUNTS).glob("*.json"):
-        with suppress(ValueError, TypeError):
-            rows = json.loads(file.read_bytes())
-            counts[file.stem] = [(day, project, name, int(n)) for day, project, name, n in rows]
-    return [row for rows in counts.values() for row in rows]
-
-
-def _entries(folder: Path, number: int) -> list[dict[str, Any]]:
-    entries = []
-    for line in _file(folder, number).read_bytes().splitlines():
-        with suppress(ValueError):
-            entry = json.loads(line)
-            if isinstance(entry, dict) and entry.keys() >= _BLANK.keys():
-                entries.append(entry)
-    return entries
-
-
-def _counts(folder: Path, number: int) -> list[Given]:
-    cards = Counter(
-        (entry["at"][:10], record.get("project", ""), record["id"])
-        for entry in _entries(folder, number)
-        for record in entry["records"]
-        if record["reason"] in GIVEN
-    )
-    return [(*card, count) for card, count in cards.items()]
-
-
-def _keep_counts(folder: Path, number: int) -> None:
-    """Named after the file, so that two hooks which drop it at once count it once."""
-    if counts := _counts(folder, number):
-        disk.write_atomic(folder / _COUNTS / f"{number}.json", json.dumps(counts).encode())
 
 
 def _shortened(value: Any) -> Any:

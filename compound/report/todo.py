@@ -16,7 +16,7 @@ from compound.records import store
 from compound.records.lessons import Lesson
 from compound.records.record import SCHEMA, Record
 from compound.report.survey import Survey, Surveyed
-from compound.report.usage import Usage, unanswered
+from compound.report.usage import Usage
 from compound.results import CitedFile, TodoReason
 from compound.search import phrases, symptoms
 
@@ -44,7 +44,7 @@ def of(workspace: Workspace, survey: Survey, usage: Usage) -> list[Task]:
     return [
         *(_stale(one, usage) for one in in_force if one.freshness == "stale"),
         *_unhelpful(in_force, usage),
-        *_without_lesson(workspace, survey),
+        *_without_lesson(workspace, survey, usage),
         *_broken(survey),
         *_duplicates(survey),
         *_expired(survey),
@@ -96,8 +96,10 @@ def _unhelpful(in_force: list[Surveyed], usage: Usage) -> Iterator[Task]:
             yield _task(record, "did-not-help", why, f"compound inspect {_typed(record.id)}")
 
 
-def _without_lesson(workspace: Workspace, survey: Survey) -> Iterator[Task]:
-    errors = [one for one in _errors(workspace, survey) if one.conversations >= CONVERSATIONS]
+def _without_lesson(workspace: Workspace, survey: Survey, usage: Usage) -> Iterator[Task]:
+    errors = [
+        one for one in _errors(workspace, survey, usage) if one.conversations >= CONVERSATIONS
+    ]
     if not errors:
         return
     # A lesson may have been captured since the error was last seen.
@@ -108,7 +110,7 @@ def _without_lesson(workspace: Workspace, survey: Survey) -> Iterator[Task]:
             yield Task(error.id, "no-lesson", error.title, why, error.command)
 
 
-def _errors(workspace: Workspace, survey: Survey) -> Iterator[_Error]:
+def _errors(workspace: Workspace, survey: Survey, usage: Usage) -> Iterator[_Error]:
     """Those in the inbox, and those that only the hook has seen so far."""
     stored, extracted = InboxStore(workspace), set()
     for one in stored.readable(survey.warnings):
@@ -123,7 +125,7 @@ def _errors(workspace: Workspace, survey: Survey) -> Iterator[_Error]:
         with suppress(CompoundError):  # `compound inbox` tells of a damaged file.
             decision = stored.decision(candidate_id)
             extracted.update(decision.errors if decision else ())
-    for cause, conversations in unanswered(workspace):
+    for cause, conversations in usage.unanswered:
         if cause.family not in extracted:
             name = f"error-{short_hash(cause.line)}"
             yield _Error(name, cause.line, cause.line, conversations, "compound extract --all")

@@ -3,9 +3,9 @@
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from compound.hook import log, state
+from compound.hook import log, state, tally
 from compound.project import config
 from compound.project.workspace import Workspace
 from compound.records.projects import searched
@@ -24,29 +24,40 @@ class Unanswered(NamedTuple):
 class Usage:
     helped: Counter[str]  # Each by the lesson's id.
     did_not_help: Counter[str]
+    unanswered: list[Unanswered]
     given: Counter[str] = field(default_factory=Counter)
     days: Counter[str] = field(default_factory=Counter)  # Cards, by YYYY-MM-DD.
     last_given: dict[str, str] = field(default_factory=dict)
 
 
 def of(workspace: Workspace) -> Usage:
-    # This workspace's own name changes when it is moved or registered, so the others are named.
-    _, *others = searched(workspace, config.load_user()[0], [], registered=True)
-    usage = Usage(*helped.counts(workspace))
-    for folder in state.log_folders(workspace):
-        for day, project, lesson_id, cards in log.given(folder):
-            if project not in others:
-                usage.given[lesson_id] += cards
-                usage.days[day] += cards
-                usage.last_given[lesson_id] = max(day, usage.last_given.get(lesson_id, day))
+    entries = [entry for folder in state.log_folders(workspace) for entry in log.read(folder)]
+    usage = Usage(*helped.counts(workspace), _unanswered(entries))
+    # The log has the cards from before there was a tally, or where none can be written.
+    cards = tally.read(workspace) | _logged(workspace, entries)
+    for (day, lesson_id), count in sorted(cards.items()):
+        usage.given[lesson_id] += count
+        usage.days[day] += count
+        usage.last_given[lesson_id] = day
     return usage
 
 
-def unanswered(workspace: Workspace) -> list[Unanswered]:
+def _logged(workspace: Workspace, entries: list[dict[str, Any]]) -> Counter[tuple[str, str]]:
+    # This workspace's own name changes when it is moved or registered, so the others are named.
+    _, *others = searched(workspace, config.load_user()[0], [], registered=True)
+    return Counter(
+        (entry["at"][:10], record["id"])
+        for entry in entries
+        for record in entry["records"]
+        if record["reason"] in log.GIVEN and record["project"] not in others
+    )
+
+
+def _unanswered(entries: list[dict[str, Any]]) -> list[Unanswered]:
     """The errors in the log for which no lesson was found. A compiler's are ordinary work."""
     found: dict[str, causes.Cause] = {}
     conversations = defaultdict(set)
-    for entry in (one for folder in state.log_folders(workspace) for one in log.read(folder)):
+    for entry in entries:
         if entry["trigger"] != "failure" or entry["reason"] not in _UNANSWERED:
             continue
         if (cause := causes.cause(entry["text"])) and cause.kind != "code":

@@ -116,6 +116,8 @@ def test_the_inbox(project, server):
     saved = server.ok("inbox_approve", id=ids["solution"], draft={"rootCause": "The wrong sign."})
     assert project.inspect(saved["id"])["metadata"]["rootCause"] == "The wrong sign."
     server.ok("inbox_reject", id=ids["preference"])
+    assert server.ok("report", limit=1)["todo"] == project.ok("report", "--limit", 1)["todo"]
+    assert server.ok("report", reason="no-cues", brief=True)["todo"][0]["excerpt"]["fix"]
     assert server.ok("inbox_list")["candidates"] == []
 
 

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 import subprocess
 
 import pytest
@@ -16,7 +17,7 @@ from hook_support import (
     write_record,
 )
 from pool_fix import BEFORE, fixed
-from support import OWN, posix_only
+from support import OWN, Project, posix_only
 
 from compound import api
 from compound.base import limits
@@ -166,6 +167,24 @@ def test_use_outlasts_the_log(project, monkeypatch):
     assert (use["given"], sum(use["days"].values()), use["neverGiven"]) == (9, 9, ["redis-pool"])
     assert [(one["id"], one["given"]) for one in use["lessons"]] == [("tenant", 9)]
     assert "this machine alone" in use["note"]
+
+
+def test_use_outlasts_a_worktree_and_leaves_out_what_was_only_observed(project, tmp_path):
+    tenant_lesson(project)
+    project.commit()
+    project.git("worktree", "add", "-q", str(tmp_path / "other"))
+    assert meet(Project(tmp_path / "other"), SYMPTOM) == [["tenant"]]
+    project.git("worktree", "remove", "--force", str(tmp_path / "other"))
+    configure(observe_only=True)
+    assert Conversation(project).why_silent(failure(SYMPTOM)) == "observed"
+    assert project.ok("report")["use"]["given"] == 1
+
+
+def test_cards_that_only_the_log_has_are_counted(project):
+    tenant_lesson(project)
+    meet(project, SYMPTOM, 2)
+    shutil.rmtree(project.root / ".git/compound/use")
+    assert project.ok("report")["use"]["given"] == 2
 
 
 def test_a_personal_lesson_is_not_this_projects_use(project):
