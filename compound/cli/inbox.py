@@ -1,6 +1,7 @@
 """`compound inbox`."""
 
 import sys
+import textwrap
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -203,8 +204,6 @@ def draw_list(console: "output.Console", result: "InboxResult") -> None:
 
 
 def _draw(console: "output.Console", shown: "CandidateResult") -> None:
-    from rich.padding import Padding
-
     console.print(shown["title"], style="bold")
     about = [shown["id"], _notes(shown), *(shown["source"] or {}).values()]
     console.print("  ".join(about), style="dim")
@@ -215,15 +214,20 @@ def _draw(console: "output.Console", shown: "CandidateResult") -> None:
             text = value if isinstance(value, str) else "\n".join(parts or ())
             label = " (model-drafted)" if key in shown.get("modelDrafted", ()) else ""
             console.print(f"\n{heading}{label}", style="bold cyan")
-            console.print(Padding.indent(text or "Not shown by the log.", 2))
+            _draw_part(console, text or "Not shown by the log.")
     for occurrence in shown.get("occurrences", [])[:1]:
         console.print("\nWhat happened", style="bold cyan")
         said = (f"The agent: {remark}" for remark in occurrence["remarks"])
         lines = [f"$ {occurrence['command']}", occurrence["output"], *occurrence["then"], *said]
-        console.print(Padding.indent("\n".join(lines), 2))
+        _draw_part(console, "\n".join(lines))
     if shown.get("conflict"):
         advice = f"To change it, approve with --replace {shown['conflict']}"
         console.print(f"\nThe record {shown['recordId']} differs. {advice}", style="yellow")
+
+
+def _draw_part(console: "output.Console", text: str) -> None:
+    """The terminal wraps it, so that a long command can be copied whole."""
+    console.print(textwrap.indent(text, "  "), soft_wrap=True)
 
 
 def _draw_approved(console: "output.Console", result: "ApproveAllResult") -> None:

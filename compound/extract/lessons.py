@@ -18,11 +18,10 @@ _BRIEF_OUTPUT = 3  # Lines. A command that prints no more has done nothing but r
 
 def candidate(candidate_id: str, group: Group) -> Solution:
     case = group.fixed[0] if group.fixed else group.cases[-1]
-    fix, error = group.fix, _general(group.lines)
-    patterns = Counter(one.sighting["pattern"] for one in group.cases)
-    subject = patterns.most_common(1)[0][0]
+    fix, error = group.fix, general(group.lines)
+    subject = group.subject
     failing = f"{code_span(subject)} fails with {code_span(error)}."
-    symptoms = [error, *(_general(one.lines) for one in group.companions[:_EXAMPLES])]
+    symptoms = [error, *(general(one.lines) for one in group.companions[:_EXAMPLES])]
     draft: dict[str, Any] = {
         "kind": "solution",
         "title": one_line(f"{subject} fails: {error}", 100),
@@ -110,7 +109,7 @@ def _telling(case: Case) -> tuple[bool, bool, int, str]:
     return is_shown, case.fix is not None, len(occurrence["remarks"]), occurrence["time"]
 
 
-def _general(lines: list[str]) -> str:
+def general(lines: list[str]) -> str:
     """The first line, with … for each name that differs in another. Shared folders stay."""
     line, parts = lines[0], [[part[0] for part in causes.varying(one)] for one in lines]
     parts = [one for one in parts if len(one) == len(parts[0])]

@@ -2,12 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import date
 from functools import cached_property
+from itertools import count
 from typing import NamedTuple
 
 from compound.base.text import short_hash
-from compound.extract import corrections, lessons, recurring, workflows
+from compound.extract import checklists, corrections, lessons, recurring, workflows
 from compound.extract.recurring import Group
 from compound.extract.tallies import Tally
 from compound.inbox.candidates import Advice, Candidate, Solution, Workflow
@@ -54,9 +56,15 @@ class Offers:
         by_id: dict[str, list[Single]] = defaultdict(list)
         for single in singles:
             by_id[single.id].append(single)
-        for group in recurring.groups(self._known):
-            self._recurring.update(group.keys)
+        groups = recurring.groups(self._known)
+        self._recurring.update(key for group in groups for key in group.keys)
+        alone, lists = checklists.fold(
+            [one for one in groups if not self._is_decided(one) and not self._is_answered(one)]
+        )
+        for group in alone:
             self._offer_group(group, by_id)
+        for command, rules in lists.items():
+            self._offer_checklist(command, rules)
         for single in singles:
             self._offer_single(single)
         self._offer_requests(requests)
@@ -74,8 +82,6 @@ class Offers:
                 self.updated.add(candidate.id)
 
     def _offer_group(self, group: Group, singles: dict[str, list[Single]]) -> None:
-        if self._is_decided(group) or self._is_answered(group):
-            return
         candidate_id = self._id_of(group)
         old = self._waiting.get(candidate_id)
         made = lessons.candidate(candidate_id, group)
@@ -87,11 +93,22 @@ class Offers:
                 first = self._written(singles[candidate_id][0])
                 made = first if isinstance(first, Solution) else made
         if old:
-            made.draft |= {field: old.draft[field] for field in old.modelDrafted}
-            made.modelDrafted = old.modelDrafted
+            _keep_prose(old, made)
             made.count = old.count if old.conversations > 1 else made.count
         lessons.add_facts(made, group)
         self._listed.add(candidate_id)
+        self._put(made)
+
+    def _offer_checklist(self, command: str, rules: list[Group]) -> None:
+        # A decision settles the rules that were listed. Later ones make a new list.
+        ids = (f"fix-{short_hash('rules', command, str(number))}" for number in count())
+        made = checklists.candidate(
+            next(one for one in ids if one not in self._decided), command, rules
+        )
+        old = self._waiting.get(made.id)
+        if isinstance(old, Solution) and set(old.errors) == set(made.errors):
+            _keep_prose(old, made)
+        self._listed.add(made.id)
         self._put(made)
 
     def _is_decided(self, group: Group) -> bool:
@@ -125,7 +142,7 @@ class Offers:
         named = [case.sighting["id"] for case in group.cases if "id" in case.sighting]
         keys = set(group.keys)
         solutions = [one for one in self._waiting.values() if isinstance(one, Solution)]
-        waiting = [one for one in solutions if keys.intersection(one.errors)]
+        waiting = [one for one in solutions if keys.intersection(one.errors) and not one.checklist]
         choices = [
             *(one.id for one in waiting if one.conversations > 1),
             *(one for one in named if one in self._waiting),
@@ -173,27 +190,27 @@ class Offers:
                 self._put(kept)
 
     def _offer_workflows(self) -> None:
-        commands = {key: text for one in self._known for key, text in one.commands.items()}
+        wordings: dict[str, Counter[str]] = defaultdict(Counter)
+        for tally in sorted(self._known, key=lambda one: one.source["time"]):
+            for step, text in tally.commands.items():
+                wordings[step][text] += 1
         sources = {one.conversation: one.source for one in self._known}
-        sequences = ((one.conversation, one.steps) for one in self._known)
-        waiting = [one for one in self._waiting.values() if isinstance(one, Workflow)]
-        for steps, conversations in workflows.frequent(sequences):
+        found = dict(workflows.frequent((one.conversation, one.steps) for one in self._known))
+        for steps, conversations in found.items():
             if any(workflows.overlap(steps, one.steps) for one in self._decided.values()):
                 continue
-            made: Candidate = workflows.candidate(steps, [commands[step] for step in steps])
-            alike = [one for one in waiting if workflows.overlap(steps, one.steps)]
-            if made.id in self._waiting:
-                made = self._waiting[made.id].copy()
-            elif all(set(one.steps) < set(steps) for one in alike):
-                last = max(sorted(conversations), key=lambda one: sources[one]["time"])
-                made.draft["source"] = sources[last]
-                for shorter in alike:
-                    self._store.remove(shorter.id)
-                    self._waiting.pop(shorter.id, None)
-            else:
-                continue
-            made.count = made.conversations = max(made.count, len(conversations))
+            made = workflows.candidate(steps, [wordings[one].most_common(1)[0][0] for one in steps])
+            last = max(sorted(conversations), key=lambda one: sources[one]["time"])
+            made.draft["source"] = sources[last]
+            old = self._waiting.get(made.id, made)
+            made.count = made.conversations = max(old.count, len(conversations))
+            _keep_prose(old, made)
             self._put(made)
+        for old in list(self._waiting.values()):
+            if not isinstance(old, Workflow) or tuple(old.steps) in found:
+                continue
+            if any(workflows.is_variant(old.steps, steps) for steps in found):
+                self._put(replace(old, leftOut=True))
 
     def _review(self, withdrawn: set[str]) -> None:
         """Recount what waits, and leave out what is now outdone, answered or taken back."""
@@ -216,12 +233,18 @@ class Offers:
                 new.leftOut = new.leftOut or not sighted.isdisjoint(new.errors)
             elif old.id not in self._decided:
                 is_covered = not self._recurring.isdisjoint(new.errors)
-                new.leftOut = new.leftOut or is_covered or self._is_outdone(new.routine, False)
+                is_outdone = self._is_outdone(new.routine, bool(new.draft.get("files")))
+                new.leftOut = new.leftOut or is_covered or is_outdone
             if old.id in withdrawn and not counts[old.id]:
                 new.leftOut = True
             elif counts[old.id] and not isinstance(new, Solution):
                 new.leftOut = False
             self._put(new)
+
+
+def _keep_prose(old: Candidate, made: Candidate) -> None:
+    made.draft |= {field: old.draft[field] for field in old.modelDrafted}
+    made.modelDrafted = old.modelDrafted
 
 
 def _own_id(group: Group) -> str:

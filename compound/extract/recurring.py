@@ -23,6 +23,10 @@ class Case(NamedTuple):
     def fix(self) -> Fix | None:
         return self.sighting.get("fix")
 
+    @property
+    def time(self) -> str:
+        return self.incident["occurrence"]["time"]
+
 
 @dataclass
 class Group:
@@ -64,6 +68,11 @@ class Group:
     def kind(self) -> str:
         kinds = {case.sighting["kind"] for case in self.cases}
         return "code" if "code" in kinds else self.cases[0].sighting["kind"]
+
+    @property
+    def subject(self) -> str:
+        """The command that most often fails with it."""
+        return Counter(case.sighting["pattern"] for case in self.cases).most_common(1)[0][0]
 
     @property
     def lines(self) -> list[str]:
@@ -112,7 +121,7 @@ def _cases(tallies: list[Tally]) -> list[Case]:
                 name = incident["id"], sighting["key"]
                 if name not in cases or ("fix" in sighting and not cases[name].fix):
                     cases[name] = Case(tally.source, incident, sighting)
-    return sorted(cases.values(), key=lambda case: case.incident["occurrence"]["time"])
+    return sorted(cases.values(), key=lambda case: case.time)
 
 
 def _grouped(cases: list[Case]) -> Iterator[Group]:
@@ -132,7 +141,7 @@ def _grouped(cases: list[Case]) -> Iterator[Group]:
             by_family[family] += alike
     for family, alike in by_family.items():
         if _conversations(alike) >= CONVERSATIONS:
-            yield Group(family, sorted(alike, key=lambda one: one.incident["occurrence"]["time"]))
+            yield Group(family, sorted(alike, key=lambda one: one.time))
 
 
 def _cured_alike(cases: list[Case]) -> set[str]:

@@ -1,7 +1,7 @@
 """What is remembered of each log, so that it is read once. The fields are the stored keys."""
 
 from dataclasses import dataclass, field, fields
-from typing import Literal, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict, get_origin
 
 from compound.base.text import short_hash
 from compound.extract.logs.logs import Log
@@ -90,7 +90,32 @@ def stamp_of(log: Log) -> list[int]:
 def load(inbox_store: InboxStore) -> dict[str, Tally]:
     stored = (inbox_store.read("seen", "logs") or {"logs": []})["logs"]
     names = [one.name for one in fields(Tally)]
-    return {one["log"]: Tally(**{key: one[key] for key in names if key in one}) for one in stored}
+    try:
+        found = [Tally(**{key: one[key] for key in names if key in one}) for one in stored]
+        is_whole = all(map(_is_whole, found))
+    except (TypeError, KeyError, AttributeError):
+        is_whole = False
+    if not is_whole:
+        raise inbox_store.damaged("seen")
+    return {one.log: one for one in found}
+
+
+def _is_whole(tally: Tally) -> bool:
+    sightings = [one for incident in tally.incidents for one in incident["sightings"]]
+    parts: list[tuple[Any, Any]] = [
+        *((one, Incident) for one in tally.incidents),
+        *((one["occurrence"], Occurrence) for one in tally.incidents),
+        *((one, Sighting) for one in sightings),
+        *((one["fix"], Fix) for one in sightings if "fix" in one),
+    ]
+    return (
+        all(
+            isinstance(getattr(tally, one.name), get_origin(one.type) or str)
+            for one in fields(Tally)
+        )
+        and tally.source.keys() >= {"conversation", "time"}
+        and all(part.keys() >= shape.__required_keys__ for part, shape in parts)
+    )
 
 
 def save(inbox_store: InboxStore, tallies: list[Tally]) -> None:

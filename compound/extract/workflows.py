@@ -1,7 +1,7 @@
 """Commands that are run in the same order, conversation after conversation."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from compound.base.text import code_span, one_line, short_hash
 from compound.inbox.candidates import Workflow
@@ -14,7 +14,7 @@ Steps = tuple[str, ...]
 
 
 def frequent(sequences: Iterable[tuple[str, list[str]]]) -> Iterator[tuple[Steps, set[str]]]:
-    """Each longest shared run, and who ran it. `sequences` pairs a conversation with its steps."""
+    """Each routine's commonest run, and who ran it. `sequences` are conversations' steps."""
     given = list(sequences)
     users: dict[str, set[str]] = defaultdict(set)
     for conversation, steps in given:
@@ -33,11 +33,15 @@ def frequent(sequences: Iterable[tuple[str, list[str]]]) -> Iterator[tuple[Steps
                 runs[run].add(conversation)
     shared = [run for run in runs if len(runs[run]) >= _CONVERSATIONS]
     chosen: list[Steps] = []
-    for run in sorted(shared, key=lambda run: (-len(run), -len(runs[run]))):
-        # What is half of a routine already found is that routine with another beginning or end.
-        if not any(2 * len(set(run).intersection(other)) >= len(run) for other in chosen):
+    for run in sorted(shared, key=lambda run: (-len(runs[run]), -len(run), run)):
+        if not any(is_variant(run, other) for other in chosen):
             chosen.append(run)
             yield run, runs[run]
+
+
+def is_variant(one: Sequence[str], other: Sequence[str]) -> bool:
+    """What shares half of a routine is that routine with another beginning or end."""
+    return 2 * len(set(one).intersection(other)) >= min(len(one), len(other))
 
 
 def overlap(one: Iterable[str], other: Iterable[str]) -> bool:

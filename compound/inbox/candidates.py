@@ -51,6 +51,7 @@ class Solution(Advice):
     working: str = ""  # What worked instead, or before it. Empty if the fix takes an edit.
     occurrences: list[Occurrence] = field(default_factory=list)
     routine: bool = False  # A test, compiler or linter was satisfied by editing code.
+    checklist: bool = False  # It gathers several rules of one linter.
 
 
 @dataclass(kw_only=True)

@@ -74,8 +74,12 @@ class InboxStore:
             message = f"{path} has inbox format version {stored['version']}. Upgrade compound."
             raise CompoundError("UNSUPPORTED_VERSION", message)
         if not isinstance(stored, dict) or not stored.keys() >= {"version", *required}:
-            raise CompoundError("INVALID_INPUT", f"{path} is damaged. Mend it or delete it.")
+            raise self.damaged(name)
         return stored
+
+    def damaged(self, name: str) -> CompoundError:
+        path = self._writable() / f"{name}.json"
+        return CompoundError("INVALID_INPUT", f"{path} is damaged. Mend it or delete it.")
 
     def write(self, name: str, value: dict[str, Any]) -> None:
         data = json.dumps({"version": VERSION} | value).encode()

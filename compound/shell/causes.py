@@ -61,7 +61,8 @@ _VERDICT = (
     r"(?i)\bexit(?:ed)?(?: with)?(?: exit| error)? (?:code|status)|non-zero exit|\*\*\* "
     r"|\b\d+ (?:\w+ )?(?:errors?|problems?|issues?|warnings?|failures?)\b|\bcomplete log\b"
     r"|\bfailed(?: \(.{0,20}\))?\W*$|\bsome (?:\w+ ){1,2}(?:were|could)\b|\bfailed to \w+ some\b"
-    r"|\baborting due\b|\bfor more info|^\w+ error (?:code|path|errno|syscall|command)\b"
+    r"|\baborting due\b|\bfor more info"
+    r"|^\w+ error (?:[a-z]+ \S+$|.*\bsh -c )"  # A banner's field, or the command repeated.
 )
 _GENERAL_WORDS = """error errors err fatal panic exception failed failure fail failing fails task
     script command test tests build check checks process run running with while in the a an of to

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -161,6 +162,7 @@ def _file_name(words: Words) -> str:
     return words[0].replace("\\", "/").rpartition("/")[2]
 
 
+@lru_cache(64)
 def _quotes(words: Words) -> bool:
     if words[0] in _KEYWORDS:
         words = unwrapped(list(words[1:])) or ("true",)

@@ -106,6 +106,62 @@ def test_each_finding_of_a_linter_gets_the_edit_that_it_points_at(project):
     assert "commands" not in found
 
 
+def linted(project, name, rules):
+    output = "\n".join(f"a.go:3:1: this breaks the {rule} rule ({rule})" for rule in rules.split())
+    return Conversation(project.root, name).fail("task lint", output)
+
+
+def test_the_rarer_rules_of_a_linter_make_one_candidate(project):
+    logs = [linted(project, name, "alpha beta gamma") for name in "abcde"]
+    logs += [linted(project, name, "delta zeta") for name in "fg"]
+    *alone, folded = learned(project, *logs)
+    assert [one["conversations"] for one in alone] == [5, 5, 5]
+    assert [line.split()[-1] for line in folded["symptoms"]] == ["(delta)", "(zeta)"]
+    project.ok("inbox", "reject", folded["id"])
+    *_, later = learned(project, *(linted(project, name, "delta iota kappa") for name in "hi"))
+    assert [line.split()[-1] for line in later["symptoms"]] == ["(iota)", "(kappa)"]
+
+
+def test_reading_in_parts_lists_what_one_run_would(project):
+    once = Conversation(project.root, "once").recover()
+    narrow = talks(project, lambda talk: talk.run("a").run("b").run("c").run("d"))
+    assert len(learned(project, once, *narrow)) == 2
+
+    def script(talk):
+        for word in ("disk", "pool", "queue", "cache", "index"):
+            talk.fail(f"start {word}", f"Error: the {word} is full")
+        return talk.run("b").run("c").run("d")
+
+    workflow, *errors = learned(project, *talks(project, script, "de"))
+    assert (workflow["title"], workflow["conversations"]) == ("Run b, then c, then d", 5)
+    assert [one["conversations"] for one in errors] == [2] * 5
+
+
+@pytest.mark.parametrize(
+    "change", [None, {"source": {}}, {"met": []}, {"incidents": [{"sightings": [{}]}]}]
+)
+def test_damaged_tallies_are_named(project, change):
+    (log,) = talks(project, detour, "a")
+    learned(project, log)
+    path = ".git/compound/inbox/root/seen.json"
+    (tally,) = json.loads(project.read(path))["logs"]
+    project.write(path, json.dumps({"version": 1, "logs": [tally | change if change else {}]}))
+    assert "seen.json is damaged" in project.error("extract", log.save())["message"]
+
+
+def test_the_text_is_tidy_and_its_commands_can_be_copied(project):
+    command = "tool sync " + " ".join(f"--option-{number}" for number in range(20))
+
+    def script(talk):
+        talk.fail(command, f"sync {'━' * 40}\n{ERROR}\n{ERROR}\n{'-' * 40}")
+        return talk.edit(old="a = 1", new="a = 2").edit(old="a = 1", new="a = 2").run(command)
+
+    (found,) = learned(project, *talks(project, script, "ab"))
+    assert found["occurrences"][0]["output"] == f"sync\n{ERROR}"
+    assert found["resolution"].count("became") == 1
+    assert f"$ {command}\n" in project.run("inbox", "show", found["id"], "--format", "text").out
+
+
 EVERYDAY = {
     "a search": lambda t: t.fail("rg heron src", ""),
     "a verdict": lambda t: t.fail("make lint", "make: *** [lint] Error 1"),

@@ -17,6 +17,8 @@ CAUSES = {
     "zsh:1: command not found: yq": "command not found: yq",
     "accepts at most 1 arg(s), received 2": "accepts at most 1 arg(s), received 2",
     "npm error code E404\nnpm error No match here\nnpm error Note that": "npm error No match here",
+    "pm error errno -2\npm error cwd /a/b\npm error No match here": "pm error No match here",
+    "checker: a.go:3:1: x is declared twice": "x is declared twice",
     "开始构建\n找不到模块 billing\n结束": "找不到模块 billing",
     "\x1b[31mfatal: bad object name\x1b[0m\r\n": "fatal: bad object name",
     "make: *** [lint] Error 1": None,
