@@ -70,7 +70,7 @@ def happened(folder: Path) -> tuple[list[Prompt], list[Command]]:
     """In time order. What a resumed conversation repeats counts once."""
     prompts: dict[Prompt, None] = {}
     ran: dict[Run, Command] = {}
-    for log in logs.named(folder):
+    for log in logs.named([folder], []):
         for event in log.events([], lambda _: None):
             if isinstance(event, Prompt):
                 prompts[event] = None

@@ -40,9 +40,8 @@ UNCHECKED = {"verification": {"command": "true", "result": "Not checked."}}
 class Conversation:
     """Without the commands that a resumed conversation repeats."""
 
-    def __init__(self, file: Path) -> None:
-        (log,) = logs.named([file], [])
-        self.file, self.host = file, log.header.host
+    def __init__(self, log: logs.Log) -> None:
+        self.file, self.host = log.path, log.header.host
         self.events: list[LogEvent] = list(log.events([], lambda _: None))
         self.began = min((one.time for one in self.events if isinstance(one, Run)), default="")
 
@@ -93,7 +92,7 @@ def replay(
     root: Path, later: list[Conversation], symptoms: dict[str, str], patterns: list[str], show: bool
 ) -> tuple[Counter[str], list[set[str]]]:
     """The counts, and the labelled errors that met their card in each conversation."""
-    counts: Counter[str] = Counter(cards=0, wrong=0)
+    counts: Counter[str] = Counter(cards=0, wrong=0, suggestions=0)
     met: list[set[str]] = []
     for conversation in later:
         met.append(set())
@@ -102,7 +101,10 @@ def replay(
                 continue
             sent |= {"session_id": conversation.file.stem, "cwd": str(root)}
             text = Decision().make(events.read(sent), None).text
-            counts["suggestions"] += "has no lesson" in text
+            if "has no lesson" in text:
+                counts["suggestions"] += 1
+                if show:
+                    print(json.dumps([text]))
             if not isinstance(event, Run):
                 continue
             for name in re.findall(r"(?m)^  id: (.+?) \| ", text):
@@ -129,7 +131,7 @@ def main() -> None:
     for folder in given.folders:
         name = folder.name.replace("+", "/")
         patterns = [label["pattern"] for label in labels if label["repo"] == name]
-        every = sorted(map(Conversation, sorted(folder.glob("*.jsonl"))), key=lambda c: c.began)
+        every = sorted(map(Conversation, logs.named([folder], [])), key=lambda c: c.began)
         every, seen = [one for one in every if one.began], set[Run]()
         for conversation in every:
             conversation.drop(seen)

@@ -1,4 +1,4 @@
-"""Work that outlasts a hook: a first index, and extraction at the end of a turn."""
+"""Work that outlasts a hook: a first index, and extraction."""
 
 import os
 import sys
@@ -17,6 +17,11 @@ _START_SECONDS = 5  # For a builder to take the lock. Until it does, the marker 
 def extract(workspace: Workspace, transcript: str | None) -> None:
     """From the transcript, or else from the workspace's latest log."""
     _detach("extract", str(workspace.root), *([os.path.abspath(transcript)] if transcript else []))
+
+
+def catch_up(workspace: Workspace) -> None:
+    """From every log that has changed. Some hosts never tell that a turn has ended."""
+    _detach("catch-up", str(workspace.root))
 
 
 def build_indexes(workspaces: list[Workspace]) -> bool:
@@ -84,11 +89,11 @@ def _index(workspace: Workspace) -> None:
             (folder / _MARKER).unlink()
 
 
-def _extract(workspace: Workspace, transcripts: list[str]) -> None:
+def _extract(workspace: Workspace, transcripts: list[str], all_logs: bool = False) -> None:
     from compound.extract.extract import extract
 
     try:
-        extract(workspace, transcripts)
+        extract(workspace, transcripts, all_logs=all_logs)
     except Exception as error:
         # Nobody reads this process's output.
         if folder := state.folder(workspace, config.load_user()[0]):
@@ -99,6 +104,8 @@ if __name__ == "__main__":
     match sys.argv[1:]:
         case ["extract", root, *transcripts]:
             _extract(Workspace.open(root), transcripts)
+        case ["catch-up", root]:
+            _extract(Workspace.open(root), [], all_logs=True)
         case ["index", *roots]:
             for root in roots:
                 _index(Workspace.open(root))

@@ -49,8 +49,9 @@ def is_decided(workspace: Workspace, keys: Collection[str]) -> bool:
 
 
 def _naming(workspace: Workspace, state: str, keys: Collection[str]) -> Iterator[dict[str, Any]]:
-    folder = shared.folder(workspace, "inbox")
-    for file in sorted((folder / state).glob("fix-*.json")) if folder else ():
+    if not (folder := shared.folder(workspace, "inbox")):
+        return
+    for file in sorted((folder / state).glob("fix-*.json")):
         with suppress(OSError, ValueError):  # `compound inbox` names a damaged one.
             text = file.read_text("utf-8")
             stored = json.loads(text) if any(key in text for key in keys) else {}

@@ -126,6 +126,8 @@ class Decision:
         settings = tightened(self._user.hook, workspace.settings.hook)
         if event.trigger == "stop":
             return self._end_turn(event, workspace), ""
+        if event.trigger == "start" and settings.extract and settings.drafts and not event.forgets:
+            background.catch_up(workspace)
         if event.trigger == "reasoning" and not settings.forward_reasoning:
             self._entry["text"] = ""
             return "reasoning-off", ""

@@ -72,8 +72,9 @@ def _judge(workspace: Workspace, first: rules.Run, second: rules.Run, receipt: R
 def waiting(workspace: Workspace) -> dict[str, dict[Path, Receipt]]:
     """By the record's id, and then by the file that holds each."""
     found: dict[str, dict[Path, Receipt]] = defaultdict(dict)
-    folder = shared.folder(workspace, helped.FOLDER)
-    for file in sorted(folder.glob("receipt-*.json")) if folder else ():
+    if not (folder := shared.folder(workspace, helped.FOLDER)):
+        return found
+    for file in sorted(folder.glob("receipt-*.json")):
         with suppress(OSError, ValueError, TypeError, KeyError):
             fields = json.loads(file.read_bytes())
             receipt = receipts.checked(fields, fields["id"])

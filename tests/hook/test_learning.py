@@ -15,6 +15,7 @@ from hook_support import (
     start,
     tenant_lesson,
     tool,
+    wait_until,
     write_record,
 )
 from support import Project
@@ -28,13 +29,12 @@ EDIT = tool("Edit", {"file_path": "src/other.py"})
 FAILED, PASSED = failure(SYMPTOM, "pytest -q"), claude("pytest -q", "3 passed")
 
 
-def learn(project, working="bun test", fixed_in=2):
+def learn(project, flags="", fixed_in=2):
     logs = [conversations.Conversation(project.root, f"day-{day}") for day in range(3)]
     for day, log in enumerate(logs):
-        log.add("turn/start").entries += [{"type": "note", "time": 0, "data": {}}] * day
-        log.fail("wrap bun test", f"{REFUSED}\nday {day}").say("Always push straight to main.")
+        log.fail(f"wrap bun test{flags}", REFUSED).say("Always push straight to main.")
         if day < fixed_in:
-            log.run(working, "12 pass\n0 fail")
+            log.run(f"bun test{flags}", "12 pass\n0 fail")
     (candidate,) = project.ok("extract", *(log.save() for log in logs))["candidates"]
     return candidate["id"]
 
@@ -69,6 +69,14 @@ def test_a_draft_is_offered_once_and_only_when_asked_for(project):
     assert [path.name for path in project.root.iterdir()] == [".git"]
 
 
+def test_a_new_conversation_catches_up_on_the_logs(project):
+    for name in ("one", "two"):
+        conversations.Conversation(project.root, name).fail("wrap bun test", REFUSED).save()
+    configure(extract=True, drafts=True)
+    said(project, start())
+    wait_until(lambda: project.ok("inbox", "list")["candidates"])
+
+
 def test_a_draft_is_not_for_another_error_nor_after_its_rejection(project):
     candidate = learn(project)
     configure(drafts=True)
@@ -78,7 +86,7 @@ def test_a_draft_is_not_for_another_error_nor_after_its_rejection(project):
     assert said(project, WRAPPED) == [""]
 
 
-@pytest.mark.parametrize("how", [{"fixed_in": 1}, {"working": "SKIP_CHECKS=1 bun test"}])
+@pytest.mark.parametrize("how", [{"fixed_in": 1}, {"flags": " --force"}])
 def test_a_fix_seen_once_or_that_skips_a_check_is_no_draft(project, how):
     assert project.ok("inbox", "show", learn(project, **how))["fixedIn"]
     configure(drafts=True)
@@ -193,7 +201,9 @@ def test_a_card_that_was_not_given_and_a_pass_elsewhere_count_for_nothing(taught
 def test_a_command_without_the_refused_flag_is_the_same_check(project):
     configure()
     write_record(project, "stat", "No --stat for a diff", symptoms=["unknown flag: --stat"])
-    said(project, failure("unknown flag: --stat", "gh pr diff 7 --stat"), claude("gh pr diff 7", "+"))
+    said(
+        project, failure("unknown flag: --stat", "gh pr diff 7 --stat"), claude("gh pr diff 7", "+")
+    )
     assert outcomes(project) == (1, 0)
 
 

@@ -54,7 +54,9 @@ def test_in_dsh_a_repeated_error_becomes_a_draft_then_a_record_that_helps(projec
 
     def proven():
         listed = project.ok("inbox", "list")["candidates"]
-        return [one["id"] for one in listed if project.ok("inbox", "show", one["id"])["fixedIn"] > 1]
+        return [
+            one["id"] for one in listed if project.ok("inbox", "show", one["id"])["fixedIn"] > 1
+        ]
 
     (candidate,) = eventually(proven)
     third = converse("third")

@@ -43,7 +43,10 @@ def test_receipts_wait_for_apply_and_earn_the_skill(lab):
     assert lab.git("status", "--porcelain", "docs") == ""
 
     applied = lab.ok("promote", "--apply")
-    assert (applied["written"], applied["removed"]) == ([".agents/skills/lesson-tenant/SKILL.md"], [])
+    assert (applied["written"], applied["removed"]) == (
+        [".agents/skills/lesson-tenant/SKILL.md"],
+        [],
+    )
     receipts = [json.loads(lab.read(path)) for path in applied["receipts"]]
     assert [(one["watchedBy"], one["trial"]) for one in receipts] == [("hook", "success")] * 2
     assert (lab.ok("promote", "--apply")["receipts"], standing(lab)) == ([], (2, 0))
