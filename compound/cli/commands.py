@@ -96,9 +96,14 @@ def build(only: Iterable[str] = ()) -> typer.Typer:
 
 
 def dispatch(arguments: list[str]) -> int:
+    if not arguments:
+        from compound.cli import overview
+
+        overview.show()
+        return 0
     command = typer.main.get_command(build(arguments[:1]))
     try:
-        return int(command.main(arguments or ["--help"], "compound", standalone_mode=False) or 0)
+        return int(command.main(arguments, "compound", standalone_mode=False) or 0)
     except typer.TyperException as error:
         message = error.format_message().rstrip(".")
         raise CompoundError("INVALID_INPUT", f"{message}. See --help.".replace("?.", "?")) from None

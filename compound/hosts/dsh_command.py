@@ -4,11 +4,16 @@ from pathlib import Path
 
 from compound.base.errors import CompoundError, as_compound_error
 from compound.base.masking import masked
+from compound.base.text import counted, one_line
 from compound.project import config
 from compound.project.workspace import Workspace
 
+_MOST_ROWS = 10
 _USAGE = """/compound               the status
 /compound search WORDS  find saved lessons
+/compound report        what needs attention, and how the lessons were used
+/compound inbox         the candidate lessons that wait for review
+/compound log           why automatic recall last spoke, or kept silent
 /compound off, on       silence the cards in this conversation, or bring them back
 /compound model         list the models that can judge a lesson before it is shown
 /compound model NAME    make that one the judge
@@ -33,6 +38,12 @@ def answer(cwd: str, typed: str, is_off: bool = False) -> dict[str, str]:
                 text = _status(Workspace.open(None, Path(cwd)), is_off)
             case ["search", words]:
                 text = _search(Workspace.open(None, Path(cwd)), words)
+            case ["report"]:
+                text = _report(Workspace.open(None, Path(cwd)))
+            case ["inbox"]:
+                text = _inbox(Workspace.open(None, Path(cwd)))
+            case ["log"]:
+                text = _log(Workspace.open(None, Path(cwd)))
             case ["model" | "models"]:
                 text = _models()
             case ["model", name]:
@@ -57,7 +68,6 @@ def _status(workspace: Workspace, is_off: bool) -> str:
         f"Judge: {settings.chat.model if settings.hook.judge else 'none'}",
         f"Other projects searched: {others or 'none'}",
         f"Settings: {config.user_file()}",
-        "`compound log`, in a terminal, says why it spoke or kept silent.",
     ]
     return "\n".join([*lines, *warnings, *workspace.warnings, "", _USAGE])
 
@@ -72,6 +82,48 @@ def _search(workspace: Workspace, words: str) -> str:
         for rank, hit in enumerate(result["results"], 1)
     ]
     return "\n".join([*(lines or ["Nothing relevant was found."]), *result["warnings"]])
+
+
+def _report(workspace: Workspace) -> str:
+    from compound.report import report, wording
+
+    result = report(workspace, limit=_MOST_ROWS)
+    lines = [f"{counted(result['lessons'], 'lesson')} in force. {wording.use(result)}"]
+    lines += [f"{wording.HEADINGS[reason]}: {count}" for reason, count in result["counts"].items()]
+    lines += [
+        one_line(f"- {item['title']}: {item['message']}")
+        for item in result["todo"]
+        if item["reason"] != "no-cues"
+    ]
+    lines.append(wording.REFRESH if result["counts"] else "Nothing to do.")
+    return "\n".join([*lines, result["use"]["note"], *result["warnings"]])
+
+
+def _inbox(workspace: Workspace) -> str:
+    from compound.inbox.inbox import list_candidates
+
+    result = list_candidates(workspace)
+    waiting = result["candidates"]
+    lines = [
+        f"- {one_line(one['title'])} ({counted(one['conversations'], 'conversation')}; {one['id']})"
+        for one in waiting[:_MOST_ROWS]
+    ]
+    if waiting:
+        lines.append(f"{len(waiting)} in all. Ask your agent to work through the inbox.")
+    else:
+        lines.append("The inbox is empty. `compound extract --all`, in a terminal, fills it.")
+    return "\n".join([*lines, *result["warnings"]])
+
+
+def _log(workspace: Workspace) -> str:
+    from compound.hook.report import REASONS, report
+
+    lines = []
+    for decision in report(workspace, _MOST_ROWS)["decisions"]:
+        reason = decision["reason"]
+        lines.append(f"- {REASONS.get(reason, reason)}: {one_line(decision['text'], 80)}")
+        lines += [f"  {one['id']} ({one['reason']})" for one in decision["records"]]
+    return "\n".join(lines) or "Automatic recall has decided nothing here yet."
 
 
 def served_models(chat: config.ChatSettings) -> list[str]:

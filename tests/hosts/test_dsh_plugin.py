@@ -10,6 +10,7 @@ from support import Project
 
 SYMPTOM = "ConnectionError: redis pool exhausted, no free connection after 5 s"
 FAILING = f"echo '{SYMPTOM}' >&2; exit 1"
+UNKNOWN = "OSError: the sprite atlas is locked"
 LESSON = "Release the connection in a finally block."
 # The SDK cannot type a slash command, so this plugin runs each prompt that is one.
 TYPIST = """
@@ -258,6 +259,14 @@ def test_the_slash_command(installed, project, dsh):
     assert dsh.run("Hello", [bash(FAILING), say("Done.")], "second").cards
     typed("/compound on")
     assert dsh.run("Hello", [bash(FAILING), say("Done.")]).cards
+
+    assert "  redis-pool (injected)" in typed("/compound log")["text"]
+    assert "2 cards given" in typed("/compound report")["text"]
+    assert "The inbox is empty" in typed("/compound inbox")["text"]
+    dsh.run("Hello", [bash(f"echo '{UNKNOWN}'; exit 1"), say("Done.")], "third")
+    dsh.run("Hello", [bash(f"echo '{UNKNOWN}'; exit 1"), say("Done.")], "fourth")
+    project.ok("extract", "--all")
+    assert f"{UNKNOWN} (2 conversations" in typed("/compound inbox")["text"]
 
 
 @pytest.mark.skipif(not shutil.which("pnpm"), reason="`dsh plugin` needs pnpm")

@@ -260,7 +260,7 @@ export function apply(ctx, config) {
     scope.effect(() => scope.commands.register({
       name: 'compound',
       description: "Saved lessons: show the status, search, turn cards off, or choose the judge's model",
-      input: { hint: '[status | search WORDS | off | on | model [NAME | off]]' },
+      input: { hint: '[status | search WORDS | report | inbox | log | off | on | model [NAME | off]]' },
       handler: request => answer(request).catch(error => ({
         kind: 'error',
         text: `compound did not answer (${error.message.trim()}). Run \`compound doctor\` in a terminal.`,

@@ -1,0 +1,95 @@
+"""What `compound` sees in a project, and the one next step. It writes nothing."""
+
+from collections import Counter
+from contextlib import suppress
+from typing import NamedTuple
+
+from compound.base.errors import CompoundError
+from compound.base.text import counted
+from compound.extract.logs import logs
+from compound.extract.logs.checkouts import Checkouts
+from compound.hosts import setup
+from compound.hosts.table import HOSTS
+from compound.inbox import inbox
+from compound.project import git
+from compound.project.workspace import Workspace
+from compound.records import documents, elsewhere, store
+
+
+class Step(NamedTuple):
+    command: str
+    why: str
+
+
+class Seen(NamedTuple):
+    records: int
+    documents: int
+    unread: list[str]
+    conversations: Counter[str]  # By host.
+    candidates: int
+    agents: list[str]  # Those that are set up.
+
+
+def look(workspace: Workspace) -> Seen:
+    headers = (log.header for log in logs.of(workspace, Checkouts(workspace)))
+    conversations = sorted({(_row_of(header.host), header.conversation) for header in headers})
+    return Seen(
+        records=len(store.paths(workspace)),
+        documents=len(list(documents.scan(workspace, []))),
+        unread=elsewhere.unread(workspace),
+        conversations=Counter(host for host, _ in conversations),
+        candidates=len(inbox.list_candidates(workspace)["candidates"]),
+        agents=[host for host in HOSTS if _is_set_up(workspace, host)],
+    )
+
+
+def _row_of(logged_host: str) -> str:
+    """A log names its host in full, as in `claude-code`."""
+    return logged_host.partition("-")[0]
+
+
+def _is_set_up(workspace: Workspace, host: str) -> bool:
+    for scope in (workspace, None):
+        with suppress(CompoundError, OSError):  # `doctor` explains settings that cannot be read.
+            if setup.plan(scope, host).found:
+                return True
+    return False
+
+
+def facts(workspace: Workspace, seen: Seen) -> dict[str, str]:
+    found = {"Project": str(workspace.root)}
+    found["Lessons"] = f"{counted(seen.records, 'file')} in {workspace.records}"
+    if seen.documents:
+        found["Lessons"] += f", and {seen.documents} more under `documents`"
+    if seen.unread:
+        found["Not yet read"] = ", ".join(seen.unread)
+    if seen.conversations:
+        found["Conversations"] = ", ".join(
+            f"{count} in {HOSTS[host].title}" for host, count in seen.conversations.most_common()
+        )
+    if seen.candidates:
+        found["Inbox"] = f"{counted(seen.candidates, 'candidate')} to review"
+    found["Set up for"] = ", ".join(HOSTS[host].title for host in seen.agents) or "no agent yet"
+    return found
+
+
+def next_step(workspace: Workspace, seen: Seen) -> Step:
+    has_lessons = seen.records or seen.documents
+    if not (has_lessons or seen.unread or seen.conversations or git.find_root(workspace.root)):
+        return Step("cd PROJECT", "compound works in a project's folder, and this seems none.")
+    if seen.records and not (workspace.root / ".compound").exists():
+        return Step("compound report", "It says which lessons the code has left behind.")
+    if seen.conversations and not (seen.agents or seen.candidates):
+        ((host, _),) = seen.conversations.most_common(1)
+        why = "It sets that agent up, and shows the errors that cost most in those conversations."
+        return Step(f"compound setup {host} --learn", why)
+    if seen.unread or not seen.agents:
+        why = "Each agent that is installed here then gets a lesson when its problem returns."
+        return Step("compound setup --all", why)
+    if seen.candidates:
+        return Step("compound inbox list", "It shows what kept going wrong, and what fixed it.")
+    if has_lessons:
+        return Step("compound report", "It says what needs attention, and which lessons helped.")
+    if seen.conversations:
+        return Step("compound extract --all", "It finds the errors that came back.")
+    return Step("compound capture --help", 'Or, after a hard fix, tell your agent "save that".')

@@ -1,0 +1,44 @@
+"""`compound` with no arguments."""
+
+import json
+import re
+
+from support import Project
+
+
+def next_step(project):
+    result = project.run()
+    assert result.status == 0, result
+    return re.search("Next: (.*)", result.out)[1]
+
+
+def test_records_lead_to_the_report_and_then_to_setup(project):
+    project.write("docs/solutions/pool.md", "# Pool runs dry\n\nRelease each connection.\n")
+    project.commit()
+    assert "1 file in docs/solutions" in project.run().out
+    assert next_step(project) == "compound report"
+    assert project.git("status", "--porcelain", "--ignored") == ""
+    project.ok("report")
+    assert next_step(project) == "compound setup --all"
+    project.ok("setup", "codex")
+    assert re.search("Set up for +Codex", project.run().out)
+    assert next_step(project) == "compound report"
+
+
+def test_a_lessons_file_leads_to_setup(project):
+    project.write("TROUBLESHOOTING.md", "# Pool runs dry\n\nRelease each connection.\n")
+    assert re.search("Not yet read +TROUBLESHOOTING.md", project.run().out)
+    assert next_step(project) == "compound setup --all"
+
+
+def test_conversations_lead_to_learning_from_them(project, home):
+    for name, folder in {"a": project.root, "b": project.root, "c": home}.items():
+        entry = {"type": "user", "uuid": name, "sessionId": name, "cwd": str(folder)}
+        entry |= {"version": "2.1.240", "message": {"content": "Hello"}}
+        Project(home).write(f".claude/projects/p/{name}.jsonl", json.dumps(entry) + "\n")
+    assert "2 in Claude Code" in project.run().out
+    assert next_step(project) == "compound setup claude --learn"
+
+
+def test_outside_a_project(tmp_path):
+    assert next_step(Project(tmp_path / "empty")) == "cd PROJECT"
