@@ -495,6 +495,7 @@ class Learned(TypedDict):
 
 class SetupResult(_Warned):
     host: str
+    hosts: list[str]
     scope: Literal["project", "user"]
     dryRun: bool
     changes: list[dict[str, str]]

@@ -25,8 +25,12 @@ dsh_plugin = typer.Typer(hidden=True)
 
 def setup(
     host: Annotated[
-        HostName, typer.Argument(help=f"One of {', '.join(h.title for h in HOSTS.values())}.")
-    ],
+        HostName | None,
+        typer.Argument(help=f"One of {', '.join(h.title for h in HOSTS.values())}."),
+    ] = None,
+    every_host: Annotated[
+        bool, typer.Option("--all", help="Every agent that is installed here.")
+    ] = False,
     user: Annotated[
         bool, typer.Option("--user", help="For all your projects, not just this one.")
     ] = False,
@@ -44,13 +48,15 @@ def setup(
     """Give an agent the skills, and recall that needs no asking."""
     from compound.hosts import setup as job
 
+    if bool(host) == every_host:
+        raise CompoundError("INVALID_INPUT", f"Give either --all or one of {', '.join(HOSTS)}.")
     if user and workspace is not None:
         raise CompoundError("INVALID_INPUT", "--user is for every project. Leave --workspace out.")
     if learn and remove:
         advice = "To stop learning, set hook.extract and hook.drafts to false in your settings."
         raise CompoundError("INVALID_INPUT", f"Give --learn or --remove, not both. {advice}")
     project = None if user else Workspace.open(workspace)
-    result = job.setup(project, host, profile=profile, remove=remove, dry_run=dry_run)
+    result = job.setup(project, host or job.ALL, profile=profile, remove=remove, dry_run=dry_run)
     if learn:
         with output.progress() as progress:
             result = job.with_learning(result, project or Workspace.open(None), progress)

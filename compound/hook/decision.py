@@ -73,6 +73,16 @@ class Decision:
     def make(self, event: Event, folder: str | None) -> Answer:
         workspace = self._open(folder, event.cwd)
         event = triggers.screened(event)
+        if not (self._folder and (event.stamp or event.defers)):
+            return self._answer(event, workspace)
+        from compound.hook import relay
+
+        if event.stamp and relay.is_repeat(self._folder, event):
+            return Answer()
+        answer = self._answer(event, workspace)
+        return relay.deferred(self._folder, event, answer) if event.defers else answer
+
+    def _answer(self, event: Event, workspace: Workspace) -> Answer:
         self._entry = {
             "event": event.name,
             "conversation": event.conversation,

@@ -40,6 +40,8 @@ class Event(NamedTuple):
     command: str = ""
     is_identified: bool = True  # The host named the conversation, so it can be known again.
     run: "Run | None" = None  # A command that has ended, with all its output.
+    stamp: str = ""  # Tells it from a later event that is alike, if the host gives the means.
+    defers: bool = False  # The host drops what is said before a command, unless it is a pause.
 
 
 class Answer(NamedTuple):

@@ -1,14 +1,15 @@
-"""The hook events of Claude Code, Codex and DSH, read into one shape."""
+"""Every host's hook events, read into one shape, and the answers to them."""
 
 import os
 import re
+from types import ModuleType
 from typing import Any
 
 from compound.base import limits
 from compound.base.text import without_cards
 from compound.hook.triggers import Event
 from compound.hosts.payloads import MOST_FILES, PATH_LENGTH, existing, native, text_of
-from compound.hosts.table import HOSTS
+from compound.hosts.table import HOSTS, Host
 
 # Most hosts do not name themselves, so a tool is known by any host's name for it.
 _SHELL_TOOLS = {tool.lower() for host in HOSTS.values() for tool in host.shell_tools}
@@ -19,7 +20,12 @@ _MENTIONS = (r'@"([^"\n]+)"', r"(?<![A-Za-z0-9])@([^\s@#，。]+)", r"(?a)(?<!\w
 
 def read(payload: dict[str, Any], folder: str | None = None) -> Event:
     """`folder` stands in for a missing `cwd`."""
-    name, session = text_of(payload, "hook_event_name"), text_of(payload, "session_id")
+    host = _sender(payload)
+    if host and host.adapter:
+        payload = _adapter(host).translated(payload)
+    # VS Code has spelled them both ways.
+    name = text_of(payload, "hook_event_name") or text_of(payload, "hookEventName")
+    session = text_of(payload, "session_id") or text_of(payload, "sessionId")
     # Events with no id would otherwise be one endless conversation, and soon get nothing.
     # A subagent has its parent's session id, but a context of its own.
     ids = (session or os.urandom(8).hex(), text_of(payload, "agent_id"))
@@ -30,7 +36,10 @@ def read(payload: dict[str, Any], folder: str | None = None) -> Event:
         "none",
         transcript=text_of(payload, "transcript_path"),
         is_identified=bool(session),
+        defers=bool(host and not host.hears_before_command),
     )
+    if stamp := text_of(payload, "timestamp", "generation_id"):
+        event = event._replace(stamp=stamp + text_of(payload, "tool_use_id"))
     match name:
         case "SessionStart":
             forgets = payload.get("source") in ("compact", "clear")
@@ -46,6 +55,27 @@ def read(payload: dict[str, Any], folder: str | None = None) -> Event:
         case "Stop":
             return event._replace(trigger="stop")
     return event._replace(skip="other-event")
+
+
+def reply(payload: dict[str, Any], text: str, pauses: bool) -> dict[str, Any]:
+    """Never `allow`, which would grant the command a permission."""
+    name = text_of(payload, "hook_event_name") or text_of(payload, "hookEventName")
+    if (host := _sender(payload)) and host.adapter:
+        return dict(_adapter(host).reply(name, text, pauses))
+    denial = {"permissionDecision": "deny", "permissionDecisionReason": text}
+    output = {"hookEventName": name, **(denial if pauses else {"additionalContext": text})}
+    return {"hookSpecificOutput": output}
+
+
+def _sender(payload: dict[str, Any]) -> Host | None:
+    known = (host for host in HOSTS.values() if host.sent and host.sent(payload))
+    return HOSTS.get(text_of(payload, "host")) or next(known, None)
+
+
+def _adapter(host: Host) -> ModuleType:
+    from importlib import import_module
+
+    return import_module(f"compound.hosts.adapters.{host.adapter}")
 
 
 def _prompt(event: Event, prompt: str) -> Event:
@@ -81,11 +111,15 @@ def _tool_call(event: Event, payload: dict[str, Any]) -> Event:
 
         return command_events.finished(event, payload)
     files = []
-    if tool == "apply_patch":
-        patch = text_of(given, "command", "input")
+    # Copilot calls its `apply_patch` an edit, and gives the patch bare.
+    patch = given if isinstance(given, str) else text_of(given, "command", "input", "patchText")
+    if tool == "apply_patch" or (tool == "edit" and patch.startswith("*** Begin Patch")):
         files = re.findall(r"(?m)^\*\*\* (?:\w+ File|Move to): ([^\r\n]+)", patch)
     elif tool in _FILE_TOOLS:
-        files = text_of(given, "file_path", "notebook_path").splitlines()
+        files = text_of(given, "file_path", "notebook_path", "filePath", "path").splitlines()
+        match given:
+            case {"files": list(listed)}:
+                files += [file for file in listed if isinstance(file, str)]
     files = [native(file) for file in files if len(file) <= PATH_LENGTH]
     if not files or event.name == "PreToolUse":
         return event._replace(skip="other-tool", text=tool)

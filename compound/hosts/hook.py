@@ -65,11 +65,8 @@ def _reply(decision: Decision, arguments: list[str]) -> bytes:
     text, pauses = decision.make(event, folder)
     if not text:
         return b""
-    # Never `allow`, which would grant the command a permission.
-    denial = {"permissionDecision": "deny", "permissionDecisionReason": text}
-    output = {"hookEventName": event.name, **(denial if pauses else {"additionalContext": text})}
     # Escaped to ASCII, it survives any code page that a Windows shell pipes it through.
-    return json.dumps({"hookSpecificOutput": output}).encode() + b"\n"
+    return json.dumps(events.reply(payload, text, pauses)).encode() + b"\n"
 
 
 def _workspace_flag(arguments: list[str]) -> str | None:

@@ -27,3 +27,8 @@ def native(path: str) -> str:
 def existing(paths: Iterable[str]) -> tuple[str, ...]:
     distinct = dict.fromkeys(map(native, paths))
     return tuple(islice(filter(os.path.isfile, distinct), MOST_FILES))
+
+
+def with_workdir(arguments: Any, key: str) -> Any:
+    """A tool's arguments, with the folder that `key` names as `workdir`."""
+    return arguments | {"workdir": arguments.get(key)} if isinstance(arguments, dict) else arguments

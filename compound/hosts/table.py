@@ -1,7 +1,7 @@
 """A row for each host. The hook, `setup` and `doctor` know a host only from here."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from compound.shell import exit_marks
 
@@ -9,10 +9,16 @@ from compound.shell import exit_marks
 class Host(NamedTuple):
     title: str
     planner: str  # The function in `hosts/setup/` that plans its setup.
+    programs: tuple[str, ...]  # It is installed if one of these is on the PATH,
+    folder: str  # or if this is in the home folder.
     shell_tools: tuple[str, ...]
     file_tools: tuple[str, ...]
-    exit_mark: Callable[[str], exit_marks.Mark | None]
+    exit_mark: Callable[[str], exit_marks.Mark | None] = exit_marks.opening
     marks_every_failure: bool = False
+    # Knows its payloads, if they do not name it. Hosts run one another's hooks files.
+    sent: Callable[[Mapping[str, Any]], bool] | None = None
+    adapter: str = ""  # Its module in `hosts/adapters/`, unless it speaks as Claude Code does.
+    hears_before_command: bool = True  # Otherwise such a card is kept for the command's result.
     # The events that setup asks for in its hooks file, each with the tools that it is for.
     events: Mapping[str, tuple[str, ...]] = {}
     gets_mcp: bool = True
@@ -24,11 +30,28 @@ class Host(NamedTuple):
 
 _CLAUDE_SHELLS = ("Bash", "PowerShell")
 _CLAUDE_FILES = ("Read", "Edit", "MultiEdit", "NotebookEdit", "Write")
+_GEMINI_SHELLS, _GEMINI_FILES = ("run_shell_command",), ("read_file", "replace", "write_file")
+_GEMINI_EVENTS = ("BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent")
+# A command that outlasts Copilot's wait ends in one of these.
+_COPILOT_SHELLS = (*_CLAUDE_SHELLS, "read_bash", "read_powershell")
+_COPILOT_FILES = ("Read", "Edit", "Write", "apply_patch")
+# VS Code runs Copilot's hooks files and Claude Code's, for every tool.
+_VS_CODE_SHELLS = ("run_in_terminal", "runTerminalCommand")
+_VS_CODE_FILES = ("create_file", "replace_string_in_file", "insert_edit_into_file", "editFiles")
+
+
+def _is_copilot(payload: Mapping[str, Any]) -> bool:
+    """Gemini CLI and VS Code give the time too, but also their log."""
+    is_vs_code = "hookEventName" in payload or "tool_response" in payload
+    return "timestamp" in payload and "transcript_path" not in payload and not is_vs_code
+
 
 HOSTS = {
     "dsh": Host(
         "DeepSeek Harness",
         "dsh.plan_dsh",
+        programs=("dsh",),
+        folder=".dsh",
         shell_tools=("bash", "pwsh"),
         file_tools=("read", "edit", "write"),
         exit_mark=exit_marks.dsh,
@@ -39,10 +62,11 @@ HOSTS = {
     "claude": Host(
         "Claude Code",
         "agents.plan_claude",
+        programs=("claude",),
+        folder=".claude",
         imports_from=("CLAUDE.md", "AGENTS.md"),
         shell_tools=_CLAUDE_SHELLS,
         file_tools=_CLAUDE_FILES,
-        exit_mark=exit_marks.opening,
         events={
             "SessionStart": (),
             "UserPromptSubmit": (),
@@ -55,14 +79,84 @@ HOSTS = {
     "codex": Host(
         "Codex",
         "agents.plan_codex",
+        programs=("codex",),
+        folder=".codex",
         shell_tools=("Bash", "shell", "exec_command"),
         file_tools=("apply_patch",),
-        exit_mark=exit_marks.opening,
         events={
             "SessionStart": (),
             "UserPromptSubmit": (),
             "PreToolUse": ("Bash",),
             "PostToolUse": ("Bash", "apply_patch"),
+        },
+    ),
+    "gemini": Host(
+        "Gemini CLI",
+        "agents.plan_gemini",
+        programs=("gemini",),
+        folder=".gemini",
+        imports_from=("GEMINI.md",),
+        shell_tools=_GEMINI_SHELLS,
+        file_tools=_GEMINI_FILES,
+        sent=lambda payload: payload.get("hook_event_name") in _GEMINI_EVENTS,
+        adapter="gemini",
+        hears_before_command=False,
+        # Not PreCompress, which comes before every request.
+        events={
+            "SessionStart": (),
+            "BeforeAgent": (),
+            "BeforeTool": _GEMINI_SHELLS,
+            "AfterTool": _GEMINI_SHELLS + _GEMINI_FILES,
+            "AfterAgent": (),
+        },
+    ),
+    "opencode": Host(
+        "OpenCode",
+        "agents.plan_opencode",
+        programs=("opencode",),
+        folder=".config/opencode",
+        shell_tools=("bash",),
+        file_tools=("read", "edit", "write", "apply_patch"),
+        hears_before_command=False,
+    ),
+    "copilot": Host(
+        "Copilot CLI",
+        "agents.plan_copilot",
+        programs=("copilot",),
+        folder=".copilot",
+        imports_from=(".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md"),
+        shell_tools=_COPILOT_SHELLS + _VS_CODE_SHELLS,
+        file_tools=_COPILOT_FILES + _VS_CODE_FILES,
+        sent=_is_copilot,
+        adapter="copilot",
+        events={
+            "SessionStart": (),
+            "UserPromptSubmit": (),
+            "PreToolUse": _CLAUDE_SHELLS,
+            "PostToolUse": _COPILOT_SHELLS + _COPILOT_FILES,
+            "PreCompact": (),
+            "Stop": (),
+        },
+    ),
+    "cursor": Host(
+        "Cursor",
+        "agents.plan_cursor",
+        programs=("cursor", "cursor-agent"),
+        folder=".cursor",
+        loads=(".cursor/rules",),
+        shell_tools=("Shell",),
+        file_tools=("Read", "Write"),
+        sent=lambda payload: "cursor_version" in payload or "workspace_roots" in payload,
+        adapter="cursor",
+        hears_before_command=False,
+        # Not `stop`: `extract` does not read its logs.
+        events={
+            "sessionStart": (),
+            "beforeSubmitPrompt": (),
+            "preToolUse": ("Shell",),
+            "postToolUse": ("Shell", "Read", "Write"),
+            "postToolUseFailure": ("Shell",),
+            "preCompact": (),
         },
     ),
 }

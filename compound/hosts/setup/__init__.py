@@ -1,5 +1,6 @@
 """Install compound into an agent, or take it out again."""
 
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 from pkgutil import resolve_name
@@ -13,6 +14,8 @@ from compound.hosts.table import HOSTS
 from compound.project.workspace import Workspace
 from compound.results import SetupResult
 
+ALL = "all"
+
 
 @masked
 def setup(
@@ -23,20 +26,23 @@ def setup(
     remove: bool = False,
     dry_run: bool = False,
 ) -> SetupResult:
-    """Without a workspace, it is for every project of this user."""
+    """Without a workspace, it is for every project of this user. `host` may be `ALL`."""
     planned = plan(workspace, host, profile=profile, remove=remove)
     if workspace:
-        lesson_files.plan_documents(planned, workspace, host)
+        for name in planned.hosts:
+            lesson_files.plan_documents(planned, workspace, name)
     changes = planned.changes()
     if not dry_run:
         planned.apply()
-    warnings = planned.warnings
+    warnings = list(dict.fromkeys(planned.warnings))
     if not remove and not program.on_path():
         warnings.append(f"`compound` is not on the PATH. {program.path_advice()}")
-    if not remove and HOSTS[host].gets_mcp and (lack := program.mcp_lack()):
+    gets_mcp = any(HOSTS[name].gets_mcp for name in planned.hosts)
+    if not remove and gets_mcp and (lack := program.mcp_lack()):
         warnings.append(f"{lack} {program.MCP_ADVICE}")
     return {
         "host": host,
+        "hosts": planned.hosts,
         "scope": "project" if workspace else "user",
         "dryRun": dry_run,
         "changes": changes,
@@ -68,11 +74,27 @@ def is_home(workspace: Workspace) -> bool:
 def plan(
     workspace: Workspace | None, host: str, *, profile: str | None = None, remove: bool = False
 ) -> Plan:
-    if profile is not None and not HOSTS[host].has_profiles:
+    if profile is not None and (host == ALL or not HOSTS[host].has_profiles):
         raise CompoundError("INVALID_INPUT", "Only DSH has profiles. Leave --profile out.")
     if workspace and is_home(workspace):
         message = f"{workspace.root} is your home folder. Pass --user, or run this in a project."
         raise CompoundError("INVALID_INPUT", message)
     planned = Plan(workspace, remove, profile)
-    resolve_name(f"{__name__}.{HOSTS[host].planner}")(planned)
+    planned.hosts = [host]
+    if host == ALL:
+        planned.hosts = list(HOSTS) if remove else _installed()
+    for name in planned.hosts:
+        resolve_name(f"{__name__}.{HOSTS[name].planner}")(planned)
     return planned
+
+
+def _installed() -> list[str]:
+    found = [
+        name
+        for name, host in HOSTS.items()
+        if any(map(shutil.which, host.programs)) or (Path.home() / host.folder).is_dir()
+    ]
+    if not found:
+        message = f"No agent was found on the PATH or at home. Name one of {', '.join(HOSTS)}."
+        raise CompoundError("INVALID_INPUT", message)
+    return found

@@ -1,32 +1,15 @@
-"""Claude Code and Codex: the skills, the hooks and the MCP entry."""
+"""Where each host but DSH keeps its skills, its hooks and its MCP servers."""
 
-import copy
 import json
 import os
-import re
-import shlex
-import tomllib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
-import tomlkit
-
-from compound.hosts import program
-from compound.hosts.setup import copies, json_text
-from compound.hosts.setup.plan import Plan, Table, unreadable
-from compound.hosts.table import HOSTS
+from compound.hosts.setup import copies
+from compound.hosts.setup import settings_files as files
+from compound.hosts.setup.plan import Plan, Table
 
 _TIMEOUT_SECONDS = 5
-# Wherever compound was installed at the time.
-_PROGRAM = r"(?:.*[/\\])?compound(?:\.exe)?"
-# For a teammate without compound, a committed hook must do nothing and exit 0: Copilot, which runs
-# Claude Code's hooks too, denies the command otherwise. Both endings hold in sh and PowerShell, and
-# the first in fish and cmd, which Codex may use. PowerShell reads the `${…}` as `$null`.
-_OPTIONAL = " ; exit 0"
-_OPTIONAL_AND_QUIET = " 2>${null:-/dev/null}" + _OPTIONAL
-_RUNS_HOOK = re.compile(r"""(?:^|[\s/\\'"])compound(?:\.exe)?['"]? hook\b""")
+_OPENCODE_PLUGIN = copies.PACKAGE / "hosts" / "opencode_plugin.js"
 
 
 def plan_claude(plan: Plan) -> None:
@@ -34,204 +17,95 @@ def plan_claude(plan: Plan) -> None:
     outer = folder if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
     copies.plan_skills(plan, "claude", ".claude/skills", folder / "skills")
     settings = plan.place(".claude/settings.json", folder / "settings.json")
-    servers = plan.place(".mcp.json", outer / ".claude.json")
-    with _remembering_empty_tables(
-        plan, plan.place(f".claude/{copies.RECEIPT}", folder / copies.RECEIPT)
-    ):
-        _plan_hooks(plan, settings, HOSTS["claude"].events, _OPTIONAL_AND_QUIET)
-        with _editing_json(plan, servers) as document:
-            _set_server(plan, servers, document, "mcpServers")
+    with files.remembering_empty_tables(plan, ".claude", folder):
+        with files.editing_json(plan, settings) as document:
+            handler = _handler(plan, files.OPTIONAL_AND_QUIET)
+            files.set_hooks(plan, settings, document, "claude", handler)
+        _plan_server(plan, plan.place(".mcp.json", outer / ".claude.json"))
     approve = ", and approve the `compound` MCP server when it asks" if plan.workspace else ""
     plan.next_steps.append(f"Restart Claude Code{approve}.")
 
 
 def plan_codex(plan: Plan) -> None:
     folder = plan.host_folder("CODEX_HOME", ".codex")
-    copies.plan_skills(plan, "codex", ".agents/skills", Path.home() / ".agents" / "skills")
-    with _remembering_empty_tables(
-        plan, plan.place(f".codex/{copies.RECEIPT}", folder / copies.RECEIPT)
-    ):
-        _plan_hooks(
-            plan,
-            plan.place(".codex/hooks.json", folder / "hooks.json"),
-            HOSTS["codex"].events,
-            _OPTIONAL,
-        )
-        _plan_toml_server(plan, plan.place(".codex/config.toml", folder / "config.toml"))
+    _plan_shared_skills(plan, "codex", Path.home())
+    hooks = plan.place(".codex/hooks.json", folder / "hooks.json")
+    with files.remembering_empty_tables(plan, ".codex", folder):
+        with files.editing_json(plan, hooks) as document:
+            files.set_hooks(plan, hooks, document, "codex", _handler(plan, files.OPTIONAL))
+        files.plan_toml_server(plan, plan.place(".codex/config.toml", folder / "config.toml"))
     trust = ", trust this project," if plan.workspace else ""
     plan.next_steps.append(f"Restart Codex{trust} and approve the hooks in /hooks.")
 
 
-@contextmanager
-def _remembering_empty_tables(plan: Plan, note: Path) -> Iterator[None]:
-    """A removal drops what it leaves empty, unless this note says that the person had it so."""
-    try:
-        plan.was_empty = set(json.loads(plan.read_text(note) or '{"wasEmpty": []}')["wasEmpty"])
-    except (ValueError, TypeError, KeyError, RecursionError):
-        raise unreadable(note, "it is damaged, and can be deleted") from None
-    yield
-    text = json.dumps({"wasEmpty": sorted(plan.was_empty)}) + "\n"
-    if note.exists() or plan.was_empty:
-        plan.write_text(note, text, emptied=plan.removing)
+def plan_gemini(plan: Plan) -> None:
+    home = plan.host_folder("GEMINI_CLI_HOME", "")
+    _plan_shared_skills(plan, "gemini", home)
+    settings = plan.place(".gemini/settings.json", home / ".gemini" / "settings.json")
+    handler = _handler(plan, files.OPTIONAL_FOR_GEMINI) | {"timeout": _TIMEOUT_SECONDS * 1000}
+    with (
+        files.remembering_empty_tables(plan, ".gemini", home / ".gemini"),
+        files.editing_json(plan, settings) as document,
+    ):
+        files.set_hooks(plan, settings, document, "gemini", {"name": "compound"} | handler)
+        files.set_server(plan, settings, document)
+    plan.next_steps.append(_restart(plan, "Gemini CLI"))
 
 
-def _program(plan: Plan) -> str:
-    """A project's files are committed, so only a user's own name the path."""
-    path = None if plan.workspace else program.installed()
-    return path.as_posix() if path else "compound"
+def plan_opencode(plan: Plan) -> None:
+    """Its plugin is the hooks, and names the MCP server."""
+    folder = plan.host_folder("XDG_CONFIG_HOME", ".config") / "opencode" / "plugins"
+    _plan_shared_skills(plan, "opencode", Path.home())
+    for name in ("compound.js", copies.RECEIPT):  # Refused if a link leads out of the project.
+        plan.place(f".opencode/plugins/{name}", folder)
+    folder = plan.place(".opencode/plugins", folder)
+    program = json.dumps(files.program_name(plan)).encode()
+    plugin = _OPENCODE_PLUGIN.read_bytes().replace(b'"compound"', program, 1)
+    if copies.users(plan, folder):
+        plan.found = True
+    copies.plan_copy(plan, folder, {"compound.js": plugin}, [] if plan.removing else ["opencode"])
+    plan.next_steps.append("Restart OpenCode.")
 
 
-def _hook_command(plan: Plan, ending: str) -> str:
-    if plan.workspace:
-        return f"compound hook{ending}"
-    path = _program(plan)
-    # On Windows the shell may be bash, cmd or PowerShell, and no quoting suits all three.
-    if program.WINDOWS:
-        return f"{path} hook" if re.fullmatch(r"[-+./:\w]+", path) else "compound hook"
-    return f"{shlex.quote(path)} hook"
+def plan_copilot(plan: Plan) -> None:
+    folder = plan.host_folder("COPILOT_HOME", ".copilot")
+    _plan_shared_skills(plan, "copilot", Path.home())
+    hooks = plan.place(".github/hooks/compound.json", folder / "hooks" / "compound.json")
+    # A user's own hook has the ending too, or uninstalling compound would deny every command.
+    command = files.hook_command(plan) + files.OPTIONAL_AND_QUIET
+    handler = {"type": "command", "command": command, "timeoutSec": _TIMEOUT_SECONDS}
+    with files.remembering_empty_tables(plan, ".github", folder):
+        files.plan_flat_hooks(plan, hooks, "copilot", handler)
+        # Not .mcp.json, which `setup claude --remove` would take from it.
+        _plan_server(plan, plan.place(".github/mcp.json", folder / "mcp-config.json"))
+    plan.next_steps.append(_restart(plan, "Copilot CLI"))
 
 
-def _plan_hooks(plan: Plan, path: Path, events: Mapping[str, tuple[str, ...]], ending: str) -> None:
-    wanted = {
-        "type": "command",
-        "command": _hook_command(plan, ending),
-        "timeout": _TIMEOUT_SECONDS,
-    }
-    with _editing_json(plan, path) as document, _member(plan, path, document, "hooks", {}) as hooks:
-        if document.get("disableAllHooks") is True:
-            _warn_of_switch(plan, path, "disableAllHooks")
-        for event, tools in events.items():
-            matcher = "|".join(tools) or None
-            with _member(plan, path, hooks, event, []) as groups:
-                ours = list(_our_handlers(groups))
-                if ours:
-                    plan.found = True
-                elif not plan.removing:
-                    groups.append(({"matcher": matcher} if matcher else {}) | {"hooks": [wanted]})
-                for group, handler in ours:
-                    if group.get("matcher") != matcher or not _as_written(handler, wanted):
-                        plan.keep_edited(f"the {event} hook in {path}")
-                    elif not plan.removing:
-                        handler.update(wanted)
-                    elif len(group["hooks"]) > 1:
-                        group["hooks"].remove(handler)
-                    else:
-                        groups.remove(group)
+def plan_cursor(plan: Plan) -> None:
+    folder = Path.home() / ".cursor"
+    _plan_shared_skills(plan, "cursor", Path.home())
+    hooks = plan.place(".cursor/hooks.json", folder / "hooks.json")
+    # No ending is needed: Cursor goes on when a hook cannot run.
+    handler = {"command": files.hook_command(plan), "timeout": _TIMEOUT_SECONDS}
+    with files.remembering_empty_tables(plan, ".cursor", folder):
+        files.plan_flat_hooks(plan, hooks, "cursor", handler)
+        _plan_server(plan, plan.place(".cursor/mcp.json", folder / "mcp.json"))
+    plan.next_steps.append(_restart(plan, "Cursor"))
 
 
-def _warn_of_switch(plan: Plan, path: Path, setting: str) -> None:
-    if not plan.removing:
-        plan.warnings.append(f"`{setting}` in {path} turns hooks off. Delete it to get cards.")
+def _plan_shared_skills(plan: Plan, host: str, home: Path) -> None:
+    copies.plan_skills(plan, host, ".agents/skills", home / ".agents" / "skills")
 
 
-def _our_handlers(groups: list[Any]) -> Iterator[tuple[Table, Table]]:
-    for group in groups:
-        handlers = group.get("hooks") if isinstance(group, dict) else None
-        if isinstance(handlers, list):
-            for handler in handlers:
-                if isinstance(handler, dict) and _RUNS_HOOK.search(str(handler.get("command"))):
-                    yield group, handler
+def _handler(plan: Plan, ending: str) -> Table:
+    command = files.hook_command(plan, ending)
+    return {"type": "command", "command": command, "timeout": _TIMEOUT_SECONDS}
 
 
-def _as_written(handler: Table, wanted: Table) -> bool:
-    """Whether it differs from `wanted` only by the folder that compound is in, or by the ending."""
-    command = str(handler["command"]).removesuffix(_OPTIONAL_AND_QUIET).removesuffix(_OPTIONAL)
-    with suppress(ValueError):
-        match shlex.split(command):
-            case [path, "hook"] if re.fullmatch(_PROGRAM, path) and "$" not in path:
-                return handler | {"command": wanted["command"]} == wanted
-    return False
+def _plan_server(plan: Plan, path: Path) -> None:
+    with files.editing_json(plan, path) as document:
+        files.set_server(plan, path, document)
 
 
-def _set_server(plan: Plan, path: Path, document: Table, key: str) -> None:
-    wanted = {"command": _program(plan), "args": ["mcp"]}
-    with _member(plan, path, document, key, {}) as servers:
-        if "compound" in servers:
-            plan.found = True
-        match servers.get("compound", wanted):
-            case {"command": str(command), "args": ["mcp"], **more} if not more and re.fullmatch(
-                _PROGRAM, command
-            ):
-                if plan.removing:
-                    servers.pop("compound", None)
-                else:
-                    servers["compound"] = wanted
-            case _:
-                plan.keep_edited(f"the compound MCP server in {path}")
-
-
-@contextmanager
-def _member(plan: Plan, path: Path, parent: Table, key: str, empty: Any) -> Iterator[Any]:
-    """The table or list under `key`: added if the caller fills it, dropped if it empties it."""
-    value = parent.get(key, empty)
-    if type(value) is not type(empty):
-        raise unreadable(path, f"`{key}` must be {'a list' if empty == [] else 'a table'}")
-    label, was_filled = f"{key} in {path.name}", bool(value)
-    if key in parent and not value and not plan.removing:
-        plan.was_empty.add(label)
-    yield value
-    if value:
-        parent[key] = value
-    elif was_filled and label not in plan.was_empty:
-        del parent[key]
-
-
-@contextmanager
-def _editing_json(plan: Plan, path: Path) -> Iterator[Table]:
-    text = plan.read_text(path)
-    text = text if text.strip() else "{}\n"
-    try:
-        document, before = json.loads(text), json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise unreadable(path, f"{error} (JSON has no comments or trailing commas)") from None
-    if not isinstance(document, dict):
-        raise unreadable(path, "it must hold one JSON object")
-    yield document
-    if document != before:
-        _write(plan, path, json_text.rewritten(text, document), not before, not document)
-
-
-def _write(plan: Plan, path: Path, text: str, was_empty: bool, is_empty: bool) -> None:
-    if was_empty and path.exists():
-        plan.was_empty.add(path.name)
-    plan.write_text(path, text, emptied=is_empty and path.name not in plan.was_empty)
-
-
-def _plan_toml_server(plan: Plan, path: Path) -> None:
-    text = plan.read_text(path)
-    try:
-        before = tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise unreadable(path, error) from None
-    match before:
-        case {"features": {"hooks": False}}:
-            _warn_of_switch(plan, path, "features.hooks")
-    after = copy.deepcopy(before)
-    _set_server(plan, path, after, "mcp_servers")
-    if after == before:
-        return None
-    old, new = (document.get("mcp_servers", {}).get("compound") for document in (before, after))
-    for edited in _toml_edits(text, old, new):
-        with suppress(ValueError):
-            # An emptied `[mcp_servers]` header may stay.
-            if {"mcp_servers": {}} | tomllib.loads(edited) == {"mcp_servers": {}} | after:
-                return _write(plan, path, edited, not text.strip(), not edited.strip())
-    raise unreadable(path, "`mcp_servers` is laid out in a way that cannot be edited")
-
-
-def _toml_edits(text: str, old: Table | None, new: Table | None) -> Iterator[str]:
-    """First as plain text, which a removal undoes to the byte; then for any other layout."""
-
-    def table(server: Table | None) -> str:
-        return "\n" + tomlkit.dumps({"mcp_servers": {"compound": server}}) if server else ""
-
-    if old:
-        yield f"\n{text}".replace(table(old), table(new), 1).removeprefix("\n")
-    else:
-        yield text + table(new) if text else table(new).lstrip()
-    document: Any = tomlkit.parse(text)
-    if new:
-        document["mcp_servers"]["compound"] = new
-    else:
-        del document["mcp_servers"]["compound"]
-    yield tomlkit.dumps(document)
+def _restart(plan: Plan, title: str) -> str:
+    return f"Restart {title}{', and trust this folder when it asks' if plan.workspace else ''}."

@@ -36,8 +36,9 @@ def plan_skills(plan: Plan, host: str, in_project: str, for_user: Path) -> None:
         if host in hosts:
             plan.found = True
         others = [other for other in hosts if other != host]
-        if plan.removing and others and host in hosts:
-            plan.warnings.append(f"Kept {folder}, which the setup of {', '.join(others)} needs.")
+        staying = [other for other in others if other not in plan.hosts]
+        if plan.removing and staying and host in hosts:
+            plan.warnings.append(f"Kept {folder}, which the setup of {', '.join(staying)} needs.")
         plan_copy(plan, folder, files, others if plan.removing else [*others, host])
 
 

@@ -20,6 +20,7 @@ class Plan:
         self.workspace = workspace
         self.removing = removing
         self.profile = profile
+        self.hosts: list[str] = []
         self.warnings: list[str] = []
         self.next_steps: list[str] = []
         self.found = False  # Whether any piece of this setup is in place already.
@@ -38,11 +39,13 @@ class Plan:
         return folder
 
     def read(self, path: Path) -> bytes | None:
-        return disk.read_bytes(path, limits.HOST_SETTINGS_BYTES) if path.exists() else None
+        """As the plan so far leaves it, since hosts share files."""
+        return self._files[path] if path in self._files else _stored(path)
 
     def write(self, path: Path, data: bytes | None) -> None:
-        if data != self.read(path):
-            self._files[path] = data
+        self._files[path] = data
+        if data == _stored(path):
+            del self._files[path]
 
     def read_text(self, path: Path) -> str:
         """The text, with LF if all its lines end in CRLF, or nothing if there is no file."""
@@ -85,6 +88,10 @@ class Plan:
                 if folder in self._roots or folder.is_symlink():
                     break
                 folder.rmdir()
+
+
+def _stored(path: Path) -> bytes | None:
+    return disk.read_bytes(path, limits.HOST_SETTINGS_BYTES) if path.exists() else None
 
 
 def unreadable(path: Path, cause: object) -> CompoundError:

@@ -1,0 +1,18 @@
+"""Copilot CLI's hooks, from its own files or from Claude Code's."""
+
+from typing import Any
+
+from compound.hosts.payloads import text_of
+from compound.shell import exit_marks
+
+
+def translated(payload: dict[str, Any]) -> dict[str, Any]:
+    result = text_of(payload.get("tool_result"), "text_result_for_llm")
+    output, code = exit_marks.split_copilot(result)
+    return payload | {"tool_response": {"output": output, "exit_code": code}}
+
+
+def reply(name: str, text: str, pauses: bool) -> dict[str, Any]:
+    if pauses:
+        return {"permissionDecision": "deny", "permissionDecisionReason": text}
+    return {"additionalContext": text}

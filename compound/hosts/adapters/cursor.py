@@ -1,0 +1,43 @@
+"""Cursor's hooks, from its own files or from Claude Code's, as its documentation gives them."""
+
+import json
+from typing import Any
+
+from compound.hosts.payloads import text_of, with_workdir
+
+
+def translated(payload: dict[str, Any]) -> dict[str, Any]:
+    name = text_of(payload, "hook_event_name")
+    name = "UserPromptSubmit" if name == "beforeSubmitPrompt" else name[:1].upper() + name[1:]
+    was_refused = payload.get("failure_type") == "permission_denied"
+    return payload | {
+        "hook_event_name": name,
+        "session_id": text_of(payload, "conversation_id") or payload.get("session_id"),
+        "cwd": text_of(payload, "cwd") or _first_root(payload),
+        "tool_input": with_workdir(payload.get("tool_input"), "working_directory"),
+        "tool_response": _result(text_of(payload, "tool_output")),
+        "error": payload.get("error_message"),
+        "is_interrupt": was_refused or payload.get("is_interrupt"),
+    }
+
+
+def reply(name: str, text: str, pauses: bool) -> dict[str, Any]:
+    if pauses:
+        return {"permission": "deny", "agent_message": text, "user_message": text}
+    return {"additional_context": text}
+
+
+def _first_root(payload: dict[str, Any]) -> str:
+    match payload.get("workspace_roots"):
+        case [str(root), *_]:
+            return root.removeprefix("/") if root[2:3] == ":" else root  # As `/c:/work`.
+    return ""
+
+
+def _result(output: str) -> object:
+    """JSON text, though older versions send the output bare."""
+    try:
+        fields = json.loads(output)
+    except (ValueError, RecursionError):
+        return output
+    return fields if isinstance(fields, dict) else output
