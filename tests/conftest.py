@@ -24,7 +24,9 @@ def home(tmp_path_factory, monkeypatch):
     """A throwaway home folder and git identity, with this environment's `compound` on the PATH."""
     folder = tmp_path_factory.mktemp("home")
     for name in list(os.environ):
-        if name.startswith(("GIT_", "DSH_", "CLAUDE_", "CODEX_", "XDG_", "GITHUB_")):
+        if name.startswith(
+            ("GIT_", "DSH_", "CLAUDE_", "CODEX_", "GEMINI_", "COPILOT_", "XDG_", "GITHUB_")
+        ):
             monkeypatch.delenv(name)
     environment = {
         "HOME": folder,

@@ -6,6 +6,7 @@ import typer
 
 from compound.base.errors import CompoundError
 from compound.cli import options, output
+from compound.extract.logs.logs import HOST_NAMES
 from compound.project.workspace import Workspace
 from compound.results import ExtractResult
 
@@ -13,7 +14,7 @@ from compound.results import ExtractResult
 def extract(
     paths: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[PATH]...", help="Agents' logs, or folders of them."),
+        typer.Argument(metavar="[PATH]...", help=f"Logs of {HOST_NAMES}, or folders of them."),
     ] = None,
     latest: Annotated[
         bool, typer.Option("--latest", help="This workspace's last conversation (the default).")

@@ -80,7 +80,7 @@ def _choose(
     if not own:
         warnings.append(
             f"No {logs.HOST_NAMES} conversation began in {workspace.root}. If the logs are "
-            "elsewhere, set DSH_HOME, CLAUDE_CONFIG_DIR or CODEX_HOME, or name them."
+            f"elsewhere, set {logs.VARIABLES}, or name them."
         )
     if all_logs or not own:
         return own

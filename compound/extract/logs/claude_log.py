@@ -13,7 +13,7 @@ from compound.extract.logs.events import Entry, Header, LogEvent, Origin, Prompt
 from compound.shell.commands import join
 from compound.shell.outcomes import Run
 
-HOST = "claude-code"
+HOST, _VARIABLE = "claude-code", "CLAUDE_CONFIG_DIR"
 _NOT_TYPED = ("isMeta", "isSidechain", "isCompactSummary")
 _CONTEXT = re.compile(r"<(system-reminder|ide_\w+)>.*?(?:</\1>|\Z)", re.DOTALL)
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (-?\d{1,10})\n?")
@@ -30,7 +30,7 @@ _NO_OUTPUT = re.compile(r"\(\w+ completed with no output\)")
 
 
 def stored() -> Iterator[Path]:
-    home = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").expanduser()
+    home = Path(os.environ.get(_VARIABLE) or Path.home() / ".claude").expanduser()
     yield from home.glob("projects/*/*.jsonl")
     yield from home.glob("projects/*/*/subagents/**/*.jsonl")
 
@@ -159,6 +159,7 @@ def _rewound(turns: Iterable[tuple[int, Entry]]) -> Iterator[range]:
 
 FORMAT = events.LogFormat(
     "Claude Code",
+    _VARIABLE,
     stored,
     header,
     read,

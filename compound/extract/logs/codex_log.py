@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from compound.extract.logs import codex_patches, events
+from compound.extract.logs import diffs, events
 from compound.extract.logs.events import Entry, Header, LogEvent, Prompt, Reply
 from compound.shell.commands import join
 from compound.shell.outcomes import Run
 
-HOST = "codex"
+HOST, _VARIABLE = "codex", "CODEX_HOME"
 _SHELL_TOOLS = ("exec_command", "shell_command", "shell", "container.exec")
 _SCRIPT_FLAGS = ("-c", "-lc", "-command", "/c")
 _EXIT_CODE = re.compile(r"(?m)^(?:Process exited with code|Exit code:) (-?\d{1,10})\r?$")
@@ -30,7 +30,7 @@ _COPYING = timedelta(seconds=1)  # A fork writes its parent's history at once, w
 
 
 def stored() -> Iterator[Path]:
-    home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").expanduser()
+    home = Path(os.environ.get(_VARIABLE) or Path.home() / ".codex").expanduser()
     for folder in ("sessions", "archived_sessions"):
         yield from home.glob(f"{folder}/**/rollout-*.jsonl*")
 
@@ -138,7 +138,7 @@ class _Tools:
                     yield Run(command, folder, output, code, time)
             case {"changes": dict(changes)} if self._is_first_end(call_id):
                 if item.get("success", True) and item.get("status") != "failed":
-                    yield from codex_patches.of_changes(changes, self.folder)
+                    yield from diffs.of_changes(changes, self.folder)
 
     def called(self, call_id: str, tool: str, arguments: dict[str, Any]) -> None:
         known = {
@@ -154,7 +154,7 @@ class _Tools:
         code, process, output = _result(text)
         if tool == "apply_patch":
             if code == 0 and self._is_first_end(call_id):
-                yield from codex_patches.of_patch(arguments.get("content", ""), self.folder)
+                yield from diffs.of_patch(arguments.get("content", ""), self.folder)
             return
         if tool in _SHELL_TOOLS and arguments.get("command"):
             folder = join(self.folder, arguments.get("workdir", "."))
@@ -208,6 +208,7 @@ def _path(folder: str) -> str:
 
 FORMAT = events.LogFormat(
     "Codex",
+    _VARIABLE,
     stored,
     header,
     read,

@@ -13,7 +13,7 @@ from compound.shell import exit_marks
 from compound.shell.commands import join
 from compound.shell.outcomes import Run
 
-HOST = "dsh"
+HOST, _VARIABLE = "dsh", "DSH_HOME"
 _TIMED_OUT = re.compile(r"^\[timed out ", re.MULTILINE)
 _JOB = re.compile(r"^(?:started|\[still running .{0,60} to) background job ([\w-]+)", re.MULTILINE)
 _JOB_STATUS = re.compile(r"^\[status: (\w+)(?:, exit code: (-?\d{1,10}))?", re.MULTILINE)
@@ -22,7 +22,7 @@ _MARKERS = re.compile(r"^(?:\[(?:stderr|sandbox: .*)\]|\(no (?:new )?output\))$\
 
 
 def stored() -> Iterator[Path]:
-    home = Path(os.environ.get("DSH_HOME") or Path.home() / ".dsh").expanduser()
+    home = Path(os.environ.get(_VARIABLE) or Path.home() / ".dsh").expanduser()
     return home.glob("sessions/*/*/session*.jsonl*")
 
 
@@ -127,4 +127,4 @@ def _edit(arguments: dict[str, str], folder: str, meta: object) -> Edit:
     return events.edit(arguments, folder, hunks)
 
 
-FORMAT = events.LogFormat("DSH", stored, header, read, versions=(3, 4))
+FORMAT = events.LogFormat("DSH", _VARIABLE, stored, header, read, versions=(3, 4))

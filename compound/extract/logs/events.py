@@ -64,14 +64,24 @@ class Rewinds(NamedTuple):
     lines: Callable[[Iterable[tuple[int, Entry]]], Iterable[range]]  # From those, with numbers.
 
 
+class Database(NamedTuple):
+    """How to read a host that keeps all its conversations in one `.db` file."""
+
+    conversations: Callable[[Path], Iterable[tuple[Header, int, int]]]  # With size and time.
+    lines: Callable[[Path, Header], Iterable[bytes]]  # Of one, each a JSON object.
+
+
 class LogFormat(NamedTuple):
     title: str
+    variable: str  # In the environment, it says where the host keeps its logs.
     stored: Callable[[], Iterable[Path]]  # Where the host keeps such logs.
     header: Callable[[Entry], Header | None]  # What one of a log's first entries says of the log.
     read: Callable[[Iterable[Entry], Header], Iterator[LogEvent]]
     versions: tuple[int, ...] = ()  # Those that can be read, if the format has any.
     is_unused: Callable[[bytes], bool] = lambda _: False  # A line that need not be parsed.
     rewinds: Rewinds | None = None
+    placed: Callable[[Header, Path], Header] = lambda header, _: header  # Adds what its place says.
+    database: Database | None = None
 
 
 class Calls:
@@ -81,20 +91,29 @@ class Calls:
         self._pending: dict[str, tuple[str, dict[str, str]]] = {}
 
     def begin(self, call_id: str, tool: str, arguments: dict[str, Any]) -> None:
-        self._pending[call_id] = (
-            tool.lower(),
-            {
-                key: value
-                for key in _ARGUMENTS
-                if isinstance(value := arguments.get(key), str)
-                and len(value) <= limits.LOGGED_EDIT_BYTES
-            },
-        )
+        self._pending[call_id] = (tool.lower(), kept(arguments))
         if len(self._pending) > _PENDING_CALLS:
             del self._pending[next(iter(self._pending))]
 
     def end(self, call_id: object) -> tuple[str, dict[str, str]]:
         return self._pending.pop(str(call_id), ("", {}))
+
+
+def kept(arguments: dict[str, Any], **names: str) -> dict[str, str]:
+    """The arguments that matter here. `names` gives ours for those that a host calls otherwise."""
+    renamed = ((names.get(key, key), value) for key, value in arguments.items())
+    return {
+        key: value
+        for key, value in renamed
+        if key in _ARGUMENTS and isinstance(value, str) and len(value) <= limits.LOGGED_EDIT_BYTES
+    }
+
+
+def at(value: object, *keys: str) -> str:
+    """The text at the end of a path of keys, or nothing."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, str) else ""
 
 
 def edit(arguments: dict[str, str], folder: str, logged: Iterable[Hunk]) -> Edit:

@@ -14,13 +14,29 @@ import zstandard
 
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
-from compound.extract.logs import claude_log, codex_log, dsh_log, events
+from compound.extract.logs import (
+    claude_log,
+    codex_log,
+    copilot_log,
+    dsh_log,
+    events,
+    gemini_log,
+    opencode_log,
+)
 from compound.extract.logs.checkouts import Checkouts
 from compound.extract.logs.events import Entry, Header, LogEvent
 from compound.project.workspace import Workspace
 
-FORMATS = (dsh_log.FORMAT, claude_log.FORMAT, codex_log.FORMAT)
+FORMATS = (
+    dsh_log.FORMAT,
+    claude_log.FORMAT,
+    codex_log.FORMAT,
+    gemini_log.FORMAT,
+    opencode_log.FORMAT,
+    copilot_log.FORMAT,
+)
 HOST_NAMES = f"{', '.join(one.title for one in FORMATS[:-1])} or {FORMATS[-1].title}"
+VARIABLES = f"{', '.join(one.variable for one in FORMATS[:-1])} or {FORMATS[-1].variable}"
 _HEADER_LINES = 200  # A transcript opens with summaries and snapshots.
 _WARNINGS_PER_LOG = 5
 _BUFFER_BYTES = 1 << 16
@@ -46,7 +62,12 @@ class Log(NamedTuple):
 
     def events(self, warnings: list[str], advance: Callable[[int], None]) -> Iterator[LogEvent]:
         """`advance` is told how many of the file's bytes have been read."""
-        numbered = _entries(self.path, warnings, advance, self._is_used)
+        if self.format.database:
+            numbered = _rows(
+                self.path, self.format.database.lines(self.path, self.header), warnings
+            )
+        else:
+            numbered = _entries(self.path, warnings, advance, self._is_used)
         entries = _outside(self._rewound(), numbered)
         return map(events.without_insertions, self.format.read(entries, self.header))
 
@@ -75,9 +96,9 @@ def named(paths: Iterable[Path], warnings: list[str]) -> list[Log]:
     for path in paths:
         problems: list[str] = []
         if path.is_dir():
-            own = _recognised(path.rglob("*.jsonl*"))
+            own = _recognised([*path.rglob("*.jsonl*"), *path.rglob("opencode*.db")])
         else:
-            own = list(filter(None, [_recognise(path, problems)]))
+            own = _recognise(path, problems)
         if not own:
             strays.append(" ".join([f"{path} holds no log of {HOST_NAMES}.", *problems[:1]]))
         found += own
@@ -110,21 +131,43 @@ def _recognised(paths: Iterable[Path]) -> list[Log]:
     found = []
     for path in paths:
         with suppress(CompoundError, OSError):  # Another project's log may be anything.
-            if path.suffix in (".jsonl", ".zstd", ".zst") and (log := _recognise(path, [])):
-                found.append(log)
+            if path.suffix in (".jsonl", ".zstd", ".zst", ".db"):
+                found += _recognise(path, [])
     return sorted(found, key=lambda log: (log.changed, str(log.path)))
 
 
-def _recognise(path: Path, problems: list[str]) -> Log | None:
+def _recognise(path: Path, problems: list[str]) -> list[Log]:
     if path.exists() and not path.is_file():
         raise CompoundError("UNSAFE_PATH", f"{path} is not a regular file. Name a file.")
+    if path.suffix == ".db" and path.exists():
+        try:
+            return [
+                Log(path, one, *conversation)
+                for one in FORMATS
+                if one.database
+                for conversation in one.database.conversations(path)
+            ]
+        except CompoundError as error:
+            problems.append(error.message)
     for _, entry in _entries(path, problems, lambda _: None, most=_HEADER_LINES):
         for log_format in FORMATS:
             if header := log_format.header(entry):
                 header = header._replace(conversation=header.conversation or str(path.resolve()))
-                status = path.stat()
-                return Log(path, log_format, header, status.st_size, status.st_mtime_ns)
-    return None
+                header, status = log_format.placed(header, path), path.stat()
+                return [Log(path, log_format, header, status.st_size, status.st_mtime_ns)]
+    return []
+
+
+def _rows(path: Path, lines: Iterable[bytes], warnings: list[str]) -> Iterator[tuple[int, Entry]]:
+    room = len(warnings) + _WARNINGS_PER_LOG
+    try:
+        for number, line in enumerate(islice(lines, limits.LOG_LINES), 1):
+            if isinstance(entry := _parse(line), dict):
+                yield number, entry
+            elif len(warnings) < room:
+                warnings.append(f"A row of {path} is skipped: {entry}.")
+    except CompoundError as error:
+        warnings.append(f"{error.message} The rest of that conversation is skipped.")
 
 
 def _entries(

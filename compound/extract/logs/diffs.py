@@ -1,4 +1,4 @@
-"""The edits in Codex's two ways of writing a patch."""
+"""The edits in a unified diff, and in Codex's ways of writing a patch, which other hosts share."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ def of_changes(changes: dict[str, Any], folder: str) -> Iterator[Edit]:
         hunks: list[Hunk] = []
         match change:
             case {"unified_diff": str(diff)}:
-                hunks = _hunks(diff[max(diff.find("@@"), 0) :])
+                hunks = of_diff(diff)
             case {"type": "add", "content": str(text)}:
                 hunks = [("", text)]
         yield events.edit({"file_path": path}, folder, hunks)
@@ -29,6 +29,11 @@ def of_patch(patch: str, folder: str) -> Iterator[Edit]:
     pieces = _FILE.split(patch)
     for path, diff in zip(pieces[1::2], pieces[2::2], strict=True):
         yield events.edit({"file_path": path.strip()}, folder, _hunks(diff))
+
+
+def of_diff(diff: str) -> list[Hunk]:
+    """Of one file."""
+    return _hunks(diff[max(diff.find("@@"), 0) :])
 
 
 def _hunks(diff: str) -> list[Hunk]:

@@ -1,0 +1,133 @@
+"""What `compound setup` installs, inside the real Gemini CLI, OpenCode and Copilot CLI.
+
+These run only when COMPOUND_TEST_HOSTS names the folder that holds the three. Each takes seconds to
+start, so one conversation shows many things.
+"""
+
+import os
+import re
+from contextlib import closing
+
+import pytest
+from dsh_driver import call
+from host_drivers import HOSTS, Copilot, Gemini, OpenCode
+from support import Project, posix_only
+
+pytestmark = [posix_only, pytest.mark.skipif(not HOSTS, reason="COMPOUND_TEST_HOSTS is not set")]
+
+PROMPT = "Why do I get CertificateError: the gateway's chain has expired?"
+LESSONS = {
+    "opening": {"title": "Money is counted in cents", "core": True},
+    "asked": {"title": "Gateway chain expired", "symptoms": [PROMPT[13:-1]]},
+    "failed": {"title": "Redis pool exhausted under load"},
+    "opened": {"title": "Ledger rows are append-only", "files": ["ledger.py"]},
+    "edited": {"title": "Quotas reset at midnight", "files": ["quota.py"]},
+    "named": {"title": "Stamps go stale", "commands": ["touch stamp"]},
+    "paused": {"title": "Releases need a tag", "commands": ["touch release"], "pause": True},
+}
+
+
+@pytest.fixture(scope="session")
+def cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture(params=[Gemini, OpenCode, Copilot])
+def host(request, project, home, cache):
+    Project(home).write("compound/config.toml", "[hook]\ndeadline_ms = 4500\nmax_per_turn = 9\n")
+    started = request.param(project, cache)
+    with closing(started.model):
+        yield started
+
+
+def capture(project, *names):
+    for name in names:
+        prose = dict.fromkeys(("problem", "rootCause", "resolution", "whenToUse"), f"See {name}.")
+        project.capture("--allow-duplicate", id=name, tags=[name], **prose, **LESSONS[name])
+
+
+def new_cards(requests):
+    """The ids of the cards that each request has more than the one before it."""
+    seen, news = [], []
+    for request in requests:
+        found = re.findall(r"id: (\w+) \|", request)
+        news.append(sorted(found[len(seen) :]))
+        seen = found
+    return news
+
+
+def check_every_trigger(project, host):
+    def repeat(request):
+        assert not (project.root / "release").exists()
+        return host.shell("touch release")
+
+    project.write("ledger.py", "rows = []\n")
+    project.write("quota.py", "limit = 1\n")
+    project.write("test.sh", "echo 'Redis pool exhausted under load'; exit $1\n")
+    capture(project, *LESSONS)
+    steps = [
+        (host.shell("sh test.sh 0"), []),
+        (host.shell("sh test.sh 3"), ["failed"]),
+        (host.read("ledger.py"), ["opened"]),
+        (host.edit("quota.py", "limit = 1", "limit = 2"), ["edited"]),
+        (host.shell("touch stamp"), ["named"]),
+        (host.shell("touch release"), ["paused"]),
+        (repeat, []),
+    ]
+    requests = host.run(PROMPT, [step for step, _ in steps])
+    assert new_cards(requests) == [["asked", "opening"], *(cards for _, cards in steps)]
+    assert "run it again" in requests[-2] and (project.root / "release").exists()
+    assert "dsh-compound-capture" in requests[0]
+    return requests
+
+
+def test_each_trigger_brings_its_card_once_though_set_up_three_times(project, host):
+    for arguments in ([host.name], [host.name, "--user"], ["claude"]):
+        project.ok("setup", *arguments)
+    check_every_trigger(project, host)
+    log = project.ok("log")
+    assert str(log).count("'UserPromptSubmit'") == 1
+
+
+@pytest.mark.parametrize("host", [Copilot], indirect=True)
+def test_copilot_is_served_by_the_setup_of_claude_code(project, host):
+    project.ok("setup", "claude")
+    check_every_trigger(project, host)
+
+
+@pytest.mark.parametrize("flags", [[], ["--user"]])
+def test_one_setup_gives_cards_skills_and_mcp_and_the_log_is_extracted(project, host, flags):
+    project.write("mode", "wrong\n")
+    project.write("test.sh", "grep -q right mode || { echo 'ValueError: bad mode'; exit 1; }\n")
+    capture(project, "asked")
+    project.ok("setup", host.name, *flags)
+    check = host.shell("sh test.sh")
+    inspect = host.mcp("inspect", id="asked", workspace=str(project.root))
+    script = [check, host.read("mode"), host.edit("mode", "wrong", "right"), check, inspect]
+    first, *_, before, last = host.run(PROMPT, script)
+    assert "id: asked |" in first and "dsh-compound-recall" in first
+    digest = project.inspect("asked")["digest"]
+    assert digest not in before and digest in last
+    (candidate,) = project.ok("extract")["candidates"]
+    assert "ValueError: bad mode" in candidate["title"]
+
+
+def test_a_teammate_without_compound_loses_nothing(project, host):
+    capture(project, "paused")
+    project.ok("setup", host.name)
+    project.ok("setup", "claude")
+    folders = host.env["PATH"].split(os.pathsep)
+    host.env["PATH"] = os.pathsep.join(f for f in folders if not os.path.exists(f"{f}/compound"))
+    assert new_cards(host.run("Hello", [host.shell("touch release")])) == [[], []]
+    assert (project.root / "release").exists()
+    assert not re.search("(?i)not found|error|failed", host.done.stdout + host.done.stderr)
+
+
+@pytest.mark.parametrize("host", [Copilot], indirect=True)
+def test_a_failure_in_copilots_background(project, host):
+    project.write("test.sh", "sleep 1; echo 'Redis pool exhausted under load'; exit 1\n")
+    capture(project, "failed")
+    project.ok("setup", "copilot")
+    start = call("bash", command="sh test.sh", description="Test", mode="async", shellId="job")
+    requests = host.run("Hello", [start, call("read_bash", shellId="job", delay=20)])
+    assert new_cards(requests) == [[], [], ["failed"]]
