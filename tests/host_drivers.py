@@ -14,6 +14,12 @@ from support import Project
 HOSTS = os.environ.get("COMPOUND_TEST_HOSTS")
 
 
+def tree(*folders):
+    """Every path under them, with a file's bytes."""
+    paths = (path for folder in folders for path in folder.rglob("*") if ".git" not in path.parts)
+    return {path: path.is_file() and path.read_bytes() for path in paths}
+
+
 def _data(**fields):
     return f"data: {json.dumps(fields)}\n\n"
 

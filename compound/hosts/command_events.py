@@ -39,6 +39,9 @@ def finished(event: Event, payload: dict[str, Any]) -> Event:
 
 def _goes_on(payload: dict[str, Any]) -> bool:
     """The start of a background command looks like a pass."""
+    match payload.get("tool_response"):
+        case {"exit_code": None}:
+            return True  # The host states the code of every command that has ended.
     given = payload.get("tool_input")
     is_asked = isinstance(given, dict) and given.get("run_in_background") is True
     return is_asked or bool(text_of(payload.get("tool_response"), "backgroundTaskId"))

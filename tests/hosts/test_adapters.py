@@ -121,7 +121,7 @@ def host(request):
 
 @pytest.fixture
 def send(project, home):
-    Project(home).write("compound/config.toml", "[hook]\ndeadline_ms = 60000\nmax_cards = 1\n")
+    Project(home).write("compound/config.toml", "[hook]\ndeadline_ms = 60000\n")
 
     def reply(payload, cwd="."):
         result = project.run("hook", stdin=json.dumps(payload), cwd=cwd)
@@ -158,11 +158,11 @@ def test_a_card_that_would_be_dropped_before_a_command_comes_after_it(project, h
 
 def test_an_event_that_two_setups_send_is_taken_once(project, host, send):
     project.capture(symptoms=[FAILURE])
-    project.capture("--allow-duplicate", id="second", symptoms=[FAILURE])
     payload = host.prompt(FAILURE)
-    assert send(payload) and send(payload) is None, "it would get round max_cards"
-    assert len(project.ok("log")["entries"]) == 1
-    assert send(host.prompt(FAILURE)), "the same words again are another event"
+    assert send(payload) and send(payload) is None
+    assert len(project.ok("log")["decisions"]) == 1
+    send(host.prompt(FAILURE))
+    assert len(project.ok("log")["decisions"]) == 2, "the same words again are another event"
 
 
 def test_cursors_failures_and_its_project_folder(project, send):
@@ -179,7 +179,7 @@ def test_a_field_of_any_type_is_no_error(project, host, send, odd):
     payload = host.after("ls", "", 0)
     for key in payload:
         assert send(host.after("ls", "", 0) | {key: odd}) is None
-    assert {entry["reason"] for entry in project.ok("log")["entries"]}.isdisjoint({"bad-event"})
+    assert {entry["reason"] for entry in project.ok("log")["decisions"]}.isdisjoint({"bad-event"})
 
 
 @pytest.mark.parametrize(

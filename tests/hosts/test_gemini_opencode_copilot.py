@@ -85,8 +85,8 @@ def test_each_trigger_brings_its_card_once_though_set_up_three_times(project, ho
     for arguments in ([host.name], [host.name, "--user"], ["claude"]):
         project.ok("setup", *arguments)
     check_every_trigger(project, host)
-    log = project.ok("log")
-    assert str(log).count("'UserPromptSubmit'") == 1
+    triggers = [decision["trigger"] for decision in project.ok("log")["decisions"]]
+    assert (triggers.count("start"), triggers.count("prompt")) == (1, 1)
 
 
 @pytest.mark.parametrize("host", [Copilot], indirect=True)

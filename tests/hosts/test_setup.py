@@ -10,6 +10,7 @@ from pathlib import Path, PureWindowsPath
 
 import pytest
 import yaml
+from host_drivers import tree
 from hypothesis import given
 from hypothesis import strategies as st
 from support import ROOT, Project, posix_only
@@ -17,16 +18,12 @@ from support import ROOT, Project, posix_only
 from compound.hosts import program
 from compound.hosts.setup import copies, json_text
 
-HOSTS = ["dsh", "claude", "codex"]
+HOSTS = ["dsh", "claude", "codex", "gemini", "opencode", "copilot", "cursor"]
 SKILL = "dsh-compound-recall/SKILL.md"
 CLAUDE_HOOK, CODEX_HOOK = "compound hook 2>${null:-/dev/null} ; exit 0", "compound hook ; exit 0"
+GEMINI_HOOK = "compound hook 2>${null-/dev/null} ; exit 0"
 THEIR_HOOK = {"matcher": "Bash", "hooks": [{"type": "command", "command": "./lint.sh"}]}
 SETTINGS = {"env": {"名字": "值"}, "hooks": {"PostToolUse": [THEIR_HOOK]}}
-
-
-def tree(*folders):
-    paths = (path for folder in folders for path in folder.rglob("*") if ".git" not in path.parts)
-    return {path: path.is_file() and path.read_bytes() for path in paths}
 
 
 def hooks(text):
@@ -109,6 +106,10 @@ def test_the_hosts_own_variables_move_a_users_files(project, tmp_path, monkeypat
         ("claude", ".claude/settings.json", '{\n  "hooks": {}\n}\n'),
         ("claude", ".claude/settings.json", '{"hooks": {"Stop": []}, "env": {}}'),
         ("claude", ".mcp.json", '{\r\n  "mcpServers": {}\r\n}'),
+        ("cursor", ".cursor/hooks.json", '{"version": 1}'),
+        ("cursor", ".cursor/hooks.json", '{"version": 1, "hooks": {}}'),
+        ("cursor", ".cursor/hooks.json", '{"version": 1, "hooks": {"stop": [{"command": "a"}]}}'),
+        ("gemini", ".gemini/settings.json", '{"mcpServers": {}, "ui": {"theme": "ANSI"}}'),
         ("codex", ".codex/config.toml", ""),
         ("codex", ".codex/config.toml", "[mcp_servers]\n"),
     ],
@@ -126,6 +127,7 @@ def test_what_was_there_but_empty_is_there_afterwards(project, host, path, text)
     ("host", "path", "text"),
     [
         ("claude", ".claude/settings.json", '{"disableAllHooks": true}'),
+        ("gemini", ".gemini/settings.json", '{"hooksConfig": {"enabled": false}}'),
         ("codex", ".codex/config.toml", "[features]\nhooks = false\n"),
     ],
 )
@@ -408,7 +410,7 @@ def test_the_first_releases_hooks_are_upgraded(project, host, file):
 
 
 @posix_only
-@pytest.mark.parametrize("command", [CLAUDE_HOOK, CODEX_HOOK])
+@pytest.mark.parametrize("command", [CLAUDE_HOOK, CODEX_HOOK, GEMINI_HOOK])
 @pytest.mark.parametrize("shell", ["sh", "bash", "pwsh"])
 def test_a_committed_hook_works_with_compound_and_exits_0_without(project, shell, command):
     if not (path := shutil.which(shell)):
@@ -424,7 +426,7 @@ def test_a_committed_hook_works_with_compound_and_exits_0_without(project, shell
 
     missing = run()
     assert (missing.returncode, missing.stdout) == (0, b"")
-    if command == CLAUDE_HOOK and shell != "pwsh":
+    if command != CODEX_HOOK and shell != "pwsh":
         assert missing.stderr == b""
     project.write("bin/compound", '#!/bin/sh\nread given; echo "$@" $given\n').chmod(0o755)
     assert run().stdout == b"hook event\n"

@@ -53,8 +53,9 @@ def read(entries: Iterable[Entry], about: Header) -> Iterator[LogEvent]:
                     yield Reply(text)
                 elif text and not about.subagent:
                     yield Prompt(text, events.time_of(entry))
-        calls = entry.get("toolCalls")
-        for call in calls if isinstance(calls, list) else ():
+        if not isinstance(calls := entry.get("toolCalls"), list):
+            continue
+        for call in calls:
             match call:
                 case {"id": str(own), "status": "success" | "error", "args": dict()}:
                     if own not in ended:

@@ -1,0 +1,99 @@
+"""`setup --all`, and what the hosts' setups share."""
+
+import json
+import shutil
+
+import pytest
+from host_drivers import tree
+
+from compound.hosts.table import HOSTS
+
+QUESTION = "Pelican gateway drops uploads"
+
+
+@pytest.fixture
+def programs(monkeypatch):
+    """The hosts' programs that are on the PATH."""
+    found, which = [], shutil.which
+    known = {program for host in HOSTS.values() for program in host.programs}
+    monkeypatch.setattr(
+        shutil, "which", lambda name: (name in found or None) if name in known else which(name)
+    )
+    return found
+
+
+def set_up(project):
+    checks = project.ok("doctor")["checks"]
+    return {one["name"]: one["status"] for one in checks if one["name"] in HOSTS}
+
+
+@pytest.mark.parametrize("flags", [[], ["--user"]])
+def test_all_is_those_on_the_path_or_with_a_folder_at_home(project, home, programs, flags):
+    programs += ["codex", "copilot", "cursor-agent"]
+    (home / ".gemini").mkdir()
+    (home / ".gemini" / "installation_id").write_text("1")
+    project.write("TROUBLESHOOTING.md", f"## {QUESTION}\n\nRaise the limit.\n")
+    before = tree(project.root, home)
+    preview = project.ok("setup", "--all", *flags, "--dry-run")
+    result = project.ok("setup", "--all", *flags)
+    assert result["hosts"] == ["codex", "gemini", "copilot", "cursor"]
+    assert (result["changes"], result["warnings"]) == (preview["changes"], [])
+    assert set_up(project) == dict.fromkeys(HOSTS, "off") | dict.fromkeys(result["hosts"], "ok")
+    assert project.ok("setup", "--all", *flags)["changes"] == []
+    programs.clear()
+    assert project.ok("setup", "--all", *flags, "--remove")["warnings"] == []
+    assert tree(project.root, home) == before
+
+
+def test_all_is_refused_without_a_host_or_beside_one(project, programs):
+    assert "No agent was found" in project.error("setup", "--all")["message"]
+    for arguments in ([], ["claude", "--all"]):
+        assert "either --all or one of" in project.error("setup", *arguments)["message"]
+
+
+def test_one_broken_file_stops_them_all(project, programs):
+    programs += ["claude", "cursor"]
+    project.write(".cursor/hooks.json", "{")
+    before = tree(project.root)
+    assert "hooks.json is not valid" in project.error("setup", "--all")["message"]
+    assert tree(project.root) == before
+
+
+def test_a_removal_leaves_the_other_hosts_whole(project, programs):
+    programs += ["claude", "codex", "gemini", "opencode", "copilot", "cursor"]
+    project.ok("setup", "--all")
+    for gone in ("claude", "codex"):
+        project.ok("setup", gone, "--remove")
+    assert list(set_up(project).values()) == ["off"] * 3 + ["ok"] * 4
+    (project.root / ".opencode/plugins/compound.js").unlink()
+    assert set_up(project)["opencode"] == "problem"
+
+
+def test_each_hosts_own_layout_and_units(project):
+    for host in ("gemini", "cursor"):
+        project.ok("setup", host)
+    (group,) = json.loads(project.read(".gemini/settings.json"))["hooks"]["BeforeTool"]
+    (handler,) = group["hooks"]
+    assert (group["matcher"], handler["timeout"]) == ("run_shell_command", 5000)
+    assert ":-" not in handler["command"], "Gemini CLI would put /dev/null there on Windows too"
+    cursor = json.loads(project.read(".cursor/hooks.json"))
+    handler = {"command": "compound hook", "timeout": 5, "matcher": "Shell"}
+    assert (cursor["version"], cursor["hooks"]["preToolUse"]) == (1, [handler])
+
+
+def test_a_users_copilot_hook_outlives_compound(project, home):
+    project.ok("setup", "copilot", "--user")
+    written = json.loads((home / ".copilot/hooks/compound.json").read_text())
+    assert written["hooks"]["PreToolUse"][0]["command"].endswith("; exit 0")
+
+
+@pytest.mark.parametrize(
+    ("host", "file"), [("cursor", ".cursor/rules/a.mdc"), ("gemini", "TROUBLESHOOTING.md")]
+)
+def test_what_a_host_reads_by_itself_is_not_added_to_documents(project, host, file):
+    project.write(file, f"## {QUESTION}\n\nRaise the limit.\n")
+    project.write("GEMINI.md", "@./TROUBLESHOOTING.md\n")
+    project.ok("setup", host)
+    assert project.found(QUESTION) == []
+    project.ok("setup", "opencode")
+    assert project.found(QUESTION)
