@@ -22,11 +22,11 @@ def steps(run: Run) -> list[Step]:
 
 def failed(run: Run, error: str, others: list[str]) -> list[list[Way]]:
     """For each step that must pass, the ways in which it can. `others` may stand in for it."""
-    from compound.shell import purposes
+    checked = [step for step in steps(run) if not step.only_quotes]
+    if len(checked) > 1:
+        from compound.shell import purposes
 
-    found = steps(run)
-    checked = [found[at] for at in purposes.checked(found)]
-    checked = checked or [step for step in found if not step.only_quotes][-1:]
+        checked = [checked[at] for at in purposes.checked(checked)] or checked[-1:]
     named = set(re.findall(r"[\w-]+", error))
     needed = []
     for step in checked:

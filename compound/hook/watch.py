@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from compound.shell.causes import Cause
     from compound.shell.outcomes import Run
 
-_MOST_OPEN, _OPEN_SECONDS = 12, 24 * 3600
+_MOST_OPEN = 12
+_OPEN_SECONDS, _OPEN_WITH_A_CARD_SECONDS = 3600, 24 * 3600
 
 
 class Error(TypedDict):
@@ -28,7 +29,7 @@ class Error(TypedDict):
     line: str  # Masked.
     keys: list[str]  # Of its cause.
     phrases: list[list[str]]  # Of the lesson's symptoms.
-    at: float
+    until: float
     command: str  # A hash.
     programs: list[str]
     needed: "list[list[Way]]"
@@ -45,8 +46,7 @@ class Watch:
         self._open: list[Error] = []
         with suppress(OSError, ValueError, TypeError, KeyError):
             self._saved = self.place.read_bytes()
-            since = time.time() - _OPEN_SECONDS
-            self._open = [one for one in json.loads(self._saved) if one["at"] > since]
+            self._open = [one for one in json.loads(self._saved) if one["until"] > time.time()]
         self.passed: list[Error] = []
         self.came_back: list[Error] = []
 
@@ -107,7 +107,7 @@ class Watch:
             "line": "" if record and symptoms.shown(record, self._event.text) else mask(line),
             "keys": [cause.key, cause.family] if cause and not record else [],
             "phrases": [list(phrase) for _, phrase in known],
-            "at": time.time(),
+            "until": time.time() + (_OPEN_WITH_A_CARD_SECONDS if record else _OPEN_SECONDS),
             "command": state.file_name(self._event.command),
             "programs": sorted({way[1].split()[0] for ways in needed for way in ways}),
             "needed": needed,
