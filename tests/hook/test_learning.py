@@ -190,6 +190,13 @@ def test_what_counts_as_helped(taught, events, counted):
     assert outcomes(taught) == counted
 
 
+def test_a_pass_is_seen_by_a_process_that_has_found_the_same_event_idle(taught):
+    chat = Conversation(taught)
+    for event in (PASSED, PASSED, FAILED, PASSED):
+        chat.process(event)
+    assert outcomes(taught) == (1, 0)
+
+
 def test_a_card_that_was_not_given_and_a_pass_elsewhere_count_for_nothing(taught):
     said(taught, FAILED)
     said(taught, PASSED)
