@@ -1,9 +1,10 @@
 """Run one command line. This is the one place where a failure becomes a message."""
 
 import sys
+from collections.abc import Callable
 
 from compound.base.errors import CompoundError, as_compound_error
-from compound.cli import output
+from compound.cli import flags, output
 
 
 def run(arguments: list[str]) -> int:
@@ -27,19 +28,23 @@ def run(arguments: list[str]) -> int:
 
 
 def _dispatch(arguments: list[str]) -> int:
-    match arguments:
-        # Loading Typer takes a third of a recall's time, so the plainest forms do without it.
-        case ["recall", "--query", query]:
-            workspace = None
-        case ["recall", "--query", query, "--workspace", workspace]:
-            pass
-        case ["recall", "--workspace", workspace, "--query", query]:
-            pass
-        case _:
-            from compound.cli import commands
+    command = _without_typer(arguments[0]) if arguments else None
+    if command and (values := flags.read(command, arguments[1:])) is not None:
+        command(**values)
+        return 0
+    from compound.cli import commands
 
-            return commands.dispatch(arguments)
-    from compound.cli import recall_run
+    return commands.dispatch(arguments)
 
-    recall_run.answer([query], workspace)
-    return 0
+
+def _without_typer(name: str) -> Callable[..., None] | None:
+    """The commands that agents wait for most often."""
+    if name in ("recall", "list"):
+        from compound.cli import recall
+
+        return recall.recall if name == "recall" else recall.list_records
+    if name == "inspect":
+        from compound.cli import inspection
+
+        return inspection.inspect
+    return None

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from compound.base.errors import CompoundError
+from compound.cli import flags, options
 
 # Under each heading of --help: the command, and the function or Typer group in this package.
 GROUPS = {
@@ -90,6 +91,8 @@ def build(only: Iterable[str] = ()) -> typer.Typer:
                 command = getattr(importlib.import_module(f"compound.cli.{module}"), attribute)
                 if isinstance(command, typer.Typer):
                     app.add_typer(command, name=name, rich_help_panel=heading)
+                elif flags.declared(command):
+                    app.command(name, rich_help_panel=heading)(options.for_typer(command))
                 else:
                     app.command(name, rich_help_panel=heading)(command)
     return app

@@ -2,9 +2,8 @@
 
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
-from compound.cli import options, output
+from compound.cli import flags, output
+from compound.cli.flags import Flag
 from compound.jobs import brief as briefs
 from compound.jobs import inspection, projects
 from compound.project.workspace import Workspace
@@ -15,27 +14,23 @@ if TYPE_CHECKING:
 
 def inspect(
     name: Annotated[
-        str | None,
-        typer.Argument(
-            metavar="ID", help="An id, a file name or a path.", autocompletion=options.ids
-        ),
+        str | None, Flag("", "ID", "An id, a file name or a path.", completes_ids=True)
     ] = None,
     record_id: Annotated[
-        str | None,
-        typer.Option("--id", metavar="ID", help="The same as ID.", autocompletion=options.ids),
+        str | None, Flag("--id", "ID", "The same as ID.", completes_ids=True)
     ] = None,
     history: Annotated[
-        bool, typer.Option("--history", help="Add its revisions from git, and its source.")
+        bool, Flag("--history", None, "Add its revisions from git, and its source.")
     ] = False,
     project: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Look in this registered project.")
+        str | None, Flag("--project", "NAME", "Look in this registered project.")
     ] = None,
-    brief: options.BriefOption = False,
-    workspace: options.WorkspaceOption = None,
-    output_format: options.FormatOption = None,
+    brief: flags.BriefOption = False,
+    workspace: flags.WorkspaceOption = None,
+    output_format: flags.FormatOption = None,
 ) -> None:
     """Show one record in full, and whether its code has changed."""
-    wanted = options.one_id(name, record_id)
+    wanted = flags.one_id(name, record_id)
     own = Workspace.open(workspace)
     source = projects.named(own, project) if project else projects.holding(own, wanted)
     result = inspection.inspect(source, wanted, history=history)

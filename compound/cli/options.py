@@ -1,15 +1,18 @@
 """Options that mean the same in every command."""
 
+import inspect
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Annotated, Literal
+from functools import wraps
+from typing import Annotated, Any
 
 import typer
 
 from compound.base.errors import CompoundError
+from compound.cli import flags
+from compound.cli.flags import Format
 from compound.project.workspace import Workspace
 from compound.records import store
-
-Format = Literal["text", "json"]
 
 
 def ids(incomplete: str) -> list[str]:
@@ -21,18 +24,40 @@ def ids(incomplete: str) -> list[str]:
     return []
 
 
+def for_typer(command: Callable[..., None]) -> Callable[..., None]:
+    """A command that declares each parameter with a `Flag`, in the form that Typer reads."""
+
+    @wraps(command)
+    def run(**values: Any) -> None:
+        command(**values)
+
+    run.__annotations__ = {
+        parameter: Annotated[kind, _in_typer(flag)]
+        for parameter, (kind, flag) in flags.declared(command).items()
+    }
+    signature = inspect.signature(command)
+    parameters = [
+        one.replace(annotation=run.__annotations__[name])
+        for name, one in signature.parameters.items()
+    ]
+    run.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    return run
+
+
+def _in_typer(flag: flags.Flag) -> Any:
+    completion = ids if flag.completes_ids else None
+    if flag.name:
+        return typer.Option(
+            flag.name, metavar=flag.metavar, help=flag.help, autocompletion=completion
+        )
+    return typer.Argument(metavar=flag.metavar, help=flag.help, autocompletion=completion)
+
+
 IdArgument = Annotated[str, typer.Argument(metavar="ID", help="The record.", autocompletion=ids)]
-WorkspaceOption = Annotated[
-    str | None,
-    typer.Option(
-        "--workspace", metavar="DIR", help="The project's folder; by default found from here."
-    ),
-]
-FormatOption = Annotated[
-    Format | None, typer.Option("--format", help="By default text on a terminal, else JSON.")
-]
+WorkspaceOption = Annotated[str | None, _in_typer(flags.WORKSPACE)]
+FormatOption = Annotated[Format | None, _in_typer(flags.FORMAT)]
 DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Show the result; write nothing.")]
-BriefOption = Annotated[bool, typer.Option("--brief", help="In JSON, only what an agent needs.")]
+BriefOption = Annotated[bool, _in_typer(flags.BRIEF)]
 InputOption = Annotated[
     str | None,
     typer.Option("--input", metavar="FILE", help="A JSON or YAML draft, or - for standard input."),
@@ -46,9 +71,3 @@ AllowDuplicateOption = Annotated[
 AllowSecretOption = Annotated[
     bool, typer.Option("--allow-secret", help="Save it even if it seems to hold a credential.")
 ]
-
-
-def one_id(argument: str | None, option: str | None) -> str:
-    if (argument is None) == (option is None):
-        raise CompoundError("INVALID_INPUT", "Name one record. `compound list` shows the ids.")
-    return argument or option or ""

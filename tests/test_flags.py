@@ -1,0 +1,99 @@
+"""The flags that are read without Typer mean what they mean to Typer."""
+
+import inspect
+import subprocess
+import sys
+
+import pytest
+import typer
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from compound.cli import commands, flags, inspection, recall
+
+COMMANDS = {"recall": recall.recall, "list": recall.list_records, "inspect": inspection.inspect}
+IN_TYPER = {
+    name: typer.main.get_command(commands.build([name])).commands[name] for name in COMMANDS
+}
+VALUES = ["redis", "连接池", "two\nlines", "a=b", "3", "007", "-1", "３", "json", "JSON", "", " "]
+ODD = ["-", "--", "-x", "--lim", "--=x"]
+
+
+def names(command):
+    declared = flags.declared(command).values()
+    return [name for _, flag in declared for name in flag.name.split("/") if name]
+
+
+def by_typer(name, arguments):
+    values = IN_TYPER[name].make_context(name, list(arguments)).params
+    return {k: list(v) or None if isinstance(v, tuple | list) else v for k, v in values.items()}
+
+
+def without_typer(name, arguments):
+    values = flags.read(COMMANDS[name], arguments)
+    if values is None:
+        return None
+    bound = inspect.signature(COMMANDS[name]).bind(**values)
+    bound.apply_defaults()
+    return bound.arguments
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+@settings(max_examples=150)
+@given(data=st.data())
+def test_whatever_is_read_without_typer_is_read_alike(name, data):
+    flag, value = st.sampled_from(names(COMMANDS[name])), st.sampled_from(VALUES + ODD)
+    piece = st.one_of(
+        st.tuples(flag | value),
+        st.tuples(flag, value | flag),
+        st.tuples(st.tuples(flag, value).map("=".join)),
+    )
+    arguments = [word for words in data.draw(st.lists(piece, max_size=3)) for word in words]
+    if (values := without_typer(name, arguments)) is not None:
+        assert values == by_typer(name, arguments)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "recall redis pool --kind solution --limit 3 --explain --brief --format=json",
+        "recall --query - --query --brief --tag a --tag=b --file a.py --file b.py --no-semantic",
+        "recall a --as-of 2026-01-01 b --all-projects --semantic --workspace .",
+        "inspect redis-pool --history --project other --brief --format text",
+        "inspect --id redis-pool --workspace .",
+        "list --tag a --kind rule --brief",
+    ],
+)
+def test_every_usual_form_is_read_without_typer(line):
+    name, *arguments = line.split()
+    assert without_typer(name, arguments) == by_typer(name, arguments)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "recall --help",
+        "recall --limit x",
+        "recall --limit",
+        "recall --format yaml",
+        "recall --brief=yes",
+        "recall -- -x",
+        "inspect a b",
+        "list a",
+    ],
+)
+def test_anything_unusual_is_left_to_typer(line):
+    name, *arguments = line.split()
+    assert without_typer(name, arguments) is None
+
+
+@pytest.mark.parametrize(
+    "line", ["recall redis --limit 3 --brief", "inspect redis-pool --brief", "list --brief"]
+)
+def test_an_agents_command_loads_neither_typer_nor_rich(project, line):
+    project.capture()
+    command = [sys.executable, "-X", "importtime", "-m", "compound", *line.split()]
+    done = subprocess.run(command, cwd=project.root, capture_output=True, check=True)
+    loaded = {row.rpartition("|")[2].strip() for row in done.stderr.decode().splitlines()}
+    assert b"redis-pool" in done.stdout and "compound.cli.flags" in loaded
+    assert loaded & {"typer", "rich", "compound.cli.commands", "compound.results"} == set()
