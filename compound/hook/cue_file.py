@@ -7,16 +7,15 @@ the commands, and the symptoms.
 
 import json
 import os
-import time
 from contextlib import suppress
 from pathlib import Path
 
 from compound.base import disk
-from compound.hook import state
+from compound.hook import quiet, state
 from compound.project import config
 from compound.project.workspace import Workspace
 from compound.search.cues import CueKind
-from compound.search.tables import UNSETTLED, VERSION, signature
+from compound.search.tables import VERSION
 
 _KINDS: tuple[CueKind, ...] = ("command", "symptom")
 
@@ -25,10 +24,16 @@ def read(place: Path, workspace: Workspace, kind: CueKind) -> list[str] | None:
     """None if there is no copy, or a record has changed since it was made."""
     with suppress(OSError, ValueError, TypeError, IndexError):
         made_from, *lines = _file(place, workspace).read_bytes().split(b"\n")
-        version, records, watched, stamp = json.loads(made_from)
-        if [version, records, stamp] == [VERSION, workspace.records, _stamp(workspace, watched)]:
+        version, records, paths, stamp = json.loads(made_from)
+        if [version, records, stamp] == [VERSION, workspace.records, _stamp(workspace, paths)]:
             return list(json.loads(lines[_KINDS.index(kind)]))
     return None
+
+
+def watched(place: Path, workspace: Workspace) -> list[str]:
+    """The absolute paths that the copy was made from."""
+    _, _, paths, _ = json.loads(_file(place, workspace).read_bytes().partition(b"\n")[0])
+    return [os.path.join(workspace.root, path) for path in paths]
 
 
 def rebuild(place: Path, workspace: Workspace, kind: CueKind) -> list[str]:
@@ -39,14 +44,14 @@ def rebuild(place: Path, workspace: Workspace, kind: CueKind) -> list[str]:
     # A folder's time shows a new file. The stamp comes first, so that a later edit undoes it.
     folders = [folder for folder, _, _ in os.walk(workspace.root / workspace.records)]
     files = [*store.paths(workspace), *documents.files(workspace, workspace.settings.documents, [])]
-    watched = {os.path.relpath(folder, workspace.root) for folder in folders}
-    watched |= {
+    sources = {os.path.relpath(folder, workspace.root) for folder in folders}
+    sources |= {
         workspace.records,
         config.PROJECT_FILE,
         *files,
         *(os.path.dirname(file) or "." for file in files),
     }
-    paths = sorted(path for path in watched if path.split(os.sep)[0] not in (".git", ".compound"))
+    paths = sorted(path for path in sources if path.split(os.sep)[0] not in (".git", ".compound"))
     stamp = _stamp(workspace, paths)
 
     def keep(cues: list[list[str]]) -> None:
@@ -70,11 +75,4 @@ def _file(place: Path, workspace: Workspace) -> Path:
 
 
 def _stamp(workspace: Workspace, paths: list[str]) -> int | None:
-    """None while any of them is too new to tell a further change by."""
-    total, now, root = 0, time.time_ns(), f"{workspace.root}{os.sep}"
-    for position, path in enumerate(paths):
-        with suppress(FileNotFoundError, NotADirectoryError):
-            if (one := signature(position, os.stat(root + path), now)) == UNSETTLED:
-                return None
-            total += one
-    return total
+    return quiet.stamp(paths, f"{workspace.root}{os.sep}")

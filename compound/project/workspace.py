@@ -12,6 +12,7 @@ from compound.project import config, git
 
 _DEFAULT_RECORDS = "docs/solutions"
 _ENGINEERING_FILE = ".compound-engineering/config.yaml"
+_MARKS = (_DEFAULT_RECORDS, config.PROJECT_FILE, _ENGINEERING_FILE)
 _CREDENTIAL_FOLDERS = {".ssh", ".aws", ".gnupg"}
 
 
@@ -37,6 +38,12 @@ class Workspace:
         if not root.is_dir():
             raise CompoundError("UNSAFE_PATH", f"The workspace {root} is not a folder.")
         return cls(root)
+
+    def found_by(self, start: Path) -> list[Path]:
+        """The paths, present or not, that make this the workspace of a folder inside it."""
+        between = [one for one in (start, *start.parents) if self.root in one.parents]
+        marks = [folder / mark for folder in (*between, self.root) for mark in _MARKS]
+        return marks + [folder / ".git" for folder in between]
 
     def resolve(self, path: str | Path) -> str | None:
         """Where `path` leads after links, or None if that is outside the workspace or in `.git`."""
@@ -161,8 +168,7 @@ def _parts(path: str) -> set[str]:
 def _discover(start: Path) -> Path:
     git_root = None
     for folder in (start, *start.parents):
-        marks = (_DEFAULT_RECORDS, config.PROJECT_FILE, _ENGINEERING_FILE)
-        if any(os.path.exists(folder / mark) for mark in marks):
+        if any(os.path.exists(folder / mark) for mark in _MARKS):
             return folder
         if git.is_root(folder):
             git_root = git_root or folder
