@@ -149,9 +149,9 @@ class Follower:
         return True
 
     def incidents(self, may_quote_agent: bool) -> list[Incident]:
-        """Without those whose errors cannot be told from a private file's text."""
-        public = (one for one in self._trails if not self._log_paths.any_private(one.quoted))
-        return [trails.incident(trail, self._log_paths, may_quote_agent) for trail in public]
+        paths = self._log_paths
+        public = (trails.without_private_text(trail, paths) for trail in self._trails)
+        return [trails.incident(trail, paths, may_quote_agent) for trail in public if trail.causes]
 
     @property
     def has_incidents(self) -> bool:

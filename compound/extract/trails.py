@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from compound.base.text import code_span, one_line, short_hash
 from compound.evidence import patches
@@ -19,6 +19,7 @@ _SHOWN_EDITS = 3
 _COMMAND_LENGTH, _REMARK_LENGTH, _EXCERPT_LENGTH = 400, 500, 2000
 _LINES_ABOVE, _LINES_BELOW, _EXCERPT_LINES = 3, 4, 20
 _HEREDOC_LEFT = re.compile(r"\$\(cat\s*\)")
+_IMPORTED = re.compile(r"(?i)\b(?:module|package)(?: named)? ['\"`‘]")
 _TELLING_CODE = 8  # Characters.
 
 
@@ -63,6 +64,14 @@ def excerpt(output: str, found: list[Cause], paths: LogPaths) -> tuple[str, dict
         paths.portable("\n".join(lines[at] for at in chosen if at < len(lines)))
     )
     return "\n".join(line[:240] for line in shown.split("\n"))[:_EXCERPT_LENGTH], sources
+
+
+def without_private_text(trail: Trail, paths: LogPaths) -> Trail:
+    """If a private file may be quoted, only a line that names a missing module is surely not."""
+    if not paths.any_private(trail.quoted):
+        return trail
+    kept = [cause for cause in trail.causes if cause.lacks and _IMPORTED.search(cause.line)]
+    return replace(trail, causes=kept, output="\n".join(paths.portable(one.line) for one in kept))
 
 
 def incident(trail: Trail, paths: LogPaths, may_quote_agent: bool) -> Incident:

@@ -53,6 +53,13 @@ def test_a_private_file_nearby_hides_no_error(project, command, output):
     assert found["symptoms"] == output.split("\n")[:1]
 
 
+def test_a_missing_module_is_kept_from_an_error_in_a_private_file(project):
+    error = NO_MODULE.format("yaml")
+    output = f'  File "local/conf.py", line 2\n  A = "{HUSH}"; import yaml\n{error}'
+    (found,) = twice(project, lambda talk: talk.fail("make db", output))
+    assert found["occurrences"][0]["output"] == error and HUSH not in stored(project)
+
+
 @pytest.mark.parametrize(
     ("path", "is_kept"),
     [
