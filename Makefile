@@ -17,7 +17,6 @@ lint: .venv/installed-lint
 
 docs: .venv/installed
 	$(BIN)/python docs/generate.py
-	$(BIN)/python docs/picture.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

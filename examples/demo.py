@@ -1,5 +1,8 @@
-"""Capture a lesson, recall it, change the code, and see the report, in a throwaway repository."""
+"""A learned lesson, a pause and an undone fix, in a throwaway repository. All of it is invented."""
 
+import contextlib
+import json
+import os
 import shutil
 import subprocess
 import sys
@@ -8,39 +11,96 @@ from pathlib import Path
 
 BROKEN = "def stop(worker):\n    worker.wait(timeout=30)\n"
 FIXED = "def stop(worker):\n    worker.stdin.close()\n    worker.wait(timeout=30)\n"
+# What the agent ran, what it printed, and whether it failed.
+DETOUR = [
+    ("pytest -q", "Exit code 1\nModuleNotFoundError: No module named 'shop'", True),
+    ("uv run pytest -q", "12 passed in 0.31s", False),
+]
+REVIEW = """\
+id: tests-need-uv
+title: Run the tests through uv
+rootCause: The package is installed only in uv's environment.
+commands: [pytest]
+pause: true
+"""
 
 
-def main(root: Path) -> None:
-    def git(*arguments: str) -> None:
-        identity = ["-c", "user.name=Demo", "-c", "user.email=demo@example.invalid"]
-        unsigned = ["-c", "commit.gpgsign=false"]
-        subprocess.run(["git", *identity, *unsigned, *arguments], cwd=root, check=True)
+def git(*arguments: str) -> None:
+    identity = ["-c", "user.name=Demo", "-c", "user.email=demo@example.invalid"]
+    subprocess.run(["git", *identity, "-c", "commit.gpgsign=false", *arguments], check=True)
 
-    def step(story: str, code: str, *arguments: str) -> None:
-        (root / "src/worker.py").write_text(code)
-        typed = " ".join(f'"{word}"' if " " in word else word for word in arguments)
-        print(f"\n# {story}\n$ compound {typed}", flush=True)
-        command = [sys.executable, "-m", "compound", *arguments, "--format", "text"]
-        subprocess.run(command, cwd=root, check=True)
 
-    (root / "src").mkdir()
-    (root / "src/worker.py").write_text(BROKEN)
-    shutil.copy(Path(__file__).with_name("lesson.yaml"), root)
-    git("init", "-q")
-    git("add", ".")
+def compound(*arguments: str, given: str = "") -> str:
+    command = [sys.executable, "-m", "compound", *arguments]
+    done = subprocess.run(command, input=given.encode(), stdout=subprocess.PIPE, check=True)
+    return done.stdout.decode()
+
+
+def step(story: str, *arguments: str) -> None:
+    typed = " ".join(f'"{word}"' if " " in word else word for word in arguments)
+    print(f"\n# {story}\n$ compound {typed}", flush=True)
+    subprocess.run([sys.executable, "-m", "compound", *arguments, "--format", "text"], check=True)
+
+
+def write_conversation(name: str) -> None:
+    """As Claude Code logs it."""
+    messages = [("user", "Run the tests.")]
+    for command, printed, failed in DETOUR:
+        call = {"type": "tool_use", "id": name + command, "name": "Bash"}
+        call["input"] = {"command": command}
+        result = {"type": "tool_result", "tool_use_id": call["id"], "is_error": failed}
+        messages += [("assistant", [call]), ("user", [result | {"content": printed}])]
+    header = {"sessionId": name, "cwd": os.getcwd(), "version": "2.1.0"}
+    with open(f"logs/{name}.jsonl", "w", encoding="utf-8") as log:
+        for number, (speaker, content) in enumerate(messages):
+            entry = {"type": speaker, "message": {"content": content}}
+            chain = {"uuid": f"{name}{number}", "parentUuid": f"{name}{number - 1}"}
+            print(json.dumps(header | entry | chain), file=log)
+
+
+def a_lesson_is_learned() -> None:
+    Path("logs").mkdir()
+    for name in ("monday", "tuesday", "friday"):
+        write_conversation(name)
+    step("An agent met the same error in three conversations.", "extract", "logs")
+    (candidate,) = json.loads(compound("inbox", "list"))["candidates"]
+    Path("review.yaml").write_text(REVIEW)
+    story = "A reviewer adds the cause, and asks for a pause."
+    step(story, "inbox", "approve", candidate["id"], "--input", "review.yaml")
+
+
+def the_mistake_is_paused() -> None:
+    event = {"hook_event_name": "PreToolUse", "session_id": "monday-next", "cwd": os.getcwd()}
+    event |= {"tool_name": "Bash", "tool_input": {"command": "pytest -q"}}
+    reply = json.loads(compound("hook", given=json.dumps(event)))["hookSpecificOutput"]
+    print("\n# Next week an agent is about to run `pytest -q`. The hook tells it:")
+    print(reply["permissionDecisionReason"])
+    step("An unrelated question gets nothing.", "recall", "--query", "resize the logo")
+
+
+def a_fix_is_undone() -> None:
+    worker = Path("src/worker.py")
+    worker.parent.mkdir()
+    worker.write_text(BROKEN)
+    git("add", "src")
     git("commit", "-q", "-m", "Add the worker")
-
-    error = "subprocess.TimeoutExpired: worker still running after 30 s"
-    step("A bug is fixed, and its lesson is kept.", FIXED, "capture", "--input", "lesson.yaml")
-    step("Later, the same error turns up.", FIXED, "recall", "--query", error)
-    step("An unrelated question gets nothing.", FIXED, "recall", "--query", "resize the logo")
-    edited = FIXED + "\n\ndef start(): ...\n"
-    step("The file changes, but the fix is still there.", edited, "recall", "--query", "进程不退出")
-    step("Someone undoes the fix.", BROKEN, "inspect", "worker-never-exits")
-    step("CI reports that the fix was undone.", BROKEN, "check")
+    worker.write_text(FIXED)
+    step("A bug is fixed, and its lesson is kept.", "capture", "--input", "lesson.yaml")
+    worker.write_text(FIXED + "\n\ndef start(): ...\n")
+    step("The file changes, but the fix is still there.", "recall", "--query", "进程不退出")
+    worker.write_text(BROKEN)
+    step("Someone undoes the fix, and CI says so.", "check")
 
 
 if __name__ == "__main__":
     sys.stdout.reconfigure(encoding="utf-8")  # On Windows a pipe is in the code page.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        main(Path(folder))
+        shutil.copy(Path(__file__).with_name("lesson.yaml"), folder)
+        # The user's own settings play no part, and a slow machine must not miss the deadline.
+        os.environ["COMPOUND_HOME"] = folder
+        Path(folder, "config.toml").write_text("[hook]\ndeadline_ms = 4500\n")
+        with contextlib.chdir(folder):
+            git("init", "-q")
+            a_lesson_is_learned()
+            the_mistake_is_paused()
+            a_fix_is_undone()
