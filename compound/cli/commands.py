@@ -66,11 +66,15 @@ def _show_version(wanted: bool) -> None:
 
 
 def _root(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
-    """Its presence makes Typer a group, even with one command loaded."""
+    if context.invoked_subcommand is None:
+        from compound.cli import overview
+
+        overview.show()
 
 
 def build(only: Iterable[str] = ()) -> typer.Typer:
@@ -78,6 +82,7 @@ def build(only: Iterable[str] = ()) -> typer.Typer:
     wanted = set(only).intersection(name for group in GROUPS.values() for name in group)
     app = typer.Typer(
         callback=_root,
+        invoke_without_command=True,
         help=_HELP,
         epilog=_EXAMPLES,
         add_completion=not wanted,
@@ -99,11 +104,6 @@ def build(only: Iterable[str] = ()) -> typer.Typer:
 
 
 def dispatch(arguments: list[str]) -> int:
-    if not arguments:
-        from compound.cli import overview
-
-        overview.show()
-        return 0
     command = typer.main.get_command(build(arguments[:1]))
     try:
         return int(command.main(arguments, "compound", standalone_mode=False) or 0)
