@@ -149,6 +149,14 @@ def test_damaged_tallies_are_named(project, change):
     assert "seen.json is damaged" in project.error("extract", log.save())["message"]
 
 
+def test_what_is_skipped_in_a_folder_is_named(project):
+    folder = Conversation(project.root).save().parent
+    (folder / "other.jsonl").write_text("{\n")
+    result = project.ok("extract", folder)
+    assert result["logs"] == 1
+    assert result["warnings"] == [f"Skipped 1 file with no readable log: {folder / 'other.jsonl'}"]
+
+
 def test_the_text_is_tidy_and_its_commands_can_be_copied(project):
     command = "tool sync " + " ".join(f"--option-{number}" for number in range(20))
 

@@ -14,6 +14,7 @@ import zstandard
 
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
+from compound.base.text import counted
 from compound.extract.logs import (
     claude_log,
     codex_log,
@@ -38,7 +39,7 @@ FORMATS = (
 HOST_NAMES = f"{', '.join(one.title for one in FORMATS[:-1])} or {FORMATS[-1].title}"
 VARIABLES = f"{', '.join(one.variable for one in FORMATS[:-1])} or {FORMATS[-1].variable}"
 _HEADER_LINES = 200  # A transcript opens with summaries and snapshots.
-_WARNINGS_PER_LOG = 5
+_WARNINGS_PER_LOG = _NAMED_STRAYS = 5
 _BUFFER_BYTES = 1 << 16
 _END_LENGTH = 100_000
 
@@ -96,7 +97,9 @@ def named(paths: Iterable[Path], warnings: list[str]) -> list[Log]:
     for path in paths:
         problems: list[str] = []
         if path.is_dir():
-            own = _recognised([*path.rglob("*.jsonl*"), *path.rglob("opencode*.db")])
+            files = [*path.rglob("*.jsonl*"), *path.rglob("opencode*.db")]
+            own = _recognised(files)
+            strays += _skipped(files, own) if own else []
         else:
             own = _recognise(path, problems)
         if not own:
@@ -106,6 +109,15 @@ def named(paths: Iterable[Path], warnings: list[str]) -> list[Log]:
         raise CompoundError("INVALID_INPUT", f"{strays[0]} Name one.")
     warnings += strays
     return found
+
+
+def _skipped(files: list[Path], found: list[Log]) -> list[str]:
+    """One warning for a folder, which may hold many."""
+    skipped = sorted(map(str, set(files).difference(log.path for log in found)))
+    if not skipped:
+        return []
+    names = ", ".join(skipped[:_NAMED_STRAYS]) + (", …" if skipped[_NAMED_STRAYS:] else "")
+    return [f"Skipped {counted(len(skipped), 'file')} with no readable log: {names}"]
 
 
 def of(workspace: Workspace, checkouts: Checkouts) -> list[Log]:
