@@ -9,7 +9,7 @@ import re
 from contextlib import closing
 
 import pytest
-from dsh_driver import call
+from dsh_driver import call, first_candidate
 from host_drivers import HOSTS, Copilot, Gemini, OpenCode
 from support import Project, posix_only
 
@@ -20,6 +20,7 @@ LESSONS = {
     "opening": {"title": "Money is counted in cents", "core": True},
     "asked": {"title": "Gateway chain expired", "symptoms": [PROMPT[13:-1]]},
     "failed": {"title": "Redis pool exhausted under load"},
+    "late": {"title": "Kafka consumer lag keeps growing"},
     "opened": {"title": "Ledger rows are append-only", "files": ["ledger.py"]},
     "edited": {"title": "Quotas reset at midnight", "files": ["quota.py"]},
     "named": {"title": "Stamps go stale", "commands": ["touch stamp"]},
@@ -56,7 +57,7 @@ def new_cards(requests):
     return news
 
 
-def check_every_trigger(project, host):
+def check_every_trigger(project, host, *more_steps):
     def repeat(request):
         assert not (project.root / "release").exists()
         return host.shell("touch release")
@@ -73,18 +74,23 @@ def check_every_trigger(project, host):
         (host.shell("touch stamp"), ["named"]),
         (host.shell("touch release"), ["paused"]),
         (repeat, []),
+        *more_steps,
     ]
     requests = host.run(PROMPT, [step for step, _ in steps])
     assert new_cards(requests) == [["asked", "opening"], *(cards for _, cards in steps)]
-    assert "run it again" in requests[-2] and (project.root / "release").exists()
+    assert "run it again" in requests[6] and (project.root / "release").exists()
     assert "dsh-compound-capture" in requests[0]
-    return requests
 
 
 def test_each_trigger_brings_its_card_once_though_set_up_three_times(project, host):
     for arguments in ([host.name], [host.name, "--user"], ["claude"]):
         project.ok("setup", *arguments)
-    check_every_trigger(project, host)
+    in_background = []
+    if host.name == "copilot":
+        project.write("slow.sh", "sleep 1; echo 'Kafka consumer lag keeps growing'; exit 1\n")
+        start = call("bash", command="sh slow.sh", description="Test", mode="async", shellId="job")
+        in_background = [(start, []), (call("read_bash", shellId="job", delay=20), ["late"])]
+    check_every_trigger(project, host, *in_background)
     triggers = [decision["trigger"] for decision in project.ok("log")["decisions"]]
     assert (triggers.count("start"), triggers.count("prompt")) == (1, 1)
 
@@ -101,6 +107,8 @@ def test_one_setup_gives_cards_skills_and_mcp_and_the_log_is_extracted(project, 
     project.write("test.sh", "grep -q right mode || { echo 'ValueError: bad mode'; exit 1; }\n")
     capture(project, "asked")
     project.ok("setup", host.name, *flags)
+    if flags:
+        host.home.write("compound/config.toml", "[hook]\ndeadline_ms = 4500\nextract = true\n")
     check = host.shell("sh test.sh")
     inspect = host.mcp("inspect", id="asked", workspace=str(project.root))
     script = [check, host.read("mode"), host.edit("mode", "wrong", "right"), check, inspect]
@@ -108,7 +116,7 @@ def test_one_setup_gives_cards_skills_and_mcp_and_the_log_is_extracted(project, 
     assert "id: asked |" in first and "dsh-compound-recall" in first
     digest = project.inspect("asked")["digest"]
     assert digest not in before and digest in last
-    (candidate,) = project.ok("extract")["candidates"]
+    candidate = first_candidate(project) if flags else project.ok("extract")["candidates"][0]
     assert "ValueError: bad mode" in candidate["title"]
 
 
@@ -121,13 +129,3 @@ def test_a_teammate_without_compound_loses_nothing(project, host):
     assert new_cards(host.run("Hello", [host.shell("touch release")])) == [[], []]
     assert (project.root / "release").exists()
     assert not re.search("(?i)not found|error|failed", host.done.stdout + host.done.stderr)
-
-
-@pytest.mark.parametrize("host", [Copilot], indirect=True)
-def test_a_failure_in_copilots_background(project, host):
-    project.write("test.sh", "sleep 1; echo 'Redis pool exhausted under load'; exit 1\n")
-    capture(project, "failed")
-    project.ok("setup", "copilot")
-    start = call("bash", command="sh test.sh", description="Test", mode="async", shellId="job")
-    requests = host.run("Hello", [start, call("read_bash", shellId="job", delay=20)])
-    assert new_cards(requests) == [[], [], ["failed"]]

@@ -97,3 +97,24 @@ def test_what_a_host_reads_by_itself_is_not_added_to_documents(project, host, fi
     assert project.found(QUESTION) == []
     project.ok("setup", "opencode")
     assert project.found(QUESTION)
+
+
+def test_comments_in_geminis_settings_are_kept_or_nothing_is_changed(project):
+    text = """// Ours.
+{
+  "a": "http://a/*", // Why.
+  /* Servers. */
+  "mcpServers": {
+    "b": {"command": "b"} // Last.
+  }
+}
+"""
+    project.write(".gemini/settings.json", text)
+    assert set_up(project)["gemini"] == "off"
+    project.ok("setup", "gemini")
+    assert set_up(project)["gemini"] == "ok"
+    assert '\n    "compound": {\n      "command"' in project.read(".gemini/settings.json")
+    project.ok("setup", "gemini", "--remove")
+    assert project.read(".gemini/settings.json") == text
+    project.write(".gemini/settings.json", '{"hooks": {/* None yet. */}}')
+    assert "would lose it" in project.error("setup", "gemini")["message"]

@@ -45,7 +45,7 @@ def plan_gemini(plan: Plan) -> None:
     handler = _handler(plan, files.OPTIONAL_FOR_GEMINI) | {"timeout": _TIMEOUT_SECONDS * 1000}
     with (
         files.remembering_empty_tables(plan, ".gemini", home / ".gemini"),
-        files.editing_json(plan, settings) as document,
+        files.editing_json(plan, settings, allows_comments=True) as document,
     ):
         files.set_hooks(plan, settings, document, "gemini", {"name": "compound"} | handler)
         files.set_server(plan, settings, document)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 _SPACE = re.compile(r"\s*")
+_STRING_OR_COMMENT = re.compile(r'(?s)"(?:[^"\\]++|\\.)*+"?|(//[^\n]*|/\*.*?(?:\*/|\Z))')
 _DECODER = json.JSONDecoder()
 
 
@@ -17,22 +18,38 @@ class _Member(NamedTuple):
     trail: str
 
 
+def comments(text: str) -> list[str]:
+    return list(filter(None, _STRING_OR_COMMENT.findall(text)))
+
+
+def uncommented(text: str) -> str:
+    """With spaces in their place, so that positions stay."""
+    return _STRING_OR_COMMENT.sub(
+        lambda found: re.sub(r"\S", " ", found[0]) if found[1] else found[0], text
+    )
+
+
 def rewritten(text: str, value: Any) -> str:
-    """`text`, which is valid JSON, edited to mean `value`."""
-    indented = re.search(r"\n([ \t]+)\S", text)
-    old = text.strip()
-    return text.replace(old, _edited(old, value, "", indented[1] if indented else "  "), 1)
+    """`text`, which is valid JSON but for its comments, edited to mean `value`."""
+    bare = uncommented(text)
+    indented = re.search(r"\n([ \t]+)\S", bare)
+    start, end = _skip(bare, 0), len(bare.rstrip())
+    edited = _edited(text[start:end], value, "", indented[1] if indented else "  ")
+    return text[:start] + edited + text[end:]
 
 
 def _edited(text: str, new: Any, margin: str, step: str) -> str:
-    old = json.loads(text)
+    old = json.loads(uncommented(text))
     if old == new:
         return text
     if not (old and new and type(old) is type(new) and isinstance(new, dict | list)):
         return _fresh(new, margin, step)
     members = list(_members(text))
-    gap = re.split(r"\S", members[-1].lead, maxsplit=1)[0]
-    inner = gap.rpartition("\n")[2] if "\n" in gap else margin
+    gap = re.split(r"\S", uncommented(members[-1].lead), maxsplit=1)[0]
+    inner = margin
+    if "\n" in gap:
+        inner = gap.rpartition("\n")[2]
+        gap = f"\n{inner}"
     parts, unused = [], members[::-1]  # Of a repeated key, the last one counts.
     wanted = new.items() if isinstance(new, dict) else [(None, item) for item in new]
     for key, value in wanted:
@@ -47,10 +64,12 @@ def _edited(text: str, new: Any, margin: str, step: str) -> str:
 
 
 def _members(text: str) -> Iterator[_Member]:
+    bare = uncommented(text)
+
     def token(position: int) -> tuple[Any, int, int, int]:
-        start = _skip(text, position)
-        value, end = _DECODER.raw_decode(text, start)
-        return value, start, end, _skip(text, end)
+        start = _skip(bare, position)
+        value, end = _DECODER.raw_decode(bare, start)
+        return value, start, end, _skip(bare, end)
 
     position = 1
     while position < len(text):

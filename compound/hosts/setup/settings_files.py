@@ -186,18 +186,22 @@ def _member(plan: Plan, path: Path, parent: Table, key: str, empty: Any) -> Iter
 
 
 @contextmanager
-def editing_json(plan: Plan, path: Path) -> Iterator[Table]:
+def editing_json(plan: Plan, path: Path, *, allows_comments: bool = False) -> Iterator[Table]:
     text = plan.read_text(path)
     text = text if text.strip() else "{}\n"
+    bare = json_text.uncommented(text) if allows_comments else text
     try:
-        document, before = json.loads(text), json.loads(text)
+        document, before = json.loads(bare), json.loads(bare)
     except (ValueError, RecursionError) as error:
         raise unreadable(path, f"{error} (JSON has no comments or trailing commas)") from None
     if not isinstance(document, dict):
         raise unreadable(path, "it must hold one JSON object")
     yield document
     if document != before:
-        _write(plan, path, json_text.rewritten(text, document), not before, not document)
+        edited = json_text.rewritten(text, document)
+        if json_text.comments(edited) != json_text.comments(text):
+            raise unreadable(path, "a comment stands where the edit would lose it")
+        _write(plan, path, edited, not before, not document and bare == text)
 
 
 def _write(plan: Plan, path: Path, text: str, was_empty: bool, is_empty: bool) -> None:
