@@ -15,7 +15,11 @@ _TOKEN = (
     r"""(?s)\#[^\n]*|&&|\|[|&]?|[\d&]?>>?(?:&\d)?|[;&\n()]"""
     r"""|(?:\$\([^()]*+\)|\$'(?:[^'\\]|\\.)*+'|'[^']*+'|"(?:[^"\\]|\\.)*+"|\\.|[^\s;&|()>])++"""
 )
-_HEREDOC = r"""(?sm)(?<!<)<<-? ?['"]?(\w++)['"]?([^\n]*+)\n(?:.*?\n)??(?:\t*\1$|[^\n]*\Z)"""
+# Neither a shift nor the end of a quoted text is one, and the last line cannot open one.
+_HEREDOC = (
+    r"""(?sm)(?<!<)<<-?[ \t]*+\\?(['"]?)([^\W\d][\w.-]*+)\1(?!['")])([^\n]*+)\n"""
+    r"(?:.*?\n)??(?:\t*\2\r?$|[^\n]*\Z)|(<<[^\n]*+\Z)"
+)
 _WRITING_SCRIPT = r"\.write_(?:text|bytes)\(|\bwriteFile|open\([^()\n]{1,200}, ?['\"][wa]"
 _SEPARATORS = ("&&", "||", ";", "\n", "&", ")")
 _KEYWORDS = ("if", "then", "elif", "else", "while", "until", "do", "!", "{")
@@ -137,9 +141,9 @@ def join(folder: str, path: str) -> str:
 
 
 def _tokens(command: str) -> list[str]:
-    command = command.replace("\\\n", " ")
+    command = command.replace("\\\n", " ").replace("\\\r\n", " ")
     if "<<" in command:
-        command = re.sub(_HEREDOC, r"\2", command)
+        command = re.sub(_HEREDOC, r"\3\4", command)
     return re.findall(_TOKEN, command)
 
 

@@ -8,7 +8,8 @@ from compound.shell.launchers import layers, plain_name
 
 _SHELLS = ("bash", "sh", "zsh", "dash", "pwsh", "powershell", "cmd")
 _SCRIPT_FLAG = r"(?i)-[a-z]{0,3}c|-command|/c"
-_SUBSTITUTION = r"'[^']*+'|\$\(([^()]*+)\)"
+_TAKES_A_VALUE = r"-[a-z]{0,4}o|(?i:-executionpolicy)"
+_SUBSTITUTION = r"'[^']*+'|\\.|\$\(([^()]*+)\)"
 _DEEPEST = 3
 
 
@@ -27,9 +28,14 @@ def run_by(command: str, depth: int = 0) -> list[Words]:
 
 
 def matches(pattern: str, run: list[Words]) -> bool:
-    """The program is the pattern's first word, and the arguments include the rest, in order."""
-    first, *_ = commands.simple(pattern) or [[""]]
-    program, *wanted = map(_unquoted, first)
+    """A pattern of several commands, such as `curl | sh`, needs them all."""
+    parts = commands.simple(pattern)
+    return bool(parts) and all(_is_run(part, run) for part in parts)
+
+
+def _is_run(part: list[str], run: list[Words]) -> bool:
+    """The program is the first word, and the arguments include the rest, in order."""
+    program, *wanted = map(_unquoted, part)
     program = plain_name(program)
     return any(_is_program(program, words[0]) and _include(words[1:], wanted) for words in run)
 
@@ -65,7 +71,8 @@ def _script(arguments: Words) -> str:
     for at, word in enumerate(arguments):
         if re.fullmatch(_SCRIPT_FLAG, word):
             return " ".join(arguments[at + 1 :])
-        if not word.startswith("-"):
+        is_value = at and re.fullmatch(_TAKES_A_VALUE, arguments[at - 1])
+        if not (word.startswith("-") or is_value):
             return " ".join(f"'{word}'" for word in arguments[at:])
     return ""
 
