@@ -11,6 +11,7 @@ from compound.jobs import pin as pinning
 from compound.jobs import projects
 from compound.jobs import retire as retirement
 from compound.project.workspace import Workspace
+from compound.records import store
 from compound.results import MigrateResult, PinResult, RetireResult
 
 
@@ -55,8 +56,8 @@ def _draw_pinned(console: "output.Console", result: PinResult) -> None:
             for name in record.get("goneNames", ()):
                 drawing.gone_name(console, name)
         if record["status"] == "needs-accept":
-            advice = f"  If the lesson still holds: compound pin {record['id']} --accept"
-            console.print(advice, soft_wrap=True)
+            command = f"compound pin {store.as_argument(record['id'])} --accept"
+            console.print(f"  If the lesson still holds: {command}", soft_wrap=True)
     wording = {
         "pinned": "would be pinned" if result["dryRun"] else "pinned",
         "unchanged": "already pinned",
@@ -67,7 +68,10 @@ def _draw_pinned(console: "output.Console", result: PinResult) -> None:
     totals = [f"{counts[status]} {words}" for status, words in wording.items() if counts[status]]
     console.print(", ".join(totals) or "No records.", style="bold")
     if counts["no-files"]:
-        console.print("`compound list` shows those as unpinned. Name their files in backticks.")
+        console.print(
+            "`compound list` shows those as unpinned. Give compound's own records their `files` "
+            "with `compound update`. In other records, name the files in backticks."
+        )
 
 
 def retire(

@@ -85,6 +85,12 @@ def escaped(record_id: str) -> str:
     return "".join(c if c.isalnum() or c in "_./#-" else quote(c, safe="") for c in record_id)
 
 
+def as_argument(record_id: str) -> str:
+    """As one word that no shell expands and no command takes for a flag."""
+    word = escaped(record_id).replace(" ", "%20")
+    return f"%{ord(word[0]):02X}{word[1:]}" if word.startswith(("-", "#")) else word
+
+
 def unescaped(typed: str) -> str:
     if "%" not in typed:
         return typed

@@ -308,3 +308,19 @@ def test_the_gravest_annotation_comes_first(adopted):
     adopted.write("src/pool.py", BEFORE)
     adopted.write("docs/solutions/a.md", "# A\n\n[lost](lost.md)\n")
     assert ["STALE" in line for line in annotations(adopted)] == [True, False]
+
+
+def test_advice_names_a_record_by_one_word_that_no_shell_expands(unfixed):
+    unfixed.write("src/pool.py", AFTER)
+    change(unfixed, "docs/solutions/漏 $(id); a.md", LESSON)
+    unfixed.write("src/pool.py", BEFORE)
+    command = "compound pin 漏%20%24%28id%29%3B%20a"
+    for flags in ((), ("--base", "HEAD")):
+        assert command in warnings(unfixed, *flags)[0]["message"]
+    unfixed.ok(*command.split()[1:], "--accept")
+    assert codes(unfixed) == []
+
+
+def test_pin_says_how_each_kind_of_record_gets_files(project):
+    project.capture(files=[])
+    assert "`compound update`" in project.run("pin", "--all", "--format", "text").out

@@ -146,7 +146,7 @@ class Branch:
             way_out = "Correct the lesson, or keep it as it is with"
         message = (
             f'This {what} the lesson "{record.title}" ({record.id}). {self._fix(record)}'
-            f"{way_out} `compound pin {record.id} --accept`."
+            f"{way_out} `{record.pin_command} --accept`."
         )
         return Finding(code, path, line, message, record.id)
 

@@ -14,6 +14,7 @@ from compound.evidence.history.past import Past
 from compound.evidence.known import Culprit, Gone, Memory
 from compound.jobs.check.finding import Finding
 from compound.project import git
+from compound.records import store
 from compound.records.record import Record
 
 _NAMED = 4  # Names in one message.
@@ -34,6 +35,10 @@ class Citing(NamedTuple):
         key = ("citing", build, record.path, record.digest)
         title, lines, listed, used = memory.cached(*key, compute=lambda: _read(record))
         return cls(record.id, record.path, title, lines, tuple(listed), Subject.of(record, used))
+
+    @property
+    def pin_command(self) -> str:
+        return f"compound pin {store.as_argument(self.id)}"
 
     def finding(self, code: str, name: str, message: str) -> Finding:
         short = (line for known, line in self.lines.items() if name.endswith(f"/{known}"))
@@ -106,7 +111,7 @@ def _stale(record: Citing, state: FileState, breakage: blame.Breakage) -> Findin
         what = f"The anchored code in {state.path} (line {lines}) has changed"
     else:
         what = f"The cited file {state.path} is gone"
-    message = f"{what}{_since(breakage.culprit)}. Review it with `compound pin {record.id}`."
+    message = f"{what}{_since(breakage.culprit)}. Review it with `{record.pin_command}`."
     finding = record.finding("STALE", state.citation.path, message)
     return finding._replace(culprit=breakage.culprit, lines=next(iter(breakage.lines), None))
 
@@ -120,7 +125,7 @@ def _gone(record: Citing, gone: list[Gone]) -> Iterator[Finding]:
         verb = "moved" if has_moved else "left the code"
         message = (
             f"{described(group)} {verb}{_since(culprit)}. "
-            f"Correct the record, or keep it as it is with `compound pin {record.id} --accept`."
+            f"Correct the record, or keep it as it is with `{record.pin_command} --accept`."
         )
         code = "MISSING_FILE" if has_moved else "GONE_NAME"
         finding = record.finding(code, group[0].name, message)

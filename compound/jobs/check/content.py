@@ -8,7 +8,7 @@ from itertools import islice
 from compound.anchors import anchors
 from compound.base.masking import find_secrets
 from compound.jobs.check.finding import Finding
-from compound.records import headings, keys, markdown
+from compound.records import headings, keys, markdown, store
 from compound.records.keys import KINDS
 from compound.records.record import SCHEMA, Record
 from compound.records.values import NOT_A_DATE, as_flag, as_list, starts_after_it_ends
@@ -86,7 +86,8 @@ def _citation_faults(record: Record) -> Iterator[str]:
         if re.match(r"/|[A-Za-z]:|\.\.(/|$)|(.*/)?\.git(/|$)", cited.path):
             yield f"{cited.path} is outside the workspace or in .git. Cite a relative path."
         if cited.sha256 and not re.fullmatch("[0-9a-f]{64}", cited.sha256):
-            yield f"The sha256 of {cited.path} is damaged. Run `compound pin {record.id} --accept`."
+            command = f"compound pin {store.as_argument(record.id)} --accept"
+            yield f"The sha256 of {cited.path} is damaged. Run `{command}`."
         if not all(anchors.is_valid(one) or anchors.is_newer(one) for one in cited.anchors):
             yield f"An anchor's `match` in {cited.path} is damaged. Restore it from git."
 
