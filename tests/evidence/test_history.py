@@ -324,3 +324,69 @@ def test_advice_names_a_record_by_one_word_that_no_shell_expands(unfixed):
 def test_pin_says_how_each_kind_of_record_gets_files(project):
     project.capture(files=[])
     assert "`compound update`" in project.run("pin", "--all", "--format", "text").out
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "src/file-lock.py",
+        "todos/views.py",
+        "scripts/release",
+        "Dockerfile",
+        ".npmrc",
+        "源 码/池.py",
+    ],
+)
+def test_code_is_watched_whatever_its_file_is_called(project, path):
+    change(project, path, BEFORE)
+    project.write(path, AFTER)
+    change(project, RECORD, LESSON.replace("src/pool.py", path))
+    project.write(path, BEFORE)
+    assert codes(project) == ["STALE"]
+
+
+def test_plans_and_changelogs_keep_no_name_alive(adopted):
+    for path in ("todos/1.md", ".planning/try.py", "docs/a.py", "NEWS", "web/History.md"):
+        adopted.write(path, COUNT)
+    change(adopted, "src/stats.py", "")
+    assert codes(adopted) == ["GONE_NAME"]
+
+
+def test_a_short_method_is_no_file_suffix(unfixed):
+    change(unfixed, RECORD, "# Count\n\nUse `count_open.cache()`.\n")
+    unfixed.write("src/stats.py", "")
+    assert codes(unfixed) == ["GONE_NAME"]
+
+
+def test_a_partial_clone_says_that_it_cannot_look_for_an_identifier(unfixed):
+    change(unfixed, RECORD, "# Count\n\nUse `count_open`.\n")
+    change(unfixed, "src/stats.py", "size = 1\n")
+    (warning,) = cloned(unfixed, "--filter=blob:none").ok("check")["warnings"]
+    assert "partial" in warning
+
+
+@pytest.mark.parametrize("has_it", [True, False])
+def test_a_name_may_move_into_a_submodule(adopted, tmp_path, has_it):
+    local = ("-c", "protocol.file.allow=always")
+    library = Project(tmp_path / "library").init()
+    change(library, "stats.py", COUNT if has_it else "size = 1\n")
+    adopted.git("rm", "-q", "src/stats.py")
+    adopted.git(*local, "submodule", "add", "-q", library.root.as_uri(), "lib")
+    adopted.commit()
+    clone = cloned(adopted)
+    assert codes(clone) == []
+    assert "submodule" in clone.ok("check")["warnings"][0]
+    clone.git(*local, "submodule", "update", "-q", "--init")
+    assert codes(clone) == ([] if has_it else ["GONE_NAME"])
+    assert clone.ok("check")["warnings"] == []
+
+
+def test_upkeep_of_a_record_does_not_bring_its_old_faults_to_a_branch(adopted):
+    change(adopted, "src/stats.py", "")
+    adopted.write(RECORD, LESSON.replace("title:", "tags: [pool]\ntitle:"))
+    adopted.ok("pin", "--all")
+    assert annotations(adopted) == []
+    adopted.write("src/pool.py", BEFORE)
+    (undone,) = annotations(adopted)
+    assert undone.startswith("::warning file=src/pool.py,line=7,")
+    assert adopted.ok("check", "--base", "HEAD")["checked"] == 1

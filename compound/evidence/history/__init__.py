@@ -5,7 +5,7 @@ from typing import Literal
 
 from compound.base.errors import CompoundError
 from compound.base.text import counted
-from compound.evidence.history import origins, relocation, writing
+from compound.evidence.history import origins, relocation, submodules, writing
 from compound.evidence.history.gone import Search
 from compound.evidence.history.names import Subject
 from compound.evidence.history.past import Past
@@ -62,11 +62,12 @@ def _learned(past: Past, subjects: list[Subject], purpose: Purpose) -> dict[str,
         written = writings[subject.path]
         if written.doubt and purpose == "accept":
             written = Writing()
-        gone = tuple(search.gone(subject, written.edited))
+        gone, unseen = search.gone(subject, written.edited)
         names = (*search.present(subject), *(one.name for one in gone))
         cited, doubt = _citations(past, subject, written, to_pin)
-        doubt = doubt or (writing.PARTIAL if search.is_blind else "")
-        stamp = "" if to_pin else past.stamp + subject.digest
+        doubt = doubt or unseen
+        # Checking a submodule out changes no stamp.
+        stamp = "" if to_pin or unseen == submodules.ABSENT else past.stamp + subject.digest
         known = Known(subject.prose, cited, gone, names, doubt=doubt, stamp=stamp)
         watched = subject.citations if subject.is_settled else known.applied_to(subject.citations)
         homes = ((one.path, relocation.new_homes(past, one)) for one in watched)

@@ -5,18 +5,19 @@ This is the method of Tan, Wagner and Treude's DOCER: what never existed is an e
 
 import os
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 
-from compound.base import diffing, limits
+from compound.base import limits
 from compound.base.errors import CompoundError
-from compound.evidence.history import kinds
+from compound.evidence.history import kinds, submodules, successors
 from compound.evidence.history.names import Subject
 from compound.evidence.history.past import Past, culprit
+from compound.evidence.history.writing import PARTIAL
 from compound.evidence.known import Gone
-from compound.project import git_objects
+from compound.project import git, git_objects
 from compound.project.files import is_code
 from compound.project.git_log import Commit, Edit
 
@@ -55,8 +56,9 @@ class Search:
             p for p in paths if p not in self._present and not os.path.lexists(past.root / p)
         }
         self._binaries: set[str] = set()
-        self._current_blobs = set(past.now.values())
-        self.is_blind = False  # Some file cannot be read, so no identifier is known to be gone.
+        self._unreadable: set[str] = set()  # Old blobs that git lacks, and their commits.
+        self._current_blobs: set[str] = set()  # Those that were searched.
+        self._is_blind = False  # Some file cannot be read, so no identifier is known to be gone.
         named = {file for files in self._present.values() for file in files[:_HOLDERS]}
         identifiers = {name.encode() for subject in subjects for name in subject.identifiers}
         self._absent = self._nowhere(frozenset(identifiers), named)
@@ -65,8 +67,9 @@ class Search:
 
     def _nowhere(self, wanted: frozenset[bytes], likely: set[str]) -> frozenset[bytes]:
         past = self._past
-        # A module is named by its file.
         searched = [path for path in past.now if wanted and is_searched(past, path)]
+        self._current_blobs.update(past.now[path] for path in searched)
+        # A module is named by its file.
         wanted -= words_in(os.fsencode("\n".join(searched)), wanted)
         for path in sorted(searched, key=lambda path: path not in likely):
             if wanted:
@@ -92,38 +95,49 @@ class Search:
                     return start
         data = past.read_now(path, limits.CITED_FILE_BYTES)
         if data is None and past.now[path] and past.blobs.size(past.now[path]) is None:
-            self.is_blind = True
+            self._is_blind = True
         return data
 
     def present(self, subject: Subject) -> list[str]:
         def is_there(name: str) -> bool:
-            return name.encode() not in self._absent or (self.is_blind and name in subject.stored)
+            return name.encode() not in self._absent or (self._is_blind and name in subject.stored)
 
         paths = [path for path in subject.paths if path in self._present]
         return paths + list(filter(is_there, subject.identifiers))
 
-    def gone(self, subject: Subject, then: str | None) -> Iterator[Gone]:
+    def gone(self, subject: Subject, then: str | None) -> tuple[tuple[Gone, ...], str]:
+        """The names that are gone, and why there may be more."""
         paths = [path for path in subject.paths if path in self._absent_paths]
         words = [name for name in subject.identifiers if name.encode() in self._absent]
-        if self.is_blind:
+        if self._is_blind:
             words = []
-        held: dict[str, list[str]] = {}
-        if then and (paths or words):
-            key = ("held", then, *paths, "", *words)
-            held = self._past.memory.cached(*key, compute=lambda: self._held(then, paths, words))
+        held = self._held(then, paths, words) if then and (paths or words) else {}
+        is_unsure = then in self._unreadable and not held.keys() >= set(words)
+        found, doubt = [], PARTIAL if is_unsure or self._is_blind else ""
         for name in (*paths, *words):
-            if name in held and name in paths:
-                yield self._path(name, held[name])
-            elif name in held:
-                yield self._identifier(name, held[name])
+            if name in held:
+                commit, one = (self._path if name in paths else self._identifier)(name, held[name])
+                home = submodules.taking(self._past, one, commit)
+                if home is None:
+                    found.append(one)
+                elif not git.is_root(self._past.root / home):
+                    doubt = doubt or submodules.ABSENT
             elif name in subject.stored:
-                yield Gone(name, name in paths)
+                found.append(Gone(name, name in paths))
+        return tuple(found), doubt
 
     def _held(self, commit: str, paths: list[str], words: list[str]) -> dict[str, list[str]]:
         """A few of the files that each name stood for, or stood in, at that commit."""
+        key = ("held", commit, *paths, "", *words)
+        held: dict[str, list[str]] | None = self._past.memory.get(*key)
+        if held is not None:
+            return held
         held = self._past.paths(commit).matching(paths) if paths else {}
         held |= {word: files for word in words if (files := self._holders(commit).get(word))}
-        return {name: sorted(files, key=rank)[:_HOLDERS] for name, files in held.items()}
+        held = {name: sorted(files, key=rank)[:_HOLDERS] for name, files in held.items()}
+        if commit not in self._unreadable:
+            self._past.memory.put(*key, value=held)
+        return held
 
     def _find_holders(self, commit: str) -> dict[str, list[str]]:
         holders = defaultdict(list)
@@ -133,30 +147,34 @@ class Search:
             if not is_ruled_out and is_searched(self._past, path):
                 for word in self._words(blob):
                     holders[word.decode()].append(path)
+                if blob in self._unreadable:
+                    self._unreadable.add(commit)
         return holders
 
     def _words(self, blob: str) -> frozenset[bytes]:
         if blob not in self._in_blob:
             data = self._past.read(blob, limits.NAME_SEARCH_BYTES)
+            if data is None and blob and self._past.blobs.size(blob) is None:
+                self._unreadable.add(blob)
             self._in_blob[blob] = words_in(data, self._absent)
         return self._in_blob[blob]
 
-    def _path(self, name: str, files: list[str]) -> Gone:
+    def _path(self, name: str, files: list[str]) -> tuple[Commit | None, Gone]:
         commit, new = self._past.departure(files[0])
         inside = f"/{files[0]}/".rpartition(f"/{name}/")[2].removesuffix("/")
         if new and inside:  # The name is a folder's.
             new = new.removesuffix(f"/{inside}") if new.endswith(f"/{inside}") else None
-        return Gone(name, True, files[0], culprit(commit), new)
+        return commit, Gone(name, True, files[0], culprit(commit), new)
 
-    def _identifier(self, name: str, files: list[str]) -> Gone:
+    def _identifier(self, name: str, files: list[str]) -> tuple[Commit | None, Gone]:
         losses = list(filter(None, (self._loss(name.encode(), path) for path in files)))
         if not losses:
-            return Gone(name, False, files[0])
+            return None, Gone(name, False, files[0])
         # What is not committed yet is the latest of all.
         commit, edit = max(losses, key=lambda loss: (not loss[0], loss[0] and loss[0].date))
         after = self._past.read(edit.blob) if commit else self._past.read_now(edit.path)
-        new = renamed(name, self._past.read(edit.old_blob) or b"", after or b"")
-        return Gone(name, False, edit.path, culprit(commit), new)
+        new = successors.renamed(name, self._past.read(edit.old_blob) or b"", after or b"")
+        return commit, Gone(name, False, edit.path, culprit(commit), new)
 
     def _loss(self, word: bytes, path: str) -> tuple[Commit | None, Edit] | None:
         """The change that removed `word`, following it when a commit took it to another file."""
@@ -176,40 +194,3 @@ class Search:
             if blob and is_candidate and word in self._words(blob):
                 return path
         return None
-
-
-def line_now(name: str, before: bytes, after: bytes | None) -> int:
-    """The line of `after` that stands where `name` first stood in `before`."""
-    old, new = _lines(before), _lines(after or b"")
-    first = next((n for n, line in enumerate(old) if name in re.findall(r"\w+", line, re.ASCII)), 0)
-    for gone, come in diffing.hunks(old, new):
-        if first in gone:
-            return min(come.start + min(first - gone.start, max(len(come) - 1, 0)) + 1, len(new))
-    return 1
-
-
-def _lines(data: bytes) -> list[str]:
-    return [line.strip() for line in data.decode(errors="replace").removesuffix("\n").split("\n")]
-
-
-def renamed(name: str, before: bytes, after: bytes) -> str | None:
-    """The new word that took the place of `name` in most of its lines, if one did."""
-    old, new = _lines(before), _lines(after)
-    votes: Counter[str] = Counter()
-    uses = 0
-    for gone, come in diffing.hunks(old, new):
-        for number in gone:
-            words = re.findall(r"\w+|\S", old[number]) if name in old[number] else []
-            if name not in words:
-                continue
-            uses += 1
-            # Only a line in the same place is the same line.
-            if len(gone) == len(come) and sum(map(str.isidentifier, words)) > 1:
-                later = re.findall(r"\w+|\S", new[come[number - gone.start]])
-                swaps = {pair for pair in zip(words, later, strict=False) if pair[0] != pair[1]}
-                if len(later) == len(words) and len(swaps) == 1:
-                    votes.update(to for was, to in swaps if was == name and to.isidentifier())
-    for word, count in votes.most_common(1):
-        if 2 * count >= uses and not words_in(before, frozenset([word.encode()])):
-            return word
-    return None

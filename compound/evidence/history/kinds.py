@@ -2,9 +2,18 @@
 
 import re
 
-_LOCK = re.compile(r"(^|/)(go\.(work\.)?sum|[^/]*[.-]lock(b|file|\.\w+)?|npm-shrinkwrap\.json)$")
-_NEWS = r"(^|/)(change(log|s)|history|news|releases?(.notes)?)(\.(md|rst|txt))?$|(^|/)\.changeset/"
-_WRITING = re.compile(rf"^\.?(docs?|plans?|planning|todos?)/|{_NEWS}", re.IGNORECASE)
+from compound.anchors import traces
+
+_LOCK = re.compile(
+    r"(^|/)(go\.(work\.)?sum|npm-shrinkwrap\.json)$|\.lock(b|file)?$|[.-]lock\.(json|ya?ml|hcl)$"
+)
+# Without a suffix or capitals, `release` and `history` are scripts.
+_NEWS = re.compile(
+    r"(^|/)((?i:(change(log|s)|history|news|releases?(.notes)?)\.(md|rst|txt)|changelog)"
+    r"|CHANGES|HISTORY|NEWS|RELEASES?(.NOTES)?)$|(^|/)\.changeset/"
+)
+_DOCS = re.compile(r"\.?docs?/|\.(plans?|planning|todos?)/", re.IGNORECASE)
+_PLANS = re.compile(r"(plans?|planning|todos?)/", re.IGNORECASE)  # Or a package of that name.
 _TEST = re.compile(
     r"(^|/)(tests?|__tests__|specs?|testdata|fixtures)/|[._](test|spec)\.|(^|/)test_"
 )
@@ -12,12 +21,14 @@ _TEST = re.compile(
 
 def is_generated(path: str) -> bool:
     """Lock files and changelogs, which change all the time and mean nothing by it."""
-    return bool(_LOCK.search(path) or re.search(_NEWS, path, re.IGNORECASE))
+    return bool(_LOCK.search(path) or _NEWS.search(path))
 
 
 def is_writing(path: str) -> bool:
     """Text about the code, where a name lives on after the code has lost it."""
-    return _WRITING.search(path) is not None
+    if _PLANS.match(path) and not traces.is_program(path):
+        return True
+    return bool(_DOCS.match(path) or _NEWS.search(path))
 
 
 def is_report(data: bytes) -> bool:

@@ -13,6 +13,7 @@ from compound.records.values import as_list, as_text
 
 _SPAN = r"`([^`\n]{3,260})`"
 _FILE = r"[^.]\.[a-z]{1,5}$"
+_BARE_FILE = r"\.[a-z][\w-]+|[A-Z][a-z]+file"  # Such as `.npmrc` and `Dockerfile`.
 # Plain words are found in any code, so only snake_case and camelCase are watched.
 _COMPOSITE = r"[A-Za-z0-9]_+[A-Za-z0-9]|[a-z][A-Z]"
 
@@ -90,10 +91,12 @@ def of_record(record: Record) -> Names:
         paths = listed + citations.backticked("".join(f"`{value}`\n" for value in values))
     for span in dict.fromkeys(spans):
         paths += citations.backticked(f"`{span}`")
-        for piece in re.findall(r"[\w./@-]+", span):
+        if re.fullmatch(_BARE_FILE, span):
+            paths.append(span)
+        for piece, is_called in re.findall(r"([\w./@-]+)(\(?)", span):
             if "/" in piece and re.search(_FILE, piece) and not re.search(r"[*<{$~]|://", span):
                 paths += citations.backticked(f"`{piece}`")
-            elif "/" not in piece and not re.search(_FILE, piece):
+            elif "/" not in piece and (is_called or not re.search(_FILE, piece)):
                 identifiers += re.findall(r"\b[A-Za-z_]\w{3,}", piece, re.ASCII)
     reviewed = set(as_list(record.fields.get(keys.GONE_NAMES)))
     composite = (name for name in identifiers if re.search(_COMPOSITE, name))

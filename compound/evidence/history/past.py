@@ -80,6 +80,12 @@ class Past:
     def committed(self) -> dict[str, str]:
         return git_log.tree(self.root, self.head) if self.head else {}
 
+    def is_submodule(self, path: str) -> bool:
+        folder = self.root / path
+        if self.now.get(path) != "" or folder.is_symlink() or not folder.is_dir():
+            return False
+        return git.is_root(folder) or not os.listdir(folder)
+
     def tree(self, commit: str | None) -> dict[str, str]:
         return self._older_tree(commit) if commit else self.now
 

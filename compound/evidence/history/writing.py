@@ -60,7 +60,7 @@ def _writing(
     edited_with = tuple((commit.parents[0], commit.id) for commit in own[-_MOST_EDITS:])
     if path in past.dirty:
         committed = past.read(past.committed.get(life[0][1].path), limits.RECORD_BYTES)
-        if committed and _is_real_edit(committed, past.read_now(path, limits.RECORD_BYTES)):
+        if committed and is_real_edit(committed, past.read_now(path, limits.RECORD_BYTES)):
             return Writing(None, came_with, edited_with)
     for commit, is_real in verdicts:
         if is_real is None:
@@ -76,7 +76,7 @@ def _writing(
 def _is_real(past: Past, edit: Edit) -> bool | None:
     def compare() -> bool | None:
         old, new = (past.read(blob, limits.RECORD_BYTES) for blob in (edit.old_blob, edit.blob))
-        return None if old is None or new is None else _is_real_edit(old, new)
+        return None if old is None or new is None else is_real_edit(old, new)
 
     if edit.old_blob == edit.blob:
         return False
@@ -84,7 +84,7 @@ def _is_real(past: Past, edit: Edit) -> bool | None:
     return is_real
 
 
-def _is_real_edit(old: bytes | None, new: bytes | None) -> bool:
+def is_real_edit(old: bytes | None, new: bytes | None) -> bool:
     """Front matter, layout, links' targets and one corrected word are no review of the lesson."""
     before, after = (_body(data or b"") for data in (old, new))
     if before == after:

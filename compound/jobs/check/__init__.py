@@ -42,15 +42,18 @@ def _check(past: Past, branch: Branch | None, fail_on_stale: bool) -> CheckResul
     warnings += history.doubts(subjects, known)
     evidence = Evidence(workspace, past.memory, known)
     reports = _reports(evidence, in_force, known)
-    own = [record for record in in_force if not branch or record.path in branch.written]
+    written = [record for record in in_force if not branch or record.path in branch.written]
+    own = {record.path: record for record in written if not branch or branch.rewrites(record)}
     findings += (
-        one for record in own for one in cited.in_record(past, record, reports[record.path])
+        one
+        for record in own.values()
+        for one in cited.in_record(past, record, reports[record.path])
     )
-    findings += cited.never_there(past, own, reports)
+    findings += cited.never_there(past, written, reports)
     if branch:
-        others = [record for record in in_force if record.path not in branch.written]
+        others = [record for record in in_force if record.path not in own]
         findings += (concerning := list(branch.findings(others, reports)))
-        checked += len({finding.id for finding in concerning})
+        checked += len({one.id for one in concerning} - {record.id for record in written})
     findings += _unknown_ids(workspace, read.references, branch)
     for skill in skills.unearned(evidence, warnings):
         way_out = (

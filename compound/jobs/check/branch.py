@@ -11,7 +11,7 @@ from compound.base.masking import mask
 from compound.base.text import one_line
 from compound.evidence import changes
 from compound.evidence.freshness import FileState, Report
-from compound.evidence.history import blame, gone
+from compound.evidence.history import blame, gone, successors, writing
 from compound.evidence.history.past import Past, Paths
 from compound.evidence.known import Gone
 from compound.jobs.check import cited
@@ -40,6 +40,13 @@ class Branch:
         self.changed = {path: path for path in git.untracked(root)} | git.changes(root, fork)
         self.written = set(filter(None, self.changed.values()))
         self._places: dict[str, tuple[str, int]] = {}
+
+    def rewrites(self, record: Citing) -> bool:
+        """Whether it adds or really edits the record. Cues, pins and a rename do neither."""
+        if record.path not in self.written:
+            return False
+        before = self._at_fork(record.path)
+        return before is None or writing.is_real_edit(before, self._past.read_now(record.path))
 
     def findings(self, records: list[Citing], reports: dict[str, Report]) -> Iterator[Finding]:
         self._find_words(
@@ -137,7 +144,7 @@ class Branch:
                 wanted -= found
                 for word in map(bytes.decode, found):
                     after = self._past.read_now(new) if new else None
-                    self._places[word] = new or old, gone.line_now(word, before, after)
+                    self._places[word] = new or old, successors.line_now(word, before, after)
 
     def _finding(self, code: str, record: Citing, path: str, line: int, what: str) -> Finding:
         if code == "STALE":
