@@ -56,12 +56,6 @@ def _task(record: Record, reason: TodoReason, why: str, command: str) -> Task:
     return Task(record.id, reason, record.title, why, command, record)
 
 
-def _typed(record_id: str) -> str:
-    """As one word that no shell expands and no command takes for a flag."""
-    word = store.escaped(record_id).replace(" ", "%20")
-    return f"%{ord(word[0]):02X}{word[1:]}" if word.startswith(("-", "#")) else word
-
-
 def _stale(lesson: Surveyed, usage: Usage) -> Task:
     record = lesson.record
     files = [one for one in lesson.files if is_stale(one)]
@@ -78,7 +72,7 @@ def _stale(lesson: Surveyed, usage: Usage) -> Task:
     use = f" It was given {counted(given, 'time')}." if given else ""
     # Code is watched for the whole file.
     file_id = record.id.partition("#")[0] if isinstance(record, Lesson) else record.id
-    command = f"compound inspect {_typed(file_id)}"
+    command = f"compound inspect {store.as_argument(file_id)}"
     return _task(record, "stale", f"{why[0].upper()}{why[1:]}.{use}", command)
 
 
@@ -93,7 +87,9 @@ def _unhelpful(in_force: list[Surveyed], usage: Usage) -> Iterator[Task]:
         failed, helped = usage.did_not_help[record.id], usage.helped[record.id]
         if failed > helped:
             why = f"The error came back after its card, {failed} of {failed + helped} times."
-            yield _task(record, "did-not-help", why, f"compound inspect {_typed(record.id)}")
+            yield _task(
+                record, "did-not-help", why, f"compound inspect {store.as_argument(record.id)}"
+            )
 
 
 def _without_lesson(workspace: Workspace, survey: Survey, usage: Usage) -> Iterator[Task]:
@@ -146,7 +142,9 @@ def _duplicates(survey: Survey) -> Iterator[Task]:
         if later in records and earlier in records:
             record, twin = records[later], records[earlier]
             why = f"It is very like {code_span(twin.id)}. Merge it into that one first."
-            command = f"compound retire {_typed(record.id)} --by {_typed(twin.id)}"
+            command = (
+                f"compound retire {store.as_argument(record.id)} --by {store.as_argument(twin.id)}"
+            )
             yield _task(record, "duplicate", why, command)
 
 
@@ -156,7 +154,7 @@ def _expired(survey: Survey) -> Iterator[Task]:
         is_retired = record.validity.is_withdrawn or record.validity.retired
         if until and until < survey.today and not is_retired and _is_a_file(record):
             why = f"It expired on {until}. If it still holds, give it a later `validUntil` instead."
-            yield _task(record, "expired", why, f"compound retire {_typed(record.id)}")
+            yield _task(record, "expired", why, f"compound retire {store.as_argument(record.id)}")
 
 
 def _is_a_file(record: Record) -> bool:
@@ -173,4 +171,6 @@ def _needs_cues(record: Record) -> bool:
 def _without_cues(record: Record) -> Task:
     lacking = "aliases" if record.symptoms else "aliases or symptoms"
     why = f"It has no {lacking}, so only its own words find it."
-    return _task(record, "no-cues", why, f"compound update {_typed(record.id)} --add --input -")
+    return _task(
+        record, "no-cues", why, f"compound update {store.as_argument(record.id)} --add --input -"
+    )
