@@ -95,6 +95,11 @@ def cause(output: str, command: str = "") -> Cause | None:
 
 def causes(output: str, command: str = "", *, has_failed: bool = True) -> list[Cause]:
     """The distinct causes, in order. Unless the command `has_failed`, only plain errors count."""
+    return list(_causes(output, command, has_failed))
+
+
+@lru_cache(2)  # One failure is asked about several times.
+def _causes(output: str, command: str, has_failed: bool) -> list[Cause]:
     text = exit_marks.unframed(error_lines.readable(output))
     lines = text.split("\n")
     is_short = len(set(lines)) <= _SHORT_OUTPUT

@@ -83,7 +83,10 @@ def test_what_is_not_a_log(project):
     wide = project.write("wide.jsonl", TRANSCRIPT.read_text("utf-8").encode("utf-16"))
     assert "UTF-8" in project.error("extract", wide)["message"]
     assert project.error("extract", "--all", "--latest")["error"] == "INVALID_INPUT"
-    assert "No DSH, Claude Code, Codex, Gemini CLI, OpenCode or Copilot CLI conversation" in project.ok("extract")["warnings"][0]
+    assert (
+        "No DSH, Claude Code, Codex, Gemini CLI, OpenCode or Copilot CLI conversation"
+        in project.ok("extract")["warnings"][0]
+    )
     assert not (project.root / ".git/compound").exists()
 
 
