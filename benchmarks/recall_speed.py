@@ -1,14 +1,17 @@
 """Time `compound recall` as a whole process, each figure as a ratio within one run.
 
-    recall_speed.py DATA [--copies 10] [--json]      (Linux; needs ripgrep)
+    recall_speed.py DATA [--copies 10] [--cpu] [--json]      (Linux; needs ripgrep)
 
 small_vs_python   warm recall on 433 records / a bare start of the same interpreter
+flags_vs_python   the same with words as arguments, --kind, --limit and --explain
+inspect_vs_python `inspect` of one of those records
 large_vs_ripgrep  warm recall on --copies of all 1,060 files / ripgrep scanning them
 edit_vs_warm      recall after one record changed / warm recall, on the large set
 cold_vs_ripgrep   the first recall, with no index / ripgrep, on the large set
 """
 
 import argparse
+import compileall
 import json
 import os
 import statistics
@@ -17,21 +20,25 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from recall_quality import COMPOUND, copy_corpus
 
+import compound
+
 QUERY = "selection toolbar drag timeout"
 
 
-def measure(*command: str) -> tuple[float, float]:
-    """Wall seconds and peak MiB."""
+def timed(*command: str, cpu: bool) -> tuple[float, float]:
+    """Seconds and peak MiB."""
     start = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"{command[0]} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    seconds = usage.ru_utime + usage.ru_stime if cpu else time.perf_counter() - start
+    return seconds, usage.ru_maxrss / 1024
 
 
 def ratio(top: Callable[[], tuple[float, float]], base: Callable[[], tuple[float, float]]) -> float:
@@ -44,9 +51,12 @@ def main() -> None:
     )
     parser.add_argument("data", type=Path, help="the folder that holds corpora/")
     parser.add_argument("--copies", type=int, default=10)
+    parser.add_argument("--cpu", action="store_true", help="CPU time, for a busy machine")
     parser.add_argument("--json", action="store_true")
     args = parser.parse_args()
     python, corpora = sys.executable, args.data / "corpora"
+    measure = partial(timed, cpu=args.cpu)
+    compileall.compile_dir(compound.__path__[0], quiet=1)  # As an installer does.
 
     with tempfile.TemporaryDirectory() as scratch:
         small, large = copy_corpus(args.data, "plate", Path(scratch)), Path(scratch) / "large"
@@ -68,10 +78,18 @@ def main() -> None:
                 record.write("edited\n")
             return recall()
 
+        def starts(*arguments: str) -> float:
+            command = (COMPOUND, *arguments, "--workspace", str(small))
+            return ratio(lambda: measure(*command), lambda: measure(python, "-c", "pass"))
+
         recall(small)
+        one = max(small.glob("docs/solutions/*/*.md")).relative_to(small)
+        flags = ("--kind", "solution", "--limit", "3", "--explain")
         cold_seconds, cold_mib = recall()
         figures = {
-            "small_vs_python": ratio(lambda: recall(small), lambda: measure(python, "-c", "pass")),
+            "small_vs_python": starts("recall", "--query", QUERY),
+            "flags_vs_python": starts("recall", *QUERY.split(), *flags),
+            "inspect_vs_python": starts("inspect", "--id", str(one)),
             "large_vs_ripgrep": ratio(recall, ripgrep),
             "edit_vs_warm": ratio(recall_after_edit, recall),
             "cold_vs_ripgrep": cold_seconds / statistics.median(ripgrep()[0] for _ in range(5)),

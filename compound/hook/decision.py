@@ -226,7 +226,7 @@ class Decision:
         settings: config.HookSettings,
         gates: "Gates",
     ) -> tuple[str, str]:
-        from compound.hook import cards, lookup
+        from compound.hook import lookup
 
         if any(map(background.is_indexing, projects.values())):
             return "indexing", ""  # Joining in would hold up every event until the deadline.
@@ -234,7 +234,18 @@ class Decision:
         self._entry["text"], self._offers = lookup.find(projects, event, settings.max_cards)
         self._being_searched = []
 
-        chosen = gates.admit(self._offers)
+        if (chosen := gates.admit(self._offers)) and (
+            given := self._give(event, chosen, settings, gates)
+        ):
+            return given
+        nothing = {"start": "no-core", "file": "not-cited"}.get(event.trigger, "no-match")
+        return next((offer.dropped for offer in self._offers), nothing), ""
+
+    def _give(
+        self, event: Event, chosen: "list[Offer]", settings: config.HookSettings, gates: "Gates"
+    ) -> tuple[str, str] | None:
+        from compound.hook import cards
+
         written = cards.written(chosen, event, settings.max_bytes)
         if settings.judge and written and event.trigger != "start":
             self._judge(event, written)
@@ -251,8 +262,7 @@ class Decision:
                     gates.note_pause(self._offers)
                     reason = "paused"
                 return "observed" if settings.observe_only else reason, text
-        nothing = {"start": "no-core", "file": "not-cited"}.get(event.trigger, "no-match")
-        return next((offer.dropped for offer in self._offers), nothing), ""
+        return None
 
     def _judge(self, event: Event, written: "dict[Offer, Card]") -> None:
         if not self._user.chat.url:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 from zlib import crc32
 
-from compound.hook import cards, rewinds, state, tally
+from compound.hook import rewinds, state, tally
 from compound.hook.triggers import Event
 from compound.project.config import HookSettings
 from compound.records import advice
@@ -182,6 +182,8 @@ class Gates:
         _, lesson, logged_at = given[-1]
         if lesson != _lesson(offer):
             return False
+        from compound.hook import cards
+
         label = cards.label(offer.match.entry.id)
         return not rewinds.took_back(self._event.transcript, logged_at, label)
 

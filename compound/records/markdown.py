@@ -32,11 +32,11 @@ def lines(text: str) -> Iterator[tuple[str, bool]]:
     """Each line, and whether it is part of a fenced block. A fence never closed is not one."""
     split = text.split("\n")
     closers = _closers(split) if "```" in text or "~~~" in text else {}
-    fenced_until = -1
-    for number, line in enumerate(split):
-        if number > fenced_until:
-            fenced_until = closers.get(number, -1)
-        yield line, number <= fenced_until
+    fenced = [False] * len(split)
+    for opener, closer in sorted(closers.items()):
+        if not fenced[opener]:
+            fenced[opener : closer + 1] = [True] * (closer + 1 - opener)
+    return zip(split, fenced, strict=True)
 
 
 def has_open_fence(text: str) -> bool:
@@ -48,7 +48,8 @@ def _closers(split: list[str]) -> dict[int, int]:
     """For each line that could open a fence, the line that would close it."""
     closers = {}
     later: dict[str, list[tuple[int, int]]] = {"`": [], "~": []}  # (length, line), nearest last.
-    for number in reversed(range(len(split))):
+    marked = [number for number, line in enumerate(split) if "```" in line or "~~~" in line]
+    for number in reversed(marked):
         if not (fence := _FENCE.match(split[number])):
             continue
         length, stack = len(fence[1]), later[fence[1][0]]
@@ -67,9 +68,9 @@ def blocks(body: str, deepest: int = 2) -> list[Block]:
     alone, is_after_gap = "", True  # The line above, if it is a paragraph by itself.
     for line, fenced in lines(body):
         end = offset + len(line) + 1
-        if fenced:
+        if fenced or not line:
             alone, is_after_gap = "", True
-        elif level := hash_level(line):
+        elif line[0] == "#" and (level := hash_level(line)):
             if level <= deepest:
                 heading = " ".join(line[level:].split()).removesuffix(" " + "#" * level)
                 starts.append((heading, level, offset, end))

@@ -93,8 +93,10 @@ def _label_starts(text: str, offset: int) -> Iterator[tuple[str, int, int]]:
                     start = offset if opens_line else offset + found.start()
                     yield name, start, offset + found.end()
                     previous = before if opens_line else ""
-        elif not fenced and (plain := re.match(_PLAIN_LABEL, line)) and _is_name(plain[1]):
-            yield plain[1], offset, offset + plain.end()
+        elif not fenced and (":" in line or "：" in line):
+            plain = re.match(_PLAIN_LABEL, line)
+            if plain and _is_name(plain[1]):
+                yield plain[1], offset, offset + plain.end()
         offset += len(line) + 1
 
 

@@ -219,6 +219,11 @@ class Record:
         """Other writers put them under `#` or `###` too, or after labels."""
         return parts.of(markdown.without_asides(self.body), self.title)
 
+    @cached_property
+    def _texts(self) -> dict[str, str | None]:
+        """The parts that have been asked for, since a hit or a card asks for each several times."""
+        return {}
+
     def _section_text(self, role: str) -> str | None:
         fitting = [section for section in self.sections if section.role == role and section.text]
         if self.schema or (len(fitting) == 1 and role != "resolution"):
@@ -243,7 +248,9 @@ class Record:
 
     def part(self, role: str) -> str | None:
         """The `problem`, `rootCause`, `resolution` or `whenToUse`."""
-        if text := self._section_text(role):
+        if role not in self._texts:
+            self._texts[role] = self._section_text(role)
+        if text := self._texts[role]:
             return self._prose(text)
         if self.schema:
             return None
