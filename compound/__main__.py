@@ -14,6 +14,10 @@ def main() -> None:
     from compound.cli.app import run
 
     status = run(arguments)
+    if status == 0 and arguments[:1] in (["recall"], ["inspect"]):
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
+        os._exit(0)  # Nothing is left open, and unloading the modules would only delay the agent.
     gc.freeze()
     sys.exit(status)
 

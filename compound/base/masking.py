@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from functools import wraps
+from functools import lru_cache, wraps
 from typing import Any, ParamSpec, TypeVar
 
 from compound.base.secrets import find_secrets
@@ -11,13 +11,22 @@ from compound.base.text import without_colour
 __all__ = ["MASK", "clean", "find_secrets", "mask", "mask_all", "mask_arguments", "masked"]
 
 MASK = "[masked]"
+_REMEMBERED_TEXTS, _REMEMBERED_LENGTH = 256, 1000
 _Value = TypeVar("_Value")
 _Arguments = ParamSpec("_Arguments")
 
 
 def mask(text: str) -> str:
     """Mask before cutting text short: half a credential is no longer recognised."""
+    return _remembered(text) if len(text) <= _REMEMBERED_LENGTH else _mask(text)
+
+
+def _mask(text: str) -> str:
     return _covered(text, (secret[:2] for secret in find_secrets(text)))
+
+
+# A result repeats its keys, and its prose was masked once already, before it was cut.
+_remembered = lru_cache(_REMEMBERED_TEXTS)(_mask)
 
 
 def mask_arguments(words: Sequence[str]) -> list[str]:

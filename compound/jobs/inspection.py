@@ -14,6 +14,7 @@ from compound.jobs import view
 from compound.project import git, git_log
 from compound.project.workspace import Workspace
 from compound.records import lookup
+from compound.search import fronts
 
 if TYPE_CHECKING:
     from compound.results import InspectResult
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 @masked
 def inspect(workspace: Workspace, record_id: str, *, history: bool = False) -> InspectResult:
-    record = lookup.lesson(workspace, record_id)
+    record = lookup.lesson(workspace, record_id, load=fronts.load)
     # The body keeps the line endings that the file has.
     raw = disk.decode(record.data, record.path)
     body = raw.split("\n", record.text.count("\n", 0, record.span.body))[-1] if record.body else ""

@@ -1,12 +1,19 @@
 """Finding a lesson by its id, wherever it is: a record, a document, or a part of either."""
 
+from collections.abc import Callable
+
 from compound.base.errors import CompoundError
 from compound.project.workspace import Workspace
 from compound.records import documents, lessons, store
 from compound.records.record import Document, Record
 
 
-def lesson(workspace: Workspace, wanted: str, known: list[str] | None = None) -> Record:
+def lesson(
+    workspace: Workspace,
+    wanted: str,
+    known: list[str] | None = None,
+    load: Callable[[Workspace, str], Record] = store.load,
+) -> Record:
     known = store.paths(workspace) if known is None else known
     for name in dict.fromkeys((wanted, store.unescaped(wanted))):
         file, is_part, slug = name.rpartition("#")
@@ -18,6 +25,8 @@ def lesson(workspace: Workspace, wanted: str, known: list[str] | None = None) ->
                 raise CompoundError("INVALID_ID", message)
         if document := _document(workspace, name, known):
             return document
+    if len(named := store.matching(workspace, wanted, known)) == 1:
+        return load(workspace, named[0])
     return store.find(workspace, wanted, known)
 
 

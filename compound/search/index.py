@@ -14,7 +14,7 @@ from compound.records import store
 from compound.records.record import Document, Front, Record
 from compound.search import cues
 from compound.search.database import Database, transaction
-from compound.search.tables import SCHEMA, UNSETTLED, VERSION, signature
+from compound.search.tables import FILE, SCHEMA, UNSETTLED, VERSION, signature
 
 Progress = Callable[[str, int, int], None]  # The activity, how much is done, and of how much.
 _Result = TypeVar("_Result")
@@ -50,7 +50,7 @@ class Index:
         if workspace.settings.documents:
             self._scan_documents(now)
         folder = workspace.state_folder() if self._signatures else None
-        self._database = Database(folder and folder / "index.sqlite", SCHEMA, VERSION, wait)
+        self._database = Database(folder and folder / FILE, SCHEMA, VERSION, wait)
         self._refreshed: sqlite3.Connection | None = None
 
     def __enter__(self) -> Self:

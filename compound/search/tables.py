@@ -3,6 +3,7 @@
 import json
 import os
 
+FILE = "index.sqlite"
 # Raise this whenever the tables, the terms or the parsing of records change.
 VERSION = 11
 SCHEMA = """

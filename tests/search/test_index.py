@@ -233,8 +233,8 @@ def test_a_warm_recall_loads_nothing_heavy(project, query):
     settle()
     assert project.found(query) == ["redis-pool"]
     script = (
-        "import atexit, sys; from compound.__main__ import main;"
-        "atexit.register(lambda: print(*sys.modules, file=sys.stderr)); main()"
+        "import sys; from compound.cli.app import run;"
+        "run(sys.argv[1:]); print(*sys.modules, file=sys.stderr)"
     )
     command = [sys.executable, "-c", script, "recall", "--query", query]
     done = subprocess.run(command, cwd=project.root, capture_output=True, check=True)
