@@ -8,6 +8,7 @@ they depend. While those paths are unchanged, a command that fits none of them n
 import json
 import os
 import time
+from contextlib import suppress
 from zlib import crc32
 
 from compound.base import limits
@@ -20,16 +21,8 @@ _SENDER = ("hook_event_name", "tool_name", "host", "cwd")
 
 def holds(payload: dict[str, object], folder: str | None) -> bool:
     """Whether a note shows that this event needs neither an answer nor a line in the log."""
-    command, start = command_in(payload), folder or payload.get("cwd")
-    if not (command and isinstance(start, str)):
-        return False
-    wanted = situation(payload, folder)
-    try:
-        with open(note_file(_nearest_state(start), wanted), "rb") as note:
-            made_for, paths, made_from, cues = json.load(note)
-        if made_for != wanted or made_from != stamp(paths):
-            return False
-    except (OSError, ValueError, TypeError):
+    command = command_in(payload)
+    if not command or (cues := noted_cues(payload, folder)) is None:
         return False
     if not cues:
         return True
@@ -37,6 +30,19 @@ def holds(payload: dict[str, object], folder: str | None) -> bool:
 
     run = patterns.run_by(command)
     return not any(patterns.matches(cue, run) for cue in cues)
+
+
+def noted_cues(payload: dict[str, object], folder: str | None) -> list[str] | None:
+    """None if there is no note for such an event, or something has changed since."""
+    if not isinstance(start := folder or payload.get("cwd"), str):
+        return None
+    wanted = situation(payload, folder)
+    with suppress(OSError, ValueError, TypeError):
+        with open(note_file(_nearest_state(start), wanted), "rb") as note:
+            made_for, paths, made_from, cues = json.load(note)
+        if made_for == wanted and made_from == stamp(paths):
+            return list(cues)
+    return None
 
 
 def command_in(payload: dict[str, object]) -> str | None:

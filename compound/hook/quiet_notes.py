@@ -19,10 +19,13 @@ def leave(event: Event, payload: dict[str, Any], folder: str | None) -> None:
     """After silence before a command. A note that cannot be left costs only time."""
     if event.command != quiet.command_in(payload) or event.cwd != payload.get("cwd"):
         return  # The host words it in its own way.
+    if quiet.noted_cues(payload, folder) is not None:
+        return
     start = Path(os.path.abspath(folder or event.cwd))
     with suppress(CompoundError, OSError, ValueError):
         workspace = Workspace.open(folder, start)
-        if not (place := state.writable(workspace)):
+        # A trial's check matters though it fits no cue.
+        if workspace.settings.checks or not (place := state.writable(workspace)):
             return
         sources = (*workspace.found_by(start), config.user_file(), projects.personal_folder())
         paths = list(map(str, sources))
@@ -40,9 +43,6 @@ def leave(event: Event, payload: dict[str, Any], folder: str | None) -> None:
 
 
 def _cues(place: Path, workspace: Workspace) -> list[str] | None:
-    """None if a command that fits no cue may still matter, or the cues are not at hand."""
-    if workspace.settings.checks:
-        return None
     cues = []
     for searched in _searched(workspace):
         if (kept := cue_file.read(place, searched, "command")) is None:
