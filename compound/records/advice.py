@@ -12,6 +12,7 @@ _SENTENCES = 3
 _BOOKKEEPING = (
     r"(?im)^\W{0,8}(?:date|logged|status|priority|area|severity|authors?|tags|created|updated"
     r"|resolved|commit|日期|状态|发现时间|严重等级|修复时间)\W{0,4}[:：].*$|^ *(?:[-*_] *){3,}$"
+    r"|^[-*+] [^\n，。]{0,30}状态(?:更新|变更|改)为 ?`?\w+`?。 *$"
 )
 _LINK = r"(?<![\w\]])\[([^\][\n]{1,200})\]\((?!https?:)\S{1,300}?\.\w{1,5}(?:[#:][\w-]+)?\)"
 _GOOD_EXAMPLE = r"(?im)^[^\w\n]*(?:✅|(?:good|correct|after|fixed|right) *(?:[-:—(]|$)).*\n"
@@ -34,13 +35,17 @@ def of(record: Record) -> str:
     return text or _instructions(record) or _gist(_prose(record))
 
 
+def without_bookkeeping(text: str) -> str:
+    return re.sub(_BOOKKEEPING, "", text)
+
+
 def _gist(text: str | None) -> str:
     """Prose comes before a long listing, which would fill a card by itself."""
     text = markdown.without_asides((text or "")[:_LENGTH])
     pieces: list[tuple[bool, str]] = []
     for line, fenced in markdown.lines(text):
         if not fenced:
-            line = re.sub(_LINK, r"\1", re.sub(_BOOKKEEPING, "", line))
+            line = re.sub(_LINK, r"\1", without_bookkeeping(line))
         if pieces and pieces[-1][0] == fenced:
             pieces[-1] = fenced, f"{pieces[-1][1]}\n{line}"
         else:

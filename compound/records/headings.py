@@ -69,6 +69,7 @@ _ABOUT_IT = r"s? (?:drivers?|time|dates?|owners?|makers?|priority|versions?|code
 _STAND_INS = """context|背景|situation|summary|overview|概述|摘要|用户影响|observed|why this works
     |why it works|diagnosis|分析|implementation|changes|what changed|pattern|recommend|key decision
     |lesson|learning|takeaway|处理|建议|下一步建议|tests|testing|测试|regression coverage|kontext"""
+_SECOND_LOOK = "复核|复查"  # As in `修复结论复核`, which tells whether the fix still holds.
 _WORKED = r"\b(?:that|which|what) (?:finally )?work(?:ed|s)\b|\(worked\)|\bsuccessful|✅"
 
 
@@ -79,7 +80,10 @@ def role(heading: str, level: int) -> str:
 
 def rank(heading: str) -> int:
     """Among headings of one role, the lowest is the surest sign of it."""
-    return -1 if heading in OWN.values() else _classify(heading)[1]
+    if heading in OWN.values():
+        return -1
+    place = _classify(heading)[1]
+    return place + 1 if re.search(_SECOND_LOOK, heading) else place
 
 
 def is_stand_in(heading: str) -> bool:
