@@ -105,12 +105,21 @@ def _stated(name: str, index: Index, event: Event, paths: list[str]) -> list[Off
         return [Offer(name, index, match, "core") for match in finding.core(index)]
     if event.trigger == "command":
         matches = finding.cued(index, "command", cues.in_command(event.command))
-        return [Offer(name, index, match, "command") for match in matches]
+        named = (Offer(name, index, match, "command") for match in matches)
+        return [offer for offer in named if not _is_needless_pause(offer.record, event.command)]
     cause = "symptom" if event.trigger in ("failure", "output") else "words"
     matches = finding.cued(index, "symptom", cues.in_output(event.text)) if event.text else []
     offers = [Offer(name, index, match, cause) for match in matches[:_CONSIDERED]]
     cited = _citing(index, paths)[:_CONSIDERED] if paths else []
     return offers + [Offer(name, index, m, "path" if m.cue else "file") for m in cited]
+
+
+def _is_needless_pause(record: Record | None, command: str) -> bool:
+    if not (record and record.pause):
+        return False
+    from compound.hook import replacement
+
+    return replacement.is_run(record, command)
 
 
 def _worded(name: str, index: Index, event: Event, parsed: query.Query, limit: int) -> list[Offer]:

@@ -138,3 +138,22 @@ def test_check_warns_of_wide_patterns(project):
 def warnings(project):
     findings = json.loads(project.run("check").out)["findings"]
     return [one["message"] for one in findings if one["code"] == "WIDE_PATTERN"]
+
+
+@pytest.mark.parametrize(
+    ("fix", "command", "is_paused"),
+    [
+        ("Run `uv run pytest -q` instead of `pytest -q`.", "uv run pytest -q", False),
+        ("Run `uv run pytest -q` instead of `pytest -q`.", "uv run pytest -q 2>&1 | tail", False),
+        ("Run `uv run pytest -q` instead of `pytest -q`.", "pytest -q", True),
+        ("Run `uv run pytest -q` instead of `pytest -q`.", "uv run pytest -q; pytest", True),
+        ("Back up the database before `uv run pytest -q`.", "uv run pytest -q", True),
+        ("Back up the database before `pytest`.", "uv run pytest -q", True),
+    ],
+)
+def test_the_command_that_a_lesson_puts_in_anothers_place_is_not_paused(
+    chat, fix, command, is_paused
+):
+    body = f"{fix}\n\n## Verification\n\n```\nuv run pytest -q\n```\n\n3 passed"
+    write_record(chat.project, "uv", "Tests", body, commands=["pytest"], pause=True)
+    assert bool(denial(chat, before(command))) == is_paused
