@@ -43,7 +43,17 @@ def is_among(ways: list[Way], found: list[Step]) -> bool:
     return any(_covers(step, ways) for step in found)
 
 
+def hides_exit_code(command: str, last: Step) -> bool:
+    """A `cd` or an assignment is no step, but after the last one its code is the command's."""
+    if last.text.startswith("! "):
+        return True
+    is_followed = commands.simple(command)[-1:] != commands.simple(last.text)
+    return is_followed and last.then != "&&" and not last.filters
+
+
 def passes(ways: list[Way], run: Run, found: list[Step]) -> bool:
+    if found and hides_exit_code(run.command, found[-1]):
+        run = run._replace(exit_code=None)
     return any(
         _covers(step, ways) and outcomes.passed(run, step, found[at + 1 :])
         for at, step in enumerate(found)
@@ -60,4 +70,6 @@ def _check(step: Step) -> checks.Check:
         step = step._replace(words=step.words[:2])
     check = checks.of(step)
     options, filters = (tuple(map(file_name, part)) for part in (check.options, check.filters))
-    return check._replace(options=options, filters=filters)
+    # An unknown option's value is taken for a target. Hashed by parts, one still includes another.
+    targets = (re.sub(r"[^/:\[]+", lambda part: file_name(part[0]), one) for one in check.targets)
+    return check._replace(options=options, targets=tuple(targets), filters=filters)

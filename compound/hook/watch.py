@@ -139,11 +139,14 @@ def typed_check(workspace: Workspace, event: Event) -> list[str] | None:
         return None
     import shlex
 
+    from compound.hook import reruns
     from compound.shell import commands
 
     steps = commands.steps(event.command, event.run.folder if event.run else event.cwd)
     # A pipe or a later command would hide its exit code.
     if len(steps) != 1 or steps[0].filters or steps[0].then == "&":
+        return None
+    if reruns.hides_exit_code(event.command, steps[0]):
         return None
     if os.path.realpath(steps[0].folder) != os.path.realpath(workspace.root):
         return None

@@ -180,6 +180,8 @@ BACKGROUND = {"command": "pytest -q", "run_in_background": True}
         ([FAILED, failure(LOCKED, "pytest -q")], (0, 0)),
         ([FAILED, claude("ruff check", "All checks passed")], (0, 0)),
         ([FAILED, claude("pytest -q tests/test_other.py", "1 passed")], (0, 0)),
+        ([FAILED, claude("pytest -q; cd -", "1 failed")], (0, 0)),
+        ([FAILED, claude("pytest -q; cd -", "3 passed")], (1, 0)),
         ([FAILED, claude("SKIP_JOBS=1 pytest -q", "1 passed")], (0, 0)),
         ([FAILED, tool("Bash", BACKGROUND, {"stdout": ""})], (0, 0)),
         ([failure(SYMPTOM, "make deps && make test"), claude("make deps", "")], (0, 0)),
@@ -223,7 +225,8 @@ def test_outcomes_outlive_the_checkout_and_are_in_the_log(taught, tmp_path):
     assert len(taught.ok("log", "--id", "tenant", "--reason", "did-not-help")["decisions"]) == 1
 
 
-def test_a_watched_commands_options_are_not_kept(taught):
-    said(taught, failure(LOCKED, "deploy --word=opensesame"))
+@pytest.mark.parametrize("command", ["deploy --word=opensesame", "pytest --word opensesame"])
+def test_a_watched_commands_options_are_not_kept(taught, command):
+    said(taught, failure(LOCKED, command))
     (file,) = taught.root.glob(".compound/*/watching/*")
-    assert "deploy" in file.read_text() and "opensesame" not in file.read_text()
+    assert command.split()[0] in file.read_text() and "opensesame" not in file.read_text()
