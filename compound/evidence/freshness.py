@@ -1,6 +1,7 @@
 """Whether the code that a record cites is still as the record describes it."""
 
 import os
+import posixpath
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
@@ -68,11 +69,21 @@ class Evidence:
         self._read: dict[str, CitedFile | None] = {}
 
     def of(self, record: Record) -> Report:
+        whole: Record = getattr(record, "whole", record)  # `Lesson` is slow for a hook to import.
+        known = self._known_of(whole)
+        if whole is record:
+            return self.report(record.citations, known)
+        # Code is watched for a whole file. One lesson of many answers for what it names itself.
+        cited = known.applied_to(whole.citations)
+        named = [one for one in cited if posixpath.basename(one.path) in record.text]
+        gone = tuple(one for one in known.gone if posixpath.basename(one.name) in record.text)
+        return self.report(named, Known(gone=gone))
+
+    def _known_of(self, record: Record) -> Known:
         if self._known is not None:
-            return self.report(record.citations, still_known(self._known.get(record.path), record))
+            return still_known(self._known.get(record.path), record)
         known = still_known(self._memory.known(record.path), record)
-        gone = tuple(one for one in known.gone if not self._is_back(one))
-        return self.report(record.citations, known._replace(gone=gone))
+        return known._replace(gone=tuple(one for one in known.gone if not self._is_back(one)))
 
     def report(self, stored: list[Citation], known: Known) -> Report:
         files = _weighed(self.states(known.applied_to(stored)))

@@ -15,6 +15,7 @@ from compound.project import git, git_log
 from compound.project.workspace import Workspace
 from compound.records import lookup
 from compound.search import fronts
+from compound.records.lessons import Lesson
 
 if TYPE_CHECKING:
     from compound.results import InspectResult
@@ -27,7 +28,8 @@ def inspect(workspace: Workspace, record_id: str, *, history: bool = False) -> I
     raw = disk.decode(record.data, record.path)
     body = raw.split("\n", record.text.count("\n", 0, record.span.body))[-1] if record.body else ""
     with Past(workspace) as past:
-        subjects = [Subject.of(record)] if record.kind != "document" else []
+        whole = record.whole if isinstance(record, Lesson) else record
+        subjects = [Subject.of(whole)] if record.kind != "document" else []
         known = learn(past, subjects)
         evidence = Evidence(workspace, past.memory, known)
         result: InspectResult = {

@@ -36,15 +36,15 @@ class Lesson(Record):
             title = f"{whole.title[:200]}: {title}"
         data = f"# {title}\n\n{text.strip()}\n".encode()
         super().__init__(lesson_id, whole.path, data, (fields, []))
-        self.digest, self.place, self._whole = whole.digest, place, whole
+        self.digest, self.place, self.whole = whole.digest, place, whole
 
     @cached_property
     def line(self) -> int:  # type: ignore[override]
-        return self._whole.text.count("\n", 0, self._whole.span.body + self.place.start) + 1
+        return self.whole.text.count("\n", 0, self.whole.span.body + self.place.start) + 1
 
     @property
     def kind(self) -> Kind:
-        return self._whole.kind
+        return self.whole.kind
 
     @cached_property
     def symptoms(self) -> list[str]:

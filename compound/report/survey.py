@@ -1,6 +1,5 @@
 """One look at every lesson, and at the code that it describes."""
 
-import posixpath
 import time
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,13 +7,10 @@ from typing import NamedTuple
 from compound.evidence import history
 from compound.evidence.freshness import Evidence, Report
 from compound.evidence.history.past import Past
-from compound.evidence.known import Known
 from compound.jobs import view
 from compound.jobs.check import cited, reading
 from compound.jobs.check.finding import Finding
 from compound.project.workspace import Workspace
-from compound.records.citations import Citation
-from compound.records.lessons import Lesson
 from compound.records.record import Record
 from compound.results import CitedFile, Freshness, GoneName
 from compound.search import find
@@ -54,24 +50,12 @@ def of(workspace: Workspace) -> Survey:
         evidence = Evidence(workspace, past.memory, known)
         # Asked for together, so that each cited file is read once.
         evidence.states(citation for record in records for citation in record.citations)
-        pinned = {one.path: one.subject.citations for one in read.in_force}
-        lessons = []
-        for record in records:
-            if isinstance(record, Lesson):
-                facts = known.get(record.path, Known())
-                report = _share(evidence, record, pinned.get(record.path, []), facts)
-            else:
-                report = evidence.of(record)
-            lessons.append(_surveyed(past, record, report, record.in_force(today)))
+        lessons = [
+            _surveyed(past, record, evidence.of(record), record.in_force(today))
+            for record in records
+        ]
     errors = [finding for finding in read.findings if finding.severity == "error"]
     return Survey(today, lessons, read.twins, errors, warnings)
-
-
-def _share(evidence: Evidence, lesson: Record, pinned: list[Citation], known: Known) -> Report:
-    """Code is watched for a whole file. One lesson of many answers for what it names itself."""
-    named = [one for one in known.applied_to(pinned) if posixpath.basename(one.path) in lesson.text]
-    gone = tuple(one for one in known.gone if posixpath.basename(one.name) in lesson.text)
-    return evidence.report(named, Known(gone=gone))
 
 
 def _surveyed(past: Past, record: Record, report: Report, in_force: bool) -> Surveyed:

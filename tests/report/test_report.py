@@ -99,6 +99,19 @@ def test_in_a_file_of_many_only_the_lesson_that_names_what_is_gone_is_stale(proj
     assert gone["changedIn"]["subject"] == "Drop the queue"
 
 
+def test_inspect_and_recall_judge_one_lesson_of_many_as_the_report_does(project):
+    project.write("src/jobs.py", "def drain_retry_queue():\n    pass\n")
+    many = "## Jobs pile up\n\nCall `drain_retry_queue` first.\n\n## Logs are loud\n\nUse INFO.\n"
+    project.write("docs/solutions/lessons.md", f"# Lessons\n\n{many}")
+    project.commit()
+    project.write("src/jobs.py", "import os\n")
+    project.commit("Drop the queue")
+    shown = project.inspect("lessons#jobs-pile-up")
+    assert (shown["freshness"], shown["goneNames"][0]["name"]) == ("stale", "drain_retry_queue")
+    assert project.inspect("lessons#logs-are-loud")["freshness"] == "unpinned"
+    assert project.ok("recall", "jobs pile up")["results"][0]["freshness"] == "stale"
+
+
 def test_only_a_record_that_can_take_cues_is_asked_for_them(project):
     many = "".join(
         f"## {name} fails at night\n\nRestart {name}.\n\n" for name in ("Kafka", "Redis")
