@@ -15,6 +15,7 @@ from compound.evidence.freshness import FileState
 from compound.project import git, git_log
 from compound.project.git_objects import Blobs
 from compound.project.workspace import Workspace
+from compound.records.citations import Anchor
 
 _ANCHOR_LINES, _DIFF_LINES, _LINE_WIDTH = 12, 80, 200
 _REVISIONS = 50  # How far back the pinned version is sought.
@@ -34,13 +35,31 @@ def of_anchors(
     source: Source | None, state: FileState, before: bytes | None = None
 ) -> Iterator[BrokenAnchor]:
     """`source` is the file if it may be shown, and `before` the last version that had the fix."""
+    then = Source(state.path, before) if before is not None else None
     for anchor in state.broken:
-        if source and before is not None and anchor == state.broken_fix:
-            yield _undoing(Source(state.path, before), source, anchor.match)
+        if source and then and anchor == state.broken_fix:
+            yield _undoing(then, source, anchor.match)
             continue
-        lines = source.likely_place(anchor) if source else anchors.pinned_lines(anchor)
-        now = source.excerpt(lines, _ANCHOR_LINES) if source else None
+        lines, now = anchors.pinned_lines(anchor), None
+        if source:
+            replacing = _replacing(then, source, anchor) if then else None
+            lines = replacing or source.likely_place(anchor)
+            now = source.excerpt(lines, _ANCHOR_LINES)
         yield BrokenAnchor(anchors.show_lines(lines), None if anchor.removed else anchor.text, now)
+
+
+def _replacing(then: Source, now: Source, anchor: Anchor) -> anchors.Lines | None:
+    """The lines that took the anchor's place, where those that look most like it are older."""
+    held = None if anchor.removed else then.locate(anchor)
+    if not held:
+        return None
+    old, new = ([line.strip() for line in side.lines] for side in (then, now))
+    hunks = diffing.hunks(old, new)
+    first, last = now.likely_place(anchor)
+    if any(come.start < last and come.stop >= first for _, come in hunks if come):
+        return None
+    over = [come for gone, come in hunks if come and gone.start < held[1] and gone.stop >= held[0]]
+    return (over[0].start + 1, over[-1].stop) if over else None
 
 
 def _undoing(before: Source, now: Source, match: str) -> BrokenAnchor:

@@ -371,3 +371,17 @@ def test_a_line_cited_by_hand_joins_the_files_entry(project):
     project.ok("pin", "redis-pool")
     assert project.read(path).count("src/pool.py") == 1
     assert freshness(project, BEFORE) == freshness(project, AFTER.replace("os", "io", 1)) == "stale"
+
+
+@pytest.mark.parametrize("heading", ["", "import os\n\n\n"])
+@pytest.mark.parametrize("is_committed", [False, True])
+def test_a_stale_diff_shows_the_line_that_replaced_the_fix(project, heading, is_committed):
+    before = "def stop(worker):\n    worker.wait(timeout=30)\n"
+    after = before.replace("    worker.wait", "    worker.stdin.close()\n    worker.wait")
+    fixed(project, before, after)
+    project.write("src/pool.py", heading + after.replace("stdin.close()", "send(STOP)"))
+    if is_committed:
+        project.commit()
+    (shown,) = project.inspect()["evidenceFiles"][0]["staleAnchors"]
+    assert (shown["was"], shown["now"]) == ("worker.stdin.close()", "worker.send(STOP)")
+    assert shown["lines"] == str(2 + heading.count("\n"))
