@@ -38,7 +38,8 @@ def check(
     Exits 1 for findings that fail it, and 2 when it cannot run.
     """
     project = Workspace.open(workspace)
-    result = job.check(project, base=base, fail_on_stale=fail_on == "stale")
+    with output.working(output.COMPARING):
+        result = job.check(project, base=base, fail_on_stale=fail_on == "stale")
     if output_format == "github":
         print(_annotations(output.terminal_safe(result), project, is_branch=base is not None))
     elif output_format == "markdown":

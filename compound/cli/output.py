@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 _Result = TypeVar("_Result")
 # Terminal controls, and the marks that reverse the direction of text.
 _CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+COMPARING = "Comparing the lessons with the code"
 
 
 def use_utf8() -> None:
@@ -100,3 +101,17 @@ def progress() -> Iterator[Callable[[str, int, int], None] | None]:
             display.update(bars[activity], completed=done, total=total)
 
         yield advance
+
+
+@contextmanager
+def working(activity: str) -> Iterator[None]:
+    """On a terminal, a spinner and a clock for work whose length is not known."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
+
+    columns = (SpinnerColumn("line"), activity, TimeElapsedColumn())
+    with Progress(*columns, console=console(True), transient=True) as display:
+        display.add_task(activity)
+        yield

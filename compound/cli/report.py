@@ -44,7 +44,8 @@ def report(
     is_cut = bool(reason) or limit is not None
     if brief and limit is None:
         limit = briefs.USUAL_TODO
-    result = job.report(project, reason=reason, limit=limit, output=target)
+    with output.working(output.COMPARING):
+        result = job.report(project, reason=reason, limit=limit, output=target)
     if output_format == "markdown":
         print(_markdown(output.terminal_safe(result), is_cut))
         return
@@ -73,6 +74,13 @@ def _why(item: TodoItem) -> str:
     return item["message"].rpartition(" Run `")[0]
 
 
+def _about(item: TodoItem) -> str:
+    """The line is cut at the terminal's edge, so an error's count stands before its text."""
+    if item["reason"] != "no-lesson":
+        return _why(item)
+    return f"{_why(item).partition(',')[0]}: {item['title']}"
+
+
 def _totals(result: ReportResult) -> str:
     states = ", ".join(f"{count} {word}" for word, count in result["freshness"].items())
     return f"{counted(result['lessons'], 'lesson')} in force{states and ': '}{states}."
@@ -95,8 +103,7 @@ def _draw(console: "output.Console", result: ReportResult, items: list[TodoItem]
     width = max((len(item["reason"]) for item in items), default=0)
     for item in items:
         label = Text(f"  {item['reason']:{width}}  ", _COLOURS.get(item["reason"], "dim"))
-        about = f"{item['title']}. {_why(item)}" if item["reason"] == "no-lesson" else _why(item)
-        line(Text.assemble(label, one_line(about).replace("`", "")))
+        line(Text.assemble(label, one_line(_about(item)).replace("`", "")))
         console.print(f"{'':{width + 4}}{item['command']}", style="cyan", soft_wrap=True)
     if sum(result["counts"].values()) > len(items):
         line("  `compound report --reason REASON` lists all of a kind.", "dim")
