@@ -5,7 +5,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from compound.base.errors import CompoundError
-from compound.base.text import counted
+from compound.base.masking import mask
+from compound.base.text import counted, one_line
 from compound.extract.logs import logs
 from compound.extract.logs.checkouts import Checkouts
 from compound.hosts import setup
@@ -13,7 +14,9 @@ from compound.hosts.table import HOSTS
 from compound.inbox import inbox
 from compound.project import git
 from compound.project.workspace import Workspace
-from compound.records import documents, elsewhere, store
+from compound.records import elsewhere, lookup, store
+
+_SAMPLES, _TITLE = 3, 62  # With its label, a title fits 80 columns.
 
 
 class Step(NamedTuple):
@@ -23,8 +26,9 @@ class Step(NamedTuple):
 
 class Seen(NamedTuple):
     records: int
-    documents: int
+    documents: int  # The lessons in them.
     unread: list[str]
+    unread_titles: list[str]
     conversations: Counter[str]  # By host.
     candidates: int
     agents: list[str]  # Those that are set up.
@@ -33,10 +37,12 @@ class Seen(NamedTuple):
 def look(workspace: Workspace) -> Seen:
     headers = (log.header for log in logs.of(workspace, Checkouts(workspace)))
     conversations = sorted({(_row_of(header.host), header.conversation) for header in headers})
+    unread = elsewhere.unread(workspace)
     return Seen(
         records=len(store.paths(workspace)),
-        documents=len(list(documents.scan(workspace, []))),
-        unread=elsewhere.unread(workspace),
+        documents=len(lookup.titles(workspace, workspace.settings.documents)),
+        unread=unread,
+        unread_titles=lookup.titles(workspace, unread),
         conversations=Counter(host for host, _ in conversations),
         candidates=len(inbox.list_candidates(workspace)["candidates"]),
         agents=[host for host in HOSTS if _is_set_up(workspace, host)],
@@ -58,11 +64,15 @@ def _is_set_up(workspace: Workspace, host: str) -> bool:
 
 def facts(workspace: Workspace, seen: Seen) -> dict[str, str]:
     found = {"Project": str(workspace.root)}
-    found["Lessons"] = f"{counted(seen.records, 'file')} in {workspace.records}"
+    kept = [f"{counted(seen.records, 'file')} in {workspace.records}"] if seen.records else []
     if seen.documents:
-        found["Lessons"] += f", and {seen.documents} more under `documents`"
+        kept.append(f"{seen.documents} in {', '.join(workspace.settings.documents)}")
+    if kept or not seen.unread:
+        found["Lessons"] = ", and ".join(kept) or f"none yet in {workspace.records}"
     if seen.unread:
-        found["Not yet read"] = ", ".join(seen.unread)
+        lessons = counted(len(seen.unread_titles), "lesson")
+        samples = (f"- {one_line(mask(title), _TITLE)}" for title in seen.unread_titles[:_SAMPLES])
+        found["Not yet read"] = "\n".join([f"{', '.join(seen.unread)}: {lessons}", *samples])
     if seen.conversations:
         found["Conversations"] = ", ".join(
             f"{count} in {HOSTS[host].title}" for host, count in seen.conversations.most_common()

@@ -1,6 +1,7 @@
 """Finding a lesson by its id, wherever it is: a record, a document, or a part of either."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from compound.base.errors import CompoundError
 from compound.project.workspace import Workspace
@@ -36,6 +37,16 @@ def whole_file(workspace: Workspace, wanted: str, known: list[str] | None = None
     if isinstance(found, lessons.Lesson):
         message = f"{wanted} is one of many lessons in its file. Edit {found.path}:{found.line}."
         raise CompoundError("INVALID_INPUT", message)
+    return found
+
+
+def titles(workspace: Workspace, globs: Sequence[str]) -> list[str]:
+    """Of the lessons in the documents that these name, without an index."""
+    found: list[str] = []
+    for path in sorted(documents.files(workspace, globs, []).difference(store.paths(workspace))):
+        with suppress(CompoundError, OSError):  # A recall warns of a file that it cannot read.
+            whole = Document(path, path, store.read(workspace, path))
+            found += (one.title for one in lessons.of(whole))
     return found
 
 

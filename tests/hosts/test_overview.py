@@ -31,6 +31,17 @@ def test_a_lessons_file_leads_to_setup(project):
     assert next_step(project) == "compound setup --all"
 
 
+def test_the_lessons_in_a_file_are_counted_and_named(project):
+    many = "## Pool runs dry\n\nRelease each connection.\n\n## Logs are loud\n\nUse INFO.\n"
+    project.write("tasks/lessons.md", f"# Lessons\n\n{many}")
+    shown = project.run().out
+    assert "tasks/lessons.md: 2 lessons" in shown and "- Logs are loud" in shown
+    assert "docs/solutions" not in shown
+    assert "2 lessons in tasks/lessons.md" in project.ok("setup", "codex")["nextSteps"][-1]
+    assert re.search("Lessons +2 in tasks/lessons.md", project.run().out)
+    assert "searched, but not compared" in project.ok("report")["warnings"][0]
+
+
 def test_conversations_lead_to_learning_from_them(project, home):
     for name, folder in {"a": project.root, "b": project.root, "c": home}.items():
         entry = {"type": "user", "uuid": name, "sessionId": name, "cwd": str(folder)}

@@ -12,11 +12,12 @@ from typing import Any
 import tomlkit
 
 from compound.base.errors import CompoundError
+from compound.base.text import counted
 from compound.hosts.setup.plan import Plan, unreadable
 from compound.hosts.table import HOSTS
 from compound.project import config
 from compound.project.workspace import Workspace
-from compound.records import elsewhere
+from compound.records import elsewhere, lookup
 
 _NOTE = "# `compound setup {}` added to `documents`: "
 _NOTES = r"(?m)^# `compound setup (\w+)` added to `documents`: (\[.*\])\n"
@@ -45,13 +46,21 @@ def plan_documents(plan: Plan, workspace: Workspace, host: str) -> None:
         if entries := list(dict.fromkeys(own + wanted)):
             added[host] = entries
         if new:
-            plan.next_steps.append(f"The lessons in {', '.join(new)} are now searched too.")
+            plan.next_steps.append(_now_searched(workspace, new))
     notes = (
         _NOTE.format(name) + json.dumps(added[name], ensure_ascii=False) for name in sorted(added)
     )
     edited = "".join(f"{note}\n" for note in notes) + settings
     if edited != text:
         plan.write_text(path, edited, emptied=not edited)
+
+
+def _now_searched(workspace: Workspace, entries: list[str]) -> str:
+    lessons = counted(len(lookup.titles(workspace, entries)), "lesson")
+    return (
+        f"Now searched too: {lessons} in {', '.join(entries)}. "
+        'Try `compound recall "A PROBLEM THAT YOU HAD"`.'
+    )
 
 
 def _loads(plan: Plan, workspace: Workspace, host: str, entry: str) -> bool:

@@ -55,7 +55,7 @@ def read(
             if twins is None:
                 term_sets[record.path] = duplicates.terms_of(record)
     if not (reading.references or failures):
-        warnings.append(f"There are no records in {workspace.root / workspace.records}.")
+        warnings.append(_no_records(workspace))
     in_scope = set(wanted)
     if twins is None:
         # The branch's records come last, so that a repeat is reported in them.
@@ -74,6 +74,16 @@ def read(
         if path in in_scope
     ]
     return reading
+
+
+def _no_records(workspace: Workspace) -> str:
+    folder = workspace.root / workspace.records
+    if not workspace.settings.documents:
+        return f"There are no records in {folder}."
+    return (
+        "The lessons under `documents` are searched, but not compared with the code. "
+        f"Only records are, and there are no records in {folder}."
+    )
 
 
 def _faults(workspace: Workspace, memory: Memory, build: str, record: Record) -> list[Finding]:
