@@ -4,6 +4,8 @@ import errno
 
 from compound.base.masking import mask
 
+_PACKAGE = "dsh-compound"
+
 
 class CompoundError(Exception):
     """A failure whose message names the file, the cause and the way out."""
@@ -28,6 +30,25 @@ def as_compound_error(error: CompoundError | OSError) -> CompoundError:
 
 
 def extra_advice(extra: str) -> str:
-    """Never the package's name, which on PyPI could be a stranger's."""
-    pip = f'pip install ".[{extra}]"'
-    return f'In a clone of compound, run `pipx install --force ".[{extra}]"`, or `{pip}`.'
+    """Never the package's name alone, which on PyPI could be a stranger's."""
+    if origin := _origin():
+        opening, wanted = "Run", f"{_PACKAGE}[{extra}] @ {origin}"
+    else:
+        opening, wanted = "In a clone of compound, run", f".[{extra}]"
+    return f'{opening} `pipx install --force "{wanted}"`, or `pip install "{wanted}"`.'
+
+
+def _origin() -> str | None:
+    """The repository or wheel that this was installed from, as its installer recorded it."""
+    import json
+    from importlib.metadata import distributions
+
+    for found in distributions(name=_PACKAGE):
+        match json.loads(found.read_text("direct_url.json") or "{}"):
+            case {"url": url, "vcs_info": {"vcs": vcs, "requested_revision": revision}}:
+                return f"{vcs}+{url}@{revision}"
+            case {"url": url, "vcs_info": {"vcs": vcs}}:
+                return f"{vcs}+{url}"
+            case {"url": url, "archive_info": _}:
+                return str(url)
+    return None

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from compound.base.errors import CompoundError
+from compound.base.errors import CompoundError, extra_advice
 from compound.project.workspace import Workspace
 
 
@@ -20,7 +20,7 @@ def mcp(
     from compound.hosts.mcp_greeting import Wire
 
     if lack := program.mcp_lack():
-        raise CompoundError("MISSING_DEPENDENCY", f"{lack} {program.MCP_ADVICE}")
+        raise CompoundError("MISSING_DEPENDENCY", f"{lack} {extra_advice('mcp')}")
     defaults = {}
     if workspace is not None:
         defaults["workspace"] = str(Workspace.open(workspace).root)

@@ -171,7 +171,7 @@ def _diagnoses(plan: Plan, host: str, command: str) -> Iterator[Diagnosis]:
         yield Diagnosis("ok", f"As `{command}` leaves it")
     yield from (Diagnosis("warning", warning) for warning in plan.warnings)
     if HOSTS[host].gets_mcp and (lack := program.mcp_lack()):
-        yield Diagnosis("problem", lack, program.MCP_ADVICE)
+        yield Diagnosis("problem", lack, extra_advice("mcp"))
 
 
 def _hook(open_workspace: _OpenWorkspace) -> Iterator[Diagnosis]:
@@ -186,7 +186,7 @@ def _hook(open_workspace: _OpenWorkspace) -> Iterator[Diagnosis]:
 
 def _mcp() -> Iterator[Diagnosis]:
     if lack := program.mcp_lack():
-        yield Diagnosis("off", lack, program.MCP_ADVICE)
+        yield Diagnosis("off", lack, extra_advice("mcp"))
     else:
         yield Diagnosis("ok", f"The SDK, version {version('mcp')}")
 

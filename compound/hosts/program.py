@@ -7,11 +7,8 @@ import sysconfig
 from collections.abc import Iterable
 from pathlib import Path
 
-from compound.base.errors import extra_advice
-
 WINDOWS = os.name == "nt"
 _INSTALLERS = {"pipx_metadata.json": "pipx ensurepath", "uv-receipt.toml": "uv tool update-shell"}
-MCP_ADVICE = extra_advice("mcp")
 
 
 def on_path() -> Path | None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from pkgutil import resolve_name
 
-from compound.base.errors import CompoundError
+from compound.base.errors import CompoundError, extra_advice
 from compound.base.masking import masked
 from compound.hosts import program
 from compound.hosts.setup import lesson_files
@@ -39,7 +39,7 @@ def setup(
         warnings.append(f"`compound` is not on the PATH. {program.path_advice()}")
     gets_mcp = any(HOSTS[name].gets_mcp for name in planned.hosts)
     if not remove and gets_mcp and (lack := program.mcp_lack()):
-        warnings.append(f"{lack} {program.MCP_ADVICE}")
+        warnings.append(f"{lack} {extra_advice('mcp')}")
     return {
         "host": host,
         "hosts": planned.hosts,
