@@ -16,6 +16,7 @@ from compound.project.workspace import Workspace
 from compound.records import markdown
 from compound.results import CheckResult, Finding
 
+_MOST_DRIFTED = 5
 _COLOURS = {"error": "bold red", "warning": "yellow", "note": "dim"}
 _COMMENT_LENGTH = 60_000  # GitHub refuses a comment over 65,536 characters.
 
@@ -45,7 +46,7 @@ def check(
     elif output_format == "markdown":
         print(_comment(output.terminal_safe(result)))
     else:
-        output.emit(result, output_format, _draw)
+        output.emit(result, output_format, _draw if output_format else _draw_screenful)
     raise typer.Exit(0 if result["passed"] else 1)
 
 
@@ -55,19 +56,35 @@ def _totals(result: CheckResult) -> str:
     return f"Checked {counted(result['checked'], 'record')}: {found or 'no findings'}."
 
 
+def _draw_screenful(console: "output.Console", result: CheckResult) -> None:
+    """Many notes of drift would push the warnings off the screen."""
+    drifted = sum(finding["code"] == "DRIFTED" for finding in result["findings"])
+    if drifted <= _MOST_DRIFTED:
+        _draw(console, result)
+        return
+    _draw_findings(console, [one for one in result["findings"] if one["code"] != "DRIFTED"])
+    note = f"{drifted} notes say that a cited file changed, which may not matter."
+    console.print(f"{note} `--format text` lists them.", style="dim")
+    console.print(_totals(result), style="bold")
+
+
 def _draw(console: "output.Console", result: CheckResult) -> None:
+    _draw_findings(console, result["findings"])
+    console.print(_totals(result), style="bold")
+
+
+def _draw_findings(console: "output.Console", findings: list[Finding]) -> None:
     from rich.text import Text
 
     from compound.cli import drawing
 
-    for finding in result["findings"]:
+    for finding in findings:
         line = Text(one_line(f"{finding['path']}:{finding['line']}:") + " ")
         line.append(finding["severity"], _COLOURS[finding["severity"]])
         line.append(f": {one_line(finding['message'])} ").append(f"[{finding['code']}]", "dim")
         console.print(line, soft_wrap=True)
         if "change" in finding:
             drawing.then_and_now(console, finding["change"])
-    console.print(_totals(result), style="bold")
 
 
 def _gravest_first(result: CheckResult) -> list[Finding]:

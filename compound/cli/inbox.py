@@ -73,7 +73,9 @@ def show(
     output_format: options.FormatOption = None,
 ) -> None:
     """Show one candidate in full."""
-    output.emit(job.show(Workspace.open(workspace), candidate_id), output_format, _draw)
+    output.emit(
+        job.show(Workspace.open(workspace), candidate_id), output_format, _draw_with_choices
+    )
 
 
 @app.command()
@@ -223,6 +225,12 @@ def _draw(console: "output.Console", shown: "CandidateResult") -> None:
     if shown.get("conflict"):
         advice = f"To change it, approve with --replace {shown['conflict']}"
         console.print(f"\nThe record {shown['recordId']} differs. {advice}", style="yellow")
+
+
+def _draw_with_choices(console: "output.Console", shown: "CandidateResult") -> None:
+    _draw(console, shown)
+    console.print(f"\nSave it with: compound inbox approve {shown['id']}", soft_wrap=True)
+    console.print(f"Drop it with: compound inbox reject {shown['id']}", soft_wrap=True)
 
 
 def _draw_part(console: "output.Console", text: str) -> None:

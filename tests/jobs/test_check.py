@@ -1,12 +1,14 @@
 import json
+import os
 import subprocess
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from markdown_it import MarkdownIt
 from pool_fix import AFTER, BEFORE, fixed
-from support import OWN
+from support import COMPOUND, OWN, posix_only
 
 RECORD = f"{OWN}/redis-pool.md"
 
@@ -192,3 +194,26 @@ def test_a_conflicted_record_is_shown_with_a_warning_and_never_edited(project):
 
 def test_a_folder_without_records_is_a_warning(project):
     assert "no records in" in project.ok("check")["warnings"][0]
+
+
+@posix_only
+def test_a_terminal_sees_the_work_go_on_and_only_a_count_of_much_drift(project):
+    import pty
+
+    project.write("src/pool.py", "SIZE = 1\n")
+    for number in range(6):
+        project.write(f"docs/solutions/n{number}.md", f"# Fault{number}\n\nSee `src/pool.py`.\n")
+    project.commit()
+    project.write("src/pool.py", "SIZE = 1\nWAIT = 2\n")
+    project.commit()
+    assert project.run("check", "--format", "text").out.count("[DRIFTED]") == 6
+    ours, theirs = pty.openpty()
+    options = {"stdout": theirs, "stderr": theirs, "env": os.environ | {"TERM": "xterm"}}
+    shown = b""
+    with subprocess.Popen([*COMPOUND, "check"], cwd=project.root, **options):
+        os.close(theirs)
+        with os.fdopen(ours, "rb", 0) as screen, suppress(OSError):
+            while chunk := screen.read(4096):
+                shown += chunk
+    assert b"Comparing the lessons" in shown and b"6 notes say" in shown
+    assert b"[DRIFTED]" not in shown
