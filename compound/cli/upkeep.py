@@ -33,7 +33,8 @@ def pin(
     For a stale or drifted record it shows the change, which only --accept takes as reviewed.
     """
     project = Workspace.open(workspace)
-    result = pinning.pin(project, ids or (), every=every, accept=accept, dry_run=dry_run)
+    with output.working(output.COMPARING):
+        result = pinning.pin(project, ids or (), every=every, accept=accept, dry_run=dry_run)
     output.emit(result, output_format, _draw_pinned)
 
 
