@@ -14,8 +14,8 @@ from compound.jobs import view
 from compound.project import git, git_log
 from compound.project.workspace import Workspace
 from compound.records import lookup
-from compound.search import fronts
 from compound.records.lessons import Lesson
+from compound.search import fronts
 
 if TYPE_CHECKING:
     from compound.results import InspectResult

@@ -84,13 +84,17 @@ def test_a_stale_lesson_that_is_given_comes_before_one_that_is_not(project):
     assert "tenant" not in dict(todo(project))
 
 
-def test_in_a_file_of_many_only_the_lesson_that_names_what_is_gone_is_stale(project):
+def drop_what_one_of_many_names(project):
     project.write("src/jobs.py", "def drain_retry_queue():\n    pass\n")
     many = "## Jobs pile up\n\nCall `drain_retry_queue` first.\n\n## Logs are loud\n\nUse INFO.\n"
     project.write("docs/solutions/lessons.md", f"# Lessons\n\n{many}")
     project.commit()
     project.write("src/jobs.py", "import os\n")
     project.commit("Drop the queue")
+
+
+def test_in_a_file_of_many_only_the_lesson_that_names_what_is_gone_is_stale(project):
+    drop_what_one_of_many_names(project)
     (item,) = project.ok("report", "--output", "a.html")["todo"]
     assert (item["id"], item["reason"]) == ("lessons#jobs-pile-up", "stale")
     assert "<del>drain_retry_queue</del>" in project.read("a.html")
@@ -100,12 +104,7 @@ def test_in_a_file_of_many_only_the_lesson_that_names_what_is_gone_is_stale(proj
 
 
 def test_inspect_and_recall_judge_one_lesson_of_many_as_the_report_does(project):
-    project.write("src/jobs.py", "def drain_retry_queue():\n    pass\n")
-    many = "## Jobs pile up\n\nCall `drain_retry_queue` first.\n\n## Logs are loud\n\nUse INFO.\n"
-    project.write("docs/solutions/lessons.md", f"# Lessons\n\n{many}")
-    project.commit()
-    project.write("src/jobs.py", "import os\n")
-    project.commit("Drop the queue")
+    drop_what_one_of_many_names(project)
     shown = project.inspect("lessons#jobs-pile-up")
     assert (shown["freshness"], shown["goneNames"][0]["name"]) == ("stale", "drain_retry_queue")
     assert project.inspect("lessons#logs-are-loud")["freshness"] == "unpinned"
