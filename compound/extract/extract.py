@@ -76,7 +76,7 @@ def _choose(
         for log in named:
             log.require_known_version()  # Before anything is written.
         return named
-    own = logs.of(workspace, checkouts)
+    own = logs.of(workspace, checkouts, warnings)
     if not own:
         warnings.append(
             f"No {logs.HOST_NAMES} conversation began in {workspace.root}. If the logs are "

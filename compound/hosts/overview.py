@@ -35,7 +35,7 @@ class Seen(NamedTuple):
 
 
 def look(workspace: Workspace) -> Seen:
-    headers = (log.header for log in logs.of(workspace, Checkouts(workspace)))
+    headers = (log.header for log in logs.of(workspace, Checkouts(workspace), []))
     conversations = sorted({(_row_of(header.host), header.conversation) for header in headers})
     unread = elsewhere.unread(workspace)
     return Seen(

@@ -153,3 +153,23 @@ def test_a_damaged_database_and_a_newer_log_are_named(project, home):
     assert project.ok("extract")["logs"] == 0
     newer = copilot(home, project.root, version=2)
     assert project.error("extract", newer)["error"] == "UNSUPPORTED_VERSION"
+
+
+def test_a_database_that_cannot_be_read_is_named_though_other_logs_are_found(project, home):
+    gemini(home, project.root)
+    path = opencode(home, project.root)
+    with closing(sqlite3.connect(path)) as database:
+        database.execute("DROP TABLE part")
+    result = project.ok("extract", "--all")
+    (warning,) = result["warnings"]
+    assert result["logs"] == 1
+    assert "cannot be read as OpenCode's database: no such table: part" in warning
+    assert "no such table: part" in project.error("extract", path.parent)["message"]
+
+
+@pytest.mark.parametrize("row", ["NULL, NULL, ?", "'two', ?, CAST(x'2fff' AS TEXT)"])
+def test_a_damaged_row_hides_no_other_conversation(project, home, row):
+    with closing(sqlite3.connect(opencode(home, project.root))) as database, database:
+        database.execute(f"INSERT INTO session VALUES ({row}, NULL, 1)", [str(project.root)])
+    result = project.ok("extract", "--all")
+    assert (result["logs"], len(result["candidates"])) == (1, 1)

@@ -98,7 +98,7 @@ def named(paths: Iterable[Path], warnings: list[str]) -> list[Log]:
         problems: list[str] = []
         if path.is_dir():
             files = [*path.rglob("*.jsonl*"), *path.rglob("opencode*.db")]
-            own = _recognised(files)
+            own = _recognised(files, problems)
             strays += _skipped(files, own) if own else []
         else:
             own = _recognise(path, problems)
@@ -120,10 +120,10 @@ def _skipped(files: list[Path], found: list[Log]) -> list[str]:
     return [f"Skipped {counted(len(skipped), 'file')} with no readable log: {names}"]
 
 
-def of(workspace: Workspace, checkouts: Checkouts) -> list[Log]:
+def of(workspace: Workspace, checkouts: Checkouts, warnings: list[str]) -> list[Log]:
     """The logs of conversations that began in this workspace, in any worktree, oldest first."""
     # Hosts name their folders by a lossy form of the path, so the headers decide.
-    found = _recognised(path for log_format in FORMATS for path in log_format.stored())
+    found = _recognised((path for one in FORMATS for path in one.stored()), warnings)
     folders = {log.header.folder for log in found}
     own = {folder for folder in folders if checkouts.twin(folder) or _owns(workspace, folder)}
     return [log for log in found if log.header.folder in own]
@@ -139,12 +139,15 @@ def _owns(workspace: Workspace, folder: str) -> bool:
     return False
 
 
-def _recognised(paths: Iterable[Path]) -> list[Log]:
+def _recognised(paths: Iterable[Path], warnings: list[str]) -> list[Log]:
     found = []
     for path in paths:
+        problems: list[str] = []
         with suppress(CompoundError, OSError):  # Another project's log may be anything.
             if path.suffix in (".jsonl", ".zstd", ".zst", ".db"):
-                found += _recognise(path, [])
+                found += _recognise(path, problems)
+        if path.suffix == ".db":  # It holds every project's conversations, so this one's too.
+            warnings += problems[:1]
     return sorted(found, key=lambda log: (log.changed, str(log.path)))
 
 

@@ -25,7 +25,7 @@ _SESSIONS = """
     SELECT CAST(id AS TEXT), CAST(parent_id AS TEXT), CAST(directory AS TEXT),
         (SELECT count(*) FROM part WHERE session_id = session.id),
         coalesce(CAST(time_updated AS INT), 0)
-    FROM session
+    FROM session WHERE id IS NOT NULL
 """
 # Each part as a line of a log. What /undo took back stays in the tables until the next prompt.
 _LINES = """
@@ -49,6 +49,8 @@ def stored() -> Iterator[Path]:
 def _opened(path: Path) -> Iterator[sqlite3.Connection]:
     try:
         with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as database:
+            # One damaged row must not hide the other conversations.
+            database.text_factory = lambda data: data.decode(errors="replace")
             yield database
     except sqlite3.Error as error:
         message = f"{path} cannot be read as OpenCode's database: {error}."
