@@ -116,5 +116,35 @@ def test_comments_in_geminis_settings_are_kept_or_nothing_is_changed(project):
     assert '\n    "compound": {\n      "command"' in project.read(".gemini/settings.json")
     project.ok("setup", "gemini", "--remove")
     assert project.read(".gemini/settings.json") == text
-    project.write(".gemini/settings.json", '{"hooks": {/* None yet. */}}')
-    assert "would lose it" in project.error("setup", "gemini")["message"]
+    project.ok("setup", "gemini")
+    noted = project.read(".gemini/settings.json").replace('"args"', '/* Mine. */ "args"')
+    project.write(".gemini/settings.json", noted)
+    assert "would lose it" in project.error("setup", "gemini", "--remove")["message"]
+    assert project.read(".gemini/settings.json") == noted
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{\n  // "theme": "dark"\n}\n',
+        '{"hooks": {/* None yet. */}}',
+        '{\n  "hooks": {\n    "AfterTool": [\n      // Off for now.\n    ]\n  }\n}\n',
+        '{ "a" : 1 /* Why. */ , "b" : 2 }',
+    ],
+)
+def test_a_comment_in_an_empty_table_or_before_a_comma_is_kept(project, text):
+    project.write(".gemini/settings.json", text)
+    project.ok("setup", "gemini")
+    assert set_up(project)["gemini"] == "ok"
+    project.ok("setup", "gemini", "--remove")
+    assert project.read(".gemini/settings.json") == text
+
+
+@pytest.mark.parametrize("text", ['{"hooks": {}}', '{"hooks": {"stop": [{"command": "a"}]}}'])
+def test_cursors_file_has_a_version_for_as_long_as_it_is_set_up(project, text):
+    project.write(".cursor/hooks.json", text)
+    before = tree(project.root)
+    project.ok("setup", "cursor")
+    assert json.loads(project.read(".cursor/hooks.json"))["version"] == 1
+    project.ok("setup", "cursor", "--remove")
+    assert tree(project.root) == before

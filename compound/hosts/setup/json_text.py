@@ -42,9 +42,12 @@ def _edited(text: str, new: Any, margin: str, step: str) -> str:
     old = json.loads(uncommented(text))
     if old == new:
         return text
-    if not (old and new and type(old) is type(new) and isinstance(new, dict | list)):
+    if not (type(old) is type(new) and isinstance(new, dict | list)):
         return _fresh(new, margin, step)
-    members = list(_members(text))
+    members = list(_members(text)) if old else []
+    if not (old and new):
+        fresh, trail = _fresh(new, margin, step), members[-1].trail if old else text[1:-1]
+        return fresh[:-1].rstrip() + trail + fresh[-1] if comments(trail) else fresh
     gap = re.split(r"\S", uncommented(members[-1].lead), maxsplit=1)[0]
     inner = margin
     if "\n" in gap:
@@ -56,7 +59,8 @@ def _edited(text: str, new: Any, margin: str, step: str) -> str:
         same = (m for m in unused if m.key == key and (key is not None or m.value == value))
         if member := next(same, None):
             unused.remove(member)
-            parts.append(member.lead + _edited(member.text, value, inner, step))
+            trail = "" if member is members[-1] else member.trail
+            parts.append(member.lead + _edited(member.text, value, inner, step) + trail)
         else:
             label = "" if key is None else f"{json.dumps(key)}: "
             parts.append(gap + label + _fresh(value, inner, step if "\n" in gap else None))

@@ -87,7 +87,9 @@ def plan_flat_hooks(plan: Plan, path: Path, host: str, wanted: Table) -> None:
     with editing_json(plan, path) as document:
         if not plan.removing and document == bare:
             plan.was_empty.add(label)
-        if not plan.removing and not document:
+        if not plan.removing and "version" not in document:
+            if document:
+                plan.was_empty.add(f"no {label}")
             document.update(bare)
         had_hooks = "hooks" in document
         with _member(plan, path, document, "hooks", {}) as hooks:
@@ -96,6 +98,8 @@ def plan_flat_hooks(plan: Plan, path: Path, host: str, wanted: Table) -> None:
                     _set_handler(plan, f"the {event} hook in {path}", handlers, wanted | matcher)
         if had_hooks and document == bare and label not in plan.was_empty:
             document.clear()
+        if plan.removing and f"no {label}" in plan.was_empty:
+            document.pop("version", None)
 
 
 def _set_handler(plan: Plan, label: str, handlers: list[Any], wanted: Table) -> None:
