@@ -18,8 +18,8 @@ from compound.inbox.store import InboxStore
 from compound.project.config import ChatSettings
 from compound.project.workspace import Workspace
 from compound.results import ExtractResult
+from compound.search.index import Progress
 
-Progress = Callable[[str, int, int], None]
 _PROGRESS_BYTES = 1 << 18
 
 

@@ -192,6 +192,14 @@ def changes(folder: Path, *revisions: str) -> dict[str, str | None]:
     return changed
 
 
+def uncommitted(folder: Path) -> set[str]:
+    """Tracked files that differ from HEAD. Unlike `diff`, `status` leaves git's index unlocked."""
+    prefix = os.fsdecode(run(folder, "rev-parse", "--show-prefix")).removesuffix("\n")
+    quick = ("--no-renames", "--untracked-files=no", "--ignore-submodules=dirty")
+    listed = fields(run(folder, "status", "--porcelain", "-z", *quick, "--", "."))
+    return {entry[3:].removeprefix(prefix) for entry in listed}
+
+
 def untracked(folder: Path) -> list[str]:
     return fields(run(folder, "ls-files", "-z", "--others", "--exclude-standard"))
 

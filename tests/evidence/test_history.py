@@ -1,6 +1,7 @@
 """Records that nobody pinned get the truth from git's history."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -390,3 +391,13 @@ def test_upkeep_of_a_record_does_not_bring_its_old_faults_to_a_branch(adopted):
     (undone,) = annotations(adopted)
     assert undone.startswith("::warning file=src/pool.py,line=7,")
     assert adopted.ok("check", "--base", "HEAD")["checked"] == 1
+
+
+def test_checking_leaves_gits_index_alone(project):
+    project.write("docs/solutions/pool.md", LESSON)
+    source = project.write("src/pool.py", AFTER)
+    project.commit()
+    os.utime(source, (1, 1))  # So that git would like to refresh it.
+    index = (project.root / ".git/index").read_bytes()
+    project.ok("check")
+    assert (project.root / ".git/index").read_bytes() == index

@@ -10,7 +10,8 @@ _HINTS = ("pass", "pwd", "secret", "token", "key")
 _SIGNS = frozenset("=:\"'>]<|?![")
 _WORD = r"([!#-&(-;=?-_a-~]{6,400}+)"
 _QUOTED = r"""[bru@]?["'`]([!#-&(-_a-~]{6,400}+)["'`]"""
-_MIXED = r"[A-Za-z][-_]?[\d!#@$%&*]|\d[A-Za-z]"
+# A digit or sign beside a letter. Starting at the rarer character makes the search quick.
+_MIXED = r"[\d!#@$%&*](?:(?<=[A-Za-z].)|(?<=[A-Za-z][-_].)|(?<=\d)[A-Za-z])"
 _GAP = r"\s{0,80}+"
 _ASSIGN = r"""["']?\]?(?:: ?[\w.\[\]]{1,30})? {0,30}+(?:=>|:?=|:)"""
 _FORMS = (

@@ -13,7 +13,7 @@ _ENDINGS = (
     r"|sess(?:ion)?(?:[-_]?id)?|sig(?:nature)?|_pat)"
     r"(?:[-_]?(?:\d|base|data|value|prod|dev|test|old|new|confirm(?:ation)?))?"
 )
-_LONGEST = 400
+_LONGEST, _NAME_REACH = 400, 60
 _QUOTED = r"""\\?"((?:[^"\\\n]|\\[^"\n]){1,400}+)\\?"|'([^'\n]{1,400}+)'|`([^`\n]{1,400}+)`"""
 # It ends where the next parameter begins.
 _BARE = r"""(?:(?!&(?:amp;)?[\w.\[\]-]{1,40}=|&&|[,;]\w{1,40}[=:]|</)[!#-&(-:<-\[\]-_a-~])"""
@@ -110,19 +110,20 @@ def find(text: str, lowered: str) -> Iterator[Secret]:
         yield from _login_cookies(re.finditer(r"\t(?:TRUE|FALSE)\t\d+\t(\S+)\t(\S+)", text))
 
 
-def _assignments(lowered: str) -> Iterator[re.Match[str]]:
+def _assignment(lowered: str, at: int) -> re.Match[str] | None:
     """Only a name that a sign follows is worth compiling the pattern for."""
-    starts = (at for hint in _HINTS if hint in lowered for at in values.places(hint, lowered))
-    for at in sorted(starts):
-        rest = lowered[at : at + 60].lstrip(names.CHARACTERS).lstrip(" ")
-        is_named = rest[:1] in _SIGNS or rest.lstrip().startswith(("value", "string"))
-        if is_named and (found := re.compile(_ASSIGNED, re.ASCII).match(lowered, at)):
-            yield found
+    rest = lowered[at : at + _NAME_REACH].lstrip(names.CHARACTERS).lstrip(" ")
+    if rest[:1] in _SIGNS or rest.lstrip().startswith(("value", "string")):
+        return re.compile(_ASSIGNED, re.ASCII).match(lowered, at)
+    return None
 
 
 def _assigned(text: str, lowered: str) -> Iterator[Secret]:
     done = 0
-    for found in _assignments(lowered):
+    starts = (at for hint in _HINTS if hint in lowered for at in values.places(hint, lowered))
+    for at in sorted(starts):
+        if at + _NAME_REACH < done or not (found := _assignment(lowered, at)):
+            continue
         start, end = found.span(found.lastindex or 0)
         if start < done or (end - start < 4 and text[start] != "{"):
             continue
@@ -130,15 +131,15 @@ def _assigned(text: str, lowered: str) -> Iterator[Secret]:
         if text[start] == "{" and (braced := re.match(r"\{[^{}\s]+\}", text[start : start + 80])):
             end = max(end, start + braced.end())  # ODBC's way to quote a semicolon.
         value = text[start:end] if is_quoted else _trimmed(text[start:end])
-        if _is_credential(text, found, value, is_quoted):
-            if (
-                not is_quoted
-                and end - start == _LONGEST
-                and (rest := re.compile(_BARE + "++").match(text, end))
-            ):
-                value = text[start : rest.end()]
-            done = start + len(value)
-            yield Secret(start, done, "password or key")
+        is_endless = not is_quoted and end - start == _LONGEST
+        if not _is_credential(text, found, value, is_quoted):
+            if is_endless:  # Judging each name inside it would scan the same text again and again.
+                done = end
+            continue
+        if is_endless and (rest := re.compile(_BARE + "++").match(text, end)):
+            value = text[start : rest.end()]
+        done = start + len(value)
+        yield Secret(start, done, "password or key")
 
 
 def _trimmed(value: str) -> str:

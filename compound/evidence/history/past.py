@@ -56,8 +56,7 @@ class Past:
         """The files that may differ from HEAD."""
         if not self.head:
             return set(code_files(self.workspace))
-        changed = {edit.path for edit in git_log.edits(self.root, self.head)}
-        return changed.union(git.untracked(self.root))
+        return git.uncommitted(self.root).union(git.untracked(self.root))
 
     @cached_property
     def stamp(self) -> str:

@@ -1,6 +1,6 @@
 """`setup --learn`: turn learning on, and read the conversations so far."""
 
-from compound.extract.extract import Progress, extract
+from compound.extract.extract import extract
 from compound.hook.candidates import Waiting
 from compound.inbox import inbox
 from compound.inbox.candidates import Solution
@@ -8,6 +8,7 @@ from compound.inbox.store import InboxStore
 from compound.project import config
 from compound.project.workspace import Workspace
 from compound.results import CostlyError, Learned
+from compound.search.index import Progress
 
 _SHOWN = 10
 
