@@ -57,7 +57,9 @@ class Search:
         }
         self._binaries: set[str] = set()
         self._unreadable: set[str] = set()  # Old blobs that git lacks, and their commits.
-        self._current_blobs: set[str] = set()  # Those that were searched.
+        # Those that were searched, and records, which are no code wherever they once lay.
+        records = f"{past.workspace.records}/"
+        self._current_blobs = {blob for path, blob in past.now.items() if path.startswith(records)}
         self._is_blind = False  # Some file cannot be read, so no identifier is known to be gone.
         named = {file for files in self._present.values() for file in files[:_HOLDERS]}
         identifiers = {name.encode() for subject in subjects for name in subject.identifiers}
