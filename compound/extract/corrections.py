@@ -5,7 +5,8 @@ import re
 from compound.base.masking import clean
 from compound.base.text import one_line, short_hash
 from compound.inbox.candidates import Advice
-from compound.search.tokens import simplified, terms
+from compound.search.characters import simplified
+from compound.search.tokens import terms
 
 _LONGEST = 500  # Beyond this it is a task or a pasted log, whatever rules it mentions.
 REPEATED_IN = 3  # Conversations.

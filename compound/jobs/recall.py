@@ -1,7 +1,5 @@
 """Find the records that answer a question, an error or a file, and list them all."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -55,7 +53,7 @@ def recall(
     semantic: bool | None = None,
     explain: bool = False,
     progress: Progress | None = None,
-) -> RecallResult:
+) -> "RecallResult":
     """`semantic=None` follows the user's setting."""
     texts = [queries] if isinstance(queries, str) else list(queries)
     _require_question(texts, files, limit)
@@ -132,7 +130,7 @@ def list_records(
     tags: Sequence[str] = (),
     kind: str | None = None,
     progress: Progress | None = None,
-) -> ListResult:
+) -> "ListResult":
     """Every record in path order, retired ones too. Documents are listed only as a `kind`."""
     evidence, today = Evidence(workspace), time.strftime("%Y-%m-%d")
     with Index(workspace, progress) as index:
@@ -250,7 +248,9 @@ def _fuse(rankings: list[list[_Found]]) -> list[_Found]:
     return [hit for _, hit in sorted(fused, key=lambda pair: pair[0])]
 
 
-def _describe(record: Record, match: Match, evidence: Evidence, explain: bool, project: str) -> Hit:
+def _describe(
+    record: Record, match: Match, evidence: Evidence, explain: bool, project: str
+) -> "Hit":
     terms = match.likeness.terms if match.likeness else {}
     hit: Hit = {
         **view.summary(record, evidence),  # type: ignore[typeddict-item]  # A subset of its keys.

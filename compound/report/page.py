@@ -24,7 +24,7 @@ from compound.report.survey import Survey, Surveyed
 from compound.report.todo import Task
 from compound.report.usage import Usage
 from compound.results import ReportResult, StaleAnchor
-from compound.search.tokens import simplified
+from compound.search.characters import simplified
 
 _TAGS = 100
 # Controls, the marks that reverse the direction of text, and halves of characters.

@@ -8,7 +8,7 @@ import re
 from functools import cache
 
 from compound.search import languages
-from compound.search.tokens import Grammar, pairs, simplified
+from compound.search.characters import Grammar, pairs, simplified
 
 _BY_SCRIPT = (
     "(?P<hiragana>[\u3041-\u309f][\u3041-\u309f\u30fc]*)|(?P<katakana>[\u30a0-\u30ff]+)"

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from opencc import OpenCC
 
-from compound.search import tokens
+from compound.search import characters, tokens
 from compound.search.query import parse
 
 
@@ -45,7 +45,7 @@ def test_every_traditional_character_is_folded():
     "text", ["乾隆年間的乾燥劑", "一目瞭然地瞭望", "於是資料庫連線逾時", "乾", ""]
 )
 def test_a_phrase_is_folded_as_opencc_folds_it(text):
-    assert tokens.simplified(text) == OpenCC("t2s").convert(text)
+    assert characters.simplified(text) == OpenCC("t2s").convert(text)
 
 
 def test_a_whole_identifier_beats_its_scattered_parts(project):
