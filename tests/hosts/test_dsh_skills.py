@@ -58,7 +58,7 @@ def test_the_skills_commands_in_powershell(project, monkeypatch):
     draft = json.loads(re.search(r"(?s)\{.*\}", shown("capture", "bash"))[0]) | {"problem": awkward}
     typed = json.dumps(draft, ensure_ascii=False)
     saved = powershell(re.sub(r"(?m)^\{.*\}", lambda _: typed, shown("capture", "powershell")))
-    assert saved["metadata"]["problem"] == awkward
+    assert project.inspect(saved["id"])["metadata"]["problem"] == awkward
     assert powershell(shown("recall", "powershell"))["results"][0]["id"] == saved["id"]
 
     # Codex on Windows runs hooks in PowerShell too.
