@@ -1,7 +1,6 @@
 """The workspace's own files, with or without git."""
 
 import os
-from collections import defaultdict
 
 from compound.project import git
 from compound.project.workspace import Workspace
@@ -25,15 +24,3 @@ def code_files(workspace: Workspace) -> list[str]:
         inside = os.path.relpath(folder, workspace.root).replace(os.sep, "/")
         found += [f"{inside}/{name}".removeprefix("./") for name in sorted(names)]
     return [path for path in found if is_code(workspace, path)]
-
-
-def full_paths(workspace: Workspace, endings: set[str]) -> dict[str, str]:
-    """For each ending, such as `pool.py` or `db/pool.py`, the one file that has it."""
-    if not endings:
-        return {}
-    fitting = defaultdict(list)
-    for path in code_files(workspace):
-        parts = path.split("/")
-        for ending in endings.intersection("/".join(parts[n:]) for n in range(1, len(parts))):
-            fitting[ending].append(path)
-    return {ending: paths[0] for ending, paths in fitting.items() if len(paths) == 1}
