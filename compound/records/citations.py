@@ -30,7 +30,7 @@ class Citation(NamedTuple):
 
 def split_lines(typed: str) -> tuple[str, tuple[int, int] | None]:
     """`src/a.py:41-48` as its path and its first and last line."""
-    found = re.search(_LINES, typed)
+    found = re.search(_LINES, typed) if ":" in typed or "#" in typed else None
     if not found:
         return typed, None
     return typed[: found.start()], (int(found[1]), int(found[2] or found[1]))
@@ -116,7 +116,7 @@ def _anchor_fields(anchor: Anchor) -> dict[str, str]:
 def backticked(body: str) -> list[str]:
     """Inline code that looks like a file's path. Whether it exists is for the caller to see."""
     found = []
-    for code in re.findall(r"`([^`\n]{3,260})`", body):
+    for code in dict.fromkeys(re.findall(r"`([^`\n]{3,260})`", body)):
         if not ("." in code or "/" in code or "\\" in code):
             continue
         path = tidy(code)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import NamedTuple
 
 _FENCE = re.compile(r" *(`{3,}(?![^`]*`)|~{3,})")
@@ -31,12 +32,16 @@ class Block(NamedTuple):
 def lines(text: str) -> Iterator[tuple[str, bool]]:
     """Each line, and whether it is part of a fenced block. A fence never closed is not one."""
     split = text.split("\n")
-    closers = _closers(split) if "```" in text or "~~~" in text else {}
+    return zip(split, _fenced(text, split), strict=True)
+
+
+def _fenced(text: str, split: list[str]) -> list[bool]:
     fenced = [False] * len(split)
-    for opener, closer in sorted(closers.items()):
-        if not fenced[opener]:
-            fenced[opener : closer + 1] = [True] * (closer + 1 - opener)
-    return zip(split, fenced, strict=True)
+    if "```" in text or "~~~" in text:
+        for opener, closer in sorted(_closers(split).items()):
+            if not fenced[opener]:
+                fenced[opener : closer + 1] = [True] * (closer + 1 - opener)
+    return fenced
 
 
 def has_open_fence(text: str) -> bool:
@@ -64,25 +69,31 @@ def _closers(split: list[str]) -> dict[int, int]:
 
 def blocks(body: str, deepest: int = 2) -> list[Block]:
     """The body cut at each heading of level `deepest` or above, marked with `#` or underlined."""
-    starts, offset = [("", 0, 0, 0)], 0
-    alone, is_after_gap = "", True  # The line above, if it is a paragraph by itself.
-    for line, fenced in lines(body):
-        end = offset + len(line) + 1
-        if fenced or not line:
-            alone, is_after_gap = "", True
-        elif line[0] == "#" and (level := hash_level(line)):
-            if level <= deepest:
-                heading = " ".join(line[level:].split()).removesuffix(" " + "#" * level)
-                starts.append((heading, level, offset, end))
-            alone, is_after_gap = "", True
-        elif alone and (level := _underline_level(line)) and not re.match(_NO_HEADING, alone):
-            if level <= deepest:
-                starts.append((" ".join(alone.split()), level, offset - len(alone) - 1, end))
-            alone, is_after_gap = "", True
+    split = body.split("\n")
+    not_prose = _fenced(body, split)  # And each heading, once it is found.
+    lengths = [0, *accumulate(map(len, split))]  # Of the lines above, without their newlines.
+
+    def is_prose(number: int) -> bool:
+        return number >= 0 and not not_prose[number] and bool(split[number].strip())
+
+    starts = [("", 0, 0, 0)]
+    for number in [n for n, line in enumerate(split) if line and line[0] in "#=-"]:
+        line, first = split[number], number
+        if not_prose[number]:
+            continue
+        if level := hash_level(line):
+            heading = " ".join(line[level:].split()).removesuffix(" " + "#" * level)
+        elif level := _underline_level(line):
+            first = number - 1
+            if not is_prose(first) or is_prose(first - 1) or re.match(_NO_HEADING, split[first]):
+                continue
+            heading = " ".join(split[first].split())
         else:
-            is_blank = not line.strip()
-            alone, is_after_gap = line if is_after_gap and not is_blank else "", is_blank
-        offset = end
+            continue
+        not_prose[number] = True
+        if level <= deepest:
+            end = lengths[number + 1] + number + 1
+            starts.append((heading, level, lengths[first] + first, end))
     ends = [start[2] for start in starts[1:]] + [len(body)]
     return [Block(*start, end) for start, end in zip(starts, ends, strict=True)]
 

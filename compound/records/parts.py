@@ -59,6 +59,8 @@ def without_attempts(text: str) -> str:
 def labels(body: str, block: Block) -> list[Block]:
     """The labels in a block's text, such as `**Fix:**`, each with what follows it."""
     found = list(_label_starts(body[block.text_start : block.end], block.text_start))
+    if not found:
+        return []
     ends = [start for _, start, _ in found[1:]] + [block.end]
     return [
         Block(name, LABEL, start, text_start, _label_end(body, start, text_start, end))
@@ -81,6 +83,8 @@ def _label_end(body: str, start: int, text_start: int, end: int) -> int:
 
 def _label_starts(text: str, offset: int) -> Iterator[tuple[str, int, int]]:
     """One that opens an unindented line ends the label before it, whatever it says."""
+    if "**" not in text and ":" not in text and "：" not in text:
+        return
     previous = ""
     for line, fenced in markdown.lines(text):
         if not fenced and "**" in line:

@@ -69,7 +69,10 @@ class Record:
 
     def field(self, *keys: str) -> str:
         """The text of the first of `keys` that has any."""
-        return next(filter(None, (as_text(self.fields.get(key)) for key in keys)), "")
+        for key in keys:
+            if text := as_text(self.fields.get(key)):
+                return text
+        return ""
 
     def line_of(self, text: str) -> int:
         """The first line that holds `text`, or 1."""
@@ -110,7 +113,8 @@ class Record:
 
     @property
     def kind(self) -> Kind:
-        return next((kind for kind in KINDS if kind == self.field("kind").lower()), "solution")
+        stated = self.field("kind").lower()
+        return next((kind for kind in KINDS if kind == stated), "solution")
 
     @property
     def core(self) -> bool:

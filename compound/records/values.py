@@ -4,11 +4,14 @@ import re
 from typing import Any
 
 NOT_A_DATE = "is not a date, or could be two. Write it as 2026-03-02."
+_AS_COMMAS = str.maketrans("，、;；", ",,,,")
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
 
 
 def as_text(value: Any) -> str:
     """An unquoted `Error: text` is a mapping to YAML; this gives the words back."""
+    if isinstance(value, str):
+        return value.strip()
     if isinstance(value, dict):
         return ", ".join(f"{key}: {as_text(item)}".rstrip() for key, item in value.items())
     if isinstance(value, list):
@@ -18,8 +21,10 @@ def as_text(value: Any) -> str:
 
 def as_list(value: Any, commas: bool = False) -> list[str]:
     """Distinct strings. One string is a list of one, or of its comma-separated parts."""
+    if value is None:
+        return []
     if not isinstance(value, list):
-        value = re.split("[,，、;；]", as_text(value)) if commas else [value]
+        value = as_text(value).translate(_AS_COMMAS).split(",") if commas else [value]
     return list(dict.fromkeys(filter(None, map(as_text, value))))
 
 

@@ -7,6 +7,7 @@ still tells this error from others.
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from compound.base.text import without_colour
@@ -104,6 +105,9 @@ def _phrase(line: str, lesson: str) -> Phrase:
 def _pieces(line: str) -> Iterator[_Piece]:
     for found in re.finditer(_PIECE, line):
         text = found[found.lastgroup or 0]
+        if found["chunk"] and text.isalpha() and text.islower() and found.end() < len(line):
+            yield _Piece("word", (text,))  # As most are, and the tests below are slow.
+            continue
         words = tuple(re.findall(_WORD, text))
         if found["gap"]:
             yield _Piece("gap")
@@ -192,6 +196,7 @@ def _is_in(word: str, lesson: str) -> bool:
     return len(word) >= _LEAST_PART and word.lower() in lesson
 
 
+@lru_cache(10_000)
 def _is_uncommon(word: str) -> bool:
     return not all(map(is_commonplace, terms(word)))
 

@@ -86,7 +86,9 @@ _known = cache(_KnownChunks)
 
 
 def _chunk_terms(chunk: str, language: str) -> list[str]:
-    return _words(chunk, language) if chunk.isascii() else _unicode_terms(chunk, language)
+    if not chunk.isascii():
+        return _unicode_terms(chunk, language)
+    return list(_word_terms(chunk, language)) if chunk.isalpha() else _words(chunk, language)
 
 
 def _words(text: str, language: str, word: re.Pattern[str] = _WORD) -> list[str]:
