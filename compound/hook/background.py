@@ -57,23 +57,10 @@ def is_indexing(workspace: Workspace) -> bool:
 
 
 def _detach(*arguments: str) -> None:
-    """A host waits for whoever holds its pipes, and may end the hook's whole process group."""
-    import subprocess
+    from compound.base import own_process
 
-    flags = 0
-    if sys.platform == "win32":
-        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
-    subprocess.Popen(
-        # Without -P and another folder, a repository's own `compound/` would be imported.
-        [sys.executable, "-P", "-m", "compound.hook.background", *arguments],
-        cwd=os.path.dirname(sys.executable),
-        env=os.environ | {"COMPOUND_HOME": str(config.user_folder())},  # It may be relative.
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-        creationflags=flags,
-    )
+    home = {"COMPOUND_HOME": str(config.user_folder())}  # It may be relative.
+    own_process.start("compound.hook.background", arguments, home)
 
 
 def _index(workspace: Workspace) -> None:

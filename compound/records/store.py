@@ -8,7 +8,7 @@ from compound.base import disk, limits
 from compound.base.errors import CompoundError, as_compound_error
 from compound.base.text import composed
 from compound.project.workspace import Workspace
-from compound.records.record import Front, Record
+from compound.records.record import Document, Front, Record
 
 OWN_FOLDER = "dsh-compound"
 SUFFIXES = (".md", ".mdx", ".mdc", ".markdown")
@@ -108,8 +108,20 @@ def read(workspace: Workspace, path: str) -> bytes:
     return disk.read_bytes(workspace.root / path, limits.RECORD_BYTES)
 
 
+def parse(
+    workspace: Workspace,
+    path: str,
+    data: bytes,
+    front: Front | None = None,
+    is_document: bool = False,
+) -> Record:
+    if is_document:
+        return Document(path, path, data, front)
+    return Record(id_of(workspace, path), path, data, front)
+
+
 def load(workspace: Workspace, path: str, front: Front | None = None) -> Record:
-    return Record(id_of(workspace, path), path, read(workspace, path), front)
+    return parse(workspace, path, read(workspace, path), front)
 
 
 def load_all(

@@ -15,7 +15,7 @@ def load(workspace: Workspace, path: str) -> Record:
     """As `store.load`. The index is neither built nor brought up to date for it."""
     data = store.read(workspace, path)
     front = _kept(workspace, path, hashlib.sha256(data).hexdigest())
-    return Record(store.id_of(workspace, path), path, data, front)
+    return store.parse(workspace, path, data, front)
 
 
 def _kept(workspace: Workspace, path: str, digest: str) -> Front | None:

@@ -11,7 +11,7 @@ from zlib import crc32
 from compound.base.errors import CompoundError
 from compound.project.workspace import Workspace
 from compound.records import store
-from compound.records.record import Document, Front, Record
+from compound.records.record import Front, Record
 from compound.search import cues
 from compound.search.database import Database, transaction
 from compound.search.tables import FILE, SCHEMA, UNSETTLED, VERSION, signature
@@ -126,15 +126,13 @@ class Index:
             path for path, now in self._signatures.items() if not now or known.get(path) != now
         ]
         stale += [path for path in known if path not in self._signatures]
-        source = indexing.Source(self.workspace, self._signatures, self._documents, self._parse)
+        source = indexing.Source(self.workspace, self._signatures, self._documents)
         for done in indexing.update(db, source, stale):
             if self.progress:
                 self.progress("Indexing records", done, len(stale))
 
     def _parse(self, path: str, data: bytes, front: Front | None = None) -> Record:
-        if path in self._documents:
-            return Document(path, path, data, front)
-        return Record(store.id_of(self.workspace, path), path, data, front)
+        return store.parse(self.workspace, path, data, front, path in self._documents)
 
 
 def _covers(cue: str, paths: str) -> bool:
