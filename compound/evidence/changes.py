@@ -2,15 +2,13 @@
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
 from compound.anchors import anchors, traces
 from compound.anchors.anchors import Source
 from compound.base import diffing, limits
-from compound.base.errors import CompoundError
 from compound.base.masking import mask
-from compound.evidence.fingerprint import CitedFile
+from compound.evidence.fingerprint import showable
 from compound.evidence.freshness import FileState
 from compound.project import git, git_log
 from compound.project.git_objects import Blobs
@@ -94,9 +92,3 @@ def _shown(then: Source, now: Source) -> str:
         diff += [f"-{old[n]}" for n in gone] + [f"+{new[n]}" for n in come]
     shown = [line[:_LINE_WIDTH] for line in diff[:_DIFF_LINES]]
     return "\n".join([*shown, "…"] if len(diff) > _DIFF_LINES else shown)
-
-
-def showable(workspace: Workspace, path: str) -> Source | None:
-    with suppress(OSError, CompoundError):
-        return None if workspace.private([path]) else CitedFile(workspace, path).source
-    return None

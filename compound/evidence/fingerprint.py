@@ -2,10 +2,12 @@
 
 import hashlib
 import re
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from compound.base import disk, limits
+from compound.base.errors import CompoundError
 from compound.project.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -54,3 +56,9 @@ class CitedFile:
         from compound.anchors.anchors import Source
 
         return Source(self.path, self.data) if self.can_anchor else None
+
+
+def showable(workspace: Workspace, path: str) -> "Source | None":
+    with suppress(OSError, CompoundError):
+        return None if workspace.private([path]) else CitedFile(workspace, path).source
+    return None

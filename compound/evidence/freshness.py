@@ -69,7 +69,7 @@ class Evidence:
         self._read: dict[str, CitedFile | None] = {}
 
     def of(self, record: Record) -> Report:
-        whole: Record = getattr(record, "whole", record)  # `Lesson` is slow for a hook to import.
+        whole = record.whole
         known = self._known_of(whole)
         if whole is record:
             return self.report(record.citations, known)

@@ -14,7 +14,6 @@ from compound.jobs import view
 from compound.project import git, git_log
 from compound.project.workspace import Workspace
 from compound.records import lookup
-from compound.records.lessons import Lesson
 from compound.search import fronts
 
 if TYPE_CHECKING:
@@ -28,8 +27,7 @@ def inspect(workspace: Workspace, record_id: str, *, history: bool = False) -> I
     raw = disk.decode(record.data, record.path)
     body = raw.split("\n", record.text.count("\n", 0, record.span.body))[-1] if record.body else ""
     with Past(workspace) as past:
-        whole = record.whole if isinstance(record, Lesson) else record
-        subjects = [Subject.of(whole)] if record.kind != "document" else []
+        subjects = [Subject.of(record.whole)] if record.kind != "document" else []
         known = learn(past, subjects)
         evidence = Evidence(workspace, past.memory, known)
         result: InspectResult = {

@@ -45,7 +45,9 @@ def _gist(text: str | None) -> str:
     pieces: list[tuple[bool, str]] = []
     for line, fenced in markdown.lines(text):
         if not fenced:
-            line = re.sub(_LINK, r"\1", without_bookkeeping(line))
+            line = without_bookkeeping(line)
+            if "](" in line:
+                line = re.sub(_LINK, r"\1", line)
         if pieces and pieces[-1][0] == fenced:
             pieces[-1] = fenced, f"{pieces[-1][1]}\n{line}"
         else:

@@ -57,6 +57,7 @@ _FAILED = (
     r"|unsuccessful|❌|尝试过|无效的?(?:方案|尝试)|失败的|未奏效|試した|시도"
     r"|gescheitert|fallid|no funcion"
 )
+_REMARK_MARKS = frozenset("(（[-–—")  # Without one, the pattern below need not be compiled.
 _VERDICT = (
     r"(?:[(（\[]|\s[-–—] )\s*(?:failed|rejected|reverted|deprecated|obsolete|superseded|no luck"
     r"|\w*(?: not|n['’]t) (?:work|help)|未?失败|无效|已?废弃|失敗|실패"
@@ -69,7 +70,7 @@ _ABOUT_IT = r"s? (?:drivers?|time|dates?|owners?|makers?|priority|versions?|code
 _STAND_INS = """context|背景|situation|summary|overview|概述|摘要|用户影响|observed|why this works
     |why it works|diagnosis|分析|implementation|changes|what changed|pattern|recommend|key decision
     |lesson|learning|takeaway|处理|建议|下一步建议|tests|testing|测试|regression coverage|kontext"""
-_SECOND_LOOK = "复核|复查"  # As in `修复结论复核`, which tells whether the fix still holds.
+_SECOND_LOOK = ("复核", "复查")  # As in `修复结论复核`, which tells whether the fix still holds.
 _WORKED = r"\b(?:that|which|what) (?:finally )?work(?:ed|s)\b|\(worked\)|\bsuccessful|✅"
 
 
@@ -83,7 +84,7 @@ def rank(heading: str) -> int:
     if heading in OWN.values():
         return -1
     place = _classify(heading)[1]
-    return place + 1 if re.search(_SECOND_LOOK, heading) else place
+    return place + 1 if any(word in heading for word in _SECOND_LOOK) else place
 
 
 def is_stand_in(heading: str) -> bool:
@@ -97,7 +98,8 @@ def _classify(heading: str) -> tuple[str, int]:
     lowered = heading[:200].lower()
     # A pair such as `症状 / Symptom` is tried by each half.
     found = next(filter(None, map(_beginning, lowered.split("/"))), ("", 0))
-    is_judged = found[0] == "resolution" and re.search(_VERDICT, lowered)
+    has_remark = not _REMARK_MARKS.isdisjoint(lowered)
+    is_judged = found[0] == "resolution" and has_remark and re.search(_VERDICT, lowered)
     if is_judged or (found[0] in ("", "resolution") and _tells_of_failure(lowered)):
         return ATTEMPTS, 0
     return found
@@ -131,5 +133,5 @@ def _ends_a_word(start: str, rest: str) -> bool:
 
 def _tells_of_failure(heading: str) -> bool:
     """What comes after a colon is the part's subject, which may well be a failure."""
-    name = re.split("[:：]", heading, maxsplit=1)[0]
+    name = heading.partition(":")[0].partition("：")[0]
     return bool(re.search(_FAILED, name)) and not re.search(_WORKED, heading)

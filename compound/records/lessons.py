@@ -36,7 +36,11 @@ class Lesson(Record):
             title = f"{whole.title[:200]}: {title}"
         data = f"# {title}\n\n{text.strip()}\n".encode()
         super().__init__(lesson_id, whole.path, data, (fields, []))
-        self.digest, self.place, self.whole = whole.digest, place, whole
+        self.digest, self.place, self._whole = whole.digest, place, whole
+
+    @property
+    def whole(self) -> Record:
+        return self._whole
 
     @cached_property
     def line(self) -> int:  # type: ignore[override]

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from compound.base.errors import CompoundError
 from compound.project.workspace import Workspace
-from compound.records import documents, lessons, store
+from compound.records import store
 from compound.records.record import Document, Record
 
 
@@ -19,6 +19,8 @@ def lesson(
     for name in dict.fromkeys((wanted, store.unescaped(wanted))):
         file, is_part, slug = name.rpartition("#")
         if is_part and (whole := _file(workspace, file, known)):
+            from compound.records import lessons
+
             if found := lessons.find(whole, f"{whole.id}#{slug}"):
                 return found
             if not store.matching(workspace, name, known):
@@ -34,7 +36,7 @@ def lesson(
 def whole_file(workspace: Workspace, wanted: str, known: list[str] | None = None) -> Record:
     """For an edit. One lesson of many has no front matter of its own."""
     found = lesson(workspace, wanted, known)
-    if isinstance(found, lessons.Lesson):
+    if found.whole is not found:
         message = f"{wanted} is one of many lessons in its file. Edit {found.path}:{found.line}."
         raise CompoundError("INVALID_INPUT", message)
     return found
@@ -42,6 +44,8 @@ def whole_file(workspace: Workspace, wanted: str, known: list[str] | None = None
 
 def titles(workspace: Workspace, globs: Sequence[str]) -> list[str]:
     """Of the lessons in the documents that these name, without an index."""
+    from compound.records import documents, lessons
+
     found: list[str] = []
     for path in sorted(documents.files(workspace, globs, []).difference(store.paths(workspace))):
         with suppress(CompoundError, OSError):  # A recall warns of a file that it cannot read.
@@ -60,6 +64,8 @@ def _file(workspace: Workspace, name: str, known: list[str]) -> Record | None:
 def _document(workspace: Workspace, path: str, known: list[str]) -> Record | None:
     if not workspace.settings.documents or path in known or "." not in path:
         return None
+    from compound.records import documents
+
     if path not in dict(documents.scan(workspace, [])):
         return None
     return Document(path, path, store.read(workspace, path))

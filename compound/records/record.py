@@ -58,7 +58,8 @@ class Record:
         self.parsed = all(problem.code != "BAD_FRONT_MATTER" for problem in self.problems)
         self.fields = {key.lower(): value for key, value in self.front[0].items()}
         self.schema1 = schema1.metadata(self.fields.get("dsh_compound"))
-        declared = re.fullmatch(r"([2-9]|[1-9]\d{1,5})(\.0)?", self.field("schema"))
+        stated = self.field("schema")
+        declared = stated and re.fullmatch(r"([2-9]|[1-9]\d{1,5})(\.0)?", stated)
         self.schema = int(declared[1]) if declared else 0
         if self.schema1:
             self.schema = 1
@@ -66,6 +67,11 @@ class Record:
         elif "dsh_compound" in self.fields and self.parsed:
             message = "The `dsh_compound` JSON lacks a schema 1 field. Restore it from git."
             self.problems.append(Problem("INVALID_RECORD", 2, message))
+
+    @property
+    def whole(self) -> "Record":
+        """Its file as one record. That is itself, unless it is one lesson of many."""
+        return self
 
     def field(self, *keys: str) -> str:
         """The text of the first of `keys` that has any."""

@@ -34,9 +34,14 @@ def scan(workspace: Workspace, warnings: list[str]) -> Iterator[tuple[str, os.st
         skipped = _TEMPLATES | _READMES if folder == str(top) else _TEMPLATES
         for entry in entries:
             name, path = entry.name.lower(), prefix + entry.name
+            is_record = name.endswith(SUFFIXES) and name not in skipped
             try:
+                # The usual file, which needs none of the tests below.
+                if is_record and path.isascii() and entry.is_file(follow_symlinks=False):
+                    yield path, entry.stat()
+                    continue
                 is_folder = entry.is_dir()
-                if not is_folder and (not name.endswith(SUFFIXES) or name in skipped):
+                if not (is_folder or is_record):
                     continue
                 if not path.isascii():
                     path.encode()

@@ -5,13 +5,9 @@ from typing import Literal
 
 from compound.base.errors import CompoundError
 from compound.base.text import counted
-from compound.evidence.history import origins, relocation, submodules, writing
-from compound.evidence.history.gone import Search
 from compound.evidence.history.names import Subject
 from compound.evidence.history.past import Past
-from compound.evidence.history.writing import Writing
 from compound.evidence.known import Known
-from compound.records.citations import Citation
 
 Purpose = Literal["check", "pin", "accept"]
 
@@ -55,36 +51,6 @@ def _learned(past: Past, subjects: list[Subject], purpose: Purpose) -> dict[str,
             new.append(subject)
     if not new:
         return found
-    writings = writing.of(past, [subject.path for subject in new])
-    search = Search(past, new)
-    # Records of one commit come together, so that its tree is listed once.
-    for subject in sorted(new, key=lambda one: writings[one.path].edited or ""):
-        written = writings[subject.path]
-        if written.doubt and purpose == "accept":
-            written = Writing()
-        gone, unseen = search.gone(subject, written.edited)
-        names = (*search.present(subject), *(one.name for one in gone))
-        cited, doubt = _citations(past, subject, written, to_pin)
-        doubt = doubt or unseen
-        # Checking a submodule out changes no stamp.
-        stamp = "" if to_pin or unseen == submodules.ABSENT else past.stamp + subject.digest
-        known = Known(subject.prose, cited, gone, names, doubt=doubt, stamp=stamp)
-        watched = subject.citations if subject.is_settled else known.applied_to(subject.citations)
-        homes = ((one.path, relocation.new_homes(past, one)) for one in watched)
-        known = known._replace(new_homes=tuple((path, files) for path, files in homes if files))
-        found[subject.path] = known
-        if written.edited or not to_pin:
-            past.memory.put("record", subject.path, value=known)
-    return found
+    from compound.evidence.history import study  # Slow to import, and `inspect` seldom needs it.
 
-
-def _citations(
-    past: Past, subject: Subject, written: Writing, to_pin: bool
-) -> tuple[tuple[Citation, ...], str]:
-    is_wanted = to_pin or (written.edited and not subject.is_settled)
-    if written.doubt or not (is_wanted and subject.citable):
-        return (), written.doubt
-    try:
-        return origins.citations(past, subject.citable, written, to_pin), ""
-    except origins.UnreadableError:
-        return (), writing.PARTIAL
+    return found | study.of(past, new, purpose)

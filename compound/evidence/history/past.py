@@ -10,7 +10,7 @@ from typing import Self
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
 from compound.base.text import short_hash
-from compound.evidence.changes import showable
+from compound.evidence.fingerprint import showable
 from compound.evidence.known import Culprit, Memory
 from compound.project import git, git_log
 from compound.project.files import code_files, is_code
