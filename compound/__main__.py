@@ -10,7 +10,7 @@ def main() -> None:
     if arguments[:1] == ["hook"] and arguments[1:] not in (["--help"], ["-h"]):
         _hook(arguments[1:])
     # Collecting garbage, during imports and at exit, would be a tenth of a recall's time.
-    gc.set_threshold(50_000)
+    gc.set_threshold(100_000)
     from compound.cli.app import run
 
     status = run(arguments)

@@ -3,6 +3,7 @@
 `multiprocessing` would run the main script of a program that uses the API again in each helper.
 """
 
+import gc
 import os
 import pickle
 import sys
@@ -75,6 +76,7 @@ def _send(value: object, pipe: IO[bytes]) -> None:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(100_000)  # Most of what a helper keeps is its growing list of words.
     with suppress(EOFError):
         while True:
             _send(rows.of_batch(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
