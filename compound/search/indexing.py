@@ -3,9 +3,7 @@
 import json
 import sqlite3
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import Future
-from itertools import chain
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from compound.project.workspace import Workspace
@@ -15,7 +13,6 @@ from compound.search.readers import Readers
 from compound.search.rows import FileRows, Row, Stale
 
 _FIRST_BATCH, _LARGEST_BATCH = 16, 256  # Even a process with a short deadline commits something.
-_PARAMETERS = 30_000  # SQLite takes 32,766 in a statement.
 
 
 class Source(NamedTuple):
@@ -27,15 +24,15 @@ class Source(NamedTuple):
 def update(db: sqlite3.Connection, source: Source, stale: list[str]) -> Iterator[int]:
     """Yields how many of `stale` are done. SQLite stores one batch while the next are read."""
     done, asked, size = 0, 0, _FIRST_BATCH
-    coming: deque[tuple[list[Stale], Future[list[FileRows]]]] = deque()
+    coming: deque[tuple[list[Stale], Callable[[], list[FileRows]]]] = deque()
     with Readers(source.workspace, len(stale)) as readers:
         while done < len(stale):
             while asked < len(stale) and len(coming) <= readers.count:
                 batch = _looked_up(db, source, stale[asked : asked + size])
                 coming.append((batch, readers.submit(batch)))
                 asked, size = asked + len(batch), min(size * 2, _LARGEST_BATCH)
-            batch, reading = coming.popleft()
-            files = reading.result()
+            batch, receive = coming.popleft()
+            files = receive()
             if left_over := batch[len(files) :]:
                 coming.appendleft((left_over, readers.submit(left_over)))
             _store(db, files)
@@ -79,12 +76,8 @@ def _store(db: sqlite3.Connection, files: list[FileRows]) -> None:
 
 
 def _insert(db: sqlite3.Connection, table: str, rows: Sequence[Row]) -> None:
-    """In few statements, since after each one this thread waits for the interpreter's lock."""
-    width = len(rows[0]) if rows else 1
-    for start in range(0, len(rows), _PARAMETERS // width):
-        some = rows[start : start + _PARAMETERS // width]
-        places = ",".join([f"({','.join('?' * width)})"] * len(some))
-        db.execute(f"INSERT INTO {table} VALUES {places}", list(chain.from_iterable(some)))
+    if rows:
+        db.executemany(f"INSERT INTO {table} VALUES ({','.join('?' * len(rows[0]))})", rows)
 
 
 def _forget(db: sqlite3.Connection, paths: list[str]) -> None:

@@ -7,7 +7,8 @@ import gc
 import os
 import pickle
 import sys
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from typing import IO, Self
 
@@ -41,8 +42,10 @@ class Readers:
         with suppress(OSError):  # A helper that died has left its pipe broken.
             self._helpers.close()
 
-    def submit(self, batch: list[Stale]) -> Future[list[FileRows]]:
-        return self._threads.submit(self._read, batch)
+    def submit(self, batch: list[Stale]) -> Callable[[], list[FileRows]]:
+        """Call the result to wait for the batch's rows."""
+        answer = self._threads.submit(self._ask, batch)
+        return lambda: answer.result() or rows.of_batch(self._workspace, batch)
 
     def _start_helper(self) -> None:
         from subprocess import PIPE
@@ -54,14 +57,14 @@ class Readers:
         assert helper.stdin and helper.stdout
         self._idle.append((helper.stdin, helper.stdout))
 
-    def _read(self, batch: list[Stale]) -> list[FileRows]:
+    def _ask(self, batch: list[Stale]) -> list[FileRows] | None:
         with suppress(IndexError, OSError, EOFError, pickle.PickleError):
             requests, replies = self._idle.pop()
             _send((self._workspace, batch), requests)
             files: list[FileRows] = pickle.load(replies)
             self._idle.append((requests, replies))
             return files
-        return rows.of_batch(self._workspace, batch)
+        return None
 
 
 def _cores() -> int:
