@@ -16,9 +16,10 @@ def start(
     flags = 0
     if sys.platform == "win32":
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+    # Without -P and another folder, a repository's own `compound/` would be imported.
+    options = "-PE" if sys.flags.ignore_environment else "-P"
     return subprocess.Popen(
-        # Without -P and another folder, a repository's own `compound/` would be imported.
-        [sys.executable, "-P", "-m", module, *arguments],
+        [sys.executable, options, "-m", module, *arguments],
         cwd=os.path.dirname(sys.executable),
         env={**os.environ, **(variables or {})},
         stdin=pipes,

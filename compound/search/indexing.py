@@ -22,7 +22,7 @@ class Source(NamedTuple):
 
 
 def update(db: sqlite3.Connection, source: Source, stale: list[str]) -> Iterator[int]:
-    """Yields how many of `stale` are done. SQLite stores one batch while the next are read."""
+    """Yields how many of `stale` are done. Any helpers read on while a batch is stored."""
     done, asked, size = 0, 0, _FIRST_BATCH
     coming: deque[tuple[list[Stale], Callable[[], list[FileRows]]]] = deque()
     with Readers(source.workspace, len(stale)) as readers:

@@ -2,12 +2,14 @@
 
 import json
 import shutil
+import signal
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
 
 import pytest
+from support import posix_only
 
 from compound.base import own_process
 from compound.project.workspace import Workspace
@@ -73,10 +75,59 @@ def test_a_helper_that_dies_loses_no_file(many, monkeypatch, helpers):
     assert built(many, monkeypatch, cores=2) == alone
 
 
-def test_without_a_way_to_start_helpers_the_index_is_built_all_the_same(many, monkeypatch):
+@pytest.mark.parametrize("program", [None, "python-that-is-gone", shutil.which("git")])
+def test_without_a_python_to_start_no_helper_is_used(many, monkeypatch, helpers, program):
     alone = built(many, monkeypatch, cores=1)
-    monkeypatch.setattr(sys, "executable", str(many.root / "no-python"))
+    monkeypatch.setattr(sys, "executable", program)
     assert built(many, monkeypatch, cores=2) == alone
+    assert helpers == []
+
+
+@pytest.mark.parametrize(
+    "at_start",
+    [
+        "print('Tracing enabled')",
+        "print('Loaded', end='')",
+        "import pickle; pickle.dumps = lambda value: b'Loaded site settings\\n'",
+        "from compound.search import rows, tables\n"
+        "tables.VERSION, rows._cues = 0, lambda record: set()",
+    ],
+    ids=["prints", "prints-no-line", "garbles", "another-version"],
+)
+def test_a_helper_that_is_not_as_expected_is_not_believed(many, monkeypatch, tmp_path, at_start):
+    alone = built(many, monkeypatch, cores=1)
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/sitecustomize.py").write_text(at_start)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
+    assert built(many, monkeypatch, cores=2) == alone
+
+
+def test_a_helper_ends_when_its_parent_is_gone():
+    with own_process.start(readers.__name__, pipes=subprocess.PIPE) as helper:
+        try:
+            helper.communicate(timeout=60)
+        finally:
+            helper.kill()
+    assert helper.returncode == 0
+
+
+@posix_only
+def test_an_interruption_does_not_wait_for_a_helper(many, monkeypatch, helpers):
+    monkeypatch.setattr(readers, "_cores", lambda: 2)
+    with pytest.raises(KeyboardInterrupt), readers.Readers(Workspace(many.root), FILES) as pool:
+        for helper in helpers:
+            helper.send_signal(signal.SIGSTOP)
+        pool.submit([rows.Stale("docs/solutions/bad.md", False, 1)])
+        raise KeyboardInterrupt
+    assert [helper.returncode for helper in helpers] == [-signal.SIGKILL] * 2
+
+
+@pytest.mark.parametrize(
+    ("files", "cores", "count"), [(599, 8, 1), (600, 8, 2), (900, 2, 2), (90_000, 8, 4)]
+)
+def test_the_number_of_readers(project, monkeypatch, files, cores, count):
+    monkeypatch.setattr(readers, "_cores", lambda: cores)
+    assert readers.Readers(Workspace(project.root), files).count == count
 
 
 def test_what_does_not_fit_in_a_batch_comes_next(many, monkeypatch):
