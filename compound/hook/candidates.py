@@ -36,12 +36,22 @@ def waiting(workspace: Workspace, keys: Collection[str]) -> list[Waiting]:
     return sorted(found, key=lambda one: -one.fixed_in)
 
 
-def draft(workspace: Workspace, causes: "list[Cause]") -> "tuple[Waiting, Cause] | None":
+def draft(
+    workspace: Workspace, causes: "list[Cause]", failed: str
+) -> "tuple[Waiting, Cause] | None":
     for cause in causes:
         for one in waiting(workspace, {cause.key, cause.family}):
-            if one.may_be_offered:
+            if one.may_be_offered and _publishing(one.working) <= _publishing(failed):
                 return one, cause
     return None
+
+
+def _publishing(command: str) -> set[str]:
+    """A test may fail alone as it once did in a commit's hook. That is no reason to commit."""
+    from compound.shell import patterns
+
+    run = patterns.run_by(command)
+    return {step for step in ("git commit", "git push") if patterns.matches(step, run)}
 
 
 def is_decided(workspace: Workspace, keys: Collection[str]) -> bool:

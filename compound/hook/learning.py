@@ -73,7 +73,7 @@ class Learning:
         from compound.hook import candidates, notices
         from compound.hook.gates import Gates
 
-        if not (found := candidates.draft(self._workspace, self._causes)):
+        if not (found := candidates.draft(self._workspace, self._causes, self._event.command)):
             return None
         text = notices.draft(*found)
         if len(text.encode()) > self._settings.max_bytes:

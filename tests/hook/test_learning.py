@@ -93,6 +93,19 @@ def test_a_fix_seen_once_or_that_skips_a_check_is_no_draft(project, how):
     assert said(project, WRAPPED) == [""]
 
 
+@pytest.mark.parametrize("step", ["git commit -m wip", "git push origin"])
+def test_a_draft_commits_or_pushes_only_for_a_command_that_did(project, step):
+    missing = "error: Cannot find module 'left-pad' from 'src/pad.test.ts'"
+    logs = [conversations.Conversation(project.root, f"day-{day}") for day in range(2)]
+    for log in logs:
+        log.fail(step, missing).run("bun install", "1 package installed").run(step, "done")
+    (candidate,) = project.ok("extract", *(log.save() for log in logs))["candidates"]
+    configure(drafts=True)
+    assert said(project, failure(missing, "bun run test")) == [""]
+    (card,) = said(project, failure(missing, step))
+    assert ids(card) == [candidate["id"]] and step[:8] in card
+
+
 @pytest.mark.parametrize("gate", [{"observe_only": True}, {"max_cards": 0}, {"max_bytes": 100}])
 def test_a_draft_obeys_the_gates(project, gate):
     learn(project)
