@@ -10,6 +10,7 @@ from rich.text import Text
 
 from compound.base.text import counted
 from compound.cli import drawing, output
+from compound.project.workspace import Workspace
 from compound.results import Explanation, Hit, ListResult, RecallResult
 from compound.search import passage
 from compound.search.query import parse
@@ -45,6 +46,14 @@ def draw(console: Console, result: RecallResult, folder: str) -> None:
     if not any(hit["match"] == "strong" for hit in result["results"]):
         console.print("No strong match: these may be about something else.", style="yellow")
     console.print("Read one with: compound inspect ID", style="dim")
+
+
+def draw_inbox_hint(console: Console, workspace: Workspace) -> None:
+    from compound.inbox.store import InboxStore
+
+    if waiting := InboxStore(workspace).ids():
+        count = counted(len(waiting), "candidate")
+        console.print(f"The inbox is not searched. `compound inbox` lists its {count}.")
 
 
 def _facts(hit: Hit, width: int) -> list[Text]:

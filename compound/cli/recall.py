@@ -79,6 +79,8 @@ def recall(
         from compound.cli import hits
 
         hits.draw(console, shown, str(project.root / project.records))
+        if not shown["results"]:
+            hits.draw_inbox_hint(console, project)
 
     output.emit(result, output_format, draw, brief and briefs.recall(result, project.root))
 

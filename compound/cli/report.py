@@ -76,9 +76,12 @@ def _why(item: TodoItem) -> str:
 
 def _about(item: TodoItem) -> str:
     """The line is cut at the terminal's edge, so an error's count stands before its text."""
-    if item["reason"] != "no-lesson":
-        return _why(item)
-    return f"{_why(item).partition(',')[0]}: {item['title']}"
+    if item["reason"] == "broken":  # Its command does not name it, and a backtick may be the fault.
+        return f"{item['id']}: {_why(item)}"
+    about = _why(item)
+    if item["reason"] == "no-lesson":
+        about = f"{about.partition(',')[0]}: {item['title']}"
+    return about.replace("`", "")
 
 
 def _totals(result: ReportResult) -> str:
@@ -103,7 +106,7 @@ def _draw(console: "output.Console", result: ReportResult, items: list[TodoItem]
     width = max((len(item["reason"]) for item in items), default=0)
     for item in items:
         label = Text(f"  {item['reason']:{width}}  ", _COLOURS.get(item["reason"], "dim"))
-        line(Text.assemble(label, one_line(_about(item)).replace("`", "")))
+        line(Text.assemble(label, one_line(_about(item))))
         console.print(f"{'':{width + 4}}{item['command']}", style="cyan", soft_wrap=True)
     if sum(result["counts"].values()) > len(items):
         line("  `compound report --reason REASON` lists all of a kind.", "dim")

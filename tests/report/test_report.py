@@ -222,6 +222,19 @@ def test_the_terminal_gets_one_screen(project, monkeypatch):
     assert whole.count("compound retire") == 40 and "\x1b" not in whole
 
 
+def test_the_terminal_names_a_broken_record(project, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    project.write("docs/solutions/deep/torn.md", "---\ntitle: `x` fails\n---\n\nText.\n")
+    shown = project.run("report", "--format", "text").out
+    assert "deep/torn: Line 2" in shown and "starts with `, @" in shown
+
+
+def test_a_recall_that_finds_nothing_points_to_a_waiting_inbox(project):
+    assert "inbox" not in project.run("recall", "port", "--format", "text").out.split("docs")[-1]
+    candidate(project, PORT_ERROR, 3)
+    assert "lists its 1 candidate." in project.run("recall", "port", "--format", "text").out
+
+
 def test_markdown_keeps_a_records_text_in_code_spans(project):
     project.write("docs/solutions/a.md", "# Ask @ops about `#12` <b>now</b>\n\nText.\n")
     text = project.run("report", "--format", "markdown").out
