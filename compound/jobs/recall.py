@@ -105,7 +105,7 @@ def recall(
             found = index.workspace.warnings + index.warnings()
             warnings += found if index.workspace is workspace else [f"{name}: {w}" for w in found]
 
-    if texts and not results:
+    if texts and not any(hit["match"] == "strong" for hit in results):
         from compound.records import elsewhere
 
         if unread := elsewhere.unread(workspace):

@@ -58,3 +58,11 @@ def test_a_named_document_that_git_ignores_is_not_dropped_in_silence(project):
     project.write(".gitignore", "jottings/\n")
     project.write(".compound.toml", 'documents = ["jottings/*.md"]\n')
     assert "jottings/*.md is skipped" in project.ok("recall", QUESTION)["warnings"][0]
+
+
+def test_a_weak_hit_does_not_hide_that_they_are_unread(project):
+    project.write("TROUBLESHOOTING.md", LESSON)
+    project.write("docs/solutions/other.md", "# Nightly jobs\n\nThe pelican gateway is slow.\n")
+    result = project.ok("recall", QUESTION)
+    assert [hit["match"] for hit in result["results"]] == ["weak"]
+    assert "TROUBLESHOOTING.md" in result["warnings"][0]

@@ -51,6 +51,19 @@ def test_all_is_refused_without_a_host_or_beside_one(project, programs):
         assert "either --all or one of" in project.error("setup", *arguments)["message"]
 
 
+def test_without_a_host_the_error_says_how_to_search_a_lessons_file(project, programs):
+    project.write("docs/adr/0001-queues.md", "# Use queues\n\nThe walrus needs them.\n")
+    message = project.error("setup", "--all")["message"]
+    project.write(".compound.toml", message[message.index("documents =") :])
+    assert project.found("walrus") == ["docs/adr/0001-queues.md"]
+
+
+def test_learn_says_once_that_it_is_on_everywhere(project, programs):
+    for is_first in (True, False):
+        steps = project.ok("setup", "claude", "--learn")["nextSteps"]
+        assert any("other projects too" in step for step in steps) == is_first
+
+
 def test_one_broken_file_stops_them_all(project, programs):
     programs += ["claude", "cursor"]
     project.write(".cursor/hooks.json", "{")

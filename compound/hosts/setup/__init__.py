@@ -1,5 +1,6 @@
 """Install compound into an agent, or take it out again."""
 
+import json
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -11,7 +12,9 @@ from compound.hosts import program
 from compound.hosts.setup import lesson_files
 from compound.hosts.setup.plan import Plan
 from compound.hosts.table import HOSTS
+from compound.project import config
 from compound.project.workspace import Workspace
+from compound.records import elsewhere
 from compound.results import SetupResult
 
 ALL = "all"
@@ -60,7 +63,9 @@ def with_learning(
     """A setup's result, after `--learn`. A dry run reads nothing."""
     from compound.hosts.setup import learn
 
-    result["changes"] += learn.turn_on(result["dryRun"])
+    if turned_on := learn.turn_on(result["dryRun"]):
+        result["changes"] += turned_on
+        result["nextSteps"].append(learn.NOW_ON)
     if not (result["dryRun"] or is_home(workspace)):
         result["learned"] = learn.read(workspace, progress, result["warnings"])
     return result
@@ -82,13 +87,13 @@ def plan(
     planned = Plan(workspace, remove, profile)
     planned.hosts = [host]
     if host == ALL:
-        planned.hosts = list(HOSTS) if remove else _installed()
+        planned.hosts = list(HOSTS) if remove else _installed(workspace)
     for name in planned.hosts:
         resolve_name(f"{__name__}.{HOSTS[name].planner}")(planned)
     return planned
 
 
-def _installed() -> list[str]:
+def _installed(workspace: Workspace | None) -> list[str]:
     found = [
         name
         for name, host in HOSTS.items()
@@ -96,5 +101,10 @@ def _installed() -> list[str]:
     ]
     if not found:
         message = f"No agent was found on the PATH or at home. Name one of {', '.join(HOSTS)}."
+        if workspace and (unread := elsewhere.unread(workspace)):
+            message += (
+                f" To search this project's lessons by hand, add them in {config.PROJECT_FILE}: "
+                f"documents = {json.dumps(unread, ensure_ascii=False)}"
+            )
         raise CompoundError("INVALID_INPUT", message)
     return found

@@ -10,6 +10,10 @@ from compound.project.workspace import Workspace
 from compound.results import CostlyError, Learned
 from compound.search.index import Progress
 
+NOW_ON = (
+    "Learning is now on wherever the hook runs, in your other projects too. "
+    "To stop it, set hook.extract and hook.drafts to false in your settings."
+)
 _SHOWN = 10
 
 
