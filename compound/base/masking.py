@@ -11,14 +11,16 @@ from compound.base.text import without_colour
 __all__ = ["MASK", "clean", "find_secrets", "mask", "mask_all", "mask_arguments", "masked"]
 
 MASK = "[masked]"
-_REMEMBERED_TEXTS, _REMEMBERED_LENGTH = 256, 1000
+_SHORT, _LONG = 1000, 250_000  # Characters. Many short texts are remembered, and a few long ones.
 _Value = TypeVar("_Value")
 _Arguments = ParamSpec("_Arguments")
 
 
 def mask(text: str) -> str:
     """Mask before cutting text short: half a credential is no longer recognised."""
-    return _remembered(text) if len(text) <= _REMEMBERED_LENGTH else _mask(text)
+    if len(text) <= _SHORT:
+        return _mask_short(text)
+    return _mask_long(text) if len(text) <= _LONG else _mask(text)
 
 
 def _mask(text: str) -> str:
@@ -26,7 +28,7 @@ def _mask(text: str) -> str:
 
 
 # A result repeats its keys, and its prose was masked once already, before it was cut.
-_remembered = lru_cache(_REMEMBERED_TEXTS)(_mask)
+_mask_short, _mask_long = lru_cache(256)(_mask), lru_cache(8)(_mask)
 
 
 def mask_arguments(words: Sequence[str]) -> list[str]:

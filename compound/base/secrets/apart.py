@@ -7,6 +7,7 @@ from compound.base.secrets import names, values
 from compound.base.secrets.values import Secret
 
 _HINTS = ("pass", "pwd", "secret", "token", "key")
+_LONG = 20_000
 _SIGNS = frozenset("=:\"'>]<|?![")
 _WORD = r"([!#-&(-;=?-_a-~]{6,400}+)"
 _QUOTED = r"""[bru@]?["'`]([!#-&(-_a-~]{6,400}+)["'`]"""
@@ -36,6 +37,7 @@ _FORMS = (
     r":[-=]?([!#-&(-_a-z|~]{6,400}+)\}",
     rf"\" \{{[^{{}}]{{0,200}}?\bdefault {{0,30}}= {_QUOTED}",  # A variable of Terraform's.
 )
+_ANY_FORM = "|".join(_FORMS)
 # `set -x NAME …`, `gh secret set NAME --body …`, or two columns.
 _SPACED = (
     rf"""(?<!\W)[ \t]{{1,30}}+(?:(?:--body|-b|--value) )?"""
@@ -49,7 +51,7 @@ def find(text: str, lowered: str) -> Iterator[Secret]:
             end = at + len(ahead := text[at : at + 60]) - len(ahead.lstrip(names.CHARACTERS))
             rest = text[end : end + 32].lstrip(" ")
             if rest[:1] in _SIGNS or rest.startswith(("or '", 'or "')):
-                yield from _after_name(text, at, end, "|".join(_FORMS))
+                yield from _after_name(text, at, end, _ANY_FORM)
             if text[end : end + 1] in (" ", "\t") and _is_variable(text, at, end) and _leads(rest):
                 yield from _after_name(text, at, end, _SPACED)
 
@@ -66,16 +68,16 @@ def _leads(rest: str) -> bool:
 
 
 def _has_mixed_word(text: str) -> bool:
-    return any(len(word) > 6 and re.search(_MIXED, word) for word in text.split())
+    return any(map(re.compile(_MIXED).search, [word for word in text.split() if len(word) > 6]))
 
 
 def _after_name(text: str, at: int, end: int, forms: str) -> Iterator[Secret]:
-    before = text[max(at - 40, 0) : at]
+    before, following = text[max(at - 40, 0) : at], text[end : end + 260]
     label = before[len(before.rstrip(names.CHARACTERS)) :] + text[at:end]
-    # These two checks spare most text the compiling of the forms.
-    if label.lower() in ("key", "keys") or not _has_mixed_word(text[end : end + 260]):
+    # These checks spare most text the compiling of the forms. For a long one, the forms cost less.
+    if label.lower() in ("key", "keys") or not (len(text) > _LONG or _has_mixed_word(following)):
         return
-    if found := re.compile(forms, re.ASCII).match(text, end):
+    if (found := re.compile(forms, re.ASCII).match(text, end)) and _has_mixed_word(following):
         start, stop = found.span(found.lastindex or 0)
         if names.vouches_for(names.in_snake_case(label), text[start:stop]):
             yield Secret(start, stop, "password or key")
