@@ -1,12 +1,14 @@
 """A large first index is read on several cores, and is the same however it was read."""
 
 import json
+import os
 import shutil
 import signal
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from support import posix_only
@@ -17,11 +19,13 @@ from compound.search import readers, rows
 from compound.search.index import Index
 
 FILES = 60
+SOURCE = str(Path(readers.__file__).parents[2])
 
 
 @pytest.fixture
 def many(project, monkeypatch):
     monkeypatch.setattr(readers, "_FILES_FOR_A_HELPER", FILES // 2)
+    monkeypatch.setenv("PYTHONPATH", SOURCE)  # Another copy may be the installed one.
     for number in range(FILES):
         text = f"---\nsymptoms: ['E{number}00 连接池 quota gone']\n---\n# Lesson {number}\n\n"
         project.write(f"docs/solutions/第{number}.md", f"{text}See `src/a{number}.py`.\n")
@@ -98,7 +102,7 @@ def test_a_helper_that_is_not_as_expected_is_not_believed(many, monkeypatch, tmp
     alone = built(many, monkeypatch, cores=1)
     (tmp_path / "site").mkdir()
     (tmp_path / "site/sitecustomize.py").write_text(at_start)
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path / "site"), SOURCE]))
     assert built(many, monkeypatch, cores=2) == alone
 
 
