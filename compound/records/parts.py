@@ -59,8 +59,6 @@ def without_attempts(text: str) -> str:
 def labels(body: str, block: Block) -> list[Block]:
     """The labels in a block's text, such as `**Fix:**`, each with what follows it."""
     found = list(_label_starts(body[block.text_start : block.end], block.text_start))
-    if not found:
-        return []
     ends = [start for _, start, _ in found[1:]] + [block.end]
     return [
         Block(name, LABEL, start, text_start, _label_end(body, start, text_start, end))

@@ -10,16 +10,13 @@ import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import IO, TYPE_CHECKING, Self
+from typing import IO, Self
 
 from compound.base.text import short_hash
 from compound.project.workspace import Workspace
 from compound.search import rows
 from compound.search.rows import FileRows, Stale
 from compound.search.tables import VERSION
-
-if TYPE_CHECKING:
-    from subprocess import Popen
 
 _FILES_FOR_A_HELPER = 300  # Fewer would not pay for its start.
 _MOST_HELPERS = 4  # SQLite stores rows no faster than so many make them.
@@ -58,6 +55,8 @@ class Readers:
 
     def submit(self, batch: list[Stale]) -> Callable[[], list[FileRows]]:
         """Call the result to wait for the batch's rows."""
+        if not self._started:
+            return lambda: rows.of_batch(self._workspace, batch)
         answer = self._threads.submit(self._ask, batch)
         return lambda: answer.result() or rows.of_batch(self._workspace, batch)
 
@@ -76,7 +75,7 @@ class _Helper:
 
         from compound.base import own_process
 
-        self.process: Popen[bytes] = own_process.start(__name__, pipes=PIPE)
+        self.process = own_process.start(__name__, pipes=PIPE)
         self._greeting = b""
 
     def read(self, workspace: Workspace, batch: list[Stale]) -> list[FileRows]:
