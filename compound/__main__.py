@@ -11,9 +11,15 @@ def main() -> None:
         _hook(arguments[1:])
     # Collecting garbage, during imports and at exit, would be a tenth of a recall's time.
     gc.set_threshold(100_000)
+    from compound.base import stopping
     from compound.cli.app import run
 
-    status = run(arguments)
+    try:
+        # The server works in other threads, which an exception in this one would wait for.
+        stopping.handle_with(stopping.end if arguments[:1] == ["mcp"] else stopping.unwind)
+        status = run(arguments)
+    except stopping.Stopped as stop:
+        stopping.end(stop.number)
     if status == 0 and arguments[:1] in (["recall"], ["inspect"]):
         for stream in filter(None, (sys.stdout, sys.stderr)):
             stream.flush()

@@ -2,16 +2,23 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from compound.base.errors import CompoundError
 from compound.base.limits import KIB, MIB
 
 _LOCK_WAIT_SECONDS = 60
 CODE_PAGE = "mbcs" if os.name == "nt" else "utf-8"
+
+
+class Change(NamedTuple):
+    """A file's bytes as they were read, and as they are to be. None stands for no file."""
+
+    old: bytes | None
+    new: bytes | None
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -83,24 +90,87 @@ def locked(path: Path) -> Iterator[None]:
         lock.release()
 
 
-def write_atomic(path: Path, data: bytes, temporary_name: str | None = None) -> None:
+def write_atomic(path: Path, data: bytes) -> None:
     """Replace `path` so that a crash leaves the old bytes or the new, with the same mode."""
     path = path.resolve()  # A dotfile manager's link stays a link.
-    path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(temporary_name or f".compound-{os.urandom(6).hex()}.tmp")
-    temporary.unlink(missing_ok=True)
+    temporary = path.with_name(f".compound-{os.urandom(6).hex()}.tmp")
     try:
-        with temporary.open("xb") as file:
-            if path.exists():
-                temporary.chmod(stat.S_IMODE(path.stat().st_mode))
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        _replace(temporary, path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
+        with _naming(path):
+            _stage(path, data, temporary)
+            _replace(temporary, path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def write_all(changes: Mapping[Path, Change]) -> None:
+    """Make every change or none, and none if a file is no longer as it was read. Hold a lock."""
+    from compound.base import stopping
+
+    staged: dict[Path, Path] = {}
+    with stopping.held():
+        try:
+            for number, (path, change) in enumerate(changes.items()):
+                if change.new is not None:
+                    # The same names each time, so that the next run clears what a killed one left.
+                    staged[path] = path.resolve().with_name(f".compound-{number}.tmp")
+                    with _naming(path):
+                        _stage(path, change.new, staged[path])
+            for path, change in changes.items():
+                _require_unchanged(path, change.old)
+            _put_in_place(changes, staged)
+        finally:
+            for temporary in staged.values():
+                temporary.unlink(missing_ok=True)
+
+
+def _require_unchanged(path: Path, old: bytes | None) -> None:
+    if old is None:
+        is_same = not path.exists()
+    else:
+        is_same = path.is_file() and path.stat().st_size == len(old) and path.read_bytes() == old
+    if not is_same:
+        message = f"{path} changed while compound was at work. Nothing was written; run it again."
+        raise CompoundError("CONFLICT", message)
+
+
+def _put_in_place(changes: Mapping[Path, Change], staged: dict[Path, Path]) -> None:
+    done = []
+    try:
+        # Backwards, so that the files which a kill leaves undone keep their numbers.
+        for path in reversed(list(changes)):
+            with _naming(path):
+                if path in staged:
+                    _replace(staged[path], path.resolve())
+                else:
+                    path.unlink()
+            done.append(path)
+    except OSError:
+        for path in done:
+            if (old := changes[path].old) is None:
+                path.unlink()
+            else:
+                write_atomic(path, old)
+        raise
+
+
+def _stage(path: Path, data: bytes, temporary: Path) -> None:
+    temporary.parent.mkdir(parents=True, exist_ok=True)
+    temporary.unlink(missing_ok=True)
+    with temporary.open("xb") as file:
+        if path.exists():
+            temporary.chmod(stat.S_IMODE(path.stat().st_mode))
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """An error names the file that was meant, and not its temporary."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
 
 
 def _replace(source: Path, target: Path) -> None:

@@ -90,6 +90,8 @@ def restore(
     path, data = unpack(exported.file)
     target = destination(workspace, path)
     with workspace.lock():
+        file = workspace.path(target)
+        old = disk.read_bytes(file, limits.IMPORT_BYTES) if file.exists() else None
         status, digest = compare(workspace, exported.file)
         if (replace or status == "conflicting") and (replace or "").lower() != digest:
             way_out = f"To overwrite it, pass --replace {digest}" if digest else "Drop --replace"
@@ -98,7 +100,7 @@ def restore(
         if status != "identical" or not digest:
             if not allow_secret:
                 _refuse_secret(target, data)
-            workspace.write(target, data)
+            workspace.write(target, data, old)
             digest = hashlib.sha256(data).hexdigest()
     return {
         "id": store.id_of(workspace, target),

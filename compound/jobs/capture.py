@@ -61,7 +61,8 @@ def capture(
         raise CompoundError("INVALID_INPUT", message)
     wanted = citing.parse(workspace, lesson.files or [])
     with nullcontext() if dry_run else workspace.lock():
-        old = _replaced(workspace, lesson, replace.lower()) if replace else None
+        stored = _replaced(workspace, lesson, replace.lower()) if replace else None
+        old = upgrade.for_editing(stored, lesson.warnings) if stored else None
         if old is None:
             _require_new(workspace, lesson)
         cited = cite(workspace, lesson, wanted, old, fix, accept)
@@ -69,7 +70,7 @@ def capture(
         if old is None and not allow_duplicate:
             _refuse_duplicate(workspace, record)
         if not dry_run:
-            workspace.write(record.path, record.data)
+            store.save(workspace, [(stored, record)])
     result: CaptureResult = {
         "id": record.id,
         "path": str(workspace.root / record.path),
@@ -109,7 +110,7 @@ def _replaced(workspace: Workspace, lesson: Draft, digest: str) -> Record:
     for record in candidates or duplicates.of(workspace, _new(workspace, lesson, [])):
         if record.digest == digest:
             edit.require_editable(record)
-            return upgrade.for_editing(record, lesson.warnings)
+            return record
     raise CompoundError(
         "CONFLICT",
         f"The record {lesson.id} has changed or is gone. Inspect it again, and use its new digest.",

@@ -12,22 +12,23 @@ from compound.results import MigrateResult, RecordFile
 @masked
 def migrate(workspace: Workspace, *, dry_run: bool = False) -> MigrateResult:
     migrated: list[RecordFile] = []
+    edits = []
     warnings = list(workspace.warnings)
     failures: dict[str, CompoundError] = {}
     with nullcontext() if dry_run or not store.paths(workspace) else workspace.lock():
         for record in store.load_all(workspace, failures):
             if record.schema1:
                 try:
-                    converted = upgrade.upgraded(record)
+                    edits.append((record, upgrade.upgraded(record)))
                 except CompoundError as error:
                     failures[record.path] = error
                     continue
-                if not dry_run:
-                    workspace.write(record.path, converted.data)
                 migrated.append({"id": record.id, "path": str(workspace.root / record.path)})
                 if not record.consistent:
                     warnings.append(f"{record.path}: its body had been edited. Review the merge.")
             elif not record.schema and "dsh_compound:" in record.text[:200]:
                 warnings += [f"Not migrated: {warning}" for warning in record.warnings]
+        if not dry_run:
+            store.save(workspace, edits)
     warnings += [f"Not migrated: {error.message}" for error in failures.values()]
     return {"migrated": migrated, "dryRun": dry_run, "warnings": warnings}

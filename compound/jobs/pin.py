@@ -52,9 +52,8 @@ def pin(
                 if not every:
                     raise
                 failures[record.path] = error
-        for old, new, _ in planned:
-            if new.data != old.data and not dry_run:
-                workspace.write(new.path, new.data)
+        if not dry_run:
+            store.save(workspace, ((old, new) for old, new, _ in planned))
     warnings = pinner.warnings + [f"Skipped: {error.message}" for error in failures.values()]
     rows = [row for _, _, row in planned]
     return {"records": rows, "dryRun": dry_run, "warnings": warnings}

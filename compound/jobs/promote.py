@@ -65,14 +65,16 @@ def promote(workspace: Workspace, *, apply: bool = False) -> PromoteResult:
 def _write(workspace: Workspace, record: Record, warnings: list[str]) -> list[str]:
     written, text = [], skills.text(record)
     for path in skills.paths(workspace, record):
+        old = None
         if os.path.lexists(file := workspace.path(path)):
+            old = file.read_bytes() if file.is_file() else None
             skill = skills.read(workspace, path)
             if skill != skills.Skill(path, record.id, edited=False):
                 warnings.append(f"{path} was written or edited by a person, so it stays as it is.")
                 continue
             if skills.says_the_same(file.read_text("utf-8-sig"), text):
                 continue
-        workspace.write(path, text.encode())
+        workspace.write(path, text.encode(), old)
         written.append(path)
     return written
 

@@ -29,7 +29,7 @@ def retire(
         raise CompoundError("SECRET", message)
     lookup.whole_file(workspace, record_id, known)  # Fail before the lock leaves anything behind.
     with workspace.lock():
-        record = lookup.whole_file(workspace, record_id, known)
+        record = stored = lookup.whole_file(workspace, record_id, known)
         fields: dict[str, str | None] = {}
         today, retired = str(date.today()), record.day("retired")
         if undo:
@@ -42,7 +42,7 @@ def retire(
             fields["superseded_by"] = _successor(workspace, record, by, known, warnings)
         if any(record.field(key) != (value or "") for key, value in fields.items()):
             record = edit.edited(upgrade.for_editing(record, warnings), fields)
-            workspace.write(record.path, record.data)
+            store.save(workspace, [(stored, record)])
     if undo and record.validity.is_withdrawn:
         warnings.append(f"{record.id} is still withdrawn, by its `status` or its folder.")
     return {

@@ -63,7 +63,7 @@ def update(
                 raise CompoundError(error.code, place + error.message) from None
             warnings += changes.warnings
         if not dry_run:
-            _write_all(workspace, before, after)
+            store.save(workspace, ((before[path], new) for path, new in after.items()))
     evidence = Evidence(workspace)
     return {
         "records": [
@@ -148,17 +148,3 @@ def _lacking(record: Record) -> set[str]:
     if record.kind == "solution":
         needed |= {role: record.part(role) or "" for role in ("problem", "resolution")}
     return {name for name, text in needed.items() if not markdown.without_asides(text).strip()}
-
-
-def _write_all(workspace: Workspace, before: dict[str, Record], after: dict[str, Record]) -> None:
-    """If one write fails, those before it are taken back."""
-    written = []
-    try:
-        for path, record in after.items():
-            if record.data != before[path].data:
-                workspace.write(path, record.data)
-                written.append(path)
-    except BaseException:
-        for path in written:
-            workspace.write(path, before[path].data)
-        raise

@@ -57,8 +57,8 @@ class Blobs:
         return int(words[2]) if words[1:2] == [b"blob"] and words[-1].isdigit() else None
 
     def _stop(self, mode: str) -> None:
-        with suppress(OSError), self._running.pop(mode):
-            pass  # Leaving the block closes its pipes and waits for it.
+        with suppress(OSError), self._running.pop(mode) as process:
+            process.kill()  # Leaving the block closes its pipes and waits for it.
 
 
 def blob_id(data: bytes) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
@@ -124,11 +125,16 @@ class Workspace:
         self._outer_state()
         return disk.locked(self.path(".compound/write.lock"))
 
-    def write(self, relative: str, data: bytes) -> None:
-        """Write a file atomically."""
-        with self.lock():
-            # One name for every writer, so that the next write clears what a killed one left.
-            disk.write_atomic(self.path(relative), data, ".compound.tmp")
+    def write(self, relative: str, data: bytes, old: bytes | None = None) -> None:
+        """Write a new file, or one that still holds `old`."""
+        self.write_all({relative: disk.Change(old, data)})
+
+    def write_all(self, changes: Mapping[str, disk.Change]) -> None:
+        """Every change or none. The lock keeps out compound alone, so each file is compared too."""
+        real = {self.path(path): one for path, one in changes.items() if one.old != one.new}
+        if real:
+            with self.lock():
+                disk.write_all(real)
 
     def _engineering_records(self) -> str:
         if not (self.root / _ENGINEERING_FILE).is_file():

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from compound.base import disk, limits
 from compound.base.errors import CompoundError, as_compound_error
@@ -138,6 +138,12 @@ def load_all(
             yield load(workspace, path)
         except (CompoundError, OSError) as error:
             failures[path] = as_compound_error(error)
+
+
+def save(workspace: Workspace, edits: Iterable[tuple[Record | None, Record]]) -> None:
+    """Each record as it was read (None if it is new), and as it is to be. All, or none."""
+    changes = {new.path: disk.Change(old.data if old else None, new.data) for old, new in edits}
+    workspace.write_all(changes)
 
 
 def matching(workspace: Workspace, wanted: str, among: list[str]) -> list[str]:

@@ -5,7 +5,6 @@ import pytest
 from support import OWN, lesson
 
 from compound import api
-from compound.base import disk
 
 RECORD, POOL = f"{OWN}/redis-pool.md", "docs/solutions/db/pool.md"
 THEIRS = "---\ntitle: Pool runs dry   # ask ops\nmodule: db\n---\n\n## Fix\n\nRelease it.\n"
@@ -65,17 +64,19 @@ def test_a_list_is_applied_whole_or_not_at_all(project, monkeypatch):
     project.write(POOL, THEIRS)
     good = [{"id": name, "tags": ["x"]} for name in ("db/pool", "redis-pool")]
     assert "Draft 3 of 3" in refused(project, [*good, {"id": "nobody", "tags": ["x"]}])["message"]
-    write = disk.write_atomic
+    replace, renamed = os.replace, []
 
-    def full_disk(path, *rest):
-        if path.name == "redis-pool.md":
+    def second_fails(source, target):
+        renamed.append(target)
+        if len(renamed) == 2:
             raise OSError(28, os.strerror(28))
-        write(path, *rest)
+        replace(source, target)
 
+    before = project.read(RECORD)
     with monkeypatch.context() as patch:
-        patch.setattr(disk, "write_atomic", full_disk)
+        patch.setattr(os, "replace", second_fails)
         assert refused(project, good)["error"] == "ENOSPC"
-    assert project.read(POOL) == THEIRS
+    assert (project.read(POOL), project.read(RECORD)) == (THEIRS, before)
     assert len(api.update(good, workspace=project.root)["records"]) == 2
     assert project.inspect("pool")["tags"] == project.inspect()["tags"] == ["x"]
 
