@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from compound.base.errors import CompoundError, as_compound_error
@@ -11,6 +12,7 @@ from compound.evidence import patches
 from compound.evidence.citing import Fix
 from compound.evidence.fingerprint import CitedFile
 from compound.inbox import additions, archive, experience
+from compound.inbox.batch import Batch
 from compound.inbox.candidates import Candidate, Experience, ExportedFile, Solution
 from compound.inbox.store import InboxStore
 from compound.jobs import capture
@@ -97,39 +99,46 @@ def approve(
     replace: str | None = None,
     allow_duplicate: bool = False,
     allow_secret: bool = False,
-    inbox_store: InboxStore | None = None,
 ) -> ApproveResult:
     """Make a record of a candidate. `fields` fill in or override its draft."""
-    inbox_store = inbox_store or InboxStore(workspace)
+    inbox_store = InboxStore(workspace)
     _find(inbox_store, candidate_id)  # So that a mistyped id creates no inbox.
     with inbox_store.lock():
         candidate = _find(inbox_store, candidate_id)
-        if isinstance(candidate, ExportedFile):
-            if fields:
-                advice = "Approve it, then edit the record."
-                raise CompoundError(
-                    "INVALID_INPUT", f"{candidate_id} restores a file as it was. {advice}"
-                )
-            result = archive.restore(workspace, candidate, replace, allow_secret)
-        else:
-            warnings: list[str] = []
-            lesson = _lesson(workspace, candidate, fields or {}, replace, warnings)
-            fix = _fix(workspace, candidate, warnings) if isinstance(candidate, Solution) else {}
-            saved = capture.capture(
-                workspace,
-                lesson,
-                replace=replace,
-                fix=fix,
-                # The log's edits are new anchors, which a plain replace would not take.
-                accept=bool(replace and fix and set(lesson.get("files", ())) <= set(fix)),
-                allow_duplicate=allow_duplicate,
-                allow_secret=allow_secret,
-                unverified=isinstance(candidate, Experience),
-            )
-            saved["warnings"] += warnings
-            result = {**saved, "candidate": candidate_id}
+        result = _save(workspace, candidate, fields or {}, replace, allow_duplicate, allow_secret)
         inbox_store.decide(candidate, "approved")
     return result
+
+
+def _save(
+    workspace: Workspace,
+    candidate: Candidate,
+    fields: Mapping[str, Any],
+    replace: str | None = None,
+    allow_duplicate: bool = False,
+    allow_secret: bool = False,
+) -> ApproveResult:
+    if isinstance(candidate, ExportedFile):
+        if fields:
+            message = f"{candidate.id} restores a file as it was. Approve it, then edit the record."
+            raise CompoundError("INVALID_INPUT", message)
+        return archive.restore(workspace, candidate, replace, allow_secret)
+    warnings: list[str] = []
+    lesson = _lesson(workspace, candidate, fields, replace, warnings)
+    fix = _fix(workspace, candidate, warnings) if isinstance(candidate, Solution) else {}
+    saved = capture.capture(
+        workspace,
+        lesson,
+        replace=replace,
+        fix=fix,
+        # The log's edits are new anchors, which a plain replace would not take.
+        accept=bool(replace and fix and set(lesson.get("files", ())) <= set(fix)),
+        allow_duplicate=allow_duplicate,
+        allow_secret=allow_secret,
+        unverified=isinstance(candidate, Experience),
+    )
+    saved["warnings"] += warnings
+    return {**saved, "candidate": candidate.id}
 
 
 @masked
@@ -142,23 +151,28 @@ def approve_all(
     """Approve each candidate that is complete and conflicts with nothing. The rest wait on."""
     warnings: list[str] = []
     inbox_store = InboxStore(workspace)
-    waiting = [
-        candidate.id for candidate in inbox_store.readable(warnings) if not candidate.leftOut
-    ]
+    waiting = [candidate for candidate in inbox_store.readable(warnings) if not candidate.leftOut]
+    # Experiences come last, so that their batch knows every other record.
+    waiting.sort(key=lambda candidate: isinstance(candidate, Experience))
+    batch = cache(lambda: Batch(workspace, [one for one in waiting if isinstance(one, Experience)]))
     approved: list[Approved] = []
     skipped: list[Skipped] = []
-    for done, candidate_id in enumerate(waiting):
+    for done, listed in enumerate(waiting):
         if progress:
             progress("Approving", done, len(waiting))
         try:
-            result = approve(
-                workspace, candidate_id, allow_secret=allow_secret, inbox_store=inbox_store
-            )
+            with inbox_store.lock():
+                candidate = _find(inbox_store, listed.id)  # As it is now, with the lock held.
+                if isinstance(candidate, Experience):
+                    result = batch().save(candidate, allow_secret)
+                else:
+                    result = _save(workspace, candidate, {}, allow_secret=allow_secret)
+                inbox_store.decide(candidate, "approved")
         except (CompoundError, OSError) as error:
             failure = as_compound_error(error)
-            skipped.append({"id": candidate_id, "error": failure.code, "message": failure.message})
+            skipped.append({"id": listed.id, "error": failure.code, "message": failure.message})
         else:
-            approved.append({"id": result["id"], "path": result["path"], "candidate": candidate_id})
+            approved.append({"id": result["id"], "path": result["path"], "candidate": listed.id})
             warnings += result["warnings"]
     distinct = list(dict.fromkeys(warnings))
     return {"approved": approved, "skipped": skipped, "warnings": distinct}
@@ -245,8 +259,7 @@ def _record_id(workspace: Workspace, candidate: Candidate, title: str) -> str:
     if "-" not in slug:
         return candidate.id
     # With a free id, capture can say whether the record that has the name is the same lesson.
-    taken = {store.id_of(workspace, path).lower() for path in store.paths(workspace)}
-    return f"{slug}-{candidate.id[-6:]}" if slug in taken else slug
+    return f"{slug}-{candidate.id[-6:]}" if slug in capture.taken_ids(workspace) else slug
 
 
 def _fix(workspace: Workspace, candidate: Solution, warnings: list[str]) -> Fix:

@@ -12,7 +12,14 @@ from compound.base import disk
 from compound.base.errors import CompoundError
 from compound.base.text import timestamp
 from compound.inbox import candidates
-from compound.inbox.candidates import Advice, Candidate, Solution, Workflow
+from compound.inbox.candidates import (
+    Advice,
+    Candidate,
+    Experience,
+    ExportedFile,
+    Solution,
+    Workflow,
+)
 from compound.project import shared
 from compound.project.workspace import Workspace
 
@@ -121,5 +128,7 @@ class InboxStore:
         steps = candidate.steps if isinstance(candidate, Workflow) else []
         errors = candidate.errors if isinstance(candidate, Solution) else []
         decided = Decision(decision, timestamp(time.time()), fix, steps, errors)
-        self.write(f"decided/{candidate.id}", decided._asdict())
+        # An approved import is known again by its record.
+        if decision == "rejected" or not isinstance(candidate, Experience | ExportedFile):
+            self.write(f"decided/{candidate.id}", decided._asdict())
         self.remove(candidate.id)

@@ -64,9 +64,9 @@ def capture(
         stored = _replaced(workspace, lesson, replace.lower()) if replace else None
         old = upgrade.for_editing(stored, lesson.warnings) if stored else None
         if old is None:
-            _require_new(workspace, lesson)
+            require_new(workspace, lesson, taken_ids(workspace))
         cited = cite(workspace, lesson, wanted, old, fix, accept)
-        record = _revised(old, lesson, cited) if old else _new(workspace, lesson, cited)
+        record = _revised(old, lesson, cited) if old else new_record(workspace, lesson, cited)
         if old is None and not allow_duplicate:
             _refuse_duplicate(workspace, record)
         if not dry_run:
@@ -87,10 +87,13 @@ def capture(
     return result
 
 
-def _require_new(workspace: Workspace, lesson: Draft) -> None:
-    # Compared without case, since Windows and macOS would see one file.
+def taken_ids(workspace: Workspace) -> set[str]:
+    """In lower case, since Windows and macOS would see one file."""
+    return {store.id_of(workspace, path).lower() for path in store.paths(workspace)}
+
+
+def require_new(workspace: Workspace, lesson: Draft, taken: set[str]) -> None:
     path = store.own_path(workspace, lesson.id)
-    taken = {store.id_of(workspace, other).lower() for other in store.paths(workspace)}
     if lesson.id in ("readme", "template"):
         raise CompoundError("INVALID_ID", f"{lesson.id}.md is never read. Choose another id.")
     if lesson.id in taken or workspace.path(path).exists():
@@ -107,7 +110,7 @@ def _replaced(workspace: Workspace, lesson: Draft, digest: str) -> Record:
     if not named:
         store.require_slug(lesson.id)
     candidates = [store.load(workspace, path) for path in named]
-    for record in candidates or duplicates.of(workspace, _new(workspace, lesson, [])):
+    for record in candidates or duplicates.of(workspace, new_record(workspace, lesson, [])):
         if record.digest == digest:
             edit.require_editable(record)
             return record
@@ -119,12 +122,15 @@ def _replaced(workspace: Workspace, lesson: Draft, digest: str) -> Record:
 
 def _refuse_duplicate(workspace: Workspace, record: Record) -> None:
     if twins := duplicates.of(workspace, record):
-        twin = twins[0]
-        raise CompoundError(
-            "DUPLICATE",
-            f"This is very like the record {twin.id} ({twin.path}). Update that one with "
-            f"--replace {twin.digest}, or pass --allow-duplicate if the lesson is another.",
-        )
+        raise duplicate_of(twins[0].id, twins[0].path, twins[0].digest)
+
+
+def duplicate_of(record_id: str, path: str, digest: str) -> CompoundError:
+    return CompoundError(
+        "DUPLICATE",
+        f"This is very like the record {record_id} ({path}). Update that one with "
+        f"--replace {digest}, or pass --allow-duplicate if the lesson is another.",
+    )
 
 
 def cite(
@@ -178,7 +184,7 @@ def _explain(
         )
 
 
-def _new(workspace: Workspace, lesson: Draft, cited: list[Citation]) -> Record:
+def new_record(workspace: Workspace, lesson: Draft, cited: list[Citation]) -> Record:
     files = citations.as_entries(cited, None, {})
     fields = {"schema": SCHEMA, **lesson.fields, "created": str(date.today()), "files": files}
     data = yaml_writer.record_text(

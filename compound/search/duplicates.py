@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from sys import intern
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 from compound.project.workspace import Workspace
 from compound.records.record import Record
@@ -17,6 +17,7 @@ from compound.search.vocabulary import is_everyday
 _ALIKE = 0.7
 _ALIKE_WITH_SAME_NAME = 0.2  # When they also share their title or a symptom.
 _NEIGHBOURS = 30  # Bounds the comparisons for each term or name when all pairs are sought.
+_Name = TypeVar("_Name")
 
 
 class Terms(NamedTuple):
@@ -55,21 +56,38 @@ def of(workspace: Workspace, record: Record) -> list[Record]:
         return [other for other in loaded if are_alike(own, terms_of(other))]
 
 
-def pairs(term_sets: dict[str, Terms]) -> Iterator[tuple[str, str]]:
-    """(later, earlier) for each record that repeats an earlier one.
+class Seen(Generic[_Name]):
+    """Lessons among which a twin is found without a look at each.
 
     Two sets can be alike only if their rarest terms overlap, so only those are looked up.
     """
-    frequency = Counter(word for one in term_sets.values() for word in one.words)
-    holders: dict[str, list[str]] = defaultdict(list)
-    for name, own in term_sets.items():
-        rarest = sorted(own.words, key=lambda word: (frequency[word], word))
-        keys = rarest[: len(rarest) - math.ceil(_ALIKE * len(rarest)) + 1]
-        named = [f"={key}" for key in own.names]
-        near = Counter(other for key in keys for other in holders[key][-_NEIGHBOURS:])
-        likely = [other for key in named for other in holders[key][:_NEIGHBOURS]]
+
+    def __init__(self, frequency: Counter[str]) -> None:
+        self._frequency = frequency
+        self._terms: dict[_Name, Terms] = {}
+        self._holders: dict[str, list[_Name]] = defaultdict(list)
+
+    def twin_of(self, own: Terms) -> _Name | None:
+        holders = self._holders
+        near = Counter(other for key in self._rarest(own) for other in holders[key][-_NEIGHBOURS:])
+        likely = [other for key in own.names for other in holders[f"={key}"][:_NEIGHBOURS]]
         likely += [other for other, _ in near.most_common(5)]
-        if twin := next((other for other in likely if are_alike(own, term_sets[other])), None):
+        return next((other for other in likely if are_alike(own, self._terms[other])), None)
+
+    def add(self, name: _Name, own: Terms) -> None:
+        self._terms[name] = own
+        for key in self._rarest(own) + [f"={key}" for key in own.names]:
+            self._holders[key].append(name)
+
+    def _rarest(self, own: Terms) -> list[str]:
+        words = sorted(sorted(own.words), key=self._frequency.__getitem__)
+        return words[: len(words) - math.ceil(_ALIKE * len(words)) + 1]
+
+
+def pairs(term_sets: dict[str, Terms]) -> Iterator[tuple[str, str]]:
+    """(later, earlier) for each record that repeats an earlier one."""
+    seen = Seen[str](Counter(word for one in term_sets.values() for word in one.words))
+    for name, own in term_sets.items():
+        if twin := seen.twin_of(own):
             yield name, twin
-        for key in keys + named:
-            holders[key].append(name)
+        seen.add(name, own)

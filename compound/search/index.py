@@ -52,6 +52,7 @@ class Index:
         folder = workspace.state_folder() if self._signatures else None
         self._database = Database(folder and folder / FILE, SCHEMA, VERSION, wait)
         self._refreshed: sqlite3.Connection | None = None
+        self._wholes: dict[str, Record] = {}  # Files of many lessons, by path. Each is read once.
 
     def __enter__(self) -> Self:
         return self
@@ -89,20 +90,22 @@ class Index:
         """The record from its file, or None if that is gone or broken by now."""
         if entry.path not in self._signatures:
             return None
+        front, place, _ = json.loads(entry.front)
+        whole = self._wholes.get(entry.path)
         try:
-            data = store.read(self.workspace, entry.path)
-            front, place, _ = json.loads(entry.front)
-            whole = self._parse(entry.path, data, front)
+            if not whole or whole.digest != entry.digest:
+                whole = self._parse(entry.path, store.read(self.workspace, entry.path), front)
             if whole.digest != entry.digest:
                 # Windows has no change time, so an edit that restores the size and time shows here.
                 self._signatures[entry.path], self._refreshed = UNSETTLED, None
-                return self._parse(entry.path, data) if entry.section is None else None
+                return self._parse(entry.path, whole.data) if entry.section is None else None
         except (CompoundError, OSError):
             return None
         if entry.section is None:
             return whole
         from compound.records.lessons import Lesson, Place
 
+        self._wholes[entry.path] = whole
         return Lesson(whole, entry.id, Place(*place))
 
     def _scan_documents(self, now: int) -> None:
