@@ -339,10 +339,10 @@ def inbox_reject(id: str, *, workspace: _Path | None = None) -> RejectResult:
         return _inbox.reject(project, id)
 
 
-def export_records(*, workspace: _Path | None = None) -> ExportResult:
-    """Every record, byte for byte. Saved as JSON, it is a file for `import_records`."""
+def export_records(*, allow_secret: bool = False, workspace: _Path | None = None) -> ExportResult:
+    """Every record that git does not ignore. Saved as JSON, it is a file for `import_records`."""
     with _opened(workspace) as project:
-        return _exchange.export(project)
+        return _exchange.export(project, allow_secret=allow_secret)
 
 
 def import_records(

@@ -421,6 +421,7 @@ class ExportedRecord(TypedDict):
     path: str
     text: NotRequired[str]
     base64: NotRequired[str]
+    receipts: NotRequired[list["ExportedRecord"]]
 
 
 class ExportResult(_Warned):

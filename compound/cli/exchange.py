@@ -22,15 +22,18 @@ def export(
         str | None,
         typer.Option("--output", metavar="FILE", help="A new file; by default standard output."),
     ] = None,
+    allow_secret: options.AllowSecretOption = False,
     workspace: options.WorkspaceOption = None,
     output_format: options.FormatOption = None,
 ) -> None:
-    """Write every record, byte for byte, as one JSON document."""
-    document = exchange.export(Workspace.open(workspace))
+    """Write the records that git does not ignore, byte for byte, as one JSON document."""
+    document = exchange.export(Workspace.open(workspace), allow_secret=allow_secret)
     data = exchange.serialise(document)
     if target in (None, "-"):
         sys.stdout.buffer.write(data)
         sys.stdout.flush()
+        for warning in output.terminal_safe(document["warnings"]):
+            print(f"Note: {warning}", file=sys.stderr)
         return
     path = Path(str(target)).absolute()
     if path.exists():

@@ -42,11 +42,14 @@ def report(
     """Say what needs attention, most urgent first, and how the lessons were used."""
     project = Workspace.open(workspace)
     is_cut = bool(reason) or limit is not None
+    is_posted = output_format == "markdown"
     if brief and limit is None:
         limit = briefs.USUAL_TODO
     with output.working(output.COMPARING):
-        result = job.report(project, reason=reason, limit=limit, output=target)
-    if output_format == "markdown":
+        result = job.report(
+            project, reason=reason, limit=limit, output=target, for_others=is_posted
+        )
+    if is_posted:
         print(_markdown(output.terminal_safe(result), is_cut))
         return
 

@@ -2,7 +2,9 @@
 
 import base64
 import hashlib
+import json
 import os
+import posixpath
 import re
 from contextlib import suppress
 from pathlib import PureWindowsPath
@@ -17,6 +19,7 @@ from compound.project.workspace import Workspace
 from compound.records import store
 from compound.records.record import Record
 from compound.results import ApproveResult, Comparison, ExportedRecord
+from compound.trials import receipts
 
 
 def pack(path: str, data: bytes) -> ExportedRecord:
@@ -24,6 +27,10 @@ def pack(path: str, data: bytes) -> ExportedRecord:
         return {"path": path, "text": data.decode()}
     except UnicodeDecodeError:
         return {"path": path, "base64": base64.b64encode(data).decode()}
+
+
+def inside(workspace: Workspace, path: str) -> str:
+    return path.removeprefix(f"{workspace.records}/")
 
 
 def unpack(entry: object) -> tuple[str, bytes]:
@@ -36,14 +43,22 @@ def unpack(entry: object) -> tuple[str, bytes]:
     raise CompoundError("INVALID_INPUT", "It needs a `path`, and a valid `text` or `base64`.")
 
 
-def destination(workspace: Workspace, path: str) -> str:
-    """The path in the workspace. Both systems' separators count, and so do links."""
+def is_plain(path: str) -> bool:
+    """Whether it can name a file here, and leads out of its folder on no system."""
     parts = re.split(r"[/\\]", path)
-    plain = all(part.rstrip(". ") for part in parts) and not PureWindowsPath(path).drive
-    unusable = "[\x00-\x1f\ud800-\udfff" + (r'<>:"|?*\\]' if os.name == "nt" else "]")
-    if os.name == "nt":
-        plain = plain and not any(PureWindowsPath(part).is_reserved() for part in parts)
-    if plain and not re.search(unusable, path) and path.lower().endswith(".md"):
+    if re.match(r"[A-Za-z]:[/\\]", path) or re.search("[\0\ud800-\udfff]", path):
+        return False
+    if os.name == "nt" and (
+        re.search(r'[\x01-\x1f<>:"|?*\\]', path)
+        or any(PureWindowsPath(part).is_reserved() for part in parts)
+    ):
+        return False
+    return all(part.rstrip(". ") for part in parts)
+
+
+def destination(workspace: Workspace, path: str, suffixes: tuple[str, ...] = store.SUFFIXES) -> str:
+    """The path in the workspace, once its links are known to stay in the records folder."""
+    if is_plain(path) and path.lower().endswith(suffixes):
         target = f"{workspace.records}/{path}".removeprefix("./")
         try:
             os.fsencode(target)
@@ -59,6 +74,27 @@ def destination(workspace: Workspace, path: str) -> str:
     )
 
 
+def receipt_owners(workspace: Workspace, path: str) -> tuple[str, str]:
+    """The id that a receipt's place names, and that of its file if it is one lesson of many."""
+    lesson_id = posixpath.dirname(path).removeprefix(receipts.folder(workspace, ""))
+    return lesson_id, lesson_id.rpartition("#")[0]
+
+
+def _receipts(workspace: Workspace, entry: object, record_id: str) -> dict[str, bytes]:
+    """By their paths in the workspace. An entry can bring only its own record's."""
+    listed = entry.get("receipts", []) if isinstance(entry, dict) else []
+    if not isinstance(listed, list):
+        raise CompoundError("INVALID_INPUT", "Its `receipts` must be a list.")
+    found = {}
+    for path, data in map(unpack, listed):
+        target = destination(workspace, path, (".json",))
+        is_receipt = target.startswith(receipts.folder(workspace, ""))
+        if not (is_receipt and record_id in receipt_owners(workspace, target)):
+            raise CompoundError("UNSAFE_PATH", f"{path!r:.200} is not a receipt of this record.")
+        found[target] = data
+    return found
+
+
 def candidate(workspace: Workspace, entry: object) -> ExportedFile:
     path, data = unpack(entry)
     target = destination(workspace, path)
@@ -69,7 +105,10 @@ def candidate(workspace: Workspace, entry: object) -> ExportedFile:
             record = Record(record_id, target, data)
             draft |= {"kind": record.kind, "title": one_line(clean(record.title), 200)}
     key = short_hash(path, hashlib.sha256(data).hexdigest())
-    return ExportedFile(id=f"import-{key}", draft=draft, file=pack(path, data))
+    file = pack(path, data)
+    if brought := _receipts(workspace, entry, record_id):
+        file["receipts"] = [pack(inside(workspace, name), one) for name, one in brought.items()]
+    return ExportedFile(id=f"import-{key}", draft=draft, file=file)
 
 
 def compare(workspace: Workspace, entry: ExportedRecord) -> tuple[Comparison, str | None]:
@@ -98,9 +137,17 @@ def restore(
             state = "exists with other content" if digest else "is gone"
             raise CompoundError("CONFLICT", f"{target} {state}. {way_out}.")
         if status != "identical" or not digest:
+            brought = _receipts(workspace, exported.file, store.id_of(workspace, target))
+            changes = {
+                name: disk.Change(None, one)
+                for name, one in brought.items()
+                if not workspace.path(name).exists()
+            }
             if not allow_secret:
-                _refuse_secret(target, data)
-            workspace.write(target, data, old)
+                advice = "Take it out of the export and import again, or pass --allow-secret."
+                for name, one in {target: data, **brought}.items():
+                    refuse_secret(name, one, advice)
+            workspace.write_all({target: disk.Change(old, data), **changes})
             digest = hashlib.sha256(data).hexdigest()
     return {
         "id": store.id_of(workspace, target),
@@ -111,11 +158,12 @@ def restore(
     }
 
 
-def _refuse_secret(target: str, data: bytes) -> None:
-    if secret := next(content.secrets(data.decode(errors="replace")), None):
+def refuse_secret(path: str, data: bytes, advice: str) -> None:
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError:
+        text = data.decode("gb18030", "replace")
+    if secret := next(content.secrets(text), None):
         line, kind = secret
-        raise CompoundError(
-            "SECRET",
-            f"{target}, line {line} holds what looks like a credential ({kind}). Take it out of "
-            "the export and import again, or pass --allow-secret to restore the file as it is.",
-        )
+        message = f"{path}, line {line} holds what looks like a credential ({kind}). {advice}"
+        raise CompoundError("SECRET", message)

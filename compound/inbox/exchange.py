@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from itertools import islice
@@ -16,30 +17,67 @@ from compound.inbox import archive, experience, inbox
 from compound.inbox.candidates import Candidate, ExportedFile
 from compound.inbox.store import InboxStore
 from compound.project.workspace import Workspace
-from compound.records import store
-from compound.results import Comparison, ExportResult, ImportEntry, ImportFailure, ImportResult
+from compound.records import sharing, store
+from compound.results import (
+    Comparison,
+    ExportedRecord,
+    ExportResult,
+    ImportEntry,
+    ImportFailure,
+    ImportResult,
+)
+from compound.trials import receipts
 
 FORMAT, VERSION = "compound-export", 1
 _VALUE = r'"(?:[^"\\]++|\\.)*+"?|[\[{]'
+_SECRET_ADVICE = (
+    "Remove and revoke it, write compound:allow-secret on its line if it is harmless, or pass "
+    "--allow-secret. `compound check` lists every such line."
+)
 
 # Where an entry is, and what makes its candidate.
 _Entry = tuple[tuple[Literal["line", "record"], int], Callable[[], Candidate]]
 
 
-def export(workspace: Workspace) -> ExportResult:
+def export(workspace: Workspace, *, allow_secret: bool = False) -> ExportResult:
     """The export document. A record that cannot be read is an error, not a silent gap."""
-    warnings: list[str] = []
-    found = dict(store.scan(workspace, warnings))
-    size = sum(status.st_size for status in found.values())
+    warnings = list(workspace.warnings)
+    found = sorted(path for path, _ in store.scan(workspace, warnings))
+    kept = _receipt_paths(workspace)
+    private = sharing.withheld(workspace, found + kept)
+    paths = [path for path in found if path not in private]
+    _refuse_many(len(paths), workspace.records, "records")
+    receipts_of = defaultdict(list)
+    for path in kept:
+        if path not in private:
+            for owner in archive.receipt_owners(workspace, path):
+                receipts_of[owner].append(path)
+    size = sum((workspace.root / path).stat().st_size for path in {*found, *kept} - private)
     disk.refuse_over(size, limits.IMPORT_BYTES, f"The content of {workspace.records}")
-    records = [
-        archive.pack(
-            path.removeprefix(f"{workspace.records}/"),
-            disk.read_bytes(workspace.root / path, limits.IMPORT_BYTES),
-        )
-        for path in sorted(found)
-    ]
+
+    def packed(path: str) -> ExportedRecord:
+        data = disk.read_bytes(workspace.root / path, limits.IMPORT_BYTES)
+        if not allow_secret:
+            archive.refuse_secret(path, data, _SECRET_ADVICE)
+        if not archive.is_plain(name := archive.inside(workspace, path)):
+            raise CompoundError("UNSAFE_PATH", f"{path!r} could not be imported again. Rename it.")
+        return archive.pack(name, data)
+
+    records = []
+    for path in paths:
+        records.append(entry := packed(path))
+        if own := receipts_of.get(store.id_of(workspace, path)):
+            entry["receipts"] = list(map(packed, own))
+    warnings = sharing.notes(workspace, warnings, len(found) - len(paths))
     return {"format": FORMAT, "version": VERSION, "records": records, "warnings": warnings}
+
+
+def _receipt_paths(workspace: Workspace) -> list[str]:
+    folder = receipts.folder(workspace, "")
+    if workspace.resolve(folder) is None:
+        return []
+    files = filter(Path.is_file, (workspace.root / folder).rglob("*.json"))
+    return sorted(file.relative_to(workspace.root).as_posix() for file in files)
 
 
 def serialise(document: ExportResult) -> bytes:

@@ -1,7 +1,7 @@
 """What needs attention, and how the lessons were used."""
 
 from collections import Counter
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from compound.base.errors import CompoundError
 from compound.base.masking import masked
@@ -15,6 +15,13 @@ from compound.results import ReportResult, TodoItem, TodoReason, Use
 
 REASONS: tuple[TodoReason, ...] = get_args(TodoReason)
 USE_NOTE = "Use is counted on this machine alone, from the cards that automatic recall gave."
+_UNQUOTED = "An error in the agents' logs"
+
+
+class _View(NamedTuple):
+    surveyed: Survey
+    used: Usage
+    tasks: list[Task]
 
 
 @masked
@@ -24,16 +31,45 @@ def report(
     reason: str | None = None,
     limit: int | None = None,
     output: str | None = None,
+    for_others: bool = False,
 ) -> ReportResult:
-    """`reason` and `limit` cut the to-do list. The counts, and the page, have all of it."""
+    """`reason` and `limit` cut the to-do list. The counts, and the page, have all of it.
+
+    The page is for others to read, and so is the result `for_others`: it holds no git-ignored
+    record, and no text from a log.
+    """
     if reason is not None and reason not in REASONS:
         raise CompoundError("INVALID_INPUT", f"--reason must be one of {', '.join(REASONS)}.")
     if limit is not None and limit < 0:
         raise CompoundError("INVALID_INPUT", "--limit cannot be negative.")
     surveyed, used = survey.of(workspace), usage.of(workspace)
-    tasks = todo.of(workspace, surveyed, used)
+    errors = list(todo.without_lesson(workspace, surveyed, used))
+    own = _View(surveyed, used, todo.of(surveyed, used, errors))
+    if output is None and not for_others:
+        return _result(own, reason, limit)
+    shared = _shared(workspace, own, errors)
+    result = _result(shared if for_others else own, reason, limit)
+    if output is not None:
+        from compound.report import page
+
+        target = page.destination(workspace, output)
+        page.write(target, workspace.root.name, _result(shared, None, 0), *shared)
+        result["page"] = str(target)
+        result["warnings"] = list(dict.fromkeys(result["warnings"] + shared.surveyed.warnings))
+    return result
+
+
+def _shared(workspace: Workspace, own: _View, errors: list[Task]) -> _View:
+    surveyed = survey.for_others(workspace, own.surveyed)
+    used = own.used.only({one.record.id for one in surveyed.lessons})
+    unquoted = [task._replace(title=_UNQUOTED) for task in errors]
+    return _View(surveyed, used, todo.of(surveyed, used, unquoted))
+
+
+def _result(view: _View, reason: str | None, limit: int | None) -> ReportResult:
+    surveyed, used, tasks = view
     wanted = [task for task in tasks if reason in (None, task.reason)][:limit]
-    result: ReportResult = {
+    return {
         "todo": [_item(task, with_excerpt=reason == "no-cues") for task in wanted],
         "counts": dict(Counter(task.reason for task in tasks)),
         "lessons": len(surveyed.in_force),
@@ -41,13 +77,6 @@ def report(
         "use": _use(surveyed, used),
         "warnings": surveyed.warnings,
     }
-    if output is not None:
-        from compound.report import page
-
-        target = page.destination(workspace, output)
-        page.write(target, workspace.root.name, result, surveyed, used, tasks)
-        result["page"] = str(target)
-    return result
 
 
 def _item(task: Task, with_excerpt: bool) -> TodoItem:

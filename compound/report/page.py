@@ -77,7 +77,7 @@ def write(
     )
     environment.filters.update(sentence=prose.sentence, counted=counted, diff=_diff)
     html = environment.get_template("page.html").render(
-        mask_all({"name": name, "result": result | {"todo": []}}),
+        mask_all({"name": name, "result": result}),
         today=survey.today,
         groups=groups,
         headings=wording.HEADINGS,

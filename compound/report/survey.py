@@ -11,6 +11,7 @@ from compound.jobs import view
 from compound.jobs.check import cited, reading
 from compound.jobs.check.finding import Finding
 from compound.project.workspace import Workspace
+from compound.records import sharing, store
 from compound.records.record import Record
 from compound.results import CitedFile, Freshness, GoneName
 from compound.search import find
@@ -56,6 +57,23 @@ def of(workspace: Workspace) -> Survey:
         ]
     errors = [finding for finding in read.findings if finding.severity == "error"]
     return Survey(today, lessons, read.twins, errors, warnings)
+
+
+def for_others(workspace: Workspace, survey: Survey) -> Survey:
+    """Without the records that stay on this machine."""
+    private = sharing.withheld(workspace, store.paths(workspace))
+    errors = [
+        one._replace(message=sharing.without_root(workspace, one.message))
+        for one in survey.errors
+        if one.path not in private
+    ]
+    return Survey(
+        survey.today,
+        [one for one in survey.lessons if one.record.path not in private],
+        [pair for pair in survey.twins if private.isdisjoint(pair)],
+        errors,
+        sharing.notes(workspace, survey.warnings, len(private)),
+    )
 
 
 def _surveyed(past: Past, record: Record, report: Report, in_force: bool) -> Surveyed:

@@ -38,13 +38,14 @@ class _Error(NamedTuple):
     command: str
 
 
-def of(workspace: Workspace, survey: Survey, usage: Usage) -> list[Task]:
+def of(survey: Survey, usage: Usage, errors: list[Task]) -> list[Task]:
+    """`errors` are those `without_lesson`."""
     # Among equals, the lesson that agents see most comes first.
     in_force = sorted(survey.in_force, key=lambda one: -usage.given[one.record.id])
     return [
         *(_stale(one, usage) for one in in_force if one.freshness == "stale"),
         *_unhelpful(in_force, usage),
-        *_without_lesson(workspace, survey, usage),
+        *errors,
         *_broken(survey),
         *_duplicates(survey),
         *_expired(survey),
@@ -92,7 +93,7 @@ def _unhelpful(in_force: list[Surveyed], usage: Usage) -> Iterator[Task]:
             )
 
 
-def _without_lesson(workspace: Workspace, survey: Survey, usage: Usage) -> Iterator[Task]:
+def without_lesson(workspace: Workspace, survey: Survey, usage: Usage) -> Iterator[Task]:
     errors = [
         one for one in _errors(workspace, survey, usage) if one.conversations >= CONVERSATIONS
     ]

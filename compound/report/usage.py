@@ -25,21 +25,30 @@ class Usage:
     helped: Counter[str]  # Each by the lesson's id.
     did_not_help: Counter[str]
     unanswered: list[Unanswered]
+    cards: Counter[tuple[str, str]]  # By day and id.
     given: Counter[str] = field(default_factory=Counter)
     days: Counter[str] = field(default_factory=Counter)  # Cards, by YYYY-MM-DD.
     last_given: dict[str, str] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        for (day, lesson_id), count in sorted(self.cards.items()):
+            self.given[lesson_id] += count
+            self.days[day] += count
+            self.last_given[lesson_id] = day
+
+    def only(self, ids: set[str]) -> "Usage":
+        def kept(counts: Counter[str]) -> Counter[str]:
+            return Counter({name: count for name, count in counts.items() if name in ids})
+
+        cards = Counter({key: count for key, count in self.cards.items() if key[1] in ids})
+        return Usage(kept(self.helped), kept(self.did_not_help), self.unanswered, cards)
+
 
 def of(workspace: Workspace) -> Usage:
     entries = [entry for folder in state.log_folders(workspace) for entry in log.read(folder)]
-    usage = Usage(*helped.counts(workspace), _unanswered(entries))
     # The log has the cards from before there was a tally, or where none can be written.
     cards = tally.read(workspace) | _logged(workspace, entries)
-    for (day, lesson_id), count in sorted(cards.items()):
-        usage.given[lesson_id] += count
-        usage.days[day] += count
-        usage.last_given[lesson_id] = day
-    return usage
+    return Usage(*helped.counts(workspace), _unanswered(entries), cards)
 
 
 def _logged(workspace: Workspace, entries: list[dict[str, Any]]) -> Counter[tuple[str, str]]:

@@ -2,12 +2,15 @@
 
 import json
 import shutil
+import sys
 
 import pytest
 from conversations import waiting
 from support import DATA, OWN, Project, posix_only
 
+from compound import api
 from compound.base import limits
+from compound.records import store
 
 AWKWARD = {
     "crlf.md": b"---\r\ntitle: Windows\r\n---\r\n\r\nText\r\n",
@@ -17,6 +20,9 @@ AWKWARD = {
     "broken.md": b"---\ntitle: *urgent* fix\n---\n",
     "future.md": b"---\nschema: 9\ntitle: Later\n---\n",
     "empty.md": b"",
+    "empty.mdx": b"# Same id\n",
+    ".rules/a b#1 %20.mdc": b"---\nglobs: *.py\n---\nText\n",
+    "topic/README.Markdown": b"# Topic\n",
 }
 ENTRY = {
     "id": "1766000000000-0",
@@ -41,8 +47,8 @@ def records(project):
     return {file.relative_to(top).as_posix(): file.read_bytes() for file in files}
 
 
-def exported(project):
-    return project.write("export.json", project.run("export").out)
+def exported(project, *flags):
+    return project.write("export.json", project.run("export", *flags).out)
 
 
 def export_of(*entries, version=1):
@@ -71,8 +77,8 @@ def test_every_record_comes_back_byte_for_byte(project, target):
     file = exported(project)
     assert file.read_bytes().isascii()
     restore(target, file)
-    assert records(target) == records(project) and len(records(target)) == 15
-    assert tally(target.ok("import", file, "--apply")) == [0, 15, 0, 0, 0]
+    assert records(target) == records(project) and len(records(target)) == 18
+    assert tally(target.ok("import", file, "--apply")) == [0, 18, 0, 0, 0]
     assert exported(target).read_bytes() == file.read_bytes()
 
 
@@ -80,8 +86,71 @@ def test_the_public_corpora_come_back_byte_for_byte(project, target, corpora):
     for corpus in corpora.glob("*/docs/solutions"):
         skipped = shutil.ignore_patterns("README.md", "TEMPLATE.md")
         shutil.copytree(corpus, project.root / "docs/solutions" / corpus.parts[-3], ignore=skipped)
-    restore(target, exported(project), "--allow-secret")  # One shows a dummy token.
+    allowed = "--allow-secret"  # One shows a dummy token.
+    restore(target, exported(project, allowed), allowed)
     assert records(target) == records(project) and len(records(target)) > 1000
+
+
+@posix_only
+def test_names_that_only_windows_refuses_come_back(project, target):
+    for name in ("Q: why?.md", "a\\b.md", "tab\there.md", "aux.md", "v1./x.md"):
+        project.write(f"docs/solutions/{name}", "# Text\n")
+    restore(target, exported(project))
+    assert records(target) == records(project) and len(records(target)) == 5
+    project.write("docs/solutions/..\\up.md", "# Text\n")
+    assert "Rename it" in project.error("export")["message"]
+
+
+def test_receipts_come_back_with_their_record(project, target):
+    project.capture()
+    for status in (0, 1):
+        project.ok("verify", "redis-pool", "--", sys.executable, "-c", f"exit({status})")
+    restore(target, exported(project))
+    assert records(target) == records(project) and len(records(target)) == 3
+    project.write(".gitignore", "receipts/\n")
+    assert "receipts" not in project.ok("export")["records"][0]
+
+
+@pytest.mark.parametrize(
+    "path", ["a/x.json", "../../package.json", "dsh-compound/receipts/b/x.json", "b.md"]
+)
+def test_an_entry_brings_no_file_but_its_own_receipts(project, path):
+    entry = {"path": "a.md", "text": "x", "receipts": [{"path": path, "text": "{}"}]}
+    file = project.write("in.json", export_of(entry))
+    assert project.error("import", file)["error"] == "UNSAFE_PATH"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
+def test_a_credential_is_exported_only_when_allowed(project, encoding):
+    text = "# 登录\n\n密码是" + "Tr0ub4" + "dor9Zq7Lm\n"
+    project.write("docs/solutions/a.mdx", text.encode(encoding))
+    error = project.error("export", "--output", "out.json")
+    assert error["error"] == "SECRET" and "a.mdx, line 3" in error["message"]
+    assert not (project.root / "out.json").exists()
+    with pytest.raises(api.CompoundError, match="credential"):
+        api.export_records(workspace=project.root)
+    allowed = api.export_records(allow_secret=True, workspace=project.root)
+    assert allowed == project.ok("export", "--allow-secret") and len(allowed["records"]) == 1
+
+
+@posix_only
+def test_what_git_ignores_is_counted_and_not_named(project, tmp_path):
+    project.write("docs/solutions/local/committed.md", "# Committed\n")
+    project.commit()
+    project.write(".gitignore", "local/\n*.own.md\n")
+    project.write("docs/solutions/local/heron.md", "DB_PASS=" + "Tr0ub4" + "dor9Zq7Lm\n")
+    project.write("docs/solutions/heron.own.md", "# Heron\n")
+    (project.root / "docs/solutions/heron-link.own.md").symlink_to(tmp_path / "outside.md")
+    done = project.run("export")
+    assert [one["path"] for one in json.loads(done.out)["records"]] == ["local/committed.md"]
+    assert "heron" not in done.out.lower()
+    assert "private: 2 records." in done.out and "private: 2 records." in done.err
+
+
+def test_without_git_to_ask_nothing_is_exported(project, monkeypatch):
+    project.capture()
+    monkeypatch.setenv("PATH", "")
+    assert project.error("export")["error"] == "GIT_ERROR"
 
 
 def test_records_land_in_the_targets_own_folder(project, target):
@@ -144,7 +213,7 @@ def test_a_credential_is_restored_only_when_allowed(project):
 @pytest.mark.parametrize(
     "path",
     [
-        *("../a.md", "x/../../a.md", "..\\a.md", "/a.md", "C:/a.md", "C:a.md", "\\\\host\\a.md"),
+        *("../a.md", "x/../../a.md", "..\\a.md", "/a.md", "C:/a.md", "\\\\host\\a.md"),
         *(".git/a.md", "x/.. /a.md", "a.py", "a\0.md", ""),
     ],
 )
@@ -208,6 +277,20 @@ def test_an_experience_can_update_the_record_that_it_duplicates(project):
     assert (
         project.ok("inbox", "approve", entry["id"], "--replace", old["digest"])["id"] == old["id"]
     )
+
+
+def test_many_experiences_are_held_against_the_records_and_each_other(project, monkeypatch):
+    restore(project, project.write("a.jsonl", lines(ENTRY)))
+    project.write("docs/solutions/Experience-9.mdx", "# Taken\n")
+    twins = [ENTRY | {"id": "again"}, SECOND, SECOND | {"id": "3"}]
+    others = [{"id": str(n), "problem": f"w{n}a w{n}b", "solution": f"w{n}c"} for n in range(9, 40)]
+    project.ok("import", project.write("b.jsonl", lines(*twins, *others)), "--apply")
+    scans, scan = [], store.scan
+    monkeypatch.setattr(store, "scan", lambda *given: scans.append(1) or scan(*given))
+    result = project.ok("inbox", "approve", "--all")
+    refused = sorted(one["error"] for one in result["skipped"])
+    assert refused == ["ALREADY_EXISTS", "DUPLICATE", "DUPLICATE"]
+    assert len(result["approved"]) == 31 and 0 < len(scans) < 5
 
 
 def test_a_rejected_entry_stays_rejected(project):

@@ -24,6 +24,7 @@ from compound.base import limits
 from compound.inbox.candidates import Solution
 from compound.inbox.store import InboxStore
 from compound.project.workspace import Workspace
+from compound.records import store
 
 THEIRS = "---\ntitle: Pelican uploads are dropped\n---\n\n## Fix\n\nRaise the gateway's limit.\n"
 PORT_ERROR = "Error: listen EADDRINUSE: address already in use :::5173"
@@ -248,6 +249,49 @@ def test_a_command_is_safe_to_paste(project):
     given = json.dumps({"aliases": ["too big"]}).encode()
     subprocess.run(item["command"], shell=True, cwd=project.root, input=given, check=True)
     assert todo(project) == [] and not (project.root / "made").exists()
+
+
+def shared(project):
+    """The page and the Markdown."""
+    posted = project.run("report", "--format", "markdown", "--output", "a.html").out
+    return project.read("a.html"), posted
+
+
+def test_what_is_shared_has_no_trace_of_a_git_ignored_record(project):
+    project.capture(title="Gradle daemon vanished")
+    write_record(project, "heron-copy", "Heron", kind="fact", symptoms=[SYMPTOM], tags=["heron"])
+    project.write(f"{OWN}/heron-twin.md", project.read(f"{OWN}/redis-pool.md"))
+    project.write(f"{OWN}/heron-torn.md", "---\ntitle: [\n---\n\nText.\n")
+    project.write(f"{OWN}/heron-bytes.md", b"\xff\xfe")
+    project.write(".gitignore", "heron-*\n")
+    assert meet(project, SYMPTOM) == [["heron-copy"]]
+    for text in shared(project):
+        assert "heron" not in text.lower() and "Gradle daemon vanished" in text
+        assert "private: 4 records." in text and "No card has been given yet" in text
+    own = project.ok("report", "--output", "a.html")
+    assert own["use"]["given"] == 1 and own["counts"].keys() >= {"broken", "duplicate"}
+    assert "private: 4 records." in own["warnings"][-1]
+
+
+def test_what_is_shared_quotes_no_log_and_no_path_of_this_machine(project, monkeypatch):
+    monkeypatch.setattr(limits, "RECORD_BYTES", 5000)
+    project.write("docs/solutions/large.md", "x" * 6000)
+    tenant_lesson(project)
+    meet(project, PORT_ERROR, 2)
+    waiting = candidate(project, "SyncError: jane.roe is bankrupt", 3)
+    assert project.ok("report")["counts"]["no-lesson"] == 2
+    for text in shared(project):
+        assert "jane.roe" not in text and "EADDRINUSE" not in text
+        assert f"compound inbox show {waiting}" in text and "2 conversations" in text
+        assert "large.md is over the limit" in text and str(project.root) not in text
+
+
+def test_a_file_of_many_lessons_is_not_read_for_each(project, monkeypatch):
+    many = "".join(f"## Job {n} stalls\n\nRestart w{n}.\n\n" for n in range(50))
+    project.write("docs/solutions/lessons.md", f"# Lessons\n\n{many}")
+    reads, read = [], store.read
+    monkeypatch.setattr(store, "read", lambda *given: reads.append(1) or read(*given))
+    assert project.ok("report")["lessons"] == 50 and 0 < len(reads) < 6
 
 
 def test_the_page_replaces_only_an_earlier_page(project):
