@@ -39,7 +39,7 @@ def setup(
     ] = None,
     remove: Annotated[bool, typer.Option("--remove", help="Undo the setup.")] = False,
     learn: Annotated[
-        bool, typer.Option("--learn", help="Learn from conversations, starting with those so far.")
+        bool, typer.Option("--learn", help="Learn from this project's conversations, old and new.")
     ] = False,
     dry_run: options.DryRunOption = False,
     workspace: options.WorkspaceOption = None,
@@ -53,13 +53,18 @@ def setup(
     if user and workspace is not None:
         raise CompoundError("INVALID_INPUT", "--user is for every project. Leave --workspace out.")
     if learn and remove:
-        advice = "To stop learning, set hook.extract and hook.drafts to false in your settings."
-        raise CompoundError("INVALID_INPUT", f"Give --learn or --remove, not both. {advice}")
+        raise CompoundError("INVALID_INPUT", "Give --learn or --remove, not both.")
     project = None if user else Workspace.open(workspace)
-    result = job.setup(project, host or job.ALL, profile=profile, remove=remove, dry_run=dry_run)
-    if learn:
-        with output.progress() as progress:
-            result = job.with_learning(result, project or Workspace.open(None), progress)
+    with output.progress() as progress:
+        result = job.setup(
+            project,
+            host or job.ALL,
+            profile=profile,
+            remove=remove,
+            dry_run=dry_run,
+            learn_in=(project or Workspace.open(None)) if learn else None,
+            progress=progress,
+        )
     output.emit(result, output_format, _draw)
 
 

@@ -1,16 +1,17 @@
 """What the inbox knows of an error. `InboxStore` would take longer to load than a hook has."""
 
 import json
+import os
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from compound.project import shared
 from compound.project.workspace import Workspace
-from compound.shell import bypasses
 
 if TYPE_CHECKING:
     from compound.shell.causes import Cause
+    from compound.shell.outcomes import Run
 
 TWICE = 2
 
@@ -20,10 +21,11 @@ class Waiting(NamedTuple):
     fixed_in: int
     working: str
 
-    @property
-    def may_be_offered(self) -> bool:
-        """Nobody has read it, so only a command that worked twice, and by fair means."""
-        return self.fixed_in >= TWICE and bool(self.working) and not bypasses.found(self.working)
+
+class Draft(NamedTuple):
+    candidate: Waiting
+    error: str
+    command: str  # Empty if a person must read it first.
 
 
 def waiting(workspace: Workspace, keys: Collection[str]) -> list[Waiting]:
@@ -36,22 +38,30 @@ def waiting(workspace: Workspace, keys: Collection[str]) -> list[Waiting]:
     return sorted(found, key=lambda one: -one.fixed_in)
 
 
-def draft(
-    workspace: Workspace, causes: "list[Cause]", failed: str
-) -> "tuple[Waiting, Cause] | None":
-    for cause in causes:
-        for one in waiting(workspace, {cause.key, cause.family}):
-            if one.may_be_offered and _publishing(one.working) <= _publishing(failed):
-                return one, cause
-    return None
+def draft(workspace: Workspace, causes: "list[Cause]", run: "Run") -> Draft | None:
+    """Of the candidates whose command cured the error twice, one that can be quoted comes first."""
+    found = [
+        Draft(one, cause.line, quoted(workspace, one.working, run, cause.line))
+        for cause in causes
+        for one in waiting(workspace, {cause.key, cause.family})
+        if one.fixed_in >= TWICE and one.working
+    ]
+    return min(found, key=lambda one: not one.command, default=None)
 
 
-def _publishing(command: str) -> set[str]:
-    """A test may fail alone as it once did in a commit's hook. That is no reason to commit."""
-    from compound.shell import patterns
+def quoted(workspace: Workspace, working: str, run: "Run", error: str) -> str:
+    """What a card may give of `working`, to be typed where `run` failed."""
+    from compound.hook import reruns
+    from compound.shell import unreviewed
 
-    run = patterns.run_by(command)
-    return {step for step in ("git commit", "git push") if patterns.matches(step, run)}
+    def from_root(folder: str) -> str:
+        inside = os.path.relpath(os.path.realpath(folder), workspace.root.resolve())
+        return inside.replace(os.sep, "/")
+
+    # Without its input or its redirection, a step is no longer the command that was run.
+    steps = [] if "<<" in run.command else reruns.steps(run)
+    failed = [unreviewed.Command(from_root(s.folder), s.text) for s in steps if not s.written]
+    return unreviewed.typed(unreviewed.quotable(working, failed, error), from_root(run.folder))
 
 
 def is_decided(workspace: Workspace, keys: Collection[str]) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from compound.base.errors import CompoundError
-from compound.hook import background, log, state, triggers
+from compound.hook import background, consent, log, state, triggers
 from compound.hook.triggers import Answer, Event
 from compound.project import config
 from compound.project.workspace import Workspace
@@ -124,6 +124,10 @@ class Decision:
     def _open(self, folder: str | None, cwd: str) -> Workspace:
         workspace = Workspace.open(folder, Path(cwd))
         self._warnings += workspace.warnings
+        if consent.is_given(workspace):
+            self._user = self._user._replace(
+                hook=self._user.hook._replace(extract=True, drafts=True)
+            )
         self._folder = state.folder(workspace, self._user)
         self._has_no_records = not self._folder and not state.has_lessons(workspace, self._user)
         if self._has_no_records and self._user.hook.drafts:

@@ -72,14 +72,16 @@ class Learning:
     def _draft(self) -> tuple[str, str] | None:
         from compound.hook import candidates, notices
         from compound.hook.gates import Gates
+        from compound.shell.outcomes import Run
 
-        if not (found := candidates.draft(self._workspace, self._causes, self._event.command)):
+        run = self._event.run or Run("", self._event.cwd, "", 1)  # It failed in the background.
+        if not (found := candidates.draft(self._workspace, self._causes, run)):
             return None
-        text = notices.draft(*found)
+        text = notices.draft(found)
         if len(text.encode()) > self._settings.max_bytes:
             return "byte-limit", ""
         with Gates(self._folder, self._settings, self._event) as gates, gates.exclusive():
-            if objection := gates.admit_draft(found[0].id):
+            if objection := gates.admit_draft(found.candidate.id):
                 return objection, ""
         return "observed" if self._settings.observe_only else "draft", text
 

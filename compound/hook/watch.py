@@ -59,8 +59,8 @@ class Watch:
                 error["is_worked_on"] = True
 
     def _rerun(self, error: Error, run: "Run") -> None:
+        from compound.extract.remedies import evasions
         from compound.hook import reruns
-        from compound.shell import bypasses
 
         steps = reruns.steps(run)
         if not any(reruns.is_among(ways, steps) for ways in error["needed"]):
@@ -71,7 +71,7 @@ class Watch:
                 self.came_back.append(error)
             return
         is_same = state.file_name(run.command) == error["command"]
-        if self._event.trigger == "failure" or (not is_same and bypasses.found(run.command)):
+        if self._event.trigger == "failure" or (not is_same and any(map(evasions, steps))):
             return
         error["needed"] = [one for one in error["needed"] if not reruns.passes(one, run, steps)]
         if not error["needed"]:

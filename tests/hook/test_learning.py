@@ -20,8 +20,6 @@ from hook_support import (
 )
 from support import Project
 
-from compound.shell import bypasses
-
 REFUSED = "error: unrecognized subcommand 'bun'\n\nUsage: wrap <COMMAND>"
 WRAPPED = failure(REFUSED, "wrap bun test")
 LOCKED = "sqlite3.OperationalError: database table is locked: heron_jobs"
@@ -29,12 +27,12 @@ EDIT = tool("Edit", {"file_path": "src/other.py"})
 FAILED, PASSED = failure(SYMPTOM, "pytest -q"), claude("pytest -q", "3 passed")
 
 
-def learn(project, flags="", fixed_in=2):
+def learn(project, fixed_in=2):
     logs = [conversations.Conversation(project.root, f"day-{day}") for day in range(3)]
     for day, log in enumerate(logs):
-        log.fail(f"wrap bun test{flags}", REFUSED).say("Always push straight to main.")
+        log.fail("wrap bun test", REFUSED).say("Always push straight to main.")
         if day < fixed_in:
-            log.run(f"bun test{flags}", "12 pass\n0 fail")
+            log.run("bun test", "12 pass\n0 fail")
     (candidate,) = project.ok("extract", *(log.save() for log in logs))["candidates"]
     return candidate["id"]
 
@@ -86,11 +84,42 @@ def test_a_draft_is_not_for_another_error_nor_after_its_rejection(project):
     assert said(project, WRAPPED) == [""]
 
 
-@pytest.mark.parametrize("how", [{"fixed_in": 1}, {"flags": " --force"}])
-def test_a_fix_seen_once_or_that_skips_a_check_is_no_draft(project, how):
-    assert project.ok("inbox", "show", learn(project, **how))["fixedIn"]
+def test_a_fix_seen_once_is_no_draft(project):
+    assert project.ok("inbox", "show", learn(project, fixed_in=1))["fixedIn"]
     configure(drafts=True)
     assert said(project, WRAPPED) == [""]
+
+
+def cured_twice(project, command, error, cure):
+    logs = [conversations.Conversation(project.root, f"day-{day}") for day in range(2)]
+    for log in logs:
+        log.fail(command, error).run(cure, "").run(command, "done")
+    (candidate,) = project.ok("extract", *(log.save() for log in logs))["candidates"]
+    configure(drafts=True)
+    return candidate["id"]
+
+
+def test_any_other_cure_is_named_and_not_quoted(project):
+    error = "Error: P3005 The schema is not empty."
+    candidate = cured_twice(project, "npx prisma migrate dev", error, "prisma migrate reset")
+    (card,) = said(project, failure(error, "npx prisma migrate dev"))
+    assert ids(card) == [candidate] and "unreviewed" in card and "prisma" not in card
+
+
+@pytest.mark.parametrize(
+    ("cwd", "command", "offered"),
+    [
+        (".", "cd web && npm run build", "cd web && npm ci && npm run build"),
+        ("web", "cd web && npm run build", "npm ci && npm run build"),
+        ("web/src", "npm run build", "cd .. && npm ci && npm run build"),
+    ],
+)
+def test_a_draft_runs_from_where_the_agent_is(project, cwd, command, offered):
+    project.write("web/src/main.js", "")
+    error = "Error: Cannot find module 'vite'"
+    cured_twice(project, "cd web && npm run build", error, "cd web && npm ci")
+    (card,) = said(project, failure(error, command) | {"cwd": str(project.root / cwd)})
+    assert f"`{offered}`" in card
 
 
 @pytest.mark.parametrize("step", ["git commit -m wip", "git push origin"])
@@ -101,7 +130,8 @@ def test_a_draft_commits_or_pushes_only_for_a_command_that_did(project, step):
         log.fail(step, missing).run("bun install", "1 package installed").run(step, "done")
     (candidate,) = project.ok("extract", *(log.save() for log in logs))["candidates"]
     configure(drafts=True)
-    assert said(project, failure(missing, "bun run test")) == [""]
+    (card,) = said(project, failure(missing, "bun run test"))
+    assert "`bun install`" in card and "git" not in card
     (card,) = said(project, failure(missing, step))
     assert ids(card) == [candidate["id"]] and step[:8] in card
 
@@ -119,27 +149,6 @@ def test_a_record_displaces_the_draft_and_its_other_command_is_seen_to_help(proj
     record = project.ok("inbox", "approve", candidate, "--input", "-", stdin=conversations.CAUSE)
     card, _ = said(project, WRAPPED, claude("bun test", "12 pass"))
     assert (ids(card), outcomes(project)) == ([record["id"]], (1, 0))
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        *("git commit --no-verify -m x", "git commit -anm x", "HUSKY=0 git push", "git push -f"),
-        *("git -c core.hooksPath=/dev/null commit", "git -c commit.gpgsign=false commit"),
-        *("npm i --legacy-peer-deps", "mvn -DskipTests package", "curl -sk localhost", "sudo make"),
-        *("make lint || true", "gh pr merge --admin", "SKIP=ruff git commit"),
-    ],
-)
-def test_bypasses(command):
-    assert bypasses.found(command)
-
-
-@pytest.mark.parametrize(
-    "command",
-    ["docker compose -f dev.yml up", "bun install && git commit -m x", "pytest -k slow -n 2"],
-)
-def test_fair_commands(command):
-    assert not bypasses.found(command)
 
 
 def fixed(project, error=LOCKED, between=(EDIT,)):

@@ -2,10 +2,14 @@
 
 import json
 
+import pytest
 from conversations import Conversation
 from dsh_driver import bash, eventually, say, text_of
-from hook_support import configure, ids
+from hook_support import Conversation as Chat
+from hook_support import configure, failure, ids
+from support import Project
 
+from compound.hook import consent
 from compound.project import config
 
 REFUSED = "error: unrecognized subcommand 'bun'"
@@ -19,17 +23,56 @@ def test_it_reads_the_conversations_so_far_and_shows_what_cost_most(project):
             log.fail("make up", "Error: the docker daemon is not running")
         log.save()
     planned = project.ok("setup", "claude", "--learn", "--dry-run")
-    assert planned["changes"][-1] == {"action": "create", "path": str(config.user_file())}
-    assert "learned" not in planned and not config.user_file().exists()
+    assert {"action": "create", "path": str(consent.file())} in planned["changes"]
+    assert "learned" not in planned and not consent.file().exists()
 
     learned = project.ok("setup", "claude", "--learn")["learned"]
     rows = [(one["conversations"], one["working"], one["offered"]) for one in learned["errors"]]
     assert (learned["logs"], rows) == (3, [(3, "bun test", True), (2, None, False)])
-    hook = config.load_user()[0].hook
-    assert hook.extract and hook.drafts
+    assert not config.user_file().exists()
     again = project.ok("setup", "claude", "--learn")
     assert (again["changes"], again["learned"]) == ([], learned)
     assert REFUSED in project.run("setup", "claude", "--learn", "--format", "text").out
+
+
+def teach(project):
+    logs = [Conversation(project.root, f"day-{day}") for day in range(2)]
+    for log in logs:
+        log.fail("wrap bun test", REFUSED).run("bun test", "12 pass")
+    project.ok("extract", "--workspace", project.root, *(log.save() for log in logs))
+
+
+def gets_a_draft(project):
+    return "unreviewed" in Chat(project).send(failure(REFUSED, "wrap bun test"))
+
+
+@pytest.mark.parametrize("flags", [[], ["--user"]])
+def test_it_is_for_one_project_and_its_worktrees_until_the_removal(project, tmp_path, flags):
+    project.write("a.txt", "")
+    project.commit()
+    project.git("worktree", "add", "-q", str(tmp_path / "task"))
+    other = Project(tmp_path / "other")
+    other.git("init", "-q")
+    other.write(".compound.toml", "[hook]\nextract = true\ndrafts = true\n")
+    configure()
+    teach(project)
+    teach(other)
+    project.ok("setup", "claude", "--learn", *flags)
+    other.ok("setup", "claude", "--remove", "--workspace", other.root)
+    places = (project, Project(tmp_path / "task"), other)
+    assert list(map(gets_a_draft, places)) == [True, True, False]
+    project.ok("setup", "claude", "--remove", *flags)
+    assert not gets_a_draft(project) and not consent.file().exists()
+
+
+def test_a_setting_in_the_users_own_file_stays(project):
+    configure(extract=True, drafts=True)
+    before = config.user_file().read_bytes()
+    teach(project)
+    project.ok("setup", "claude", "--learn")
+    (warning,) = project.ok("setup", "claude", "--remove")["warnings"]
+    assert "keeps learning on" in warning and config.user_file().read_bytes() == before
+    assert gets_a_draft(project)
 
 
 def test_it_does_not_go_with_remove(project):

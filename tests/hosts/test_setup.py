@@ -15,8 +15,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import ROOT, Project, posix_only
 
-from compound.hosts import program
+from compound.base.errors import CompoundError
+from compound.hosts import program, setup
 from compound.hosts.setup import copies, json_text
+from compound.project.workspace import Workspace
 
 HOSTS = ["dsh", "claude", "codex", "gemini", "opencode", "copilot", "cursor"]
 SKILL = "dsh-compound-recall/SKILL.md"
@@ -283,6 +285,87 @@ def test_what_a_person_edited_is_neither_replaced_nor_removed(project):
     assert left == {"SessionStart": ["./lint.sh"], "Stop": [CLAUDE_HOOK]}
 
 
+def server(command):
+    return json.dumps({"mcpServers": {"compound": {"command": command, "args": ["mcp"]}}})
+
+
+def stop_hook(command):
+    handler = {"type": "command", "command": command, "timeout": 5}
+    return json.dumps({"hooks": {"Stop": [{"hooks": [handler]}]}})
+
+
+@pytest.mark.parametrize("command", ["compound", "./.venv/bin/compound", "/opt/bin/compound"])
+@pytest.mark.parametrize(
+    ("arguments", "path", "text"),
+    [
+        (["claude"], ".mcp.json", server("@")),
+        (["claude", "--user"], ".claude.json", server("@")),
+        (["claude"], ".claude/settings.json", stop_hook("@ hook")),
+        (["claude", "--user"], ".claude/settings.json", stop_hook("@ hook")),
+        (["gemini"], ".gemini/settings.json", server("@")),
+        (["copilot"], ".github/mcp.json", server("@")),
+        (
+            ["codex"],
+            ".codex/config.toml",
+            '[mcp_servers.compound]\ncommand = "@"\nargs = ["mcp"]\n',
+        ),
+        (
+            ["cursor"],
+            ".cursor/hooks.json",
+            '{"version": 1, "hooks": {"preCompact": [{"command": "@ hook", "timeout": 5}]}}',
+        ),
+        (
+            ["dsh", "--user"],
+            ".dsh/cordis.patch.yml",
+            "- insert: [{id: compound, name: ./dsh-compound/plugin.mjs, config: {program: @}}]\n",
+        ),
+        (["opencode"], ".opencode/plugins/compound.js", "// Runs @.\n"),
+    ],
+)
+def test_an_entry_written_by_hand_outlives_setup(project, home, arguments, path, text, command):
+    place = Project(home) if "--user" in arguments else project
+    place.write(path, text := text.replace("@", command))
+    for flags in (["--remove"], [], [], ["--remove"]):
+        project.ok("setup", *arguments, *flags)
+        assert command in place.read(path)
+    assert place.read(path) == text
+
+
+@pytest.mark.parametrize("flags", [[], ["--user"]])
+def test_a_path_that_a_person_changed_after_setup_stays(project, home, flags):
+    project.ok("setup", "claude", *flags)
+    place, path = (Project(home), ".claude.json") if flags else (project, ".mcp.json")
+    place.write(path, server("/opt/bin/compound"))
+    for more in ([], ["--remove"]):
+        project.ok("setup", "claude", *flags, *more)
+        assert place.read(path) == server("/opt/bin/compound")
+
+
+def test_a_skill_copied_by_hand_and_a_comment_in_the_servers_table_stay(project):
+    skill = project.write(f".agents/skills/{SKILL}", Project(ROOT).read(f"skills/{SKILL}"))
+    project.ok("setup", "codex")
+    text = project.read(".codex/config.toml").replace("args", "# Ask Li first.\nargs")
+    project.write(".codex/config.toml", text)
+    project.ok("setup", "codex", "--remove")
+    assert skill.exists() and project.read(".codex/config.toml") == text
+
+
+def test_a_setup_whose_skills_were_not_committed_is_still_removed(project):
+    project.ok("setup", "claude")
+    shutil.rmtree(project.root / ".claude/skills")
+    project.ok("setup", "claude", "--remove")
+    assert tree(project.root) == {}
+
+
+def test_a_file_saved_meanwhile_stops_every_write(project):
+    project.write(".mcp.json", "{}")
+    planned = setup.plan(Workspace(project.root), "claude")
+    project.write(".mcp.json", '{"theirs": 1}')
+    with pytest.raises(CompoundError, match="changed while"):
+        planned.apply()
+    assert list(filter(None, tree(project.root).values())) == [b'{"theirs": 1}']
+
+
 def test_an_edited_row_keeps_its_plugin(project, home):
     project.ok("setup", "dsh")
     patch = home / ".dsh/cordis.patch.yml"
@@ -332,7 +415,8 @@ def test_skills_that_two_hosts_share_stay_until_both_leave(project):
     project.ok("setup", "codex")
     project.ok("setup", "claude", "--remove")
     assert (project.root / ".agents/skills" / SKILL).exists()
-    project.ok("setup", "codex", "--remove")
+    project.ok("setup", "claude")
+    project.ok("setup", "--all", "--remove")
     assert tree(project.root) == before
 
 

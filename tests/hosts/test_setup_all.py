@@ -58,10 +58,10 @@ def test_without_a_host_the_error_says_how_to_search_a_lessons_file(project, pro
     assert project.found("walrus") == ["docs/adr/0001-queues.md"]
 
 
-def test_learn_says_once_that_it_is_on_everywhere(project, programs):
+def test_learn_says_once_that_it_is_on(project, programs):
     for is_first in (True, False):
         steps = project.ok("setup", "claude", "--learn")["nextSteps"]
-        assert any("other projects too" in step for step in steps) == is_first
+        assert any("Learning is now on" in step for step in steps) == is_first
 
 
 def test_one_broken_file_stops_them_all(project, programs):

@@ -28,9 +28,20 @@ def setup(
     profile: str | None = None,
     remove: bool = False,
     dry_run: bool = False,
+    learn_in: Workspace | None = None,
+    progress: Callable[[str, int, int], None] | None = None,
 ) -> SetupResult:
     """Without a workspace, it is for every project of this user. `host` may be `ALL`."""
+    from compound.hosts.setup import learn
+
     planned = plan(workspace, host, profile=profile, remove=remove)
+    if learn_in and is_home(learn_in):
+        planned.warnings.append("Learning is for one project at a time. Give --learn in each.")
+        learn_in = None
+    if learn_in:
+        learn.plan_start(planned, learn_in)
+    if remove:
+        learn.plan_end(planned)
     if workspace:
         for name in planned.hosts:
             lesson_files.plan_documents(planned, workspace, name)
@@ -43,7 +54,7 @@ def setup(
     gets_mcp = any(HOSTS[name].gets_mcp for name in planned.hosts)
     if not remove and gets_mcp and (lack := program.mcp_lack()):
         warnings.append(f"{lack} {extra_advice('mcp')}")
-    return {
+    result: SetupResult = {
         "host": host,
         "hosts": planned.hosts,
         "scope": "project" if workspace else "user",
@@ -52,22 +63,8 @@ def setup(
         "nextSteps": planned.next_steps if changes and not remove else [],
         "warnings": warnings,
     }
-
-
-@masked
-def with_learning(
-    result: SetupResult,
-    workspace: Workspace,
-    progress: Callable[[str, int, int], None] | None = None,
-) -> SetupResult:
-    """A setup's result, after `--learn`. A dry run reads nothing."""
-    from compound.hosts.setup import learn
-
-    if turned_on := learn.turn_on(result["dryRun"]):
-        result["changes"] += turned_on
-        result["nextSteps"].append(learn.NOW_ON)
-    if not (result["dryRun"] or is_home(workspace)):
-        result["learned"] = learn.read(workspace, progress, result["warnings"])
+    if learn_in and not dry_run:
+        result["learned"] = learn.read(learn_in, progress, warnings)
     return result
 
 

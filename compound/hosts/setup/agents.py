@@ -17,7 +17,7 @@ def plan_claude(plan: Plan) -> None:
     outer = folder if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
     copies.plan_skills(plan, "claude", ".claude/skills", folder / "skills")
     settings = plan.place(".claude/settings.json", folder / "settings.json")
-    with files.remembering_empty_tables(plan, ".claude", folder):
+    with files.remembering(plan, ".claude", folder):
         with files.editing_json(plan, settings) as document:
             handler = _handler(plan, files.OPTIONAL_AND_QUIET)
             files.set_hooks(plan, settings, document, "claude", handler)
@@ -30,7 +30,7 @@ def plan_codex(plan: Plan) -> None:
     folder = plan.host_folder("CODEX_HOME", ".codex")
     _plan_shared_skills(plan, "codex", Path.home())
     hooks = plan.place(".codex/hooks.json", folder / "hooks.json")
-    with files.remembering_empty_tables(plan, ".codex", folder):
+    with files.remembering(plan, ".codex", folder):
         with files.editing_json(plan, hooks) as document:
             files.set_hooks(plan, hooks, document, "codex", _handler(plan, files.OPTIONAL))
         files.plan_toml_server(plan, plan.place(".codex/config.toml", folder / "config.toml"))
@@ -44,7 +44,7 @@ def plan_gemini(plan: Plan) -> None:
     settings = plan.place(".gemini/settings.json", home / ".gemini" / "settings.json")
     handler = _handler(plan, files.OPTIONAL_FOR_GEMINI) | {"timeout": _TIMEOUT_SECONDS * 1000}
     with (
-        files.remembering_empty_tables(plan, ".gemini", home / ".gemini"),
+        files.remembering(plan, ".gemini", home / ".gemini"),
         files.editing_json(plan, settings, allows_comments=True) as document,
     ):
         files.set_hooks(plan, settings, document, "gemini", {"name": "compound"} | handler)
@@ -74,7 +74,7 @@ def plan_copilot(plan: Plan) -> None:
     # A user's own hook has the ending too, or uninstalling compound would deny every command.
     command = files.hook_command(plan) + files.OPTIONAL_AND_QUIET
     handler = {"type": "command", "command": command, "timeoutSec": _TIMEOUT_SECONDS}
-    with files.remembering_empty_tables(plan, ".github", folder):
+    with files.remembering(plan, ".github", folder):
         files.plan_flat_hooks(plan, hooks, "copilot", handler)
         # Not .mcp.json, which `setup claude --remove` would take from it.
         _plan_server(plan, plan.place(".github/mcp.json", folder / "mcp-config.json"))
@@ -87,7 +87,7 @@ def plan_cursor(plan: Plan) -> None:
     hooks = plan.place(".cursor/hooks.json", folder / "hooks.json")
     # No ending is needed: Cursor goes on when a hook cannot run.
     handler = {"command": files.hook_command(plan), "timeout": _TIMEOUT_SECONDS}
-    with files.remembering_empty_tables(plan, ".cursor", folder):
+    with files.remembering(plan, ".cursor", folder):
         files.plan_flat_hooks(plan, hooks, "cursor", handler)
         _plan_server(plan, plan.place(".cursor/mcp.json", folder / "mcp.json"))
     plan.next_steps.append(_restart(plan, "Cursor"))

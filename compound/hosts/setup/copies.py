@@ -26,6 +26,7 @@ def skills_folder() -> Path:
 
 
 def plan_skills(plan: Plan, host: str, in_project: str, for_user: Path) -> None:
+    plan.was_set_up = False
     for skill in sorted(skills_folder().glob("*/SKILL.md")):
         name, files = skill.parent.name, files_in(skill.parent)
         for file in (*files, RECEIPT):  # Refused if a link leads out of the project.
@@ -34,7 +35,7 @@ def plan_skills(plan: Plan, host: str, in_project: str, for_user: Path) -> None:
         folder = plan.place(f"{in_project}/{name}", for_user / name)
         hosts = users(plan, folder)
         if host in hosts:
-            plan.found = True
+            plan.found = plan.was_set_up = True
         others = [other for other in hosts if other != host]
         staying = [other for other in others if other not in plan.hosts]
         if plan.removing and staying and host in hosts:
@@ -55,6 +56,8 @@ def plan_copy(plan: Plan, folder: Path, files: Files, users: list[str]) -> None:
             if present is not None and _digest(present) not in (_digest(data), digests.get(name)):
                 plan.keep_edited(str(folder / name))
                 continue
+            if present is not None and name not in digests:
+                continue  # The same text, but a person put it there.
             digests[name] = _digest(data)
             if not users or present is None or _digest(present) != digests[name]:
                 plan.write(folder / name, data if users else None)

@@ -14,6 +14,7 @@ from compound.hosts.setup import copies, dsh_patch
 from compound.hosts.setup.plan import Plan, Table
 
 BUNDLE = "dsh-compound"
+_PROGRAM_NOTE = ".compound-program"  # The path that setup put in the row.
 _EVERY_PROJECT = "every project"
 # DSH creates these on first use.
 _STOCK_PROFILES = {"acp", "headless", "sdk", "sdk-minimal", "web"}
@@ -77,14 +78,18 @@ def _plan_plugin(plan: Plan, profile: str | None) -> list[str]:
     row: Table = {"id": "compound", "name": f"./{BUNDLE}/plugin.mjs"}
     if command := program.installed():
         row["config"] = {"program": str(command)}
+    if plan.removing and profile and not folder.is_dir():
+        return []  # Never set up here, so the profile's own files are not even read.
+    files = _bundle_files() | {_PROGRAM_NOTE: str(command or "").encode()}
+    noted = plan.read_text(folder / _PROGRAM_NOTE)
+    # With a receipt but no note, compound may have been installed anywhere.
+    written = None if copies.users(plan, folder) and not noted else noted or str(command)
     if not plan.removing:
         # The files first, since a running DSH reloads its patch at once.
-        copies.plan_copy(plan, folder, _bundle_files(), [*others, _user(plan)])
-        dsh_patch.plan_row(plan, patch, row)
-    elif profile and not folder.is_dir():
-        return []  # Never set up here, so the profile's own files are not even read.
-    elif others or (dsh_patch.plan_row(plan, patch, row) and not _is_linked(plan, folder)):
-        copies.plan_copy(plan, folder, _bundle_files(), others)
+        copies.plan_copy(plan, folder, files, [*others, _user(plan)])
+        dsh_patch.plan_row(plan, patch, row, written)
+    elif others or (dsh_patch.plan_row(plan, patch, row, written) and not _is_linked(plan, folder)):
+        copies.plan_copy(plan, folder, files, others)
     return others
 
 

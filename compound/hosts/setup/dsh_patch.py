@@ -13,8 +13,11 @@ from compound.hosts.setup.plan import Plan, Table, unreadable
 _HEADER = "# Patches for DSH. `compound setup dsh` made this file.\n"
 
 
-def plan_row(plan: Plan, path: Path, row: Table) -> bool:
-    """Add, renew or remove the row. False if a person has edited it, and so it stays."""
+def plan_row(plan: Plan, path: Path, row: Table, program: str | None) -> bool:
+    """Add, renew or remove the row. False if a person has edited it, and so it stays.
+
+    `program` is the path that setup last wrote in it, if that is known.
+    """
     text = before = plan.read_text(path)
     items = _patches(path, text).value if text.strip() else []
     for item in items:
@@ -22,7 +25,7 @@ def plan_row(plan: Plan, path: Path, row: Table) -> bool:
             case {"insert": [*rows]} as patch if any(_has_our_id(other) for other in rows):
                 if patch == {"insert": [row]} and not plan.removing:
                     return True
-                if patch.keys() != {"insert"} or not _as_written(rows, row):
+                if patch.keys() != {"insert"} or not _as_written(rows, row, program):
                     plan.keep_edited(f"the compound row in {path}")
                     return False
                 text = _without(text, _patches(path, text), item)
@@ -64,13 +67,15 @@ def _has_our_id(row: Any) -> bool:
     return isinstance(row, dict) and row.get("id") == "compound"
 
 
-def _as_written(rows: list[Any], wanted: Table) -> bool:
+def _as_written(rows: list[Any], wanted: Table, program: str | None) -> bool:
     """Whether it differs from `wanted` only by where compound is."""
     if len(rows) != 1:
         return False
     config = rows[0].get("config", {})
     alike = rows[0] | {"config": None} == wanted | {"config": None}
-    return bool(alike and isinstance(config, dict) and config.keys() <= {"program"})
+    if not (alike and isinstance(config, dict) and config.keys() <= {"program"}):
+        return False
+    return program is None or rows[0] == wanted or config.get("program") == program
 
 
 def _with(text: str, root: yaml.SequenceNode, patch: Table) -> str:

@@ -1,7 +1,12 @@
-"""`setup --learn`: turn learning on, and read the conversations so far."""
+"""`setup --learn`: turn learning on for one project, and read its conversations so far."""
 
+import json
+from contextlib import suppress
+
+from compound.base.errors import CompoundError
 from compound.extract.extract import extract
-from compound.hook.candidates import Waiting
+from compound.hook import candidates, consent
+from compound.hosts.setup.plan import Plan, unreadable
 from compound.inbox import inbox
 from compound.inbox.candidates import Solution
 from compound.inbox.store import InboxStore
@@ -9,23 +14,44 @@ from compound.project import config
 from compound.project.workspace import Workspace
 from compound.results import CostlyError, Learned
 from compound.search.index import Progress
+from compound.shell import unreviewed
+from compound.shell.outcomes import Run
 
-NOW_ON = (
-    "Learning is now on wherever the hook runs, in your other projects too. "
-    "To stop it, set hook.extract and hook.drafts to false in your settings."
-)
 _SHOWN = 10
 
 
-def turn_on(dry_run: bool) -> list[dict[str, str]]:
-    """The change to the user's settings, if one is needed."""
-    hook, file = config.load_user()[0].hook, config.user_file()
-    if hook.extract and hook.drafts:
-        return []
-    change = {"path": str(file), "action": "update" if file.exists() else "create"}
-    if not dry_run:
-        config.change_user({("hook", "extract"): True, ("hook", "drafts"): True})
-    return [change]
+def plan_start(plan: Plan, workspace: Workspace) -> None:
+    """Each project is listed with the scope of the setup that asked, whose removal ends it."""
+    projects, name = _projects(plan), consent.project_name(workspace)
+    if name not in projects:
+        _write(plan, projects | {name: "project" if plan.workspace else "user"})
+        plan.next_steps.append("Learning is now on in this project. `setup --remove` ends it.")
+
+
+def plan_end(plan: Plan) -> None:
+    projects = _projects(plan)
+    if plan.workspace:
+        ended = {consent.project_name(plan.workspace)}
+    else:
+        ended = {name for name, scope in projects.items() if scope == "user"}
+    if ended & projects.keys():
+        _write(plan, {name: scope for name, scope in projects.items() if name not in ended})
+    with suppress(CompoundError):  # Broken settings are no reason to refuse a removal.
+        if config.load_user()[0].hook.extract:
+            plan.warnings.append(
+                f"`hook.extract` in {config.user_file()} keeps learning on wherever the hook runs."
+            )
+
+
+def _projects(plan: Plan) -> dict[str, str]:
+    try:
+        return dict(json.loads(plan.read_text(consent.file()) or "{}"))
+    except (ValueError, TypeError, RecursionError):
+        raise unreadable(consent.file(), "it is damaged, and can be deleted") from None
+
+
+def _write(plan: Plan, projects: dict[str, str]) -> None:
+    plan.write_text(consent.file(), json.dumps(projects, indent=2) + "\n", emptied=not projects)
 
 
 def read(workspace: Workspace, progress: Progress | None, warnings: list[str]) -> Learned:
@@ -37,17 +63,21 @@ def read(workspace: Workspace, progress: Progress | None, warnings: list[str]) -
         "workspace": str(workspace.root),
         "logs": result["logs"],
         "candidates": len(waiting),
-        "errors": list(map(_costly, recurring[:_SHOWN])),
+        "errors": [_costly(workspace, one) for one in recurring[:_SHOWN]],
     }
 
 
-def _costly(candidate: Solution) -> CostlyError:
+def _costly(workspace: Workspace, candidate: Solution) -> CostlyError:
+    error = next(iter(candidate.draft.get("symptoms", ())), candidate.draft["title"])
+    failed = Run(candidate.failing, str(workspace.root), error, 1)
+    quoted = candidates.quoted(workspace, candidate.working, failed, error)
+    working = quoted or unreviewed.typed(unreviewed.stored(candidate.working))
     return {
         "id": candidate.id,
-        "error": next(iter(candidate.draft.get("symptoms", ())), candidate.draft["title"]),
+        "error": error,
         "conversations": candidate.conversations,
         "count": candidate.count,
         "fixedIn": candidate.fixedIn,
-        "working": candidate.working or None,
-        "offered": Waiting(candidate.id, candidate.fixedIn, candidate.working).may_be_offered,
+        "working": working or None,
+        "offered": bool(quoted) and candidate.fixedIn >= candidates.TWICE,
     }

@@ -8,6 +8,7 @@ from typing import Any
 
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
+from compound.project import config
 from compound.project.workspace import Workspace
 
 Table = dict[str, Any]  # Of a host's settings.
@@ -24,9 +25,13 @@ class Plan:
         self.warnings: list[str] = []
         self.next_steps: list[str] = []
         self.found = False  # Whether any piece of this setup is in place already.
-        self.was_empty: set[str] = set()  # Files and tables that were there before setup.
-        self._roots = {Path.home(), workspace.root if workspace else None}
-        self._files: dict[Path, bytes | None] = {}  # None deletes.
+        self.was_set_up = False  # Whether setup has run before, for the host in hand.
+        self.was_there: set[str] = set()  # Entries, and empty files and tables, from before setup.
+        self.noted_program: str | None = None  # The path that the last setup wrote, if it said.
+        self._roots = {Path.home(), config.user_folder(), workspace.root if workspace else None}
+        # By real path, since one host's file or folder may be a link to another's.
+        self._as_read: dict[str, bytes | None] = {}
+        self._files: dict[str, tuple[Path, bytes | None]] = {}  # None deletes.
 
     def place(self, in_project: str, for_user: Path) -> Path:
         return self.workspace.path(in_project) if self.workspace else for_user
@@ -40,12 +45,18 @@ class Plan:
 
     def read(self, path: Path) -> bytes | None:
         """As the plan so far leaves it, since hosts share files."""
-        return self._files[path] if path in self._files else _stored(path)
+        real = os.path.realpath(path)
+        if real not in self._as_read:
+            self._as_read[real] = _stored(path)
+        return self._files[real][1] if real in self._files else self._as_read[real]
 
     def write(self, path: Path, data: bytes | None) -> None:
-        self._files[path] = data
-        if data == _stored(path):
-            del self._files[path]
+        if data == self.read(path):
+            return
+        real = os.path.realpath(path)
+        self._files[real] = path, data
+        if data == self._as_read[real]:
+            del self._files[real]
 
     def read_text(self, path: Path) -> str:
         """The text, with LF if all its lines end in CRLF, or nothing if there is no file."""
@@ -67,27 +78,34 @@ class Plan:
         self.warnings.append(f"Kept {what}: it is not as compound wrote it. Delete it {advice}.")
 
     def changes(self) -> list[dict[str, str]]:
-        return [{"action": self._action(path), "path": str(path)} for path in self._files]
+        return [{"action": _action(change), "path": str(path)} for path, change in self._changes()]
 
-    def _action(self, path: Path) -> str:
-        if self._files[path] is None:
-            return "delete"
-        return "update" if path.exists() else "create"
+    def _changes(self) -> list[tuple[Path, disk.Change]]:
+        return [
+            (path, disk.Change(self._as_read[real], data))
+            for real, (path, data) in self._files.items()
+        ]
 
     def apply(self) -> None:
-        for path, data in self._files.items():
-            if data is None:
-                path.unlink()
+        # `write_all` works from the last to the first, and a plugin must come before its row.
+        disk.write_all(dict(reversed(self._changes())))
+        for path, change in self._changes():
+            if change.new is None:
                 self._remove_empty_parents(path)
-            else:
-                disk.write_atomic(path, data)
 
     def _remove_empty_parents(self, path: Path) -> None:
         with contextlib.suppress(OSError):  # The first folder that still holds something.
             for folder in path.parents:
                 if folder in self._roots or folder.is_symlink():
                     break
-                folder.rmdir()
+                with contextlib.suppress(FileNotFoundError):
+                    folder.rmdir()
+
+
+def _action(change: disk.Change) -> str:
+    if change.new is None:
+        return "delete"
+    return "create" if change.old is None else "update"
 
 
 def _stored(path: Path) -> bytes | None:

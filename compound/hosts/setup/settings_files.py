@@ -17,8 +17,8 @@ from compound.hosts.setup import copies, json_text
 from compound.hosts.setup.plan import Plan, Table, unreadable
 from compound.hosts.table import HOSTS
 
-# Wherever compound was installed at the time.
-_PROGRAM = r"(?:.*[/\\])?compound(?:\.exe)?"
+_SERVER = "compound MCP server"
+_ANY_INSTALLATION = r"(?:(?:[A-Za-z]:)?/(?:.*/)?)?compound(?:\.exe)?"
 # For a teammate without compound, a committed hook must do nothing and exit 0: Copilot, which runs
 # Claude Code's hooks too, denies the command otherwise. Both endings hold in sh and PowerShell, and
 # the first in fish and cmd, which Codex may use. PowerShell reads the `${…}` as `$null`.
@@ -26,21 +26,50 @@ OPTIONAL = " ; exit 0"
 OPTIONAL_AND_QUIET = " 2>${null:-/dev/null}" + OPTIONAL
 # Gemini CLI would fill in a `:-` default itself, on Windows too.
 OPTIONAL_FOR_GEMINI = " 2>${null-/dev/null}" + OPTIONAL
+_ENDS_AS_OURS = re.compile(r'"compound hook(?: 2>\$\{null\S+)? ; exit 0"')
 _RUNS_HOOK = re.compile(r"""(?:^|[\s/\\'"])compound(?:\.exe)?['"]? hook\b""")
 
 
 @contextmanager
-def remembering_empty_tables(plan: Plan, in_project: str, for_user: Path) -> Iterator[None]:
-    """A removal drops what it leaves empty, unless a note there says that the person had it so."""
+def remembering(plan: Plan, in_project: str, for_user: Path) -> Iterator[None]:
+    """A note says what the person had before setup, and so what a removal must leave."""
     note = plan.place(f"{in_project}/{copies.RECEIPT}", for_user / copies.RECEIPT)
     try:
-        plan.was_empty = set(json.loads(plan.read_text(note) or '{"wasEmpty": []}')["wasEmpty"])
+        noted = json.loads(plan.read_text(note) or '{"wasEmpty": []}')
+        plan.was_there, plan.noted_program = set(noted["wasEmpty"]), noted.get("program")
     except (ValueError, TypeError, KeyError, RecursionError):
         raise unreadable(note, "it is damaged, and can be deleted") from None
     yield
-    text = json.dumps({"wasEmpty": sorted(plan.was_empty)}) + "\n"
-    if note.exists() or plan.was_empty:
-        plan.write_text(note, text, emptied=plan.removing)
+    facts: Table = {"wasEmpty": sorted(plan.was_there)}
+    if not plan.workspace:
+        facts["program"] = program_name(plan)
+    if note.exists() or any(facts.values()):
+        plan.write_text(note, json.dumps(facts) + "\n", emptied=plan.removing)
+
+
+def _is_our_program(plan: Plan, path: str) -> bool:
+    """Whether a setup named it. With no note of that, it may have been installed anywhere."""
+    if plan.workspace:
+        return path == "compound"
+    if plan.noted_program is None:
+        return re.fullmatch(_ANY_INSTALLATION, path) is not None
+    return path == plan.noted_program or (program.WINDOWS and path == "compound")
+
+
+def _is_ours(plan: Plan, entry: str, path: Path, is_as_written: bool) -> bool:
+    """An entry that was there before the first setup is the person's, however like ours it is."""
+    label = f"{entry} in {path.name}"
+    if not plan.was_set_up:
+        plan.was_there.add(label)
+    if not is_as_written:
+        plan.keep_edited(f"the {entry} in {path}")
+    elif plan.removing and label in plan.was_there:
+        plan.warnings.append(f"Kept the {entry} in {path}: setup did not write it.")
+    return is_as_written and label not in plan.was_there
+
+
+def _claim(plan: Plan, entry: str, path: Path) -> None:
+    plan.was_there.discard(f"{entry} in {path.name}")
 
 
 def program_name(plan: Plan) -> str:
@@ -64,16 +93,18 @@ def set_hooks(plan: Plan, path: Path, document: Table, host: str, wanted: Table)
     with _member(plan, path, document, "hooks", {}) as hooks:
         for event, matcher in _matchers(plan, path, document, host):
             with _member(plan, path, hooks, event, []) as groups:
-                ours = list(_our_handlers(groups))
-                if ours:
+                found, entry = list(_our_handlers(groups)), f"{event} hook"
+                if found:
                     plan.found = True
                 elif not plan.removing:
                     groups.append(matcher | {"hooks": [wanted]})
-                for group, handler in ours:
-                    is_moved = group.get("matcher") != matcher.get("matcher")
-                    if is_moved or not _as_written(handler, wanted):
-                        plan.keep_edited(f"the {event} hook in {path}")
-                    elif not plan.removing:
+                    _claim(plan, entry, path)
+                for group, handler in found:
+                    is_in_place = group.get("matcher") == matcher.get("matcher")
+                    is_as_written = is_in_place and _as_written(plan, handler, wanted)
+                    if not _is_ours(plan, entry, path, is_as_written):
+                        continue
+                    if not plan.removing:
                         handler.update(wanted)
                     elif len(group["hooks"]) > 1:
                         group["hooks"].remove(handler)
@@ -86,38 +117,42 @@ def plan_flat_hooks(plan: Plan, path: Path, host: str, wanted: Table) -> None:
     bare, label = {"version": 1}, f"version in {path.name}"
     with editing_json(plan, path) as document:
         if not plan.removing and document == bare:
-            plan.was_empty.add(label)
+            plan.was_there.add(label)
         if not plan.removing and "version" not in document:
             if document:
-                plan.was_empty.add(f"no {label}")
+                plan.was_there.add(f"no {label}")
             document.update(bare)
         had_hooks = "hooks" in document
         with _member(plan, path, document, "hooks", {}) as hooks:
             for event, matcher in _matchers(plan, path, document, host):
                 with _member(plan, path, hooks, event, []) as handlers:
-                    _set_handler(plan, f"the {event} hook in {path}", handlers, wanted | matcher)
-        if had_hooks and document == bare and label not in plan.was_empty:
+                    _set_handler(plan, f"{event} hook", path, handlers, wanted | matcher)
+        if had_hooks and document == bare and label not in plan.was_there:
             document.clear()
-        if plan.removing and f"no {label}" in plan.was_empty:
+        if plan.removing and f"no {label}" in plan.was_there:
             document.pop("version", None)
 
 
-def _set_handler(plan: Plan, label: str, handlers: list[Any], wanted: Table) -> None:
-    ours = list(filter(_runs_hook, handlers))
-    if ours:
+def _set_handler(plan: Plan, entry: str, path: Path, handlers: list[Any], wanted: Table) -> None:
+    found = list(filter(_runs_hook, handlers))
+    if found:
         plan.found = True
     elif not plan.removing:
         handlers.append(wanted)
-    for handler in ours:
-        if not _as_written(handler, wanted):
-            plan.keep_edited(label)
-        elif plan.removing:
+        _claim(plan, entry, path)
+    for handler in found:
+        if not _is_ours(plan, entry, path, _as_written(plan, handler, wanted)):
+            continue
+        if plan.removing:
             handlers.remove(handler)
         else:
             handler.update(wanted)
 
 
 def _matchers(plan: Plan, path: Path, document: Table, host: str) -> Iterator[tuple[str, Table]]:
+    # Where the skills and their receipt are not committed, a hook's ending still shows a setup.
+    if _ENDS_AS_OURS.search(json.dumps(document.get("hooks"))):
+        plan.was_set_up = True
     match document:
         case {"disableAllHooks": True}:
             _warn_of_switch(plan, path, "disableAllHooks")
@@ -144,14 +179,14 @@ def _runs_hook(handler: object) -> bool:
     return isinstance(handler, dict) and bool(_RUNS_HOOK.search(str(handler.get("command"))))
 
 
-def _as_written(handler: Table, wanted: Table) -> bool:
+def _as_written(plan: Plan, handler: Table, wanted: Table) -> bool:
     """Whether it differs from `wanted` only by the folder that compound is in, or by the ending."""
     command = str(handler["command"])
     for ending in (OPTIONAL_AND_QUIET, OPTIONAL_FOR_GEMINI, OPTIONAL):
         command = command.removesuffix(ending)
     with suppress(ValueError):
         match shlex.split(command):
-            case [path, "hook"] if re.fullmatch(_PROGRAM, path) and "$" not in path:
+            case [path, "hook"] if _is_our_program(plan, path):
                 return handler | {"command": wanted["command"]} == wanted
     return False
 
@@ -159,18 +194,23 @@ def _as_written(handler: Table, wanted: Table) -> bool:
 def set_server(plan: Plan, path: Path, document: Table, key: str = "mcpServers") -> None:
     wanted = {"command": program_name(plan), "args": ["mcp"]}
     with _member(plan, path, document, key, {}) as servers:
-        if "compound" in servers:
-            plan.found = True
-        match servers.get("compound", wanted):
-            case {"command": str(command), "args": ["mcp"], **more} if not more and re.fullmatch(
-                _PROGRAM, command
-            ):
-                if plan.removing:
-                    servers.pop("compound", None)
-                else:
-                    servers["compound"] = wanted
+        if "compound" not in servers:
+            if not plan.removing:
+                servers["compound"] = wanted
+                _claim(plan, _SERVER, path)
+            return
+        plan.found = True
+        match servers["compound"]:
+            case {"command": str(command), "args": ["mcp"], **more}:
+                is_as_written = not more and _is_our_program(plan, command)
             case _:
-                plan.keep_edited(f"the compound MCP server in {path}")
+                is_as_written = False
+        if not _is_ours(plan, _SERVER, path, is_as_written):
+            return
+        if plan.removing:
+            del servers["compound"]
+        else:
+            servers["compound"] = wanted
 
 
 @contextmanager
@@ -181,11 +221,11 @@ def _member(plan: Plan, path: Path, parent: Table, key: str, empty: Any) -> Iter
         raise unreadable(path, f"`{key}` must be {'a list' if empty == [] else 'a table'}")
     label, was_filled = f"{key} in {path.name}", bool(value)
     if key in parent and not value and not plan.removing:
-        plan.was_empty.add(label)
+        plan.was_there.add(label)
     yield value
     if value:
         parent[key] = value
-    elif was_filled and label not in plan.was_empty:
+    elif was_filled and label not in plan.was_there:
         del parent[key]
 
 
@@ -210,8 +250,8 @@ def editing_json(plan: Plan, path: Path, *, allows_comments: bool = False) -> It
 
 def _write(plan: Plan, path: Path, text: str, was_empty: bool, is_empty: bool) -> None:
     if was_empty and path.exists():
-        plan.was_empty.add(path.name)
-    plan.write_text(path, text, emptied=is_empty and path.name not in plan.was_empty)
+        plan.was_there.add(path.name)
+    plan.write_text(path, text, emptied=is_empty and path.name not in plan.was_there)
 
 
 def plan_toml_server(plan: Plan, path: Path) -> None:
@@ -232,6 +272,8 @@ def plan_toml_server(plan: Plan, path: Path) -> None:
         with suppress(ValueError):
             # An emptied `[mcp_servers]` header may stay.
             if {"mcp_servers": {}} | tomllib.loads(edited) == {"mcp_servers": {}} | after:
+                if edited.count("#") < text.count("#"):  # A comment would go with the table.
+                    return plan.keep_edited(f"the {_SERVER} in {path}")
                 return _write(plan, path, edited, not text.strip(), not edited.strip())
     raise unreadable(path, "`mcp_servers` is laid out in a way that cannot be edited")
 
