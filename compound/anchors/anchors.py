@@ -10,10 +10,11 @@ import textwrap
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 
 from compound.anchors import dialects, statements
 from compound.anchors.statements import MODES, Statement
-from compound.base.masking import mask
+from compound.base.masking import MASK, find_secrets, mask_lines
 from compound.records.citations import Anchor
 
 GAP = 10  # Statements that may be inserted between two runs.
@@ -102,14 +103,23 @@ class Source:
     def holds(self, anchor: Anchor) -> bool:
         return (self.locate(anchor) is None) == anchor.removed
 
+    @cached_property
+    def masked_lines(self) -> list[str]:
+        """The only form to store or show: what names a credential may be on any other line."""
+        return mask_lines(self.text)
+
+    def without_its_credentials(self, excerpt: str) -> str:
+        """For lines that were stored earlier, perhaps without regard to the rest of the file."""
+        for secret in find_secrets(self.text):
+            for part in self.text[secret.start : secret.end].split("\n"):
+                if part.strip():
+                    excerpt = excerpt.replace(part.strip()[:_EXCERPT_WIDTH], MASK)
+        return excerpt
+
     def excerpt(self, lines: Lines, most: int) -> str:
-        """Masked first, as a private key is recognised only with its opening line."""
-        above = "\n".join(self.lines[max(lines[0] - 100, 0) : lines[0] - 1])
-        if above.rfind("PRIVATE KEY") > above.rfind("-----END") + 30:
-            return "[masked]"
-        shown = mask("\n".join(self.lines[lines[0] - 1 : lines[1]][: most + 4])).split("\n")
+        shown = self.masked_lines[lines[0] - 1 : lines[1]][:most]
         kept = [re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line.expandtabs(4)).rstrip() for line in shown]
-        kept = textwrap.dedent("\n".join(kept[:most])).strip("\n").split("\n")
+        kept = textwrap.dedent("\n".join(kept)).strip("\n").split("\n")
         cut = [f"{line[:_EXCERPT_WIDTH]}…" if len(line) > _EXCERPT_WIDTH else line for line in kept]
         if lines[1] - lines[0] >= most:
             cut.append("…")

@@ -8,7 +8,16 @@ from typing import Any, ParamSpec, TypeVar
 from compound.base.secrets import find_secrets
 from compound.base.text import without_colour
 
-__all__ = ["MASK", "clean", "find_secrets", "mask", "mask_all", "mask_arguments", "masked"]
+__all__ = [
+    "MASK",
+    "clean",
+    "find_secrets",
+    "mask",
+    "mask_all",
+    "mask_arguments",
+    "mask_lines",
+    "masked",
+]
 
 MASK = "[masked]"
 _SHORT, _LONG = 1000, 250_000  # Characters. Many short texts are remembered, and a few long ones.
@@ -29,6 +38,16 @@ def _mask(text: str) -> str:
 
 # A result repeats its keys, and its prose was masked once already, before it was cut.
 _mask_short, _mask_long = lru_cache(256)(_mask), lru_cache(8)(_mask)
+
+
+def mask_lines(text: str) -> list[str]:
+    """A file's lines, each masked as the whole file would be, and each still at its number."""
+    spans = (
+        line.span()
+        for secret in find_secrets(text)
+        for line in re.compile(r"\S.*").finditer(text, secret.start, secret.end)
+    )
+    return _covered(text, spans).split("\n")
 
 
 def mask_arguments(words: Sequence[str]) -> list[str]:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from compound.anchors import anchors, traces
 from compound.anchors.anchors import Source
 from compound.base import diffing, limits
-from compound.base.masking import mask
 from compound.evidence.fingerprint import showable
 from compound.evidence.freshness import FileState
 from compound.project import git, git_log
@@ -43,7 +42,10 @@ def of_anchors(
             replacing = _replacing(then, source, anchor) if then else None
             lines = replacing or source.likely_place(anchor)
             now = source.excerpt(lines, _ANCHOR_LINES)
-        yield BrokenAnchor(anchors.show_lines(lines), None if anchor.removed else anchor.text, now)
+        was = anchor.text
+        for version in filter(None, (then, source)):
+            was = version.without_its_credentials(was)
+        yield BrokenAnchor(anchors.show_lines(lines), None if anchor.removed else was, now)
 
 
 def _replacing(then: Source, now: Source, anchor: Anchor) -> anchors.Lines | None:
@@ -85,9 +87,9 @@ def of_whole_file(workspace: Workspace, state: FileState) -> str | None:
 
 
 def _shown(then: Source, now: Source) -> str:
-    old, new = (mask(side.text).split("\n") for side in (then, now))
+    old, new = then.masked_lines, now.masked_lines
     diff = []
-    for gone, come in diffing.hunks(old, new):
+    for gone, come in diffing.hunks(then.lines, now.lines):
         diff.append(f"@@ -{gone.start + 1},{len(gone)} +{come.start + 1},{len(come)} @@")
         diff += [f"-{old[n]}" for n in gone] + [f"+{new[n]}" for n in come]
     shown = [line[:_LINE_WIDTH] for line in diff[:_DIFF_LINES]]

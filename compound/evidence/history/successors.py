@@ -4,6 +4,7 @@ import re
 from collections import Counter
 
 from compound.base import diffing
+from compound.base.masking import mask
 
 
 def line_now(name: str, before: bytes, after: bytes | None) -> int:
@@ -39,5 +40,5 @@ def renamed(name: str, before: bytes, after: bytes) -> str | None:
                     votes.update(to for was, to in swaps if was == name and to.isidentifier())
     for word, count in votes.most_common(1):
         if 2 * count >= uses and word not in re.findall(r"\w+", "\n".join(old), re.ASCII):
-            return word
+            return word if word in mask(after.decode(errors="replace")) else None
     return None
