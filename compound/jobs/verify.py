@@ -14,7 +14,7 @@ from compound.project import config
 from compound.project.workspace import Workspace
 from compound.records import store
 from compound.results import VerifyResult
-from compound.trials import facts, receipts, rules, running, snapshot
+from compound.trials import commands, facts, receipts, rules, running, snapshot
 from compound.trials.receipts import Receipt
 
 TIMEOUT_SECONDS = 600.0
@@ -42,12 +42,17 @@ def verify(
     run = running.run(command, workspace.root, timeout)
     receipt, seen = facts.of(workspace, record, command, run, before)
     receipt = receipt._replace(meantToFail=begin)
-    is_check = list(command) in facts.checks(workspace, record, known)
+    is_check = list(command) in commands.checks(workspace, record, known)
     with workspace.lock():
         judge = _begin if begin else _finish
         receipt, note = judge(workspace, receipt, seen, is_check)
         path = receipts.write(workspace, receipt)
     warnings = workspace.warnings + ([note] if note else [])
+    if not commands.is_own(workspace, record, command):
+        warnings.append(
+            "This run says nothing of the lesson, as it is not its check: the command under "
+            f"[checks] in {config.PROJECT_FILE}, or without one, the record's verification."
+        )
     if run.outcome != "passed" and typed_in and typed_in.resolve() != workspace.root.resolve():
         warnings.append(
             f"The command ran in the workspace's root, {workspace.root}, not in {typed_in}. "

@@ -9,13 +9,11 @@ from pathlib import Path
 
 from compound.base import disk, globs, limits
 from compound.base.errors import CompoundError
-from compound.base.masking import mask_arguments
 from compound.base.text import without_colour
 from compound.project.workspace import Workspace
-from compound.records import store
 from compound.records.record import Record
 from compound.search import symptoms
-from compound.trials import receipts, rules, snapshot
+from compound.trials import commands, receipts, rules, snapshot
 from compound.trials.receipts import Receipt
 from compound.trials.running import Finished
 from compound.trials.snapshot import Snapshot
@@ -28,7 +26,7 @@ def of(
     receipt = Receipt(
         id=record.id,
         at=datetime.now(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z"),
-        command=mask_arguments(command),
+        command=commands.stored(workspace, command),
         outcome=run.outcome,
         exitCode=run.exit_code,
         outputSha256=run.output_sha256,
@@ -73,13 +71,6 @@ def _outputs(workspace: Workspace, before: Snapshot, after: Snapshot) -> set[str
             made |= {path for path in earlier if before[path].written}  # Committed, it is code.
         disk.write_atomic(file, json.dumps(sorted(made)).encode())
     return made | {path for path in before if after.get(path) != before[path]}
-
-
-def checks(workspace: Workspace, record: Record, known: list[str]) -> list[list[str]]:
-    checks = workspace.settings.checks.items()
-    return [
-        check for name, check in checks if store.matching(workspace, name, known) == [record.path]
-    ]
 
 
 def state_folder(workspace: Workspace) -> Path:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
@@ -38,7 +39,7 @@ class Receipt(NamedTuple):
 
 
 class Observation(NamedTuple):
-    """The last run that passed or failed, and what has changed since."""
+    """The last run of the lesson's own check that passed or failed, and what has changed since."""
 
     run: Receipt
     code_changed: bool
@@ -69,26 +70,30 @@ def encoded(receipt: Receipt) -> bytes:
     return f"{text}\n".encode(errors="backslashreplace")
 
 
-def read(workspace: Workspace, record_id: str, warnings: list[str], last: int = 0) -> list[Receipt]:
-    """A record's receipts, oldest first, or only the `last` few."""
+def read(workspace: Workspace, record_id: str, warnings: list[str]) -> list[Receipt]:
+    """A record's receipts, oldest first."""
+    return sorted(_newest_first(workspace, record_id, warnings), key=lambda receipt: receipt.at)
+
+
+def _newest_first(workspace: Workspace, record_id: str, warnings: list[str]) -> Iterator[Receipt]:
     place = folder(workspace, record_id)
     if not os.path.isdir(workspace.root / place) or workspace.resolve(place) is None:
-        return []
-    found = []
-    names = sorted(name for name in os.listdir(workspace.root / place) if name.endswith(".json"))
-    for name in names[-last:]:
+        return
+    names = (name for name in os.listdir(workspace.root / place) if name.endswith(".json"))
+    for name in sorted(names, reverse=True):
         try:
             data = disk.read_bytes(workspace.path(f"{place}/{name}"), limits.SETTINGS_BYTES)
-            found.append(checked(json.loads(data), record_id))
+            yield checked(json.loads(data), record_id)
         except (OSError, CompoundError, ValueError, RecursionError) as error:
             warnings.append(f"{place}/{name} is not a receipt and is ignored: {error}")
-    return sorted(found, key=lambda receipt: receipt.at)
 
 
 def checked(fields: Any, record_id: str) -> Receipt:
     match fields:
         case {"receipt": 1, "at": str(), "command": list(), "outcome": str(), "code": str()} if (
-            fields.get("id") == record_id and isinstance(fields.get("failingCode"), str | None)
+            fields.get("id") == record_id
+            and all(isinstance(word, str) for word in fields["command"])
+            and isinstance(fields.get("failingCode"), str | None)
         ):
             return Receipt._make(fields.get(name) for name in Receipt._fields)
     raise ValueError("a field is missing, or it is for another record or version.")
@@ -137,13 +142,14 @@ def files_state(workspace: Workspace, paths: list[str]) -> str:
 
 
 def observed(workspace: Workspace, record: Record) -> Observation | None:
-    runs = read(workspace, record.id, [], last=20)
-    runs = [run for run in runs if run.outcome == "passed" or _is_real_failure(run)]
-    if not runs:
-        return None
-    run = runs[-1]
-    code_changed = run.watchedCode != watched_state(workspace, record)
-    return Observation(run, code_changed, run.record != record_state(record))
+    for run in _newest_first(workspace, record.id, []):
+        from compound.trials import commands  # Most lessons have no receipt.
+
+        is_decided = run.outcome == "passed" or _is_real_failure(run)
+        if is_decided and commands.is_own(workspace, record, run.command):
+            code_changed = run.watchedCode != watched_state(workspace, record)
+            return Observation(run, code_changed, run.record != record_state(record))
+    return None
 
 
 def _is_real_failure(run: Receipt) -> bool:

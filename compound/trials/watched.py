@@ -11,7 +11,7 @@ from compound.base import disk
 from compound.project import shared
 from compound.project.workspace import Workspace
 from compound.records import store
-from compound.trials import facts, helped, receipts, rules, snapshot
+from compound.trials import commands, facts, helped, receipts, rules, snapshot
 from compound.trials.receipts import Receipt
 from compound.trials.running import Finished
 
@@ -45,7 +45,7 @@ def ended(
     known = store.paths(workspace) if names else []
     for name in (name for name in names if store.matching(workspace, name, known)):
         record = store.find(workspace, name, known)
-        if command not in facts.checks(workspace, record, known):
+        if command not in commands.checks(workspace, record, known):
             continue
         before = before or snapshot.take(workspace)
         receipt, second = facts.of(workspace, record, command, run, before)
@@ -85,6 +85,7 @@ def waiting(workspace: Workspace) -> dict[str, dict[Path, Receipt]]:
 def write(workspace: Workspace, unwritten: dict[Path, Receipt]) -> list[str]:
     paths = []
     for file, receipt in unwritten.items():
-        paths.append(receipts.write(workspace, receipt))
+        command = commands.stored(workspace, receipt.command)
+        paths.append(receipts.write(workspace, receipt._replace(command=command)))
         file.unlink(missing_ok=True)
     return paths

@@ -60,7 +60,7 @@ def test_a_receipt_tells_observed_from_self_reported(lab):
         None,
     )
     receipt = json.loads(Path(verify(lab)["receipt"]).read_bytes())
-    assert (receipt["command"], receipt["exitCode"]) == (CHECK, 0)
+    assert (receipt["command"][1:], receipt["exitCode"]) == (CHECK[1:], 0)
     (hit,) = lab.ok("recall", "--query", "redis pool")["results"]
     assert hit["evidence"]["source"] == "observed"
     assert (hit["observed"]["codeChanged"], hit["observed"]["recordChanged"]) == (False, False)
@@ -78,6 +78,7 @@ def test_a_receipt_tells_observed_from_self_reported(lab):
 def test_a_lesson_that_cites_nothing_watches_the_whole_tree(project):
     project.write("app.txt", "fine")
     project.capture()
+    set_check(project)
     verify(project)
     project.commit()
     assert not project.inspect()["observed"]["codeChanged"]
@@ -222,7 +223,8 @@ def test_a_checks_own_files_are_not_a_change_to_the_code(lab):
 def test_committing_a_crlf_file_changes_nothing(project):
     project.capture()
     project.write("app.txt", "fine\r\n")
-    verify(project, command=[sys.executable, "-c", ""])
+    set_check(project)
+    verify(project)
     project.commit()
     assert project.inspect()["observed"]["codeChanged"] is False
 
@@ -260,7 +262,7 @@ def test_a_begin_run_is_no_observed_failure_even_without_a_trial(lab):
 def test_a_failure_says_where_it_ran_if_it_was_typed_elsewhere(lab):
     lab.write("web/test.py", "")
     failed = lab.ok("verify", "redis-pool", "--", sys.executable, "test.py", cwd="web")
-    assert f"workspace's root, {lab.root}, not in" in failed["warnings"][0]
+    assert f"workspace's root, {lab.root}, not in" in failed["warnings"][-1]
     assert lab.ok("verify", "redis-pool", "--", *CHECK, cwd="web")["warnings"] == []
 
 
@@ -274,3 +276,55 @@ def test_a_reformatted_skill_is_still_withdrawn(lab):
     assert lab.ok("promote", "--apply")["written"] == []
     lab.ok("retire", "redis-pool")
     assert lab.ok("promote", "--apply")["removed"] == [SKILL]
+
+
+def test_only_the_lessons_own_check_is_observed(lab):
+    lab.write("app.txt", "broken")
+    assert verify(lab)["warnings"] == []
+    other = verify(lab, command=[sys.executable, "-S", "-c", ""])
+    assert "not its check" in other["warnings"][0]
+    receipt = Path(other["receipt"])
+    for number in range(30):
+        receipt.with_name(f"{receipt.stem}{number}.json").write_bytes(receipt.read_bytes())
+    assert lab.inspect()["observed"]["outcome"] == "failed"
+
+
+@pytest.mark.parametrize(
+    ("stated", "command", "source"),
+    [
+        ("git log  '-1'", ["git", "log", "-1"], "observed"),
+        ("git log -1", ["git", "--version"], "self-reported"),
+        ("git log -1", ["git", "log"], "self-reported"),
+        pytest.param("git log | cat", ["sh", "-c", "git log | cat"], "observed", marks=posix_only),
+        pytest.param("false", ["echo", "-c", "false"], "self-reported", marks=posix_only),
+    ],
+)
+def test_without_checks_the_verification_is_its_own_check(project, stated, command, source):
+    project.capture(verification={"command": stated, "result": "fine"})
+    project.commit()
+    assert verify(project, command=command)["outcome"] == "passed"
+    assert project.inspect()["evidence"]["source"] == source
+
+
+def test_a_receipt_names_no_home_folder_and_no_checkout(lab, monkeypatch):
+    monkeypatch.setenv("USERPROFILE", "D:\\Profiles\\Jane Roe")
+    words = {
+        f"{lab.root}/tests": "./tests",
+        f"--rootdir={lab.root}": "--rootdir=.",
+        f"-I{Path.home()}/include": "-I~/include",
+        f"cd '{lab.root}' && make": "cd '.' && make",
+        "d:/profiles/jane roe/x": "~/x",
+        "/d/Profiles/Jane Roe/x": "~/x",
+        "C:\\Users\\张 三\\.venv": "~\\.venv",
+        "/mnt/c/Users/jane/x": "~/x",
+        "src/home/page.py": "src/home/page.py",
+    }
+    receipt = Path(verify(lab, command=["git", "--version", *words])["receipt"])
+    assert json.loads(receipt.read_bytes())["command"][2:] == list(words.values())
+
+
+@posix_only
+def test_a_receipt_knows_the_checkout_through_a_link(lab, tmp_path):
+    (link := tmp_path / "link").symlink_to(lab.root)
+    receipt = Path(verify(lab, command=["ls", f"{link}/app.txt"])["receipt"])
+    assert json.loads(receipt.read_bytes())["command"] == ["ls", "./app.txt"]
