@@ -36,7 +36,7 @@ MOVE_SEARCH_FILES = 500
 # An old version of a file that is searched for the names that records use
 NAME_SEARCH_BYTES = 1 * MIB
 # Paths and identifiers that are watched for one record
-WATCHED_NAMES = 300
+WATCHED_NAMES = 3000
 # Commits searched for the one that broke a record
 BLAMED_COMMITS = 5000
 # Nesting in YAML

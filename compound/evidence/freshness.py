@@ -1,7 +1,6 @@
 """Whether the code that a record cites is still as the record describes it."""
 
 import os
-import posixpath
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
@@ -10,7 +9,15 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
 from compound.base.errors import CompoundError, as_compound_error
 from compound.evidence.fingerprint import CitedFile
-from compound.evidence.known import Gone, Known, Memory, Remains, still_known
+from compound.evidence.known import (
+    Gone,
+    Known,
+    Memory,
+    Remains,
+    mentions,
+    still_known,
+    with_accepted,
+)
 from compound.project import git
 from compound.project.workspace import Workspace
 from compound.records.citations import Anchor, Citation
@@ -50,6 +57,10 @@ class Report(NamedTuple):
     files: list[FileState]
     gone: tuple[Gone, ...] = ()
 
+    @property
+    def unaccepted(self) -> list[Gone]:
+        return [one for one in self.gone if not one.is_accepted]
+
 
 class Evidence:
     """One look at the code. Make a new one to see later changes.
@@ -72,12 +83,12 @@ class Evidence:
         whole = record.whole
         known = self._known_of(whole)
         if whole is record:
-            return self.report(record.citations, known)
+            return self.report(record.citations, with_accepted(known, record))
         # Code is watched for a whole file. One lesson of many answers for what it names itself.
         cited = known.applied_to(whole.citations)
-        named = [one for one in cited if posixpath.basename(one.path) in record.text]
-        gone = tuple(one for one in known.gone if posixpath.basename(one.name) in record.text)
-        return self.report(named, Known(gone=gone))
+        named = [one for one in cited if mentions(record.text, one.path)]
+        gone = tuple(one for one in known.gone if mentions(record.text, one.name))
+        return self.report(named, with_accepted(Known(gone=gone, names=known.names), record))
 
     def _known_of(self, record: Record) -> Known:
         if self._known is not None:
@@ -92,8 +103,11 @@ class Evidence:
         if any(file.citation.sha256 for file in files):
             status = min((file.status for file in files), key=get_args(EvidenceStatus).index)
             freshness = min((file.freshness for file in files), key=get_args(Freshness).index)
-        if not all(one.has_only_moved for one in known.gone):
+        dead = [one for one in known.gone if not one.has_only_moved]
+        if not all(one.is_accepted for one in dead):
             freshness = "stale"
+        elif dead and freshness != "stale":
+            freshness = "drifted"
         elif known.gone and freshness == "fresh":
             freshness = "intact"
         return Report(status, freshness, files, known.gone)

@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import posixpath
+import re
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import closing, suppress
 from typing import Any, NamedTuple
 
@@ -14,7 +16,7 @@ from compound.records.citations import Anchor, Citation
 from compound.records.record import Record
 from compound.records.values import as_list
 
-_FILE = "history-1.sqlite"  # A change to what is stored needs a new name.
+_FILE = "history-2.sqlite"  # A change to what is stored needs a new name.
 _MOST_ROWS = 300_000
 
 
@@ -34,6 +36,7 @@ class Gone(NamedTuple):
     file: str | None = None  # Where it last was.
     culprit: Culprit | None = None
     successor: str | None = None
+    is_accepted: bool = False  # So it is no alarm, though a reader is still told.
 
     @property
     def has_only_moved(self) -> bool:
@@ -76,6 +79,9 @@ class Known(NamedTuple):
         homes = dict(self.new_homes)
         return [c._replace(moved_into=homes.get(c.path, c.moved_into)) for c in found]
 
+    def without(self, accepted: Collection[str]) -> "Known":
+        return self._replace(gone=tuple(one for one in self.gone if one.name not in accepted))
+
     @classmethod
     def from_json(cls, stored: list[Any]) -> "Known":
         prose, cited, gone, names, homes, doubt, stamp = stored
@@ -105,11 +111,38 @@ def is_settled(record: Record) -> bool:
 
 def still_known(known: Known | None, record: Record) -> Known:
     """As much of `known` as holds for the record as it is now."""
-    if known is None or known.prose != prose_digest(record.body):
+    if known is None:
         return Known()
-    accepted = as_list(record.fields.get(keys.GONE_NAMES))
-    gone = tuple(one for one in known.gone if one.name not in accepted)
-    return known._replace(gone=gone, citations=() if is_settled(record) else known.citations)
+    if is_settled(record):
+        known = known._replace(citations=())
+    if known.prose == prose_digest(record.body):
+        return known
+    gone = tuple(one for one in known.gone if mentions(record.text, one.name))
+    moved = {one.successor for one in gone}
+    cited = (c for c in known.citations if c.path in moved or mentions(record.text, c.path))
+    return known._replace(gone=gone, citations=tuple(cited))
+
+
+def mentions(text: str, name: str) -> bool:
+    """Whether it has the identifier, or the last part of the path, as a whole word."""
+    last = posixpath.basename(name)
+    if last not in text:
+        return False
+    return re.search(rf"(?<!\w){re.escape(last)}(?!\w)", text, re.ASCII) is not None
+
+
+def with_accepted(known: Known, record: Record) -> Known:
+    """An accepted name is no alarm. It is still told of while the advice itself uses it."""
+    if not (accepted := as_list(record.whole.fields.get(keys.GONE_NAMES))):
+        return known
+    advice = record.part("resolution") or record.body
+    seen = {one.name: one for one in known.gone}
+    dead = (
+        seen.get(name, Gone(name, "/" in name or "." in name))._replace(is_accepted=True)
+        for name in accepted
+        if mentions(advice, name) and (name in seen or name not in known.names)
+    )
+    return known._replace(gone=(*known.without(accepted).gone, *dead))
 
 
 class Memory:

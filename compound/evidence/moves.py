@@ -49,11 +49,11 @@ class Moves:
             return self._file(path)
         if last_seen is None:
             found = self._by_content(citation, path, self._by_suffix)
-            if found and self._head and git.is_shallow(self._workspace.root):
-                is_same = found.has(citation.sha256) or found.path.endswith(_name(path))
-                if not is_same:
-                    return f"a shallow clone cannot tell whether it became {found.path}"
-            return found
+            if not found or found.has(citation.sha256) or self._is_new(found.path):
+                return found
+            # The same lines in another file may always have been there.
+            history = "a shallow clone" if self._is_shallow else "the history here"
+            return f"it is gone, and {history} cannot tell whether it became {found.path}"
         # A file that stood beside the deleted one is its twin, not its new home.
         added = [edit.path for edit in self._between(last_seen) if edit.old_blob is None]
         newer = [other for other in (*added, *self._untracked) if is_code(self._workspace, other)]
@@ -101,6 +101,16 @@ class Moves:
     def _head(self) -> str | None:
         root = self._workspace.root
         return git.find_commit(root, "HEAD") if git.is_usable(root) else None
+
+    @cached_property
+    def _is_shallow(self) -> bool:
+        return self._head is not None and git.is_shallow(self._workspace.root)
+
+    def _is_new(self, path: str) -> bool:
+        if not self._head:
+            return False
+        staged = (edit.path for edit in self._between("HEAD") if edit.old_blob is None)
+        return path in self._untracked or path in staged
 
     def _between(self, *revisions: str) -> list[Edit]:
         if revisions not in self._edits:

@@ -12,7 +12,7 @@ from compound.evidence.fingerprint import CitedFile
 from compound.evidence.freshness import Evidence, FileState, Report
 from compound.evidence.history.names import Subject
 from compound.evidence.history.past import Past
-from compound.evidence.known import Known
+from compound.evidence.known import Known, with_accepted
 from compound.jobs import view
 from compound.project.workspace import Workspace
 from compound.records import citations, edit, keys, store, upgrade
@@ -91,15 +91,22 @@ class _Pinner:
             "changes": [self._change(f) for f in report.files if f.freshness in _NEEDS_REVIEW],
             "status": status,
         }
-        if report.gone:
-            row["goneNames"] = list(map(view.gone_name, report.gone))
+        if report.unaccepted:
+            row["goneNames"] = list(map(view.gone_name, report.unaccepted))
+        advised = with_accepted(self._known.get(record.path, Known()), pinned).gone
+        if dead := [one.name for one in advised if one.is_accepted and self._accept]:
+            self.warnings.append(
+                f"{record.id}: its advice still uses {', '.join(dead)}, which the code no longer "
+                "has. Readers are told so until the advice is corrected."
+            )
         return pinned, row
 
     def _pinned(self, record: Record, report: Report) -> tuple[Record, PinStatus]:
         subject, known = self._subjects[record.path], self._known.get(record.path, Known())
         # A first pin stores the code as it was then, so it hides nothing.
         is_first = not (subject.is_pinned or subject.stored)
-        if report.freshness in _NEEDS_REVIEW and not (self._accept or is_first):
+        has_changed = any(file.freshness in _NEEDS_REVIEW for file in report.files)
+        if (has_changed or report.freshness == "stale") and not (self._accept or is_first):
             return record, "needs-accept"
         found = [*self._entries(record, report), *self._newly_named(subject, known)]
         cited = citations.merged(found)
@@ -139,11 +146,14 @@ class _Pinner:
         """Those of the two lists of names that must change."""
         if known.doubt and not self._accept:
             return {}
-        accepted = [one.name for one in report.gone] if self._accept else []
-        earlier = as_list(record.fields.get(keys.GONE_NAMES))
+        accepted = as_list(record.fields.get(keys.GONE_NAMES))
+        if not known.doubt:  # An acceptance ends when the name is back, or out of the record.
+            accepted = [name for name in accepted if any(name == one.name for one in known.gone)]
+        if self._accept:
+            accepted += [one.name for one in report.unaccepted]
         lists = {
             keys.WATCHED_NAMES: [name for name in known.names if name not in accepted],
-            keys.GONE_NAMES: earlier + accepted,
+            keys.GONE_NAMES: accepted,
         }
         return {
             key: names

@@ -166,3 +166,18 @@ def test_history_is_utf8_whatever_git_is_set_to(project):
     project.commit("修复连接池")
     project.git("config", "i18n.logOutputEncoding", "gbk")
     assert project.ok("inspect", "redis-pool", "--history")["history"][0]["subject"] == "修复连接池"
+
+
+@pytest.mark.parametrize("history", ["squashed", "shallow", "none"])
+def test_a_namesake_is_no_move_where_history_cannot_tell(project, history):
+    project.write("examples/pool.py", f"import sys\n{AFTER}")
+    fixed(project)
+    project.git("rm", "-q", "src/pool.py")
+    project.commit()
+    if history == "shallow":
+        project = cloned(project, "--depth=1")
+    else:
+        (project.root / ".git").rename(project.root.parent / "old.git")
+    if history == "squashed":
+        project.init().commit()
+    assert "cannot tell whether it became examples/pool.py" in cause(project)

@@ -115,7 +115,7 @@ def test_the_fix_may_be_in_another_commit_of_the_merged_branch(unfixed):
 def test_a_fix_may_come_with_an_edit_to_the_record(unfixed):
     change(unfixed, RECORD, LESSON)
     unfixed.write("src/pool.py", AFTER)
-    change(unfixed, RECORD, f"{LESSON}\nThe pool now does this for us.\n")
+    change(unfixed, RECORD, f"{LESSON}\nNow `src/pool.py` does this for us.\n")
     unfixed.write("src/pool.py", BEFORE)
     assert codes(unfixed) == ["STALE"]
 
@@ -134,22 +134,97 @@ def test_a_fix_may_move_to_another_file_but_a_twin_is_no_move(adopted, is_twin):
 
 
 @pytest.mark.parametrize(
-    ("path", "text", "is_real"),
+    ("path", "text"),
     [
-        (RECORD, LESSON.replace("---\n##", "aliases: [leak, 泄漏]\n---\n\n##"), False),
-        (RECORD, LESSON.replace(". ", ".\n").replace("\n", "\r\n"), False),
-        (RECORD, LESSON.replace("Then", "Next"), False),
-        ("docs/solutions/bugs/moved.md", LESSON, False),
-        (RECORD, f"{LESSON}\nThe pool now does this for us.\n", True),
-        (RECORD, f"{LESSON}\n现在连接池会自动归还。\n", True),
+        (RECORD, LESSON.replace("---\n##", "aliases: [leak, 泄漏]\n---\n\n##")),
+        (RECORD, LESSON.replace(". ", ".\n").replace("\n", "\r\n")),
+        (RECORD, LESSON.replace("src/pool.py", "pool.py")),
+        ("docs/solutions/bugs/moved.md", LESSON),
+        (RECORD, f"{LESSON}\nAsk the platform team about `src/pool.py` and `count_open`.\n"),
+        (RECORD, f"{LESSON}\n现在连接池会自动归还。\n"),
     ],
 )
-def test_only_a_real_edit_is_a_review(adopted, path, text, is_real):
+def test_no_edit_clears_an_alarm(adopted, path, text):
     adopted.write("src/stats.py", "")
     change(adopted, "src/pool.py", BEFORE)
     (adopted.root / RECORD).unlink()
-    change(adopted, path, text)
-    assert sorted(codes(adopted)) == ([] if is_real else ["GONE_NAME", "STALE"])
+    adopted.write(path, text)
+    assert sorted(codes(adopted)) == ["GONE_NAME", "STALE"]
+    adopted.commit()
+    adopted.ok("pin", "--all")
+    assert sorted(codes(adopted)) == ["GONE_NAME", "STALE"]
+
+
+def test_a_hit_stays_stale_between_an_edit_and_the_next_check(adopted):
+    change(adopted, "src/stats.py", "")
+    adopted.run("check")
+    for text, expected in (
+        (f"{LESSON}\nAsk us.\n", "stale"),
+        (LESSON.replace("_open", ""), "fresh"),
+    ):
+        adopted.write(RECORD, text)
+        assert (
+            adopted.ok("recall", "--query", "pool runs dry")["results"][0]["freshness"] == expected
+        )
+
+
+def test_a_remark_that_comes_with_the_undoing_is_no_new_fix(adopted):
+    adopted.write("src/pool.py", BEFORE)
+    change(adopted, RECORD, f"{LESSON}\nAsk the platform team about `src/pool.py`.\n")
+    assert codes(adopted) == codes(adopted, "--base", "HEAD^") == ["STALE"]
+
+
+def test_correcting_a_moved_path_does_not_clear_its_undone_fix(adopted):
+    adopted.git("mv", "src/pool.py", "src/pools.py")
+    adopted.commit()
+    change(adopted, "src/pools.py", BEFORE)
+    change(adopted, RECORD, LESSON.replace("src/pool.py", "src/pools.py"))
+    assert codes(adopted) == ["STALE"]
+
+
+def test_a_name_that_the_code_got_after_the_record_is_watched_from_the_next_edit(adopted):
+    adopted.write("src/mine.py", "my_fetch = 1\n")
+    change(adopted, RECORD, f"{LESSON}\nIt is there now.\n")
+    change(adopted, "src/mine.py", "")
+    change(adopted, RECORD, f"{LESSON}\nAsk the platform team.\n")
+    assert codes(adopted) == ["GONE_NAME"]
+
+
+def test_advice_that_uses_an_accepted_name_is_not_fresh(unfixed):
+    def freshness(project):
+        return project.ok("recall", "--query", "pool runs dry")["results"][0]["freshness"]
+
+    advising = LESSON.replace("count again", "call `count_open`")
+    change(unfixed, RECORD, advising)
+    change(unfixed, "src/stats.py", "")
+    assert "count_open" in unfixed.ok("pin", "leak", "--accept")["warnings"][0]
+    unfixed.commit()
+    assert freshness(unfixed) == freshness(cloned(unfixed, "--depth=1")) == "drifted"
+    assert codes(unfixed) == []
+    assert unfixed.ok("pin", "leak")["records"][0]["status"] == "unchanged"
+    accepted = unfixed.read(RECORD)
+    unfixed.write(RECORD, accepted.replace("call `count_open`", "count again"))
+    assert unfixed.inspect("leak")["freshness"] == "fresh"
+    unfixed.write(RECORD, accepted)
+    change(unfixed, "src/stats.py", COUNT)
+    assert unfixed.inspect("leak")["freshness"] == "fresh"
+    unfixed.ok("pin", "leak")
+    unfixed.write("src/stats.py", "")
+    assert codes(unfixed) == ["GONE_NAME"]
+
+
+def test_a_new_lesson_clears_nothing_for_its_neighbour(unfixed):
+    def entry(title, fix):
+        return f"\n## {title}\n\n**Problem:** It fails.\n\n**Fix:** {fix}\n"
+
+    old = entry("Count", "Call `count_open`.") + entry("Leak", "Give it back.")
+    change(unfixed, "docs/solutions/lessons.md", f"# Lessons\n{old}")
+    change(unfixed, "src/stats.py", "")
+    many = " ".join(f"`name_{number}`" for number in range(400))
+    change(unfixed, "docs/solutions/lessons.md", f"# Lessons\n{entry('Disk', many)}{old}")
+    assert codes(unfixed) == ["GONE_NAME"]
+    assert unfixed.inspect("lessons#count")["freshness"] == "stale"
+    assert unfixed.inspect("lessons#disk")["freshness"] == "unpinned"
 
 
 def test_a_record_is_followed_from_outside_the_folder(unfixed):

@@ -8,14 +8,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache
 
 from compound.base import limits
 from compound.base.errors import CompoundError
 from compound.evidence.history import kinds, submodules, successors
 from compound.evidence.history.names import Subject
 from compound.evidence.history.past import Past, culprit
-from compound.evidence.history.writing import PARTIAL
+from compound.evidence.history.writing import PARTIAL, Writing
 from compound.evidence.known import Gone
 from compound.project import git, git_objects
 from compound.project.files import is_code
@@ -64,7 +64,8 @@ class Search:
         named = {file for files in self._present.values() for file in files[:_HOLDERS]}
         identifiers = {name.encode() for subject in subjects for name in subject.identifiers}
         self._absent = self._nowhere(frozenset(identifiers), named)
-        self._holders = lru_cache(1)(self._find_holders)
+        self._holders = cache(self._find_holders)
+        self._fitting = cache(lambda commit: past.paths(commit).matching(self._absent_paths))
         self._in_blob: dict[str, frozenset[bytes]] = {}
 
     def _nowhere(self, wanted: frozenset[bytes], likely: set[str]) -> frozenset[bytes]:
@@ -107,14 +108,23 @@ class Search:
         paths = [path for path in subject.paths if path in self._present]
         return paths + list(filter(is_there, subject.identifiers))
 
-    def gone(self, subject: Subject, then: str | None) -> tuple[tuple[Gone, ...], str]:
+    def gone(self, subject: Subject, writing: Writing) -> tuple[tuple[Gone, ...], str]:
         """The names that are gone, and why there may be more."""
         paths = [path for path in subject.paths if path in self._absent_paths]
         words = [name for name in subject.identifiers if name.encode() in self._absent]
         if self._is_blind:
             words = []
-        held = self._held(then, paths, words) if then and (paths or words) else {}
-        is_unsure = then in self._unreadable and not held.keys() >= set(words)
+        held: dict[str, list[str]] = {}
+        is_unreadable = False
+        for version in writing.versions:
+            sought = [
+                [n for n in names if n in version.names and n not in held]
+                for names in (paths, words)
+            ]
+            if version.commit and any(sought):
+                held |= self._held(version.commit, *sought)
+                is_unreadable = is_unreadable or version.commit in self._unreadable
+        is_unsure = is_unreadable and not held.keys() >= set(words)
         found, doubt = [], PARTIAL if is_unsure or self._is_blind else ""
         for name in (*paths, *words):
             if name in held:
@@ -124,7 +134,7 @@ class Search:
                     found.append(one)
                 elif not git.is_root(self._past.root / home):
                     doubt = doubt or submodules.ABSENT
-            elif name in subject.stored:
+            elif name in subject.stored or name in subject.accepted:
                 found.append(Gone(name, name in paths))
         return tuple(found), doubt
 
@@ -134,7 +144,7 @@ class Search:
         held: dict[str, list[str]] | None = self._past.memory.get(*key)
         if held is not None:
             return held
-        held = self._past.paths(commit).matching(paths) if paths else {}
+        held = {path: files for path in paths if (files := self._fitting(commit).get(path))}
         held |= {word: files for word in words if (files := self._holders(commit).get(word))}
         held = {name: sorted(files, key=rank)[:_HOLDERS] for name, files in held.items()}
         if commit not in self._unreadable:

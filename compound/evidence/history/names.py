@@ -29,6 +29,7 @@ class Subject(NamedTuple):
     paths: tuple[str, ...]
     identifiers: tuple[str, ...]
     stored: frozenset[str]  # The names that `pin` knew to be real.
+    accepted: frozenset[str]  # Those that a person knows to be gone.
     citations: list[Citation]
     is_own: bool
     is_settled: bool
@@ -44,6 +45,7 @@ class Subject(NamedTuple):
             paths,
             identifiers,
             frozenset(as_list(record.fields.get(keys.WATCHED_NAMES))),
+            frozenset(as_list(record.fields.get(keys.GONE_NAMES))),
             record.citations,
             bool(record.schema),
             is_settled(record),
@@ -98,10 +100,6 @@ def of_record(record: Record) -> Names:
                 paths += citations.backticked(f"`{piece}`")
             elif "/" not in piece and (is_called or not re.search(_FILE, piece)):
                 identifiers += re.findall(r"\b[A-Za-z_]\w{3,}", piece, re.ASCII)
-    reviewed = set(as_list(record.fields.get(keys.GONE_NAMES)))
     composite = (name for name in identifiers if re.search(_COMPOSITE, name))
-    watched = [
-        tuple(name for name in dict.fromkeys(names) if name not in reviewed)[: limits.WATCHED_NAMES]
-        for names in (paths, composite)
-    ]
+    watched = [tuple(dict.fromkeys(names))[: limits.WATCHED_NAMES] for names in (paths, composite)]
     return watched[0], watched[1]

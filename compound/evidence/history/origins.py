@@ -10,7 +10,7 @@ from compound.base import limits
 from compound.evidence import fingerprint
 from compound.evidence.history import kinds
 from compound.evidence.history.past import Past
-from compound.evidence.history.writing import Change, Writing
+from compound.evidence.history.writing import Change, Version, Writing
 from compound.evidence.known import citations_from_json
 from compound.project.files import is_code
 from compound.project.git_log import Edit
@@ -27,27 +27,50 @@ class UnreadableError(Exception):
 def citations(
     past: Past, names: tuple[str, ...], writing: Writing, to_pin: bool
 ) -> tuple[Citation, ...]:
-    """Under today's paths. A deleted file is left out: it is reported as a name that is gone."""
-    compute = partial(_then, past, names, writing, to_pin)
+    """Under today's paths. A deleted file is left out: it is reported as a name that is gone.
+
+    A file is taken from the first version of the record that named it, under any of its paths.
+    One that came with no fix may get it from a version that says more of it.
+    """
+    found: dict[str, Citation] = {}
+    known_as: dict[str, set[str]] = defaultdict(set)
+    placed: set[str] = set()
+    for version in writing.versions:
+        if not (version.commit or to_pin):
+            continue
+        wanted = [name for name in version.files if name in version.told or name not in placed]
+        for cited in _cached(past, tuple(wanted), version, to_pin) if wanted else ():
+            placed.update(_endings(cited.path))
+            path = cited.path if cited.path in past.now else past.departure(cited.path)[1]
+            if not path:
+                continue
+            known_as[path].update(_endings(path), _endings(cited.path))
+            if path not in found or (cited.fix and not found[path].fix):
+                found[path] = cited._replace(path=path)
+    still_named = (cited for path, cited in found.items() if not known_as[path].isdisjoint(names))
+    watched = [cited for cited in still_named if cited.fix or cited.path not in past.busy_files]
+    return tuple(watched[: limits.CITED_FILES])
+
+
+def _endings(path: str) -> list[str]:
+    """The names that fit a path."""
+    parts = path.split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]
+
+
+def _cached(
+    past: Past, names: tuple[str, ...], version: Version, to_pin: bool
+) -> tuple[Citation, ...]:
+    compute = partial(_then, past, names, version, to_pin)
     if to_pin:
-        then = tuple(compute())
-    else:
-        then = citations_from_json(
-            past.memory.cached(
-                "origin", str(writing), *names, *sorted(past.busy_files), compute=compute
-            )
-        )
-    found = {}
-    for cited in then:
-        path = cited.path if cited.path in past.now else past.departure(cited.path)[1]
-        if path and (cited.fix or path not in past.busy_files):
-            found[path] = cited._replace(path=path)
-    return tuple(found.values())
+        return tuple(compute())
+    key = ("origin", str(version.commit), str(version.came_with), *names, *sorted(past.busy_files))
+    return citations_from_json(past.memory.cached(*key, compute=compute))
 
 
-def _then(past: Past, names: tuple[str, ...], writing: Writing, to_pin: bool) -> list[Citation]:
-    tree = past.tree(writing.edited)
-    fitting = past.paths(writing.edited).matching(names)
+def _then(past: Past, names: tuple[str, ...], version: Version, to_pin: bool) -> list[Citation]:
+    tree = past.tree(version.commit)
+    fitting = past.paths(version.commit).matching(names)
     named = {
         name: [name] if name in tree else [p for p in fitting[name] if p.endswith(f"/{name}")]
         for name in names
@@ -59,27 +82,21 @@ def _then(past: Past, names: tuple[str, ...], writing: Writing, to_pin: bool) ->
         for path in paths
         if is_code(past.workspace, path) and not kinds.is_generated(path)
     }
-    fixes = _fixes(past, writing, candidates)
+    fixes = _fixes(past, version, candidates)
     # A name that fits several files means the one that the fix changed.
     chosen = [paths[0] for paths in named.values() if len(paths) == 1 and paths[0] in candidates]
     found = []
     for path in list(dict.fromkeys([*chosen, *fixes]))[: limits.CITED_FILES]:
-        if (data := _read(past, writing.edited, path)) is not None:
-            made = (_trace(past, fix, data, to_pin) for fix in fixes.get(path, ()))
-            trace = next(filter(None, made), None)
+        if (data := _read(past, version.commit, path)) is not None:
+            trace = _trace(past, fixes[path], data, to_pin) if path in fixes else None
             found.append(Citation(path, fingerprint.of(data), (), trace, is_inferred=True))
     return found
 
 
-def _fixes(past: Past, writing: Writing, files: set[str]) -> dict[str, list[tuple[Change, Edit]]]:
-    """Each file's changes that came with the record: when it was added, then with its edits."""
-    first = (_sources(past, change, files) for change in writing.came_with)
-    later = (_sources(past, change, files) for change in writing.edited_with)
-    fixes = defaultdict(list)
-    for sources in (next(filter(None, first), []), *later):
-        for change, edit in sources:
-            fixes[edit.path].append((change, edit))
-    return fixes
+def _fixes(past: Past, version: Version, files: set[str]) -> dict[str, tuple[Change, Edit]]:
+    """Each file's change that came with this version of the record."""
+    found = (_sources(past, change, files) for change in version.came_with)
+    return {edit.path: (change, edit) for change, edit in next(filter(None, found), [])}
 
 
 def _sources(past: Past, change: Change, files: set[str]) -> list[tuple[Change, Edit]]:

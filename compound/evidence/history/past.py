@@ -9,6 +9,7 @@ from typing import Self
 
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
+from compound.base.masking import mask
 from compound.base.text import short_hash
 from compound.evidence.fingerprint import showable
 from compound.evidence.known import Culprit, Memory
@@ -188,7 +189,9 @@ class Past:
         """Git sees no rename until it is staged, so those that keep name or content are sought."""
         committed = self.committed
         new = [p for p in self.dirty if p in self.now and p not in committed]
-        new = [p for p in new if is_code(self.workspace, p) and os.path.isfile(self.root / p)]
+        records = f"{self.workspace.records}/"
+        new = [p for p in new if is_code(self.workspace, p) or p.startswith(records)]
+        new = [p for p in new if os.path.isfile(self.root / p)]
         by_name = {path.rpartition("/")[2]: path for path in new}
         hashed = git.blob_ids(self.root, new[: limits.MOVE_SEARCH_FILES])
         by_blob = {blob: path for path, blob in hashed.items()}
@@ -200,7 +203,7 @@ class Past:
 
 
 def culprit(commit: Commit | None) -> Culprit | None:
-    return Culprit(commit.id, commit.date, commit.subject[:200]) if commit else None
+    return Culprit(commit.id, commit.date, mask(commit.subject)[:200]) if commit else None
 
 
 class Paths:

@@ -11,14 +11,14 @@ from compound.records.citations import Citation
 
 def of(past: Past, subjects: list[Subject], purpose: Purpose) -> dict[str, Known]:
     found, to_pin = {}, purpose != "check"
-    writings = writing.of(past, [subject.path for subject in subjects])
+    writings = writing.of(past, subjects)
     search = Search(past, subjects)
     # Records of one commit come together, so that its tree is listed once.
-    for subject in sorted(subjects, key=lambda one: writings[one.path].edited or ""):
+    for subject in sorted(subjects, key=lambda one: writings[one.path].born or ""):
         written = writings[subject.path]
         if written.doubt and purpose == "accept":
-            written = Writing()
-        gone, unseen = search.gone(subject, written.edited)
+            written = writing.uncommitted(subject)
+        gone, unseen = search.gone(subject, written)
         names = (*search.present(subject), *(one.name for one in gone))
         cited, doubt = _citations(past, subject, written, to_pin)
         doubt = doubt or unseen
@@ -29,7 +29,7 @@ def of(past: Past, subjects: list[Subject], purpose: Purpose) -> dict[str, Known
         homes = ((one.path, relocation.new_homes(past, one)) for one in watched)
         known = known._replace(new_homes=tuple((path, files) for path, files in homes if files))
         found[subject.path] = known
-        if written.edited or not to_pin:
+        if not to_pin or (written.born and written.versions[-1].commit):
             past.memory.put("record", subject.path, value=known)
     return found
 
@@ -37,7 +37,7 @@ def of(past: Past, subjects: list[Subject], purpose: Purpose) -> dict[str, Known
 def _citations(
     past: Past, subject: Subject, written: Writing, to_pin: bool
 ) -> tuple[tuple[Citation, ...], str]:
-    is_wanted = to_pin or (written.edited and not subject.is_settled)
+    is_wanted = to_pin or (written.born and not subject.is_settled)
     if written.doubt or not (is_wanted and subject.citable):
         return (), written.doubt
     try:

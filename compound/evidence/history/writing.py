@@ -1,4 +1,4 @@
-"""When each record was written, and last really edited."""
+"""When each record was written, and when it came to use each of its names."""
 
 import re
 from collections import Counter, defaultdict
@@ -6,86 +6,139 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from compound.base import limits
+from compound.base.errors import CompoundError
 from compound.evidence.history import names
+from compound.evidence.history.names import Subject
 from compound.evidence.history.past import Past
 from compound.project import git_log
 from compound.project.git_log import Commit, Edit
 from compound.records import header
+from compound.records.record import Record
 
 SHALLOW = "this clone is shallow (`git fetch --unshallow`, or `fetch-depth: 0` in actions/checkout)"
 PARTIAL = "git cannot read some old files, as in a partial clone (clone without `--filter`)"
 _TYPO = 2  # Words that go or come when one is corrected.
-_MOST_MOVES, _MOST_EDITS = 5, 4
-_SWEEP = 2  # A commit that edits more records than this is upkeep, and no fix of theirs.
+_MOST_MOVES = 5
+_TRIED_VERSIONS = 8  # A record may use a name before the code has it.
 
 Change = tuple[str, ...]  # Two commits, or one and the working tree.
 
 
+class Version(NamedTuple):
+    """The record as one commit left it."""
+
+    commit: str | None  # None for the working tree.
+    came_with: tuple[Change, ...]  # That commit's change, then that of the branch that brought it.
+    names: frozenset[str]  # Those that are looked for in this commit's code.
+    files: tuple[str, ...]  # The paths among them that may be cited.
+    told: frozenset[str]  # The paths that it mentions more often than the version before.
+
+
 class Writing(NamedTuple):
-    edited: str | None = None  # None if the last real edit is not committed.
-    came_with: tuple[Change, ...] = ()  # The commit that added it, then that commit's branch.
-    edited_with: tuple[Change, ...] = ()  # The commits that really edited it, oldest first.
+    """A name is judged from the time when it came into the record, so no later edit clears it."""
+
+    versions: tuple[Version, ...] = ()  # Oldest first.
     doubt: str = ""
 
+    @property
+    def born(self) -> str | None:
+        """The commit that added the record."""
+        return self.versions[0].commit if self.versions else None
 
-def of(past: Past, paths: list[str]) -> dict[str, Writing]:
+
+class _Usage(NamedTuple):
+    names: list[str]
+    mentions: dict[str, int]  # Of each path that may be cited.
+
+
+def of(past: Past, subjects: list[Subject]) -> dict[str, Writing]:
     if not past.head:
-        return dict.fromkeys(paths, Writing())
-    staged = {edit.path: edit.old_path for edit in past.edits("HEAD")} if past.dirty else {}
+        return {subject.path: uncommitted(subject) for subject in subjects}
     committed = past.committed
-    at_head = {path: staged.get(path, path) for path in paths}
+    is_any_new = any(subject.path not in committed for subject in subjects)
+    old_names = {new: old for old, new in past.renames(None).items()} if is_any_new else {}
+    at_head = {subject.path: old_names.get(subject.path, subject.path) for subject in subjects}
     lives = _lives(past, past.head, {path for path in at_head.values() if path in committed})
-    merges = _merges(past, {life[-1][0].id: life[-1][0] for life in lives.values() if life})
+    merges = _merges(past, {commit.id: commit for life in lives.values() for commit, _ in life})
     found = {}
-    for path, name in at_head.items():
+    for subject in subjects:
+        name = at_head[subject.path]
         if life := lives.get(name):
-            found[path] = _writing(past, path, life, merges)
+            found[subject.path] = _writing(past, subject, life, merges)
         elif name in committed:
-            found[path] = Writing(doubt="git shows no commit that added them")
+            found[subject.path] = Writing(doubt="git shows no commit that added them")
         else:
-            found[path] = Writing(None, ((past.head,),))
+            found[subject.path] = uncommitted(subject, ((past.head,),))
     return found
 
 
+def uncommitted(subject: Subject, came_with: tuple[Change, ...] = ()) -> Writing:
+    return Writing((_only_version(subject, None, came_with),))
+
+
+def _only_version(subject: Subject, commit: str | None, came_with: tuple[Change, ...]) -> Version:
+    used = frozenset((*subject.citable, *subject.paths, *subject.identifiers))
+    return Version(commit, came_with, used, subject.citable, frozenset(subject.citable))
+
+
 def _writing(
-    past: Past, path: str, life: list[tuple[Commit, Edit]], merges: dict[str, Change]
+    past: Past, subject: Subject, life: list[tuple[Commit, Edit]], merges: dict[str, Change]
 ) -> Writing:
-    born = life[-1][0]
-    came_with: tuple[Change, ...] = ()
-    if born.parents:
-        came_with = tuple(filter(None, [(born.parents[0], born.id), merges.get(born.id)]))
-    verdicts = [(commit, _is_real(past, edit)) for commit, edit in life[:-1]]
-    real = [commit for commit, is_real in verdicts if is_real]
-    own = [commit for commit in reversed(real) if commit.parents and len(commit.edits) <= _SWEEP]
-    edited_with = tuple((commit.parents[0], commit.id) for commit in own[-_MOST_EDITS:])
-    if path in past.dirty:
-        committed = past.read(past.committed.get(life[0][1].path), limits.RECORD_BYTES)
-        if committed and is_real_edit(committed, past.read_now(path, limits.RECORD_BYTES)):
-            return Writing(None, came_with, edited_with)
-    for commit, is_real in verdicts:
-        if is_real is None:
-            return Writing(doubt=PARTIAL)
-        if is_real:
-            return Writing(commit.id, came_with, edited_with)
+    def came_with(commit: Commit) -> tuple[Change, ...]:
+        own = [(commit.parents[0], commit.id), merges.get(commit.id)] if commit.parents else []
+        return tuple(filter(None, own))
+
+    born, is_dirty = life[-1][0], subject.path in past.dirty
     # Where a shallow clone's history ends, every file seems new.
     if past.is_shallow and not born.parents:
         return Writing(doubt=SHALLOW)
-    return Writing(born.id, came_with)
+    if len(life) == 1 and not is_dirty:
+        return Writing((_only_version(subject, born.id, came_with(born)),))
+    steps: list[tuple[str | None, tuple[Change, ...], _Usage]] = []
+    for commit, edit in reversed(life):
+        if (usage := _committed_usage(past, edit)) is None:
+            return Writing(doubt=PARTIAL)
+        steps.append((commit.id, came_with(commit), usage))
+    if is_dirty:
+        data = past.read_now(subject.path, limits.RECORD_BYTES)
+        steps.append((None, ((str(past.head),),), _usage(subject.path, data or b"")))
+    return Writing(tuple(_versions(steps)))
 
 
-def _is_real(past: Past, edit: Edit) -> bool | None:
-    def compare() -> bool | None:
-        old, new = (past.read(blob, limits.RECORD_BYTES) for blob in (edit.old_blob, edit.blob))
-        return None if old is None or new is None else is_real_edit(old, new)
+def _versions(steps: list[tuple[str | None, tuple[Change, ...], _Usage]]) -> Iterator[Version]:
+    tries: Counter[str] = Counter()
+    before: dict[str, int] = {}
+    for commit, came_with, (used, mentions) in steps:
+        told = frozenset(path for path, count in mentions.items() if count > before.get(path, 0))
+        tried = told.union(name for name in used if tries[name] < _TRIED_VERSIONS)
+        tries.update(tried)
+        before = mentions
+        yield Version(commit, came_with, tried, tuple(filter(tried.__contains__, mentions)), told)
 
-    if edit.old_blob == edit.blob:
-        return False
-    is_real: bool | None = past.memory.cached("real", str(edit[2:]), compute=compare)
-    return is_real
+
+def _committed_usage(past: Past, edit: Edit) -> _Usage | None:
+    def read() -> _Usage | None:
+        data = past.read(edit.blob, limits.RECORD_BYTES)
+        if data is None and past.blobs.size(str(edit.blob)) is None:
+            return None
+        return _usage(edit.path, data or b"")
+
+    found = past.memory.cached("usage", str(edit.blob), compute=read)
+    return _Usage(*found) if found else None
+
+
+def _usage(path: str, data: bytes) -> _Usage:
+    try:
+        record = Record(path, path, data)
+    except CompoundError:  # It was once saved in another encoding.
+        return _Usage([], {})
+    subject = Subject.of(record)
+    mentions = {name: 1 + record.body.count(name) for name in subject.citable}
+    return _Usage([*subject.citable, *subject.paths, *subject.identifiers], mentions)
 
 
 def is_real_edit(old: bytes | None, new: bytes | None) -> bool:
-    """Front matter, layout, links' targets and one corrected word are no review of the lesson."""
+    """Front matter, layout, links' targets and one corrected word change nothing that it says."""
     before, after = (_body(data or b"") for data in (old, new))
     if before == after:
         return False

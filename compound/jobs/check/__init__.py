@@ -67,7 +67,10 @@ def _check(past: Past, branch: Branch | None, fail_on_stale: bool) -> CheckResul
 def _reports(
     evidence: Evidence, records: list[Citing], known: dict[str, Known]
 ) -> dict[str, Report]:
-    facts = [(record, known.get(record.path, Known())) for record in records]
+    facts = [
+        (record, known.get(record.path, Known()).without(record.subject.accepted))
+        for record in records
+    ]
     # Asked for together, so that each cited file is read once.
     evidence.states(c for record, one in facts for c in one.applied_to(record.subject.citations))
     return {record.path: evidence.report(record.subject.citations, one) for record, one in facts}
