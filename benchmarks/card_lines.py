@@ -7,7 +7,7 @@ import argparse
 import random
 from pathlib import Path
 
-from compound.base.text import cut_to_bytes, one_line
+from compound.base.quoting import quote
 from compound.project.workspace import Workspace
 from compound.records import advice, lessons, store
 
@@ -24,7 +24,7 @@ def main() -> None:
     files = (record for folder in corpora for record in store.load_all(Workspace(folder), {}))
     found = [lesson for record in files for lesson in lessons.of(record)]
     for number, lesson in enumerate(random.Random(args.seed).sample(found, args.sample), 1):
-        print(number, cut_to_bytes(one_line(advice.of(lesson)), USUAL_LINE_BYTES))
+        print(number, quote(advice.of(lesson), USUAL_LINE_BYTES))
 
 
 if __name__ == "__main__":

@@ -4,14 +4,15 @@ import re
 
 from compound.base.text import without_cards
 
-_TAGS = (
+HOST_TAGS = (
     r"system[-_]reminder|ide_\w+|teammate-message|task-notification|agent-message"
+    r"|cross-session-message"
     r"|local-command-\w+|command-(?:name|message)|bash-(?:input|stdout|stderr)"
     r"|user-prompt-submit-hook|environment_context|user_instructions|INSTRUCTIONS|skill"
     r"|subagent_notification|turn_aborted|user_shell_command|hook_prompt|system_instruction"
     r"|hook_context|session_context|system_notification"
 )
-_BLOCK = rf"(?s)<({_TAGS})(?: [^<>]{{0,500}})?>.*?(?:</\1>|\Z)|</?command-args>"
+_BLOCK = rf"(?s)<({HOST_TAGS})(?: [^<>]{{0,500}})?>.*?(?:</\1>|\Z)|</?command-args>"
 # Nothing in a prompt that opens so was typed.
 _NOTICES = (
     "[SYSTEM NOTIFICATION",

@@ -10,7 +10,7 @@ import typer
 from compound.base.text import counted, one_line
 from compound.cli import options, output
 from compound.jobs import check as job
-from compound.jobs.check.finding import SEVERITY
+from compound.jobs.check.finding import QUOTED_FIX, SEVERITY
 from compound.project import git
 from compound.project.workspace import Workspace
 from compound.records import markdown
@@ -81,8 +81,11 @@ def _draw_findings(console: "output.Console", findings: list[Finding]) -> None:
     for finding in findings:
         line = Text(one_line(f"{finding['path']}:{finding['line']}:") + " ")
         line.append(finding["severity"], _COLOURS[finding["severity"]])
-        line.append(f": {one_line(finding['message'])} ").append(f"[{finding['code']}]", "dim")
+        message, _, quoted = finding["message"].partition(QUOTED_FIX)
+        line.append(f": {one_line(message)} ").append(f"[{finding['code']}]", "dim")
         console.print(line, soft_wrap=True)
+        if quoted:
+            console.print(Text(textwrap.indent(f"Its fix:\n{quoted}", "    ")), soft_wrap=True)
         if "change" in finding:
             drawing.then_and_now(console, finding["change"])
 
@@ -123,7 +126,10 @@ def _comment(result: CheckResult) -> str:
 
 def _row(finding: Finding) -> str:
     place = _literal(f"{finding['path']}:{finding['line']}")
-    row = f"- **{finding['severity']}** in {place}: {_literal(finding['message'])}"
+    message, _, quoted = finding["message"].partition(QUOTED_FIX)
+    row = f"- **{finding['severity']}** in {place}: {_literal(message)}"
+    if quoted:
+        row += " Its fix:\n" + textwrap.indent(markdown.fence(quoted, "markdown"), "  ")
     if change := finding.get("change"):
         sides = (("-", change["was"]), ("+", change["now"]))
         diff = [f"{mark} {line}" for mark, text in sides for line in (text or "").splitlines()]

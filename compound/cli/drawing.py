@@ -23,19 +23,6 @@ def markdown(text: str) -> Markdown:
     return drawn
 
 
-def plain(text: str) -> str:
-    """An excerpt of Markdown as one line of running text."""
-    words: list[str] = []
-    for block in _PARSER.parse(text):
-        if block.type == "list_item_open" and words:
-            words.append("·")
-        elif block.children:
-            words.append("".join(" " if "break" in t.type else t.content for t in block.children))
-        elif block.content:
-            words.append(block.content)
-    return one_line(" ".join(words))
-
-
 def verification(record: Described) -> str:
     """Who vouches for the lesson, in a few words."""
     run = record["observed"]

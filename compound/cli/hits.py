@@ -8,6 +8,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from compound.base.quoting import quote
 from compound.base.text import counted
 from compound.cli import drawing, output
 from compound.project.workspace import Workspace
@@ -17,7 +18,7 @@ from compound.search.query import parse
 
 _WIDTH = 100
 _WARNINGS = 1
-_FIX_LENGTH = 150
+_FIX_BYTES = 360
 _EXPLAINED_TERMS = 8
 
 
@@ -77,21 +78,25 @@ def _facts(hit: Hit, width: int) -> list[Text]:
 
 
 def _details(hit: Hit, marked: str) -> list[Text]:
-    shown = Text(drawing.plain(hit["passage"] or ""))
+    shown = Text(hit["passage"] or "")
     if marked:
         shown.highlight_regex(f"(?i){marked}", "bold yellow")
-    fix = drawing.plain(hit["fix"] or "")
+    fix = quote(hit["fix"] or "", _FIX_BYTES)
     changed = [
         f"{f['path']} ({f['status']})" for f in hit["evidenceFiles"] if f["status"] != "unchanged"
     ]
     rows = {
-        "Fix": "" if fix[:40] in shown.plain else passage.cut(fix, 0, _FIX_LENGTH),
+        "Fix": "" if fix[:40] in shown.plain else fix,
         "Changed": ", ".join(changed) if hit["freshness"] in ("stale", "drifted") else "",
         "Gone": ", ".join(name["name"] for name in hit.get("goneNames", ())),
         "Supersedes": hit.get("supersedes", ""),
         "Why": _reasons(hit["explain"]) if "explain" in hit else "",
     }
-    labelled = [Text.assemble((f"{label}: ", "dim"), text) for label, text in rows.items() if text]
+    labelled = [
+        Text.assemble((f"{label}:", "dim"), "\n" if "\n" in text else " ", text)
+        for label, text in rows.items()
+        if text
+    ]
     return [shown, *labelled] if shown else labelled
 
 

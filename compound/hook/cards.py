@@ -3,7 +3,9 @@
 import re
 from typing import TYPE_CHECKING, NamedTuple
 
+from compound.base import quoting
 from compound.base.masking import mask
+from compound.base.prompts import HOST_TAGS
 from compound.base.text import CARDS_CLOSING, CARDS_OPENING, cut_to_bytes
 from compound.evidence.freshness import Evidence, FileState, Report
 from compound.evidence.known import Gone
@@ -28,16 +30,24 @@ _PAUSE = (
 _LEFT_OUT = "Core records left out for lack of room ({}){}"
 _SMALLEST_BYTES, _USUAL_BYTES, _LARGEST_BYTES = 50, 400, 900
 _LEAST_PROSE_BYTES = 100
-_FIELD_LENGTH = 2000
+_LINE_LENGTH = 2000
+_INDENT = "    "  # Deeper than a card's own lines, so that a lesson cannot pass for one of them.
+_CONFLICT = "Not shown, since this record has a merge conflict that is not resolved."
+# Our own tag, those of the hosts, and those that mark a model's turns and calls.
+_TAG = (
+    rf"(?i)<(?=\s*/?\s*(?:compound-lessons|antml:|(?:{HOST_TAGS}|system|developer|user|human"
+    r"|assistant|think(?:ing)?|invoke|(?:function|tool)[-_]\w+|(?:start|end)_of_turn)"
+    r"(?:\s*>|\s+\w+=))|/?[|｜][\w｜])"
+)
 _NAMED_FILES, _PATH_BYTES = 2, 80
 
 
 class Card(NamedTuple):
-    """Masked, single lines. All but `facts` may be cut short."""
+    """Masked and safe to show. All but `facts` may be cut short."""
 
     title: str
-    lesson: str
-    applies: str
+    lesson: list[quoting.Piece]
+    applies: list[quoting.Piece]
     facts: str
 
 
@@ -58,7 +68,10 @@ def label(record_id: str) -> str:
 
 def _of(offer: "Offer", record: Record, why: str) -> Card:
     lesson = advice.of(record)
-    applies = record.part("whenToUse") or "; ".join(record.symptoms) or record.part("problem") or ""
+    stated = record.part("whenToUse") or "\n".join(record.symptoms) or record.part("problem")
+    applies = advice.quotable(stated)
+    if advice.is_in_conflict(record):
+        lesson, applies = _CONFLICT, ""
     facts = (
         f"project: {offer.project}",
         *_standing(offer, record),
@@ -66,27 +79,25 @@ def _of(offer: "Offer", record: Record, why: str) -> Card:
         _verification(offer.workspace, record),
         f"why: {why}",
     )
-    texts = (
-        record.title,
-        _plain(lesson),
-        "" if applies == lesson else _plain(applies),
-        " | ".join(facts),
+    return Card(
+        safe_line(record.title),
+        quoting.pieces(safe(lesson)),
+        [] if applies == lesson else quoting.pieces(safe(applies)),
+        label(record.id) + safe_line(" | ".join(facts)),
     )
-    card = Card(*map(safe_line, texts))
-    return card._replace(facts=label(record.id) + card.facts)
 
 
 def _why(offer: "Offer", record: Record, event: Event) -> str:
-    cue = cut_to_bytes(safe_line(offer.match.cue), _PATH_BYTES)
+    cue = safe_line(offer.match.cue)
     match offer.cause:
         case "core":
             return "core"
         case "command":
-            return f"about `{cue}`"
+            return f"about `{cue}`" if _size(cue) <= _PATH_BYTES else "about this command"
         case "symptom":
             return "its error appeared"
         case "path":
-            return f"covers {cue}"
+            return f"covers {cut_to_bytes(cue, _PATH_BYTES)}"
         case "file":
             opened = [file.replace("\\", "/") for file in event.files]
             cited = (path for path in record.cited_paths for file in opened if file.endswith(path))
@@ -130,7 +141,7 @@ def _fitted(written: "dict[Offer, Card]", chosen: "list[Offer]", room: int) -> "
         sizes = (min(share, room, _LARGEST_BYTES), room)
         card = next(filter(None, (_card(written[offer], size) for size in sizes)), "")
         # What is left over goes to a card that fits it whole, not to the stump of one.
-        is_stump = cards and room < _USUAL_BYTES and card != _laid_out(written[offer])
+        is_stump = cards and room < _USUAL_BYTES and card != _card(written[offer], _LARGEST_BYTES)
         if card and not is_stump:
             cards[offer] = card
             room -= _size(card)
@@ -155,37 +166,59 @@ def whole(card: Card) -> str:
 
 
 def _card(card: Card, size: int) -> str:
-    title, lesson, applies = map(_size, card[:3])
-    room = size - (_size(_laid_out(card)) - title - lesson - applies)
-    if room < min(_LEAST_PROSE_BYTES, title + lesson + applies):
+    """The title comes first, then the lesson. When it applies is told if there is room."""
+    facts = f"  {card.facts}\n" if card.facts else ""
+    room = size - _size(facts)
+    title = f"- {_title(card.title, max(room // 3, _LEAST_PROSE_BYTES))}\n"
+    room -= _size(title)
+    lesson = _part("Lesson", card.lesson, room)
+    if _size(lesson) > room or (room < _LEAST_PROSE_BYTES and quoting.MARK in lesson):
         return ""
-    # Each part is sure of a share, and takes what the others leave.
-    title = min(title, max(room * 3 // 10, room - lesson - applies))
-    applies = min(applies, max((room - title) // 3, room - title - lesson))
-    sizes = (title, room - title - applies, applies)
-    return _laid_out(Card._make([*map(cut_to_bytes, card, sizes), card.facts]))
+    room -= _size(lesson)
+    applies = _part("Applies", card.applies, min(room, size // 3))
+    if applies.strip() == f"Applies: {quoting.MARK}":
+        applies = ""
+    text = title + lesson + applies + facts
+    return text if _size(text) <= size else title + lesson + facts
 
 
-def _laid_out(card: Card) -> str:
-    labelled = zip(("- ", "  Lesson: ", "  Applies: ", "  "), card, strict=True)
-    return "".join(f"{label}{text}\n" for label, text in labelled if text)
+def _title(title: str, size: int) -> str:
+    """A very long one is cut, though not in code."""
+    if _size(title) <= size:
+        return title
+    kept = cut_to_bytes(title, size)
+    return kept.rpartition("`")[0] + "…" if kept.count("`") % 2 else kept
+
+
+def _part(name: str, pieces: list[quoting.Piece], size: int) -> str:
+    if not pieces:
+        return ""
+    # A fence, a list or an indented line must stand at the start of a line.
+    is_block = re.match(r"\s|```|~~~|[-*+#|>]+ |\d+[.)] ", pieces[0][0])
+    opening = f"  {name}:\n{_INDENT}" if is_block else f"  {name}: "
+    text = quoting.fitted(pieces, size - _size(opening) - 1, _INDENT)
+    return f"  {name}: {text}\n" if text == quoting.MARK else f"{opening}{text}\n"
 
 
 def _size(text: str) -> int:
     return len(text.encode())
 
 
-def _plain(markdown: str) -> str:
-    """Without the marks that mean nothing on one line."""
-    lines = (line.strip() for line in mask(markdown)[:_FIELD_LENGTH].splitlines())
-    kept = (line.lstrip("#") for line in lines if not line.startswith(("```", "~~~")))
-    return " ".join(kept).strip().removeprefix("- ")
+def safe(text: str) -> str:
+    """Without unseen characters, and with `&lt;` opening any tag of ours or of a host's."""
+    if not text.replace("\n", "").isprintable():
+        text = mask("".join(map(_visible, text)))  # What was taken out may have split a secret.
+    return re.sub(_TAG, "&lt;", text) if "<" in text else text
+
+
+def _visible(character: str) -> str:
+    if character.isprintable() or character in "\n\t":
+        return character
+    return " " if character.isspace() else ""
 
 
 def safe_line(text: str) -> str:
-    """One visible line, in which nothing can open or close a tag: ours or the host's."""
-    visible = "".join(filter(str.isprintable, " ".join(mask(text)[:_FIELD_LENGTH].split())))
-    return re.sub(r"<(?!=| *\d| +\w)", "‹", mask(visible)) if "<" in visible else mask(visible)
+    return safe(" ".join(mask(text)[:_LINE_LENGTH].split()))
 
 
 def _freshness(report: Report) -> str:

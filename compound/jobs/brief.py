@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from compound.base.text import cut_to_bytes, one_line
+from compound.base.quoting import quote
+from compound.base.text import cut_to_bytes
 
 if TYPE_CHECKING:
     from compound.results import (
@@ -38,9 +39,7 @@ def recall(result: RecallResult, root: Path) -> Brief:
     shares = [3 if hit["match"] == "strong" else 1 for hit in hits]
     for at, (row, hit) in enumerate(zip(rows, hits, strict=True)):
         size = room * shares[at] // sum(shares[at:])
-        row["fix"] = cut_to_bytes(
-            one_line(hit["fix"] or ""), max(size, _LEAST_FIX_BYTES if at == 0 else 40)
-        )
+        row["fix"] = quote(hit["fix"] or "", max(size, _LEAST_FIX_BYTES if at == 0 else 40))
         room -= _size(row["fix"])
     return {"results": rows, "warnings": warnings}
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from compound.base import quoting
 from compound.base.masking import mask
 from compound.base.text import one_line
 from compound.evidence.freshness import Evidence, FileState
@@ -41,18 +42,18 @@ def summary(record: Record, evidence: Evidence) -> Described:
         "path": str(evidence.workspace.root / record.path),
         "line": record.line,
         "digest": record.digest,
-        "fix": _cut(advice.of(record), 600) or None,
-        "status": _cut(one_line(record.status), 80) or None,
+        "fix": _quoted(advice.of(record), 600) or None,
+        "status": one_line(mask(record.status), 80) or None,
         "contentStatus": "consistent" if record.consistent else "modified",
         "warnings": record.warnings,
         "summary": {
-            "problem": _cut(record.part("problem"), 400),
-            "whenToUse": _cut(record.part("whenToUse"), 400),
-            "resolution": _cut(record.part("resolution") or _whole_lesson(record), 600),
+            "problem": _quoted(record.part("problem"), 400),
+            "whenToUse": _quoted(record.part("whenToUse"), 400),
+            "resolution": _quoted(record.part("resolution") or _whole_lesson(record), 600),
         },
         "evidence": {
-            "command": _cut(command, 300),
-            "result": _cut(result, 500),
+            "command": _quoted(command, 300),
+            "result": _quoted(result, 500),
             "source": "observed" if passed else _reported(record),
             "executedByHelper": passed,
         },
@@ -168,5 +169,13 @@ def _reported(record: Record) -> VerificationSource:
     return "unverified" if record.unverified else "self-reported"
 
 
-def _cut(text: str | None, length: int) -> str | None:
-    return text and mask(text)[:length]
+def _quoted(text: str | None, length: int) -> str | None:
+    """About `length` characters, in any script, and more if the first sentence needs it."""
+    if not text:
+        return text
+    text = mask(text)
+    if len(text) <= length:
+        return text
+    pieces, size = quoting.pieces(text), len(text[:length].encode(errors="replace"))
+    shown = quoting.fitted(pieces, size)
+    return quoting.fitted(pieces, 3 * size) if shown == quoting.MARK else shown

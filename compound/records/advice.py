@@ -1,102 +1,108 @@
-"""What a record tells its reader to do, for a card or a brief answer."""
+"""Which of a record's own lines tell its reader what to do, for a card or a brief answer."""
 
 import re
 
-from compound.base.text import one_line
+from compound.base import quoting
+from compound.base.masking import mask
 from compound.records import headings, markdown, parts
 from compound.records.record import Record
 
-_LENGTH = 4000
-_ENOUGH_PROSE, _SHORT_CODE = 120, 160
-_SENTENCES = 3
+_LENGTH = 6000
+_SHORT_LESSON = 480
 _BOOKKEEPING = (
     r"(?im)^\W{0,8}(?:date|logged|status|priority|area|severity|authors?|tags|created|updated"
     r"|resolved|commit|日期|状态|发现时间|严重等级|修复时间)\W{0,4}[:：].*$|^ *(?:[-*_] *){3,}$"
     r"|^[-*+] [^\n，。]{0,30}状态(?:更新|变更|改)为 ?`?\w+`?。 *$"
 )
-_LINK = r"(?<![\w\]])\[([^\][\n]{1,200})\]\((?!https?:)\S{1,300}?\.\w{1,5}(?:[#:][\w-]+)?\)"
-_GOOD_EXAMPLE = r"(?im)^[^\w\n]*(?:✅|(?:good|correct|after|fixed|right) *(?:[-:—(]|$)).*\n"
-_BAD_EXAMPLE = r"(?im)[^\w\n]*(?:❌|(?:wrong|bad|before|broken) *(?:[-:—(]|$))"
-_INSTRUCTION = (
-    r"(?i)^\W*(?:always|never|do not|don't|use|prefer|avoid|keep|make|run|add|set|treat|check|call"
-    r"|pass|put|read|write|remove|require|ensure|verify|before \w+|when .{5,80},)\b"
-)
+_RIGHT_WAY = r"(?im)^[^\w\n]*(?:✅|(?:good|correct|after|fixed|right)\W*?(?:[-:—(]|$))"
+_WRONG_WAY = r"(?im)[^\w\n]*(?:❌|(?:wrong|bad|before|broken)\W*?(?:[-:—(]|$))"
 _NAMED_FIX = (
     r"(?i)\W*(?:the )?(?:fix(?:ed)?|rules?|lesson|solution|takeaway)\W{0,3}(?:[:：]|by |is )"
 )
-_DEMAND = r"(?i)\b(?:must|should(?:n't| not)?|instead|the fix|now)\b|必须|应当|应该|不要|需要|改为"
+_INSTRUCTION = (
+    r"(?i)\W*(?:always|never|do not|don't|use|prefer|avoid|keep|make|run|add|set|treat|check|call"
+    r"|pass|put|read|write|remove|require|ensure|verify|before \w+|when .{5,80},)\b"
+)
+_CONFLICT = r"(?m)^[ \t]*(?:[<>|]{7}(?: |$)|={7}$)"
 
 
 def of(record: Record) -> str:
-    """Markdown. It is the fix if there is one, and never a date or an attempt that failed."""
+    """Masked Markdown. It is the fix if there is one, and never a date or a failed attempt."""
+    if is_in_conflict(record):
+        return ""
     lead = record.lead if record.kind not in ("solution", "document") else None
     stated = (lead, record.part("resolution"), record.part(headings.PREVENTION))
-    text = next(filter(None, map(_gist, stated)), "")
-    return text or _instructions(record) or _gist(_prose(record))
+    text = next(filter(None, map(quotable, stated)), "") or _instructions(record)
+    return _without_wrong_ways(text)
+
+
+def is_in_conflict(record: Record) -> bool:
+    """Then nobody has said which of its lines hold."""
+    return bool(record.whole.conflict_line and re.search(_CONFLICT, record.text))
+
+
+def quotable(text: str | None) -> str:
+    """Masked, without comments or an opening of dates and statuses, and of a bounded length."""
+    if not text:
+        return ""
+    lines = markdown.without_asides(mask(text)).split("\n")
+    told = [at for at, line in enumerate(lines) if without_bookkeeping(line).strip()]
+    if not told:
+        return ""
+    end = len(lines) if lines[-1].strip(" -*_") else told[-1] + 1
+    text = "\n".join(lines[told[0] : end])
+    # In a listing, markers may be an example or a real conflict, so the quote ends before them.
+    size = _LENGTH
+    if markers := re.search(r"(?m)^[ \t]*[<>]{7}(?: |$)", text):
+        size = min(size, len(text[: markers.start()].encode()))
+    return quoting.quote(text, size)
 
 
 def without_bookkeeping(text: str) -> str:
     return re.sub(_BOOKKEEPING, "", text)
 
 
-def _gist(text: str | None) -> str:
-    """Prose comes before a long listing, which would fill a card by itself."""
-    text = markdown.without_asides((text or "")[:_LENGTH])
-    pieces: list[tuple[bool, str]] = []
+def _without_wrong_ways(text: str) -> str:
+    """A fix often shows the wrong code first, and a cut would leave only that."""
+    runs: list[list[str]] = [[]]  # Prose and listings by turns.
     for line, fenced in markdown.lines(text):
-        if not fenced:
-            line = without_bookkeeping(line)
-            if "](" in line:
-                line = re.sub(_LINK, r"\1", line)
-        if pieces and pieces[-1][0] == fenced:
-            pieces[-1] = fenced, f"{pieces[-1][1]}\n{line}"
-        else:
-            pieces.append((fenced, line))
-    prose = "\n".join(piece for is_code, piece in pieces if not is_code)
-    has_prose = len(" ".join(prose.split())) >= _ENOUGH_PROSE
-    kept = []
-    for is_code, piece in pieces:
-        shown = _good_half(piece) if is_code else piece
-        if is_code and has_prose and len(shown) > _SHORT_CODE:
-            # Its opening still finishes the sentence that leads to it.
-            shown = markdown.fence(one_line(shown.partition("\n")[2], _SHORT_CODE // 2))
-        kept.append(shown)
-    return re.sub(r"\n\s*\n", "\n\n", "\n".join(kept)).strip()
-
-
-def _good_half(code: str) -> str:
-    """A listing often shows the wrong way first."""
-    opening, _, lines = code.partition("\n")
-    shows_wrong = re.match(_BAD_EXAMPLE, lines)
-    if shows_wrong and (good := re.search(_GOOD_EXAMPLE, lines)):
-        return f"{opening}\n{lines[good.end() :]}"
-    return code
-
-
-def _prose(record: Record) -> str:
-    body = parts.without_attempts(record.body[: 10 * _LENGTH])
-    return "\n".join(line for line in body.split("\n") if not markdown.hash_level(line))
+        if fenced != (len(runs) % 2 == 0):
+            runs.append([])
+        runs[-1].append(line)
+    for at in range(1, len(runs), 2):
+        opening, code = runs[at][0], "\n".join(runs[at][1:])
+        label = "\n".join(runs[at - 1]).strip().rpartition("\n")[2]
+        if not (re.match(_WRONG_WAY, code) or re.match(_WRONG_WAY, label)):
+            continue
+        if right := re.search(_RIGHT_WAY, code):
+            runs[at] = [quoting.MARK, opening, code[right.start() :]]
+        elif at + 2 < len(runs):
+            runs[at] = [quoting.MARK]
+    return "\n".join(line for run in runs for line in run)
 
 
 def _instructions(record: Record) -> str:
-    """A short lesson is given whole. Of a long one with no part for its fix, what it demands."""
-    text = markdown.without_asides(_prose(record))
-    if len(text) < 4 * _ENOUGH_PROSE:
-        return ""
-    prose = "\n".join(line for line, fenced in markdown.lines(text) if not fenced)
-    paragraphs = re.split(r"\n\s*\n|\n *(?:[-*+]|\d+\.) |\n(?=\|)", prose)
-    sentences = (
-        sentence
-        for paragraph in paragraphs
-        if not paragraph.startswith("|")
-        for sentence in re.split(
-            r"(?:(?<=[.!?])|(?<=[.!?]\*\*))\s+(?=[A-Z`*])|(?<=。)", " ".join(paragraph.split())
-        )
-    )
-    readable = [sentence for sentence in sentences if 20 < len(sentence) < 400]
-    orders = [sentence for sentence in readable if re.match(_INSTRUCTION, sentence)]
-    demands = [sentence for sentence in readable if re.search(_DEMAND, sentence)]
-    named = (at for at, sentence in enumerate(readable) if re.match(_NAMED_FIX, sentence))
-    if (first := next(named, None)) is not None:
-        return " ".join(readable[first : first + _SENTENCES])
-    return " ".join(list(dict.fromkeys(orders + demands))[:_SENTENCES])
+    """With no part for its fix, a long lesson is quoted from the paragraph that demands a thing."""
+    body = parts.without_attempts(record.body[: 10 * _LENGTH])
+    text = quotable(re.sub(r"\A\s*(?:#+ .*\s*)+", "", body))
+    pieces = [piece for piece, _ in quoting.pieces(text)]
+    if len(text) >= _SHORT_LESSON:
+        for pattern in (_NAMED_FIX, _INSTRUCTION):
+            if (at := _paragraph_start(pieces, pattern)) is not None:
+                return f"{quoting.MARK}\n{''.join(pieces[at:]).lstrip()}" if at else text
+    return text
+
+
+def _paragraph_start(pieces: list[str], pattern: str) -> int | None:
+    """Of the first paragraph that has such a sentence. A list goes with what leads to it."""
+    start, is_code = 0, False
+    for at, piece in enumerate(pieces):
+        is_listing = is_code or "```" in piece or "~~~" in piece
+        is_code ^= (piece.count("```") + piece.count("~~~")) % 2 == 1
+        if is_listing:
+            continue
+        if re.match(r"\n\n(?![-*+] |\d+[.)] |[ |])", piece):
+            start = at
+        if re.match(pattern, piece):
+            return start
+    return None

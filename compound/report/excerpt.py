@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from compound.base.masking import mask
-from compound.base.text import cut_to_bytes, one_line
+from compound.base.quoting import quote
+from compound.base.text import one_line
 from compound.records import advice, headings, markdown
 from compound.records.record import Record
 from compound.results import Excerpt
@@ -68,7 +69,7 @@ def _without_fields(text: str) -> str:
 
 
 def _cut(text: str, size: int) -> str:
-    return cut_to_bytes(one_line(mask(text[:_READ_LENGTH])), size)
+    return quote(mask(text[:_READ_LENGTH]), size)
 
 
 def _errors(record: Record) -> list[str]:

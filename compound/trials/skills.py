@@ -11,6 +11,8 @@ from typing import NamedTuple
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
 from compound.base.masking import mask
+from compound.base.quoting import quote
+from compound.base.text import one_line
 from compound.evidence.freshness import Evidence
 from compound.project.workspace import Workspace
 from compound.records import header, markdown, store
@@ -43,10 +45,12 @@ def _name(record_id: str) -> str:
 
 
 def text(record: Record) -> str:
-    when = "; ".join(filter(None, [record.part("whenToUse"), *record.symptoms]))
-    description = " ".join(mask(f"{record.title}. {when}").split())[:_DESCRIPTION_LENGTH]
-    # Claude Code runs a command written as !`…`, or in a ```! block, when it loads a skill.
-    body = re.sub(r"!(?=`)|(?<=```)!|(?<=~~~)!", " ! ", mask(record.body.strip()))
+    told = mask("\n\n".join([f"{record.title}.", record.part("whenToUse") or "", *record.symptoms]))
+    prose = "\n".join(line for line, fenced in markdown.lines(told) if not fenced)
+    size = len(prose[:_DESCRIPTION_LENGTH].encode())
+    description = one_line(quote(prose, size), _DESCRIPTION_LENGTH)
+    # Claude Code runs !`…` at the start of a word, and a ```! block, when it loads a skill.
+    body = re.sub(r"(?<![^\s\ufeff])!(?=`)|```(?=!)", r"\g<0> ", mask(record.body.strip()))
     place = record.path.replace("`", "'")
     opening = (
         f"---\nname: {_name(record.id)}\ndescription: {_quoted(description)}\n"

@@ -102,9 +102,39 @@ def test_a_secret_that_was_typed_into_a_record_is_masked(project):
     assert "postgres://app:[masked]@db.invalid/x" in card(project)
 
 
-def test_comparisons_stay_as_written(project):
-    write_record(project, "tenant", "Jobs", "Keep a < b, n <= 2 and v<3.", symptoms=[SYMPTOM])
-    assert "Keep a < b, n <= 2 and v<3." in card(project)
+@pytest.mark.parametrize(
+    "fix",
+    [
+        "Keep a < b, n <= 2 and v<3.",
+        "Run `worker </dev/null`, or `worker << 'EOF'`.",
+        "Return `Vec<User>` from `<div>`, as [the guide](../guide.md) says for `ssh <user>@host`.",
+        "Restart it:\n\n```sh\n./gradlew --stop\n# rm -rf ~/.gradle\n./gradlew build\n```",
+        "```diff\n- verify = False\n+ verify = True\n```",
+        "```make\nall:\n\tcc main.c\n```",
+        "- Drain the queue\n- Commit: only once it is empty",
+    ],
+)
+def test_a_fix_stays_as_written(project, fix):
+    write_record(project, "tenant", "Jobs", f"## Fix\n\n{fix}", symptoms=[SYMPTOM])
+    assert fix in card(project).replace("\n    ", "\n")
+    assert project.ok("recall", SYMPTOM)["results"][0]["fix"] == fix
+    assert project.ok("recall", SYMPTOM, "--brief")["results"][0]["fix"] == fix
+
+
+@pytest.mark.parametrize("fence", ["", "```"])
+def test_no_side_of_a_conflict_is_advice(project, fence):
+    sides = "<<<<<<< HEAD\nNever kill it.\n=======\nKill it.\n>>>>>>> topic"
+    body = f"## Fix\n\nLook first.\n\n{fence}\n{sides}\n{fence}\n\nThen go on."
+    write_record(project, "tenant", "Jobs", body, symptoms=[SYMPTOM])
+    assert ("Look first. […]" if fence else "merge conflict") in card(project)
+    assert "ill it" not in card(project) + str(project.ok("recall", SYMPTOM)["results"])
+
+
+def test_a_long_fix_is_not_cut_down_to_its_wrong_example(project):
+    wrong, right = "```js\nsave(tenant)\n```", "```js\n" + "await save(tenant)\n" * 60 + "```"
+    body = f"## Fix\n\n**Before:**\n\n{wrong}\n\n**After:**\n\n{right}"
+    write_record(project, "tenant", "Jobs", body, symptoms=[SYMPTOM])
+    assert "**After:**" in card(project) and "save(" not in card(project)
 
 
 def test_a_documents_section_can_be_a_card(project):
@@ -153,6 +183,6 @@ def test_no_text_leaves_its_card_or_the_budget(project, records, budget):
     assert bool(text) == bool(kept)
     assert kept or budget < 700
     inner = text.splitlines()[1:-1]
-    assert all(re.match("- |  (Lesson|Applies|id): ", line) for line in inner)
-    assert all(line.isprintable() and not re.search(r"<(?! +\w| *\d|=)", line) for line in inner)
+    assert all(re.match("$|- |    |  (Lesson|Applies|id):", line) for line in inner)
+    assert all(line.isprintable() and not re.search(r"<[ /]*[cs|｜]", line) for line in inner)
     assert sum(line.startswith("  id: ") for line in inner) == len(kept)

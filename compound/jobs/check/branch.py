@@ -7,8 +7,7 @@ from functools import cached_property
 
 from compound.base import limits
 from compound.base.errors import CompoundError
-from compound.base.masking import mask
-from compound.base.text import one_line
+from compound.base.quoting import quote
 from compound.evidence import changes
 from compound.evidence.freshness import FileState, Report
 from compound.evidence.history import blame, gone, successors, writing
@@ -16,11 +15,11 @@ from compound.evidence.history.past import Past, Paths
 from compound.evidence.known import Gone
 from compound.jobs.check import cited
 from compound.jobs.check.cited import Citing
-from compound.jobs.check.finding import Finding
+from compound.jobs.check.finding import QUOTED_FIX, Finding
 from compound.project import git
-from compound.records import markdown, store
+from compound.records import advice, store
 
-_SENTENCE_LENGTH = 200
+_FIX_BYTES = 400
 
 
 class Branch:
@@ -152,17 +151,9 @@ class Branch:
         else:
             way_out = "Correct the lesson, or keep it as it is with"
         message = (
-            f'This {what} the lesson "{record.title}" ({record.id}). {self._fix(record)}'
+            f'This {what} the lesson "{record.title}" ({record.id}). '
             f"{way_out} `{record.pin_command} --accept`."
         )
+        if fix := advice.of(store.load(self._past.workspace, record.path)):
+            message += QUOTED_FIX + quote(fix, _FIX_BYTES)
         return Finding(code, path, line, message, record.id)
-
-    def _fix(self, record: Citing) -> str:
-        lesson = store.load(self._past.workspace, record.path)
-        text = mask(lesson.part("resolution") or lesson.lead or "")
-        prose = (line for line, fenced in markdown.lines(text) if not fenced)
-        lines = (re.sub(r"^\s*(#+|[-*+>]|\d+[.)]) +(\d+\. )?|\*\*", "", line) for line in prose)
-        paragraph = "\n".join(lines).strip().partition("\n\n")[0][: 2 * _SENTENCE_LENGTH]
-        sentence = re.split(r"(?<=[.!?])\s|(?<=[。！？])", paragraph, maxsplit=1)[0]
-        shown = one_line(sentence, _SENTENCE_LENGTH).rstrip(".:。：")
-        return f"Its fix: {shown}. " if shown else ""

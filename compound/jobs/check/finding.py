@@ -28,6 +28,9 @@ SEVERITY: dict[str, Severity] = {
     "CITED_FILE": "note",
 }
 
+# A message is one line, and may end with this and the lesson's own lines.
+QUOTED_FIX = " Its fix:\n"
+
 
 class Finding(NamedTuple):
     code: str
