@@ -18,9 +18,11 @@ _SENTENCE_END = (
     r"(?<=[^\s.])(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bcf)[.!?][*_\"”)]{0,3}"
     r"(?=\s*\n| +[^\sa-z&|;>$./-])|[。！？][*”）」]{0,3}"
 )
+_CONFLICT = ("<<<<<<< ", ">>>>>>> ")
+_APOSTROPHE = r"(?<=\w)'(?=\w)|(?<=s)'(?= )"
 _ONLY_A_NUMBER = r"[\s#*>]*\d+\."
 _GOES_ON = ("\\", "`", "^", "|", "&&", ",", "=", ":")
-_CONTINUES = r"[|&.{)}\]-]|(?:else|elif|then|do|catch|finally|except)\b"
+_CONTINUES = r"[|&{)}\]-]|\.\w|(?:else|elif|then|do|catch|finally|except)\b"
 # Where these end cannot be told without parsing.
 _NESTS = r"<<|@['\"]|\b(?:if|for|while|until|case|function|BEGIN)\b"
 
@@ -83,6 +85,9 @@ def paragraphs(text: str, whole_listings: bool = False) -> list[list[Piece]]:
     """The pieces of each paragraph, list item and listing."""
     found: list[list[Piece]] = []
     for gap, lines, fence in _blocks(text):
+        # Nobody has chosen between the sides of a merge conflict, so a quote ends before it.
+        if any(line.lstrip().startswith(_CONFLICT) for line in lines):
+            return [*found, [(gap + MARK, "")]]
         if not fence:
             parts = [(sentence, "") for sentence in _sentences(lines)]
         elif whole_listings and found and fence[2].lower() not in _SHELLS:
@@ -131,10 +136,13 @@ def _sentences(lines: list[str]) -> list[str]:
         return [text]
     # Code is blanked with as many characters, so that no sentence ends in it.
     prose = re.sub(r"(?s)(?<!`)(`+)(?!`).{1,2000}?(?<!`)\1(?!`)", lambda c: "X" * len(c[0]), text)
+    prose = re.sub(_APOSTROPHE, "X", prose)
     sentences, start = [], 0
     for found in re.finditer(_SENTENCE_END, prose):
         so_far = prose[start : min(found.end(), start + 2000)]
-        if _is_closed(so_far, '"', "**", "~~", "`") and not re.fullmatch(_ONLY_A_NUMBER, so_far):
+        if _is_closed(so_far, '"', "'", "**", "~~", "`") and not re.fullmatch(
+            _ONLY_A_NUMBER, so_far
+        ):
             sentences.append(text[start : found.end()])
             start = found.end()
     return [*sentences, text[start:]] if text[start:] else sentences
@@ -170,7 +178,7 @@ def _command_ends(lines: list[str]) -> list[int]:
     ]
     ends, command = [], ""
     for (number, line), (_, following) in pairwise(code):
-        command += line
+        command += line.removesuffix(" `")  # PowerShell goes on after a backtick.
         if re.search(_NESTS, line) or len(command) > 2000:
             break
         goes_on = line.rstrip().endswith(_GOES_ON) or re.match(rf"\s|{_CONTINUES}", following)

@@ -35,7 +35,7 @@ _INDENT = "    "  # Deeper than a card's own lines, so that a lesson cannot pass
 _CONFLICT = "Not shown, since this record has a merge conflict that is not resolved."
 # Our own tag, those of the hosts, and those that mark a model's turns and calls.
 _TAG = (
-    rf"(?i)<(?=\s*/?\s*(?:compound-lessons|antml:|(?:{HOST_TAGS}|system|developer|user|human"
+    rf"(?i)<(?=\s*/?\s*(?:compound-lessons|antml:|(?:{HOST_TAGS}|system|developer|human"
     r"|assistant|think(?:ing)?|invoke|(?:function|tool)[-_]\w+|(?:start|end)_of_turn)"
     r"(?:\s*>|\s+\w+=))|/?[|｜][\w｜])"
 )

@@ -174,7 +174,7 @@ def _quoted(text: str | None, length: int) -> str | None:
     if not text:
         return text
     text = mask(text)
-    if len(text) <= length:
+    if len(text) <= length and "<<<<<<<" not in text:
         return text
     pieces, size = quoting.pieces(text), len(text[:length].encode(errors="replace"))
     shown = quoting.fitted(pieces, size)

@@ -50,12 +50,7 @@ def quotable(text: str | None) -> str:
     if not told:
         return ""
     end = len(lines) if lines[-1].strip(" -*_") else told[-1] + 1
-    text = "\n".join(lines[told[0] : end])
-    # In a listing, markers may be an example or a real conflict, so the quote ends before them.
-    size = _LENGTH
-    if markers := re.search(r"(?m)^[ \t]*[<>]{7}(?: |$)", text):
-        size = min(size, len(text[: markers.start()].encode()))
-    return quoting.quote(text, size)
+    return quoting.quote("\n".join(lines[told[0] : end]), _LENGTH)
 
 
 def without_bookkeeping(text: str) -> str:

@@ -373,7 +373,7 @@ def test_a_branch_hears_only_of_what_it_breaks(adopted):
     undone, removed = annotations(adopted)
     assert undone.startswith("::warning file=src/pool.py,line=7,")
     assert '"Pool runs dry" (leak). Keep the fix' in undone
-    assert "Its fix:\nGive the connection back" in undone
+    assert "Its fix:%0AGive the connection back" in undone
     assert removed.startswith("::warning file=src/stats.py,line=") and "count_open" in removed
     adopted.commit()
     adopted.write("src/pool.py", f"{BEFORE}size = 1\n")

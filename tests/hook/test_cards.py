@@ -126,7 +126,7 @@ def test_no_side_of_a_conflict_is_advice(project, fence):
     sides = "<<<<<<< HEAD\nNever kill it.\n=======\nKill it.\n>>>>>>> topic"
     body = f"## Fix\n\nLook first.\n\n{fence}\n{sides}\n{fence}\n\nThen go on."
     write_record(project, "tenant", "Jobs", body, symptoms=[SYMPTOM])
-    assert ("Look first. […]" if fence else "merge conflict") in card(project)
+    assert ("Look first.\n\n    […]" if fence else "merge conflict") in card(project)
     assert "ill it" not in card(project) + str(project.ok("recall", SYMPTOM)["results"])
 
 
@@ -184,5 +184,8 @@ def test_no_text_leaves_its_card_or_the_budget(project, records, budget):
     assert kept or budget < 700
     inner = text.splitlines()[1:-1]
     assert all(re.match("$|- |    |  (Lesson|Applies|id):", line) for line in inner)
-    assert all(line.isprintable() and not re.search(r"<[ /]*[cs|｜]", line) for line in inner)
+    assert all(
+        line.isprintable() and not re.search(r"<[ /]*(compound-l|system-r)|<[|｜]", line)
+        for line in inner
+    )
     assert sum(line.startswith("  id: ") for line in inner) == len(kept)

@@ -45,14 +45,14 @@ def test_cards_in_one_injection(chat, settings, count):
 
 def test_bytes_in_one_injection(chat):
     write_record(
-        chat.project, "long", "Jobs lose their tenant", "网关超时" * 999, symptoms=[SYMPTOM]
+        chat.project, "long", "Jobs lose their tenant", "网关超时。" * 999, symptoms=[SYMPTOM]
     )
     configure(max_bytes=100)
     assert chat.why_silent(failure(SYMPTOM)) == "byte-limit"
     configure(max_bytes=400)
     text = chat.send(failure(SYMPTOM))
     assert ids(text) == ["long"]
-    assert 380 < len(text.encode()) <= 400
+    assert 370 < len(text.encode()) <= 400
 
 
 def test_injections_in_one_turn(chat):

@@ -300,14 +300,14 @@ def test_every_real_file_is_listed_and_found_by_its_title(project, corpora):
         assert record["id"] in project.found(record["title"])
 
 
-def test_text_drops_markdown_marks_and_breaks_no_word_or_id(project, monkeypatch):
+def test_text_quotes_the_fix_and_breaks_no_word_or_id(project, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     name = "long-" * 12 + "name"
-    fix = "- Call `feed(**fish)` **now**, as [the guide](a.md) says\n- " + "patiently " * 30
+    fix = "- Call `feed(**fish)` **now**, as [the guide](a.md) says\n- " + "patiently " * 40
     project.write(f"docs/solutions/{name}.md", f"# Zoo\n\nA walrus.\n\n## Fix\n\n{fix}")
     shown = text(project, "recall", "walrus")
-    assert "Fix: Call feed(**fish) now, as the guide says · patiently" in shown
-    assert " patiently…" in shown
+    assert "- Call `feed(**fish)` **now**, as [the guide](a.md) says" in shown
+    assert "patiently" not in shown and "[…]" in shown
     assert name in shown.split() and name in text(project, "list").split()
 
 

@@ -33,9 +33,9 @@ def test_inspect_gives_what_the_node_tool_gave(old, case):
     result = old.ok(*arguments)
     assert result["path"] == str(old.root / expected.pop("path").removeprefix("WORKSPACE/"))
     assert len(result["warnings"]) == len(expected.pop("warnings"))
-    # Node cuts an emoji in half.
-    expected["summary"]["problem"] = expected["summary"]["problem"].rstrip("\ud83d")
-    assert result["summary"]["problem"].startswith(expected["summary"]["problem"])
+    # Node cuts a long text in the middle of a sentence.
+    opening = result["summary"]["problem"].removesuffix(" […]")
+    assert opening and expected["summary"]["problem"].startswith(opening)
     result["summary"]["problem"] = expected["summary"]["problem"]
     assert {key: result[key] for key in expected} == expected
 

@@ -8,6 +8,9 @@ import yaml
 from dsh_driver import call, say, text_of
 from support import OWN, posix_only
 
+from compound.records.record import Record
+from compound.trials import skills
+
 # It also writes a log, as real checks do.
 CHECK = [
     sys.executable,
@@ -328,3 +331,10 @@ def test_a_receipt_knows_the_checkout_through_a_link(lab, tmp_path):
     (link := tmp_path / "link").symlink_to(lab.root)
     receipt = Path(verify(lab, command=["ls", f"{link}/app.txt"])["receipt"])
     assert json.loads(receipt.read_bytes())["command"] == ["ls", "./app.txt"]
+
+
+def test_a_skill_keeps_code_as_written_and_runs_none():
+    body = "Use `println!` and `user!.name`, not `a != b`.\n\nNow !`id` here.\n\n```!\nid\n```"
+    text = skills.text(Record("macro", "macro.md", f"# Macro\n\n{body}".encode()))
+    assert "Use `println!` and `user!.name`, not `a != b`." in text
+    assert " !`" not in text and "```!" not in text
