@@ -149,7 +149,7 @@ def _sentences(lines: list[str]) -> list[str]:
 
 
 def _is_closed(text: str, *quotes: str) -> bool:
-    pairs = ("()", "[]", "{}", "（）", "“”")
+    pairs = zip("([{（“", ")]}）”", strict=True)
     if any(text.count(opening) > text.count(closing) for opening, closing in pairs):
         return False
     return not any(text.count(mark) % 2 for mark in quotes)

@@ -185,7 +185,8 @@ def test_no_text_leaves_its_card_or_the_budget(project, records, budget):
     inner = text.splitlines()[1:-1]
     assert all(re.match("$|- |    |  (Lesson|Applies|id):", line) for line in inner)
     assert all(
-        line.isprintable() and not re.search(r"<[ /]*(compound-l|system-r)|<[|｜]", line)
+        line.isprintable()
+        and not re.search(r"<[ /]*(compound-lessons|system-reminder)|<[|｜]", line)
         for line in inner
     )
     assert sum(line.startswith("  id: ") for line in inner) == len(kept)
