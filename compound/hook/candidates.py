@@ -58,9 +58,10 @@ def quoted(workspace: Workspace, working: str, run: "Run", error: str) -> str:
         inside = os.path.relpath(os.path.realpath(folder), workspace.root.resolve())
         return inside.replace(os.sep, "/")
 
-    # Without its input or its redirection, a step is no longer the command that was run.
-    steps = [] if "<<" in run.command else reruns.steps(run)
-    failed = [unreviewed.Command(from_root(s.folder), s.text) for s in steps if not s.written]
+    # Apart from earlier steps, its variables, its input or its output, it is another command.
+    failed, first = None, next(iter(reruns.steps(run)), None)
+    if first and not (first.written or "$" in first.text or "<<" in run.command):
+        failed = unreviewed.Command(from_root(first.folder), first.text)
     return unreviewed.typed(unreviewed.quotable(working, failed, error), from_root(run.folder))
 
 

@@ -28,6 +28,7 @@ _INSTALL = (
     r"|extra|all-extras|group|all-groups|with)"
     r"""|[\w.@][\w.@/=^~,\[\]-]*|(['"])[\w.@][\w.@/=^~,<>\[\]-]*\1))*"""
 )
+_REFUSAL = r"(?i)(?:unknown|unrecognized|unexpected|no such) (?:flag|option|argument)"
 # Work that only reports, and so is safe in another folder, or without a flag that it refused.
 _REPORTING = (
     r"(?:pytest|jest|vitest|mocha|rspec|mypy|tsc"
@@ -73,16 +74,16 @@ def typed(sequence: list[Command], start: str = ".") -> str:
     return " && ".join(parts)
 
 
-def quotable(working: str, failed: list[Command], error: str) -> list[Command]:
+def quotable(working: str, failed: Command | None, error: str) -> list[Command]:
     """What may be offered of `working`, now that `failed` has printed `error`."""
     if not (sequence := stored(working)):
         return []
     *first, last = sequence
     if not all(map(_is_install, first)):
         return []
-    if not first and last in failed:
+    if not first and last == failed:
         return []  # It has just been tried.
-    if any(_is_form_of(one, last, error) for one in failed):
+    if failed and _is_form_of(failed, last, error):
         return sequence
     return first or list(filter(_is_install, sequence))
 
@@ -95,14 +96,13 @@ def _is_form_of(failed: Command, other: Command, error: str) -> bool:
     if other == failed:
         return True
     old, new = _work(failed.text), _work(other.text)
-    named = re.findall(r"[\w-]+", error)
+    refused = re.findall(r"[\w-]+", error) if re.search(_REFUSAL, error) else []
     wrapper, _, wrapped = old.partition(" ")
-    is_wrapper_refused = f"'{wrapped.partition(' ')[0]}'" in error and "subcommand" in named
-    if is_wrapper_refused and wrapper not in EVERYDAY_PROGRAMS:
+    if wrapper not in EVERYDAY_PROGRAMS and f"subcommand '{wrapped.partition(' ')[0]}'" in error:
         old = _work(wrapped)
     if not re.match(_REPORTING, old):
         return old == new and failed.folder == other.folder
-    accepted = (word for word in old.split(" ") if not (word.startswith("--") and word in named))
+    accepted = (word for word in old.split(" ") if not (word.startswith("--") and word in refused))
     return new in (old, " ".join(accepted))
 
 

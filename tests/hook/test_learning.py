@@ -112,6 +112,7 @@ def test_any_other_cure_is_named_and_not_quoted(project):
         (".", "cd web && npm run build", "cd web && npm ci && npm run build"),
         ("web", "cd web && npm run build", "npm ci && npm run build"),
         ("web/src", "npm run build", "cd .. && npm ci && npm run build"),
+        (".", "export STAGE=test && cd web && npm run build", "cd web && npm ci"),
     ],
 )
 def test_a_draft_runs_from_where_the_agent_is(project, cwd, command, offered):

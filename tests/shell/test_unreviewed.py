@@ -6,7 +6,7 @@ REFUSED = "error: unrecognized subcommand 'bun'"
 
 
 def offered(failed, working, error=""):
-    return unreviewed.typed(unreviewed.quotable(working, unreviewed.stored(failed), error))
+    return unreviewed.typed(unreviewed.quotable(working, unreviewed.Command(".", failed), error))
 
 
 @pytest.mark.parametrize(
@@ -43,6 +43,7 @@ def test_another_form_or_an_install_is_offered(failed, working, error):
         ("npm run publish", "pnpm publish", ""),
         ("deploy --dry-run", "deploy", "unknown option --dry-run"),
         ("ruff format --check", "ruff format", "unknown option --check"),
+        ("cargo build --locked", "cargo build", "needs an update but --locked was passed"),
         ("terraform apply", "cd prod && terraform apply", ""),
         ("alembic downgrade base", "DB=prod alembic downgrade base", ""),
         ("dotenv -e .env.test prisma migrate reset", "prisma migrate reset", ""),
