@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 
+from compound.base import disk
 from compound.base.errors import CompoundError
 from compound.base.masking import masked
 from compound.evidence.freshness import Evidence
@@ -46,11 +47,13 @@ def promote(workspace: Workspace, *, apply: bool = False) -> PromoteResult:
     written, removed = [], []
     if apply:
         written = [path for record in active for path in _write(workspace, record, warnings)]
-        for skill in skills.unearned(evidence, []):
+        for skill, fault in skills.out_of_step(evidence, []):
+            if fault != "unearned":
+                continue
             if skill.edited:
                 warnings.append(f"{skill.path} is no longer earned, but was edited, so it stays.")
             else:
-                _remove(workspace, skill.path)
+                _remove(workspace, skill)
                 removed.append(skill.path)
     warnings += [error.message for error in failures.values()]
     return {
@@ -66,22 +69,22 @@ def _write(workspace: Workspace, record: Record, warnings: list[str]) -> list[st
     written, text = [], skills.text(record)
     for path in skills.paths(workspace, record):
         old = None
-        if os.path.lexists(file := workspace.path(path)):
-            old = file.read_bytes() if file.is_file() else None
+        if os.path.lexists(workspace.path(path)):
             skill = skills.read(workspace, path)
-            if skill != skills.Skill(path, record.id, edited=False):
+            if not skill or skill.record_id != record.id or skill.edited:
                 warnings.append(f"{path} was written or edited by a person, so it stays as it is.")
                 continue
-            if skills.says_the_same(file.read_text("utf-8-sig"), text):
+            old = skill.data
+            if skills.says_the_same(old.decode("utf-8-sig").replace("\r\n", "\n"), text):
                 continue
         workspace.write(path, text.encode(), old)
         written.append(path)
     return written
 
 
-def _remove(workspace: Workspace, path: str) -> None:
-    file = workspace.path(path)
-    file.unlink(missing_ok=True)
+def _remove(workspace: Workspace, skill: skills.Skill) -> None:
+    file = workspace.path(skill.path)
+    workspace.write_all({skill.path: disk.Change(skill.data, None)})
     with suppress(OSError):  # A person's other files keep the folder.
         for folder in file.parents[:2]:
             folder.rmdir()

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
@@ -17,18 +17,22 @@ from compound.evidence.freshness import Evidence
 from compound.project.workspace import Workspace
 from compound.records import header, markdown, store
 from compound.records.record import Record
-from compound.trials import stages
+from compound.trials import receipts, stages
 
 _SHARED, _CLAUDE = ".agents/skills", ".claude/skills"
 _NAME_LENGTH = 64  # The Agent Skills limit.
 _DESCRIPTION_LENGTH = 500  # DSH cuts the rest.
 _DIGEST_LINE = r"(?m)^  compound-digest:.*\n"
 
+Fault = Literal["unearned", "outdated"]
+
 
 class Skill(NamedTuple):
     path: str
     record_id: str
     edited: bool
+    data: bytes
+    lesson: str | None  # A digest of the lesson as it was. Skills of 0.3.0 and before have none.
 
 
 def paths(workspace: Workspace, record: Record) -> list[str]:
@@ -55,6 +59,7 @@ def text(record: Record) -> str:
     opening = (
         f"---\nname: {_name(record.id)}\ndescription: {_quoted(description)}\n"
         f"metadata:\n  compound-record: {_quoted(record.id)}\n"
+        f'  compound-lesson: "{_lesson_digest(record)}"\n'
     )
     rest = (
         f"---\n\nThis lesson has passed repeated trials in this project. It comes from the record\n"
@@ -72,6 +77,10 @@ def _quoted(value: str) -> str:
 def _digest(skill_text: str) -> str:
     """Without spacing, so that an editor's or git's line endings are no edit."""
     return hashlib.sha256("".join(skill_text.split()).encode()).hexdigest()[:16]
+
+
+def _lesson_digest(record: Record) -> str:
+    return receipts.record_state(record)[:16]
 
 
 def _wording(skill_text: str) -> str:
@@ -105,12 +114,13 @@ def read(workspace: Workspace, path: str) -> Skill | None:
             }:
                 is_untouched = digest == _digest(re.sub(_DIGEST_LINE, "", content, count=1))
                 is_reformatted = about.get("compound-wording") == _digest(_wording(content))
-                return Skill(path, record_id, edited=not (is_untouched or is_reformatted))
+                is_edited = not (is_untouched or is_reformatted)
+                return Skill(path, record_id, is_edited, data, about.get("compound-lesson"))
     return None
 
 
-def unearned(evidence: Evidence, warnings: list[str]) -> Iterator[Skill]:
-    """The skills whose lesson is gone or no longer active."""
+def out_of_step(evidence: Evidence, warnings: list[str]) -> Iterator[tuple[Skill, Fault]]:
+    """The skills whose lesson is gone or no longer active, or now says something else."""
     workspace = evidence.workspace
     skills = list(written(workspace))
     known = store.paths(workspace) if skills else []
@@ -120,4 +130,14 @@ def unearned(evidence: Evidence, warnings: list[str]) -> Iterator[Skill]:
             record = store.find(workspace, skill.record_id, known)
             stage = stages.of(evidence, record, warnings).stage
         if stage != "active":
-            yield skill
+            yield skill, "unearned"
+        elif not _tells(skill, record):
+            yield skill, "outdated"
+
+
+def _tells(skill: Skill, record: Record) -> bool:
+    if skill.lesson:
+        return skill.lesson == _lesson_digest(record)
+    told = _wording(skill.data.decode(errors="replace").replace("\r\n", "\n"))
+    body = _wording(mask(record.body))
+    return body in told if skill.edited else told.endswith(body)

@@ -81,13 +81,16 @@ def test_an_observed_run_is_told_from_a_reported_one(project):
 
     tenant_lesson(project)
     assert verification() == "self-reported"
-    project.ok("verify", "tenant", "--", sys.executable, "-c", "pass")
+    check = [sys.executable, "-c", "import os; exit(os.path.exists('broken'))"]
+    project.write(".compound.toml", f"[checks]\ntenant = {json.dumps(check)}\n")
+    project.ok("verify", "tenant", "--", *check)
     assert verification() == "observed pass DAY"
     project.write("src/jobs.py", "payload = {}\n")
     assert verification() == "observed pass DAY, code changed since"
     project.write(f"{OWN}/tenant.md", project.read(f"{OWN}/tenant.md").replace("Copy", "Put"))
     assert verification() == "observed pass DAY, code and record changed since"
-    project.run("verify", "tenant", "--", sys.executable, "-c", "raise SystemExit(1)")
+    project.write("broken", "")
+    project.run("verify", "tenant", "--", *check)
     assert verification() == "observed failure DAY"
 
 

@@ -1,4 +1,5 @@
 import json
+import re
 import sys
 import time
 from pathlib import Path
@@ -338,3 +339,22 @@ def test_a_skill_keeps_code_as_written_and_runs_none():
     text = skills.text(Record("macro", "macro.md", f"# Macro\n\n{body}".encode()))
     assert "Use `println!` and `user!.name`, not `a != b`." in text
     assert " !`" not in text and "```!" not in text
+
+
+@pytest.mark.parametrize("state", ["as written", "edited", "without a digest of its lesson"])
+def test_a_skill_whose_lesson_has_changed_is_reported(lab, state):
+    def codes():
+        return [one["code"] for one in lab.ok("check")["findings"]]
+
+    assert trial(lab, 1) == trial(lab, 2) == "success"
+    lab.ok("promote", "--apply")
+    if state == "edited":
+        lab.write(SKILL, lab.read(SKILL).replace("Release the", "Always release the"))
+    elif state != "as written":
+        lab.write(SKILL, re.sub(r"  compound-lesson.*\n", "", lab.read(SKILL)))
+    lab.write(RECORD, lab.read(RECORD).replace("tags:", "aliases: [leak]\ntags:"))
+    assert codes() == []
+    lab.write(RECORD, lab.read(RECORD).replace("Release the", "Never release the"))
+    assert codes() == ["OUTDATED_SKILL"]
+    lab.ok("promote", "--apply")
+    assert codes() == ([] if state == "as written" else ["OUTDATED_SKILL"])

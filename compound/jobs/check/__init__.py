@@ -55,13 +55,18 @@ def _check(past: Past, branch: Branch | None, fail_on_stale: bool) -> CheckResul
         findings += (concerning := list(branch.findings(others, reports)))
         checked += len({one.id for one in concerning} - {record.id for record in written})
     findings += _unknown_ids(workspace, read.references, branch)
-    for skill in skills.unearned(evidence, warnings):
-        way_out = (
-            "Delete it, or its `metadata`" if skill.edited else "Run `compound promote --apply`"
-        )
-        message = f"The lesson {skill.record_id} is not active, so its skill should go. {way_out}."
-        findings.append(Finding("UNEARNED_SKILL", skill.path, 1, message, skill.record_id))
+    findings += (_skill(*one) for one in skills.out_of_step(evidence, warnings))
     return _result(findings, checked, fail_on_stale, warnings)
+
+
+def _skill(skill: skills.Skill, fault: skills.Fault) -> Finding:
+    way_out = "Delete it, or its `metadata`" if skill.edited else "Run `compound promote --apply`"
+    if fault == "unearned":
+        code, what = "UNEARNED_SKILL", "is not active, so its skill should go"
+    else:
+        code, what = "OUTDATED_SKILL", "has changed, and its skill still has the old text"
+    message = f"The lesson {skill.record_id} {what}. {way_out}."
+    return Finding(code, skill.path, 1, message, skill.record_id)
 
 
 def _reports(

@@ -22,6 +22,7 @@ SEVERITY: dict[str, Severity] = {
     "MODIFIED_BODY": "warning",
     "WIDE_PATTERN": "warning",
     "UNEARNED_SKILL": "warning",
+    "OUTDATED_SKILL": "warning",
     "DRIFTED": "note",
     "MOVED_FILE": "note",
     "UNCHECKED": "note",
