@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import select
 import shlex
 import shutil
 import signal
@@ -13,6 +14,8 @@ from pathlib import Path
 
 import pytest
 from support import COMPOUND, DATA, OWN, Project, lesson, posix_only
+
+from compound.project.workspace import Workspace
 
 KILLS = int(os.environ.get("COMPOUND_KILLS", 20))  # For each command.
 # A kill can only change what is on disk by landing before or after one of these calls.
@@ -216,3 +219,77 @@ def test_a_full_disk(busy, tmp_path, name):
         assert answer["error"] == "ENOSPC" and str(small) in answer["message"]
     assert saved(Project(full)) == saved(busy)
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("name", ["replace", "pin", "retire", "migrate", "capture"])
+def test_a_file_saved_meanwhile_is_kept(busy, monkeypatch, name):
+    arguments, write_all, expected = command(busy, name), Workspace.write_all, saved(busy)
+
+    def save_first(workspace, changes):
+        path = [path for path, change in changes.items() if change.old != change.new][-1]
+        expected[path] = expected.get(path, b"") + b"Drain stderr too.\n"
+        busy.write(path, expected[path])
+        write_all(workspace, changes)
+
+    monkeypatch.setattr(Workspace, "write_all", save_first)
+    assert busy.error(*arguments)["error"] == "CONFLICT"
+    assert saved(busy) == expected
+
+
+SIGNAL_AT_A_RENAME = """
+import os, signal, sys, threading
+from compound import __main__, api
+from compound.base import stopping
+replace = os.replace
+def signalled(source, target):
+    replace(source, target)
+    os.kill(os.getpid(), signal.{name})
+os.replace = signalled
+{call}
+"""
+MIGRATIONS = {
+    "command": "sys.argv[1:] = ['migrate']; __main__.main()",
+    "api": "api.migrate()",
+    "server": "stopping.handle_with(stopping.end); t = threading.Thread(target=api.migrate); "
+    "t.start(); t.join()",
+}
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("caller", "name"),
+    [("command", "SIGTERM"), ("command", "SIGHUP"), ("api", "SIGTERM"), ("server", "SIGTERM")],
+)
+def test_a_signal_leaves_a_batch_whole(busy, caller, name):
+    script = SIGNAL_AT_A_RENAME.format(name=name, call=MIGRATIONS[caller])
+    done = subprocess.run([sys.executable, "-c", script], cwd=busy.root, preexec_fn=heed_signals)
+    assert done.returncode == -signal.Signals[name]
+    assert busy.ok("migrate", "--dry-run")["migrated"] == []
+    assert list(busy.root.glob("docs/**/*.tmp")) == []
+
+
+def heed_signals():
+    """The tests may be run in the background, or under nohup."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+
+
+@posix_only
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP", "SIGINT"])
+@pytest.mark.parametrize("child", ["check", "git"])
+def test_a_signal_ends_the_child(project, tmp_path, child, name):
+    project.capture()
+    os.mkfifo(pipe := tmp_path / "pipe")
+    (program := tmp_path / "bin" / child).parent.mkdir()
+    program.write_text(f"#!/bin/sh\ncat > /dev/null\nexec sleep 30 > '{pipe}'\n")
+    program.chmod(0o755)
+    arguments = (
+        ["verify", "redis-pool", "--", program] if child == "check" else ["check", "--base", "main"]
+    )
+    env = os.environ | {"PATH": f"{program.parent}:{os.environ['PATH']}"}
+    options = {"cwd": project.root, "env": env, "preexec_fn": heed_signals}
+    with subprocess.Popen([*COMPOUND, *arguments], **options) as process, pipe.open("rb") as held:
+        process.send_signal(signal.Signals[name])
+        # The pipe reads as closed once the child is gone.
+        assert select.select([held], [], [], 20)[0]
+    assert process.returncode in (130, -signal.Signals[name])

@@ -5,8 +5,8 @@ MIB = 1024 * KIB
 
 # One record file
 RECORD_BYTES = 2 * MIB
-# Lessons in one file; a file with more is searched as one
-FILE_LESSONS = 2000
+# Lessons in one file; a warning gives the line from which the rest are not searched
+FILE_LESSONS = 20_000
 # One draft
 DRAFT_BYTES = 1 * MIB
 # Drafts in one update

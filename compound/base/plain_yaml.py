@@ -35,7 +35,7 @@ class Loss(NamedTuple):
     certain: bool  # False for what may well be a deliberate comment.
 
 
-def load(text: str) -> tuple[Any, list[Loss]]:
+def load(text: str, keep_cut_text: bool = False) -> tuple[Any, list[Loss]]:
     """Dicts, lists, strings and None, so that `no` and `1.10` are not retyped."""
     hidden = text.translate(HIDE_BREAKS) if any(char in text for char in _BREAKS) else text
     try:
@@ -52,7 +52,7 @@ def load(text: str) -> tuple[Any, list[Loss]]:
     except yaml.reader.ReaderError as error:
         line = hidden.count("\n", 0, max(hidden.find(chr(max(error.character, 0))), 0)) + 1
         raise YamlError(line, "a control character is not allowed") from None
-    builder = _Builder(hidden, restore_breaks=hidden != text)
+    builder = _Builder(hidden, restore_breaks=hidden != text, keep_cut_text=keep_cut_text)
     return (builder.value(root, 0) if root else None), builder.losses
 
 
@@ -77,10 +77,11 @@ def _refuse_excess(line: int, depth: int, values: int) -> None:
 
 
 class _Builder:
-    def __init__(self, text: str, restore_breaks: bool) -> None:
+    def __init__(self, text: str, restore_breaks: bool, keep_cut_text: bool) -> None:
         self.losses: list[Loss] = []
         self._lines = text.splitlines()
         self._restore_breaks = restore_breaks
+        self._keep_cut_text = keep_cut_text
         self._values = 0
 
     def value(self, node: yaml.Node, depth: int) -> Any:
@@ -92,11 +93,13 @@ class _Builder:
             return [self.value(item, depth + 1) for item in node.value]
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, depth)
-        if not getattr(node, "style", None):
-            self._note_cut_text(node)
-        if node.tag.endswith(":null"):
-            return None
-        return node.value.translate(_SHOW_BREAKS) if self._restore_breaks else node.value
+        text = None if node.tag.endswith(":null") else node.value
+        if not getattr(node, "style", None) and (loss := self._cut_text(node)):
+            self.losses.append(loss)
+            if loss.certain and self._keep_cut_text:
+                first, *rest = self._lines[node.start_mark.line : node.end_mark.line + 1]
+                text = " ".join(line.strip() for line in (first[node.start_mark.column :], *rest))
+        return text.translate(_SHOW_BREAKS) if text and self._restore_breaks else text
 
     def _mapping(self, node: yaml.MappingNode, depth: int) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
@@ -108,12 +111,13 @@ class _Builder:
             mapping[key] = self.value(value_node, depth + 1)
         return mapping
 
-    def _note_cut_text(self, node: yaml.Node) -> None:
+    def _cut_text(self, node: yaml.Node) -> Loss | None:
         line, column = node.end_mark.line, node.end_mark.column
         rest = self._lines[line][column : column + 80].strip() if line < len(self._lines) else ""
         if rest.startswith("#") and len(rest) > 1:
             cause = "the text from ` #` on is read as a comment; put the value in quotes"
-            self.losses.append(Loss(line + 1, cause, certain=not rest[1].isspace()))
-        elif node.tag.startswith("!"):
+            return Loss(line + 1, cause, certain=not rest[1].isspace())
+        if node.tag.startswith("!"):
             cause = "a word that starts with `!` is read as a tag; put the value in quotes"
-            self.losses.append(Loss(node.start_mark.line + 1, cause, True))
+            return Loss(node.start_mark.line + 1, cause, True)
+        return None

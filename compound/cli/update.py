@@ -24,7 +24,9 @@ def update(
         ),
     ] = None,
     source: options.InputOption = None,
-    add: Annotated[bool, typer.Option("--add", help="Add to lists; do not replace them.")] = False,
+    add: Annotated[
+        bool, typer.Option("--add", help="Add to lists and text; replace neither.")
+    ] = False,
     replace: Annotated[
         str | None, typer.Option(metavar="DIGEST", help="Only if the record still has this digest.")
     ] = None,

@@ -129,7 +129,7 @@ def capture(
 def update(
     workspace: Folder,
     drafts: Annotated[list[Draft], Field(description="Each has an `id` and the fields to set")],
-    add: Annotated[bool, Field(description="Add to lists; do not replace them")] = False,
+    add: Annotated[bool, Field(description="Add to lists and text; replace neither")] = False,
     replace: Annotated[str | None, Field(description="For one draft: the record's digest")] = None,
     allow_secret: AllowSecret = False,
     dry_run: bool = False,

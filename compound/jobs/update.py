@@ -16,6 +16,7 @@ from compound.records import (
     draft,
     edit,
     keys,
+    lessons,
     lookup,
     markdown,
     prose_edit,
@@ -25,7 +26,7 @@ from compound.records import (
 )
 from compound.records.draft import Draft
 from compound.records.record import SCHEMA, Record
-from compound.records.values import as_list, starts_after_it_ends
+from compound.records.values import as_list, as_text, starts_after_it_ends
 from compound.results import UpdateResult
 
 
@@ -108,11 +109,12 @@ def _changed(workspace: Workspace, old: Record, changes: Draft, add: bool, accep
     changes = unmasking.restored(changes, old)
     fields, prose = dict(changes.fields), dict(changes.prose)
     if add:
-        for name in fields.keys() & keys.names_of("words", "list"):
-            fields[name] = _extended(old, name, fields[name] or [])
-        if prose:
-            changes.warnings.append(f"--add extends only lists, so it set {', '.join(prose)}.")
-    if "command" in prose or "result" in prose:
+        fields = _added(old, fields, changes.warnings)
+    if add and ("command" in prose or "result" in prose):
+        prose = {"command": "", "result": ""} | prose
+        if prose["command"] == old.verification[0]:
+            prose["command"] = ""
+    elif "command" in prose or "result" in prose:
         command, result = old.verification
         prose = {"command": command or "", "result": result or ""} | prose
     if changes.files is not None:
@@ -120,16 +122,39 @@ def _changed(workspace: Workspace, old: Record, changes: Draft, add: bool, accep
         wanted = citing.parse(workspace, kept + changes.files)
         cited = capture.cite(workspace, changes, wanted, old, None, accept)
         fields[old.pins_key] = citations.as_entries(cited, old.fields.get(old.pins_key), {})
-    body = edit.with_prose(old, *prose_edit.of_draft(prose), changes.warnings)
+    body = edit.with_prose(old, *prose_edit.of_draft(prose), changes.warnings, add)
     new = edit.edited(old, fields, body)
     unmasking.refuse_overwritten(changes, old, new)
     _require_whole(old, new)
+    if (idle := sorted(fields.keys() & {"aliases", "core", "pause"})) and lessons.many(new):
+        changes.warnings.append(f"{new.path} holds many lessons, and `{idle[0]}` reaches none.")
     return new
+
+
+def _added(old: Record, given: dict[str, Any], warnings: list[str]) -> dict[str, Any]:
+    """The fields to set, so that no words of the old ones are lost."""
+    fields = dict(given)
+    if (title := old.field("title")) and fields.get("title", title) != title:
+        fields["aliases"] = [*(fields.get("aliases") or []), title]
+        warnings.append("A record has one title, so the earlier one is now an alias.")
+    for name in fields.keys() & keys.names_of("words", "list"):
+        fields[name] = _extended(old, name, fields[name] or [])
+    if "source" in fields and (source := old.fields.get("source")):
+        fields["source"] = _joined(source, fields["source"])
+    return fields
+
+
+def _joined(old: Any, new: Any) -> Any:
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old | {key: _joined(old.get(key), value) for key, value in new.items()}
+    if not old or not new or as_text(new) in as_text(old).split("; "):
+        return old or new
+    return f"{as_text(old)}; {as_text(new)}"
 
 
 def _extended(record: Record, name: str, added: list[str]) -> list[Any]:
     """The items that are there stay as they are written."""
-    written = record.fields.get(name)
+    written = next((value for key, value in record.front[0].items() if key.lower() == name), None)
     present: list[str] = getattr(record, name) if written or name == "symptoms" else []
     items = written if isinstance(written, list) else present
     return [*items, *(item for item in added if item not in as_list(present))]

@@ -106,7 +106,8 @@ def change_user(changes: Mapping[tuple[str, str], object]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with filelock.FileLock(path.with_suffix(".lock")):
         load_user()  # Refuses a file that will not parse.
-        data = disk.read_bytes(path, limits.SETTINGS_BYTES) if path.exists() else b""
+        old = disk.read_bytes(path, limits.SETTINGS_BYTES) if path.exists() else None
+        data = old or b""
         ending = "\r\n" if disk.is_all_crlf(data) else "\n"
         document = tomlkit.parse(disk.decode(data, str(path)).replace(ending, "\n"))
         for (name, key), value in changes.items():
@@ -118,11 +119,15 @@ def change_user(changes: Mapping[tuple[str, str], object]) -> None:
                 table.pop(key, None)
             else:
                 table[key] = value
-        disk.write_atomic(path, tomlkit.dumps(document).replace("\n", ending).encode())
+        new = tomlkit.dumps(document).replace("\n", ending).encode()
+        disk.write_all({path: disk.Change(old, new)})
 
 
 def load_project(path: Path) -> tuple[ProjectSettings, list[str]]:
-    return _load(path, ProjectSettings())
+    settings, warnings = _load(path, ProjectSettings())
+    if "documents" in settings.checks:  # Its value has the form of a check.
+        warnings.append(f"{path}: `documents` is ignored below [checks]. Move it to the top.")
+    return settings, warnings
 
 
 def _load(path: Path, defaults: _Table) -> tuple[_Table, list[str]]:

@@ -25,6 +25,18 @@ class Workspace:
         self._real_root = os.path.normcase(os.path.realpath(root)).rstrip(os.sep) + os.sep
         self.settings, self.warnings = config.load_project(self.path(config.PROJECT_FILE))
         self.records = self.relative(self.settings.root or self._engineering_records())
+        folder = root / self.records
+        # The usual folder is absent until the first capture. Any other may be mistyped.
+        if not folder.is_dir() and (self.records != _DEFAULT_RECORDS or os.path.lexists(folder)):
+            self.warnings.append(self._no_folder())
+
+    def _no_folder(self) -> str:
+        told = f"There is no folder {self.records}, so no records were read from it."
+        if self.settings.root:
+            return f"{told} Check `root` in {config.PROJECT_FILE}."
+        if self.records != _DEFAULT_RECORDS:
+            return f"{told} Check `docs_root` in {_ENGINEERING_FILE}."
+        return f"{told} A file or a broken link has its name."
 
     @classmethod
     def open(cls, given: str | os.PathLike[str] | None, start: Path | None = None) -> "Workspace":

@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 
 from compound.base.errors import CompoundError
@@ -30,20 +31,39 @@ def files(workspace: Workspace, written: Sequence[str], warnings: list[str]) -> 
         glob = posixpath.normpath(typed.replace("\\", "/"))
         if re.match(r"/|~|\.\.(/|$)|[A-Za-z]:", glob):
             warnings.append(f"`documents`: {typed} is ignored. Use a glob inside the workspace.")
+        elif (parts := _through_links(workspace, glob.split("/"))) is None:
+            warnings.append(f"`documents`: {typed} is skipped: it links outside the workspace.")
         else:
-            globs[typed] = glob.split("/")
-    if not globs:
+            globs[typed] = parts
+    known = _candidates(workspace.root, warnings) if globs else None
+    if known is None:
         return set()
-    known = _candidates(workspace.root, warnings)
     readable = [path for path in known if path.lower().endswith(_SUFFIXES) and path.isprintable()]
     paths: set[str] = set()
     for typed, parts in globs.items():
         fitting = [path for path in readable if _fits(parts, path.split("/"))]
         paths.update(fitting)
         if not fitting and _has_files(workspace.root, parts):
-            warnings.append(f"`documents`: {typed} is skipped: it is git-ignored, or not Markdown.")
+            cause = "it is git-ignored, in a submodule, or not Markdown"
+            warnings.append(f"`documents`: {typed} is skipped: {cause}.")
+        elif not any(os.path.lexists(workspace.root / path) for path in fitting):
+            warnings.append(f"`documents`: {typed} matches no Markdown file. Check its spelling.")
     doubtful = [path for path in paths if "/." in f"/{path}" or workspace.resolve(path) != path]
-    return paths - workspace.private(doubtful)
+    private = workspace.private(doubtful)
+    cause = "it is in a private place, or links to one or outside the workspace"
+    warnings += (f"`documents`: {path} is skipped: {cause}." for path in sorted(private))
+    return paths - private
+
+
+def _through_links(workspace: Workspace, glob: list[str]) -> list[str] | None:
+    """Git lists a linked folder's files where they really are. None if that is outside."""
+    folders = list(takewhile(lambda piece: not set("*?[") & set(piece), glob))
+    if not os.path.isdir(workspace.root.joinpath(*folders)):
+        folders = folders[:-1]
+    real = workspace.resolve("/".join(folders))
+    if real is None:
+        return None
+    return [*filter(None, real.split("/")), *glob[len(folders) :]] or ["**"]
 
 
 def _has_files(root: Path, glob: list[str]) -> bool:
@@ -54,13 +74,13 @@ def _has_files(root: Path, glob: list[str]) -> bool:
     return False
 
 
-def _candidates(root: Path, warnings: list[str]) -> list[str]:
+def _candidates(root: Path, warnings: list[str]) -> list[str] | None:
     if git.find_root(root):
         try:
             return git.files(root)
         except CompoundError as error:
             warnings.append(f"Documents are not searched: only git knows which to ignore. {error}")
-            return []
+            return None
     return [
         Path(folder, name).relative_to(root).as_posix()
         for folder, _, names in os.walk(root)

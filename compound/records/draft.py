@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from compound.base import disk, limits, masking, plain_yaml
@@ -193,6 +194,8 @@ def _text(name: str, value: Any) -> str:
 
 def _list(key: Key, value: Any) -> list[str]:
     name = key.field
+    if isinstance(value, str):
+        value = _unquoted_list(key, value.strip())
     items = value if isinstance(value, list) else [value]
     for item in items:
         # An unquoted `Error: text` in YAML is a mapping of one string to another.
@@ -201,6 +204,16 @@ def _list(key: Key, value: Any) -> list[str]:
             raise _invalid(f"`{name}` must be a list of strings. Put each in quotes.")
     texts = (_text(name, text) for text in as_list(value, commas=key.shape == "words"))
     return list(dict.fromkeys(filter(None, texts)))
+
+
+def _unquoted_list(key: Key, text: str) -> Any:
+    """Some models send a list as its text. A symptom or a glob may open with `[` and be none."""
+    if re.fullmatch(r"(?s)\[.*\]" if key.shape == "words" else r"(?s)\[\s*+([\"'].*)?\]", text):
+        with suppress(ValueError, RecursionError):
+            return json.loads(text)
+        with suppress(plain_yaml.YamlError):
+            return plain_yaml.load(text)[0]
+    return text
 
 
 def refuse_secrets(draft: Draft) -> None:

@@ -43,7 +43,20 @@ def edited(record: Record, fields: dict[str, Any], body: str | None = None) -> R
         opening += "\n"
     if header.parse(opening + body)[0] != yaml_edit.as_read(new):
         raise _refusal(record, "its text would then be read as front matter. Add a heading")
-    return with_text(record, opening + body)
+    changed = with_text(record, opening + body)
+    _require_same_lessons(record, changed)
+    return changed
+
+
+def _require_same_lessons(old: Record, new: Record) -> None:
+    """Whichever key does it, no lesson may run into another or drop out of recall."""
+    count = len(lessons.of(old))
+    if len(lessons.of(type(old)(new.id, new.path, new.data, new.front))) >= count:
+        return
+    if count == 1:
+        raise _refusal(old, "it would be read as a blank form or an index. Choose another title")
+    way_out = "Write it in that lesson's own text, or move the lesson to a file of its own"
+    raise _refusal(old, f"it holds {count} lessons, which this change would merge. {way_out}")
 
 
 def _front_matter(record: Record, new: dict[str, Any]) -> str:
@@ -64,12 +77,18 @@ def _front_matter(record: Record, new: dict[str, Any]) -> str:
 
 
 def with_prose(
-    record: Record, lead: str | None, sections: dict[str, str], warnings: list[str]
+    record: Record,
+    lead: str | None,
+    sections: dict[str, str],
+    warnings: list[str],
+    add: bool = False,
 ) -> str:
-    """The record's body with this opening text and these sections."""
+    """The record's body with this opening text and these sections, set or added to."""
     if (lead is not None or sections) and lessons.many(record):
         raise _refusal(record, "it holds many lessons, so no one part is its own. Edit the file")
     try:
+        if add:
+            return prose_edit.with_additions(record, lead, sections, warnings)
         return prose_edit.with_sections(record, lead, sections, warnings)
     except prose_edit.Uneditable:
         cause = "a code fence or a comment in it is not closed within its section. Close it"

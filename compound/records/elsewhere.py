@@ -10,7 +10,7 @@ from compound.records import documents
 # Only these are looked in, so that a recall with no hit stays quick in any repository.
 _NEAR_THE_TOP = ("", "docs", "doc", "tasks", "notes", ".claude", ".github", ".agents", ".cursor")
 _FOLDERS = """.claude/memory .serena/memories .cursor/rules docs/architecture/decisions
-    doc/architecture/decisions docs/architecture/adr"""
+    doc/architecture/decisions docs/architecture/adr docs/solutions"""
 _NAME = (
     r"(?i)\.?(?:\w+[-_])?(?:lessons(?:[-_]learned)?|learnings|troubleshooting|gotchas|pitfalls"
     r"|napkin|known[-_]issues|post-?mortems?|adrs?|decisions|踩坑记录|经验教训|常见问题)"

@@ -70,6 +70,14 @@ def parse(text: str) -> tuple[dict[str, Any], list[Problem]]:
     ]
 
 
+def as_typed(source: str) -> dict[str, Any]:
+    """Front matter that parses, with the text that YAML drops from `title: PR #412 broke it`."""
+    from compound.base import plain_yaml
+
+    fields, _ = plain_yaml.load(source, keep_cut_text=True)
+    return {key.lower(): value for key, value in fields.items()}
+
+
 def _parse_other(source: str, language: str, above: int) -> tuple[dict[str, Any], list[Problem]]:
     """As Hugo and Zola write it. Scalars become text, as they do in YAML."""
     import tomllib

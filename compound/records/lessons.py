@@ -70,6 +70,26 @@ def of(whole: Record) -> list[Record]:
 
 def many(whole: Record) -> list[Record]:
     """Empty for a file that is one lesson."""
+    if not (places := _places(whole)[: limits.FILE_LESSONS]):
+        return []
+    taken = Counter[str]()
+    named = {block.start: _name(whole, block.heading, taken) for block in _top_sections(whole)}
+    return [Lesson(whole, _id(whole, place, named, taken), place) for place in places]
+
+
+def excess(whole: Record) -> list[str]:
+    """A warning, if the file has lessons past the limit."""
+    limit = limits.FILE_LESSONS
+    if whole.body.count("\n") < limit or len(places := _places(whole)) <= limit:
+        return []
+    line = Lesson(whole, whole.id, places[limit]).line
+    return [
+        f"{whole.path}, line {line}: the lessons from here on are not searched, since one file "
+        f"may hold {limit:,}. Move them to another file."
+    ]
+
+
+def _places(whole: Record) -> list[Place]:
     is_document = whole.kind == "document"
     is_collection = any(splitting.is_collection(name, whole.title) for name in _names(whole))
     if whole.schema or whole.symptoms or whole.commands:
@@ -79,12 +99,7 @@ def many(whole: Record) -> list[Record]:
     roles = {section.role for section in whole.sections if len(section.heading.split()) < 3}
     if roles >= {"problem", "resolution"} and not is_collection:
         return []  # The usual record, known without a closer look.
-    places = splitting.places(whole.body, is_collection=is_collection, is_document=is_document)
-    if len(places) > limits.FILE_LESSONS:
-        return []
-    taken = Counter[str]()
-    named = {block.start: _name(whole, block.heading, taken) for block in _top_sections(whole)}
-    return [Lesson(whole, _id(whole, place, named, taken), place) for place in places]
+    return splitting.places(whole.body, is_collection=is_collection, is_document=is_document)
 
 
 def find(whole: Record, wanted: str) -> Record | None:

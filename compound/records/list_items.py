@@ -43,8 +43,6 @@ def lessons(body: str, block: Block) -> list[Item]:
 
 def notes(body: str, block: Block) -> list[Item]:
     """In a file of lessons, plainer bullets are lessons too, unless they share one subject."""
-    if body.count("\n- ", block.text_start, block.end) > limits.FILE_LESSONS:
-        return []
     bullets = _bullets(body, block)
     texts = [body[item.text_start : item.end] for item in bullets]
     if len(bullets) < 2 or 2 * sum(map(len, texts)) < block.end - block.text_start:
@@ -66,6 +64,19 @@ def row_as_text(columns: str, row: str) -> str:
     return "\n\n".join(f"**{name.strip('*')}:** {cell}" for name, cell in named if cell)
 
 
+def status_cells(text: str) -> list[str]:
+    """What a table gives beside `Status`, and under it if the table has only one row."""
+    rows = [_cells(line) if "|" in line and not code else [] for line, code in markdown.lines(text)]
+    for number, cells in enumerate(rows):
+        for column, cell in enumerate(cells):
+            if len(cell.split()) == 1 and headings.role(cell, 2) == headings.STATUS:
+                rule, under, following = (*rows[number + 1 : number + 4], [], [], [])[:3]
+                is_only_row = rule and set(rule[0]) <= set(":-") and not following
+                beside = cells[column + 1 : column + 2]
+                return under[column : column + 1] + beside if is_only_row else beside
+    return []
+
+
 def without_title(text: str, title: str) -> str:
     """A bullet without the bold words that are its title, unless they are all of it."""
     bold = re.match(_BOLD_OPENING, text)
@@ -81,6 +92,7 @@ def _bullets(body: str, block: Block) -> list[Item]:
         if not fenced and (mark := re.match(_BULLET, line)):
             starts.append((offset, offset + mark.end()))
         offset += len(line) + 1
+    del starts[limits.FILE_LESSONS + 1 :]  # One more shows that the limit was passed.
     ends = [start for start, _ in starts[1:]] + [block.end]
     return [
         Item(_title(body[text_start:end]), start, text_start, end)

@@ -38,6 +38,13 @@ def apart(old: str, place: Block, text: str, warnings: list[str]) -> Apart:
     return Apart(above, prose, inside + below)
 
 
+def own_length(old: str, place: Block) -> int:
+    """How far the part runs before another begins within it, such as the failed attempts."""
+    role = headings.role(place.heading, max(place.level, 2))
+    others = (at for at, name in _boundaries(old, role) if headings.role(name, 3) not in ("", role))
+    return next(others, len(old))
+
+
 def asides_not_restated(old: str, text: str) -> list[str]:
     restated = {_name(text[start:end]) for start, end in markdown.asides(text)}
     found = (old[start:end] for start, end in markdown.asides(old))

@@ -1,5 +1,6 @@
 """Changing a section's text. Its comments, definitions and unmentioned subsections stay."""
 
+import re
 from collections import Counter
 
 from compound.records import headings, markdown, neighbours, parts, schema1
@@ -30,9 +31,7 @@ def with_sections(
     """The body with the opening text and each role's part replaced, added, or removed if empty."""
     body = record.body
     if lead is not None:
-        blocks = markdown.blocks(body)
-        titled = len(blocks) > 1 and blocks[1].level == 1 and not body[: blocks[0].end].strip()
-        body = replaced(body, blocks[1 if titled else 0], lead, warnings)
+        body = replaced(body, _opening(body), lead, warnings)
     for role, text in sections.items():
         block = _place(record, body, role)
         if block and headings.is_stand_in(block.heading):
@@ -43,6 +42,58 @@ def with_sections(
         elif text:
             body = _appended(body, headings.OWN[role], text)
     return body
+
+
+def with_additions(
+    record: Record, lead: str | None, sections: dict[str, str], warnings: list[str]
+) -> str:
+    """The body with each text after what its part says already."""
+    body = _extended(record.body, _opening(record.body), lead, warnings) if lead else record.body
+    for role, text in sections.items():
+        if text and (block := _place(record, body, role)):
+            body = _extended(body, block, text, warnings)
+        elif text:
+            # A part that was read from the front matter would be hidden by the new section.
+            earlier = markdown.escape(record.part(role) or "")
+            if not _says(earlier, text):
+                text = text if _says(text, earlier) else f"{earlier}\n\n{text}"
+                body = _appended(body, headings.OWN[role], text)
+    return body
+
+
+def _extended(body: str, block: Block, text: str, warnings: list[str]) -> str:
+    section = body[block.text_start : block.end]
+    old = section[: neighbours.own_length(section, block)].rstrip()
+    if _says(old, text):
+        return body
+    if not old:
+        return replaced(body, block, text, warnings)
+    if text.startswith(old.strip()) and _says(text, old.strip()):
+        addition = text.removeprefix(old.strip())
+    elif block.level == parts.LABEL and "\n" not in old + text:
+        addition = f" {text}"  # The label may be one bullet of a list.
+    else:
+        addition = f"\n\n{text}"
+    if markdown.has_open_fence(body):
+        raise Uneditable
+    end = block.text_start + len(old)
+    edited = body[:end] + addition + body[end:]
+    _require_same_outline(body, edited, [], Counter(_asides(body)))
+    return edited
+
+
+def _says(text: str, words: str) -> bool:
+    """As whole sentences or lines, since `Never retry.` does not say `retry.`"""
+    if not words or words not in text:
+        return not words
+    sentences = rf"(?m)(?:^ ?|[.!?] |[。！？] ?){re.escape(words)}(?:$|(?<=[.!?]) |(?<=[。！？]))"
+    return re.search(sentences, text) is not None
+
+
+def _opening(body: str) -> Block:
+    blocks = markdown.blocks(body)
+    titled = len(blocks) > 1 and blocks[1].level == 1 and not body[: blocks[0].end].strip()
+    return blocks[1 if titled else 0]
 
 
 def _place(record: Record, body: str, role: str) -> Block | None:

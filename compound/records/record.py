@@ -23,6 +23,7 @@ _FALLBACK_KEYS = {
     "resolution": ("solution", "resolution"),
     "whenToUse": ("applies_when", "when_to_use"),
 }
+_PROSE_KEYS = ("title", "aliases", *(key for keys in _FALLBACK_KEYS.values() for key in keys))
 
 _STATUS_HINT = "[Ss]tatu[st]|STATUS|状态|狀態|ステータス|상태|Estado|Статус"
 
@@ -57,6 +58,9 @@ class Record:
         self.problems = [Problem(*problem) for problem in self.front[1]]
         self.parsed = all(problem.code != "BAD_FRONT_MATTER" for problem in self.problems)
         self.fields = {key.lower(): value for key, value in self.front[0].items()}
+        if any(problem.code == "LOST_TEXT" for problem in self.problems):
+            typed = header.as_typed(self.text[self.span.start : self.span.end])
+            self.fields |= {key: typed[key] for key in _PROSE_KEYS if key in typed}
         self.schema1 = schema1.metadata(self.fields.get("dsh_compound"))
         stated = self.field("schema")
         declared = stated and re.fullmatch(r"([2-9]|[1-9]\d{1,5})(\.0)?", stated)
@@ -150,6 +154,11 @@ class Record:
         # A label further down is some program's status, quoted.
         told = (b.start for role, b in self.parts if role != headings.STATUS)
         head_end = next(told, len(self.body))
+        if "|" in (head := self.body[: min(head_end, 2000)]):
+            from compound.records.list_items import status_cells
+
+            if withdrawn := next(filter(validity.withdraws, status_cells(head)), ""):
+                return withdrawn
         own = [p for p in self.parts if p.block.level != parts.LABEL or p.block.start < head_end]
         named = [part for part in own if len(part.block.heading.split()) < 3]
         block = parts.best(self.body, named, headings.STATUS)

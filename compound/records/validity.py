@@ -6,7 +6,14 @@ from typing import NamedTuple
 
 _WITHDRAWN = (
     r"\W*(?:deprecated|super[sc]eded|retired|rejected|obsolete|withdrawn|archived|replaced"
-    r"|abandoned|invalidated)\b|\W*已?(?:废弃|弃用|作废|过时|被取代|廃止|非推奨|폐기)"
+    r"|abandoned|invalidated|已?(?:废弃|弃用|作废|过时|被[^\n，。]{0,80}取代)|廃止|非推奨|폐기)"
+    r"(?:了|済み|됨)?"
+)
+# The word is said of the record only if no object follows it, as one does in `Replaced the driver`.
+_NO_OBJECT = (
+    r"[*_ \t]*+(?:[^\w`]*$|[\n,;:()\]|→—–，。；：（于]|[-.!/]++(?!\w)|\d{4}[-/.年])"
+    r"|[*_ -]++(?:by|in favou?r)[\s:_-]++\S| and \w+(?:\W*$| by )"
+    r"|(?<!replaced)[*_ ]++(?:\[|(?:as|since|after|because|due|in|on|for|with|from|per|see|now)\b)"
 )
 _ARCHIVES = ("archive", "archived", "archives", "deprecated", "obsolete", "superseded", "归档")
 
@@ -28,8 +35,8 @@ class Validity(NamedTuple):
 
 
 def withdraws(status: str) -> bool:
-    """`Partly superseded` and `resolved` do not."""
-    return bool(status) and re.match(_WITHDRAWN, status, re.IGNORECASE) is not None
+    """`Partly superseded`, `resolved` and `Retired the old job` do not."""
+    return bool(status) and re.match(f"(?i){_WITHDRAWN}(?:{_NO_OBJECT})", status) is not None
 
 
 def is_struck_out(title: str) -> bool:
@@ -37,7 +44,8 @@ def is_struck_out(title: str) -> bool:
     if not title.endswith((")", "）", "]")) and not title.startswith("["):
         return title.startswith("~~")
     notes = re.findall(r"^\W*\[([^\]]{1,40})\]|[(（\[]([^()（）\[\]]{1,60})[)）\]]$", title[:400])
-    return any(re.fullmatch(rf"(?:{_WITHDRAWN})(?: by .*)?", a or b, re.I) for a, b in notes)
+    mark = rf"(?i){_WITHDRAWN}|\W*(?:super[sc]eded|replaced|deprecated) by .*"
+    return any(re.fullmatch(mark, opening or closing) for opening, closing in notes)
 
 
 def is_archived(record_id: str) -> bool:

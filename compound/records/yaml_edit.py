@@ -109,7 +109,7 @@ class _Document:
         first, _, rest = written[written.index(":") :].partition("\n")
         column = key_node.start_mark.column
         comments = self._comments_in(line, self._end(node))
-        if comments:
+        if comments and comments[0][1:2].isspace():  # `#412` would be read as more of the value.
             first += f" {comments.pop(0)}"
         opening = self._source[line : key_node.end_mark.index]
         return f"{opening}{first}\n" + _indented(rest + _one_a_line(comments), column)

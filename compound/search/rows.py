@@ -75,7 +75,7 @@ def _of_file(workspace: Workspace, stale: Stale) -> FileRows:
     except OSError as error:
         return FileRows(path, UNSETTLED, None, [as_compound_error(error).message])
     entries = [_entry(lesson, at, whole) for at, lesson in enumerate(lessons.of(whole))]
-    return FileRows(path, signature, digest, whole.warnings, entries)
+    return FileRows(path, signature, digest, whole.warnings + lessons.excess(whole), entries)
 
 
 def _entry(record: Record, number: int, whole: Record) -> EntryRows:

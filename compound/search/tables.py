@@ -5,7 +5,7 @@ import os
 
 FILE = "index.sqlite"
 # Raise this whenever the tables, the terms or the parsing of records change.
-VERSION = 11
+VERSION = 12
 SCHEMA = """
     CREATE TABLE files (path TEXT PRIMARY KEY, signature INT, digest TEXT, warnings TEXT)
         WITHOUT ROWID;

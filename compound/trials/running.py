@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from compound.base import disk
+from compound.base import disk, stopping
 from compound.trials.receipts import Outcome
 
 _KEPT_BYTES = 1_000_000  # Of the end. A symptom is looked for in them.
@@ -39,27 +39,19 @@ class _Output:
 
 
 def run(command: Sequence[str], folder: Path, timeout: float) -> Finished:
-    output = _Output()
+    output, process, exit_code = _Output(), None, None
     try:
-        process = subprocess.Popen(
-            _for_windows(command, folder) if sys.platform == "win32" else command,
-            bufsize=0,
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-        )
-    except (OSError, ValueError) as error:
-        return Finished("not-started", None, output.digest.hexdigest(), str(error))
-    reader = threading.Thread(target=output.drain, args=(process.stdout,), daemon=True)
-    reader.start()
-    exit_code = None
-    try:
+        try:
+            with stopping.held():  # Else a signal could come before there is a `process` to end.
+                process = _start(command, folder)
+        except (OSError, ValueError) as error:
+            return Finished("not-started", None, output.digest.hexdigest(), str(error))
+        reader = threading.Thread(target=output.drain, args=(process.stdout,), daemon=True)
+        reader.start()
         with suppress(subprocess.TimeoutExpired):
             exit_code = process.wait(timeout)
     finally:
-        if exit_code is None:
+        if process and exit_code is None:
             _kill_tree(process)
     reader.join(_DRAIN_SECONDS)
     outcome: Outcome = "timeout"
@@ -67,6 +59,18 @@ def run(command: Sequence[str], folder: Path, timeout: float) -> Finished:
         outcome = "failed" if exit_code else "passed"
     text = disk.decode_output(bytes(output.kept))
     return Finished(outcome, exit_code, output.digest.hexdigest(), text)
+
+
+def _start(command: Sequence[str], folder: Path) -> "subprocess.Popen[bytes]":
+    return subprocess.Popen(
+        _for_windows(command, folder) if sys.platform == "win32" else command,
+        bufsize=0,
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        start_new_session=True,
+    )
 
 
 def _for_windows(command: Sequence[str], folder: Path) -> str:

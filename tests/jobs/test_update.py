@@ -5,6 +5,7 @@ import pytest
 from support import OWN, lesson
 
 from compound import api
+from compound.records.record import Record
 
 RECORD, POOL = f"{OWN}/redis-pool.md", "docs/solutions/db/pool.md"
 THEIRS = "---\ntitle: Pool runs dry   # ask ops\nmodule: db\n---\n\n## Fix\n\nRelease it.\n"
@@ -116,3 +117,87 @@ def test_retiring_says_why(project):
     assert project.inspect()["metadata"]["retiredReason"] == "The pool was not the cause."
     project.ok("retire", "redis-pool", "--undo")
     assert project.read(RECORD) == before
+
+
+@pytest.mark.parametrize("field", ["problem", "rootCause", "resolution", "whenToUse"])
+@pytest.mark.parametrize("restated", [False, True])
+def test_add_adds_to_prose_once(project, field, restated):
+    project.capture()
+    before, old = project.read(RECORD), lesson()[field]
+    given = f"{old}\n\nDrain stderr too." if restated else "Drain stderr too."
+    for _ in range(2):
+        update(project, {field: given}, "redis-pool", "--add")
+        assert project.read(RECORD) == before.replace(old, f"{old}\n\nDrain stderr too.")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (
+            "- **Fix**: Release it.\n- **By**: Ana\n",
+            "- **Fix**: Release it. Retry.\n- **By**: Ana\n",
+        ),
+        ("## Fix\n\nNever Retry.\n", "## Fix\n\nNever Retry.\n\nRetry.\n"),
+        ("## Lesson\r\n\r\nWait.\r\n", "## Lesson\r\n\r\nWait.\r\n\r\nRetry.\r\n"),
+        ("## Fix\n\n```\nmake\n```\n", "## Fix\n\n```\nmake\n```\n\nRetry.\n"),
+        (
+            "## Fix\n\nWait.\n\n### What we tried\n\nSleep.\n",
+            "## Fix\n\nWait.\n\nRetry.\n\n### What we tried\n\nSleep.\n",
+        ),
+        (
+            "---\nsolution: Wait.\n---\n\nIt hangs.\n",
+            "---\nsolution: Wait.\n---\n\nIt hangs.\n\n## Resolution\n\nWait.\n\nRetry.\n",
+        ),
+    ],
+)
+def test_add_extends_another_tools_fix_where_it_stands(project, old, new):
+    project.write(POOL, old)
+    update(project, {"resolution": "Retry."}, "pool", "--add")
+    assert project.read(POOL) == new
+
+
+def test_add_loses_no_other_words(project):
+    project.capture(source="Ana")
+    check = {"command": "make soak", "result": "no leak"}
+    changes = {"title": "Pool leaks", "source": "Bo", "verification": check, "rootCause": None}
+    for _ in range(2):
+        update(project, changes, "redis-pool", "--add")
+    text = project.read(RECORD)
+    assert f"aliases: [{lesson()['title']}]\n" in text and "source: Ana; Bo\n" in text
+    assert lesson()["rootCause"] in text
+    assert text.endswith("pytest -q\n```\n\n12 passed\n\n```sh\nmake soak\n```\n\nno leak\n")
+
+
+def test_add_extends_the_text_of_a_fact(project):
+    fact = {"id": "queue", "kind": "fact", "title": "Queue", "text": "There is one queue."}
+    project.ok("capture", "--input", "-", stdin=json.dumps(fact))
+    update(project, {"text": "Mail uses it."}, "queue", "--add")
+    assert project.read(f"{OWN}/queue.md").endswith("There is one queue.\n\nMail uses it.\n")
+
+
+@pytest.mark.parametrize("path", ["docs/solutions/notes.md", "tasks/notes.md"])
+@pytest.mark.parametrize(
+    "fields",
+    [{"symptoms": ["E42: full"]}, {"commands": ["make"]}, {"title": "Pool"}, {"problem": "Dry."}],
+)
+def test_no_update_merges_the_lessons_of_a_file(project, path, fields):
+    text = "# Lessons\n\n- **Release the pool.** It runs dry.\n- **Close the pipe.** It hangs.\n"
+    project.write(".compound.toml", 'documents = ["tasks"]\n')
+    project.write(path, text)
+    assert "lessons" in refused(project, fields, path, "--add")["message"]
+    assert project.read(path) == text
+
+
+@pytest.mark.parametrize(
+    ("field", "given", "read"),
+    [
+        ("tags", '["cron", "mail"]', ["cron", "mail"]),
+        ("aliases", "[cron, mail]", ["cron", "mail"]),
+        ("symptoms", "['E1: a, b', 'E2']", ["E1: a, b", "E2"]),
+        ("symptoms", "[vite] failed [503]", ["[vite] failed [503]"]),
+        ("symptoms", '["a"] is not ["b"]', ['["a"] is not ["b"]']),
+    ],
+)
+def test_a_list_may_be_sent_as_its_text(project, field, given, read):
+    project.capture(**{field: given})
+    assert Record("", RECORD, project.read(RECORD).encode()).fields[field] == read
