@@ -1,6 +1,7 @@
 """What stays on this machine when the records are shared, as a page or an export."""
 
 import os
+from pathlib import PurePosixPath
 
 from compound.base.errors import CompoundError
 from compound.base.text import counted
@@ -13,12 +14,16 @@ def withheld(workspace: Workspace, paths: list[str]) -> set[str]:
     if git.find_root(workspace.root) and not git.is_usable(workspace.root):
         message = "Only git knows which records are ignored, and so not to be shared. Install git."
         raise CompoundError("GIT_ERROR", message)
-    return workspace.private(paths)
+    # A clone among the records answers for its own files, and may itself be ignored.
+    folders = {str(folder) for path in paths for folder in PurePosixPath(path).parents} - {"."}
+    clones = workspace.private([one for one in folders if git.is_root(workspace.root / one)])
+    inside = tuple(f"{clone}/" for clone in clones)
+    return workspace.private(paths) | {path for path in paths if path.startswith(inside)}
 
 
 def notes(workspace: Workspace, warnings: list[str], left_out: int) -> list[str]:
     """The warnings that name nothing git-ignored, and how many records were left out."""
-    ignored = _ignored_names(workspace) if warnings else []
+    ignored = _ignored_names(workspace, "\n".join(warnings)) if warnings else []
     told = [one for one in warnings if not any(name in one for name in ignored)]
     if len(told) < len(warnings):
         told.append("Something git-ignored could not be read. `compound check` names it.")
@@ -31,11 +36,13 @@ def without_root(workspace: Workspace, message: str) -> str:
     return message.replace(os.path.join(workspace.root, ""), "")
 
 
-def _ignored_names(workspace: Workspace) -> list[str]:
-    """As messages spell them. These include links and folders that gave no record."""
-    if not git.is_usable(workspace.root):
-        return []
-    flags = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
-    listed = git.run(workspace.root, "ls-files", *flags, "--", f":(literal){workspace.records}")
-    names = (name.rstrip("/") for name in git.fields(listed))
-    return [form for name in names for form in (name, os.path.normpath(name), ascii(name)[1:-1])]
+def _ignored_names(workspace: Workspace, text: str) -> list[str]:
+    """As `text` spells them. Links and folders that gave no record count too."""
+    named: dict[str, str] = {}
+    for folder, folders, files in os.walk(workspace.root / workspace.records):
+        for name in folders + files:
+            native = os.path.relpath(os.path.join(folder, name), workspace.root)
+            path = native.replace(os.sep, "/")
+            named |= {form: path for form in (path, native, ascii(path)[1:-1]) if form in text}
+    ignored = git.ignored(workspace.root, named.values())
+    return [form for form, path in named.items() if path in ignored]

@@ -147,6 +147,24 @@ def test_what_git_ignores_is_counted_and_not_named(project, tmp_path):
     assert "private: 2 records." in done.out and "private: 2 records." in done.err
 
 
+def test_an_ignored_clone_among_the_records_is_left_out(project):
+    project.write(".gitignore", "heron/\n")
+    for name in ("heron", "open"):
+        Project(project.root / "docs/solutions" / name).init().write("a.md", "# Text\n")
+    document = project.ok("export")
+    assert [one["path"] for one in document["records"]] == ["open/a.md"]
+    assert "heron" not in str(document)
+
+
+@posix_only
+def test_a_workspace_inside_an_ignored_folder_exports_nothing(project, tmp_path):
+    project.write(".gitignore", "scratch/\n")
+    file = project.write("scratch/app/docs/solutions/heron.md", "# Heron\n")
+    file.with_name("heron-link.md").symlink_to(tmp_path / "outside.md")
+    document = project.ok("export", "--workspace", "scratch/app")
+    assert "heron" not in str(document) and "1 record." in document["warnings"][-1]
+
+
 def test_without_git_to_ask_nothing_is_exported(project, monkeypatch):
     project.capture()
     monkeypatch.setenv("PATH", "")
