@@ -43,8 +43,8 @@ class Project(NamedTuple):
 Costs = Iterator[tuple[str, Cost]]
 
 
-def words(n: int, count: int = 12) -> str:
-    return " ".join(f"w{n}x{k}" for k in range(count))
+def words(n: int) -> str:
+    return " ".join(f"w{n}x{k}" for k in range(10))
 
 
 def lesson(n: int) -> str:
@@ -52,10 +52,8 @@ def lesson(n: int) -> str:
 
 
 def lessons_file(project: Project, size: int) -> Costs:
-    """A file holds up to 1,600 lessons here, which is under the limit for one."""
-    for first in range(0, size, 1600):
-        lessons = (f"## {lesson(n)}" for n in range(first, min(first + 1600, size)))
-        project.write(f"docs/solutions/{first}/lessons.md", "# Lessons\n\n" + "".join(lessons))
+    lessons = "".join(f"## {lesson(n)}" for n in range(size))
+    project.write("docs/solutions/lessons.md", f"# Lessons\n\n{lessons}")
     yield "report", project.run("report")
     yield "report --output", project.run("report", "--output", "lessons.html")
     yield "list", project.run("list")

@@ -3,6 +3,7 @@
 import posixpath
 import re
 import textwrap
+from bisect import bisect_left
 from collections import Counter
 from functools import cached_property
 
@@ -44,7 +45,7 @@ class Lesson(Record):
 
     @cached_property
     def line(self) -> int:  # type: ignore[override]
-        return self.whole.text.count("\n", 0, self.whole.span.body + self.place.start) + 1
+        return bisect_left(self.whole.line_ends, self.whole.span.body + self.place.start) + 1
 
     @property
     def kind(self) -> Kind:

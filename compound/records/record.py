@@ -89,6 +89,10 @@ class Record:
         return self.text.count("\n", 0, max(self.text.find(text), 0)) + 1
 
     @cached_property
+    def line_ends(self) -> list[int]:
+        return [found.start() for found in re.finditer("\n", self.text)]
+
+    @cached_property
     def title(self) -> str:
         first_heading = (block.heading for block in self._blocks if block.level == 1)
         if stated := self.field("title") or next(first_heading, ""):
