@@ -112,6 +112,14 @@ def test_the_fix_may_be_in_another_commit_of_the_merged_branch(unfixed):
     assert codes(unfixed) == ["STALE"]
 
 
+def test_a_record_may_name_the_file_of_its_fix_later(unfixed):
+    unfixed.write("src/pool.py", AFTER)
+    change(unfixed, RECORD, LESSON.replace("`src/pool.py`", "the pool"))
+    change(unfixed, RECORD, LESSON)
+    unfixed.write("src/pool.py", BEFORE)
+    assert codes(unfixed) == ["STALE"]
+
+
 def test_a_fix_may_come_with_an_edit_to_the_record(unfixed):
     change(unfixed, RECORD, LESSON)
     unfixed.write("src/pool.py", AFTER)

@@ -19,6 +19,8 @@ from compound.records.citations import Anchor, Citation
 # A larger change is an import, a release or a sweep, and not one lesson's fix.
 _MOST_CHANGED_FILES = 100
 
+_Pair = tuple[Version, Version]  # A record's first version, and the one that is being read.
+
 
 class UnreadableError(Exception):
     """Git lacks a file's old content."""
@@ -39,7 +41,9 @@ def citations(
         if not (version.commit or to_pin):
             continue
         wanted = [name for name in version.files if name in version.told or name not in placed]
-        for cited in _cached(past, tuple(wanted), version, to_pin) if wanted else ():
+        for cited in (
+            _cached(past, tuple(wanted), (writing.versions[0], version), to_pin) if wanted else ()
+        ):
             placed.update(_endings(cited.path))
             path = cited.path if cited.path in past.now else past.departure(cited.path)[1]
             if not path:
@@ -59,16 +63,18 @@ def _endings(path: str) -> list[str]:
 
 
 def _cached(
-    past: Past, names: tuple[str, ...], version: Version, to_pin: bool
+    past: Past, names: tuple[str, ...], versions: _Pair, to_pin: bool
 ) -> tuple[Citation, ...]:
-    compute = partial(_then, past, names, version, to_pin)
+    compute = partial(_then, past, names, versions, to_pin)
     if to_pin:
         return tuple(compute())
-    key = ("origin", str(version.commit), str(version.came_with), *names, *sorted(past.busy_files))
+    changes = str([(version.commit, version.came_with) for version in versions])
+    key = ("origin", changes, *names, *sorted(past.busy_files))
     return citations_from_json(past.memory.cached(*key, compute=compute))
 
 
-def _then(past: Past, names: tuple[str, ...], version: Version, to_pin: bool) -> list[Citation]:
+def _then(past: Past, names: tuple[str, ...], versions: _Pair, to_pin: bool) -> list[Citation]:
+    version = versions[1]
     tree = past.tree(version.commit)
     fitting = past.paths(version.commit).matching(names)
     named = {
@@ -82,21 +88,26 @@ def _then(past: Past, names: tuple[str, ...], version: Version, to_pin: bool) ->
         for path in paths
         if is_code(past.workspace, path) and not kinds.is_generated(path)
     }
-    fixes = _fixes(past, version, candidates)
+    fixes = _fixes(past, versions, candidates)
     # A name that fits several files means the one that the fix changed.
     chosen = [paths[0] for paths in named.values() if len(paths) == 1 and paths[0] in candidates]
     found = []
     for path in list(dict.fromkeys([*chosen, *fixes]))[: limits.CITED_FILES]:
         if (data := _read(past, version.commit, path)) is not None:
-            trace = _trace(past, fixes[path], data, to_pin) if path in fixes else None
+            made = (_trace(past, fix, data, to_pin) for fix in fixes.get(path, ()))
+            trace = next(filter(None, made), None)
             found.append(Citation(path, fingerprint.of(data), (), trace, is_inferred=True))
     return found
 
 
-def _fixes(past: Past, version: Version, files: set[str]) -> dict[str, tuple[Change, Edit]]:
-    """Each file's change that came with this version of the record."""
-    found = (_sources(past, change, files) for change in version.came_with)
-    return {edit.path: (change, edit) for change, edit in next(filter(None, found), [])}
+def _fixes(past: Past, versions: _Pair, files: set[str]) -> dict[str, list[tuple[Change, Edit]]]:
+    """Each file's changes that came with the record: when it was added, then when it named it."""
+    fixes = defaultdict(list)
+    for came_with in dict.fromkeys(version.came_with for version in versions):
+        found = (_sources(past, change, files) for change in came_with)
+        for change, edit in next(filter(None, found), []):
+            fixes[edit.path].append((change, edit))
+    return fixes
 
 
 def _sources(past: Past, change: Change, files: set[str]) -> list[tuple[Change, Edit]]:
