@@ -13,8 +13,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from compound.anchors import anchoring
-from compound.anchors.anchors import Source
+from compound.freshness.anchors import anchoring
+from compound.freshness.anchors.anchors import Source
 
 
 def main() -> None:

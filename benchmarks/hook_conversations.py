@@ -27,10 +27,10 @@ from typing import NamedTuple
 from hook_replay import Json, use_settings
 
 from compound import api
-from compound.extract.logs import logs
-from compound.extract.logs.events import Prompt
 from compound.hook.decision import Decision
 from compound.hosts import events
+from compound.learn.logs import logs
+from compound.learn.logs.events import Prompt
 from compound.shell import commands
 from compound.shell.outcomes import Run
 

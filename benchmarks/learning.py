@@ -25,10 +25,10 @@ from hook_conversations import Command
 from hook_replay import Json
 
 from compound import api
-from compound.extract.logs import logs
-from compound.extract.logs.events import Edit, LogEvent, Prompt
 from compound.hook.decision import Decision
 from compound.hosts import events
+from compound.learn.logs import logs
+from compound.learn.logs.events import Edit, LogEvent, Prompt
 from compound.shell import commands
 from compound.shell.outcomes import Run
 

@@ -21,9 +21,10 @@ from unittest import mock
 from recall_quality import Hits, Query, copy_corpus, read_queries, score
 
 from compound.project.workspace import Workspace
+from compound.read import ranking
+from compound.read import search as find
+from compound.read.index import Index
 from compound.records import store
-from compound.search import find, ranking
-from compound.search.index import Index
 
 GRID = {"SATURATION": (2.0, 3.5, 5.0), "RARITY_POWER": (0.4, 0.6, 1.0)}
 BAR_SHIFTS = [step / 40 for step in range(-8, 13)]

@@ -18,8 +18,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from compound.anchors import anchoring
-from compound.anchors.anchors import Source
+from compound.freshness.anchors import anchoring
+from compound.freshness.anchors.anchors import Source
 from compound.records import citations, header, yaml_writer
 from compound.records.citations import Citation
 

@@ -15,20 +15,20 @@ from typing import Any
 from compound import report as _report
 from compound.base import disk, limits
 from compound.base.errors import CompoundError, as_compound_error
-from compound.extract import extract as _extract
+from compound.commands import capture as _capture
+from compound.commands import check as _check
+from compound.commands import inspection as _inspection
+from compound.commands import migrate as _migrate
+from compound.commands import pin as _pin
+from compound.commands import projects as _projects
+from compound.commands import promote as _promote
+from compound.commands import recall as _recall
+from compound.commands import retire as _retire
+from compound.commands import update as _update
+from compound.commands import verify as _verify
 from compound.inbox import exchange as _exchange
 from compound.inbox import inbox as _inbox
-from compound.jobs import capture as _capture
-from compound.jobs import check as _check
-from compound.jobs import inspection as _inspection
-from compound.jobs import migrate as _migrate
-from compound.jobs import pin as _pin
-from compound.jobs import projects as _projects
-from compound.jobs import promote as _promote
-from compound.jobs import recall as _recall
-from compound.jobs import retire as _retire
-from compound.jobs import update as _update
-from compound.jobs import verify as _verify
+from compound.learn import extract as _extract
 from compound.project.workspace import Workspace
 from compound.results import (
     ApproveAllResult,

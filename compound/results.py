@@ -5,8 +5,8 @@ from typing import Any, Literal, NotRequired
 # The MCP SDK cannot read the standard library's TypedDict before Python 3.12.
 from typing_extensions import TypedDict
 
-from compound.evidence.freshness import EvidenceStatus as EvidenceStatus
-from compound.evidence.freshness import Freshness as Freshness
+from compound.freshness.freshness import EvidenceStatus as EvidenceStatus
+from compound.freshness.freshness import Freshness as Freshness
 from compound.records.keys import Kind as Kind
 from compound.trials.receipts import Outcome, Trial
 from compound.trials.stages import HeldBack, Stage

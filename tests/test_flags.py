@@ -110,7 +110,7 @@ def test_inspect_takes_front_matter_from_the_index_only_while_it_is_true(project
     command = [sys.executable, "-X", "importtime", "-m", "compound", "inspect", "redis-pool"]
     done = subprocess.run(command, cwd=project.root, capture_output=True, check=True)
     assert json.loads(done.stdout) == parsed
-    assert b"compound.search.fronts" in done.stderr and b"plain_yaml" not in done.stderr
+    assert b"compound.index.fronts" in done.stderr and b"plain_yaml" not in done.stderr
 
     record = Path(parsed["path"])
     record.write_bytes(record.read_bytes().replace(b"---\n", b"---\naliases: [new]\n", 1))

@@ -6,10 +6,10 @@ import typer
 
 from compound.base.errors import CompoundError
 from compound.cli import drafts, options, output
-from compound.jobs import brief as briefs
-from compound.jobs import capture as job
-from compound.jobs import projects
+from compound.commands import capture as job
+from compound.commands import projects
 from compound.project.workspace import Workspace
+from compound.read import brief as briefs
 from compound.results import ApproveResult, CaptureResult
 
 

@@ -6,7 +6,7 @@ import typer
 
 from compound.base.errors import CompoundError
 from compound.cli import options, output
-from compound.extract.logs.logs import HOST_NAMES
+from compound.learn.logs.logs import HOST_NAMES
 from compound.project.workspace import Workspace
 from compound.results import ExtractResult
 
@@ -29,7 +29,7 @@ def extract(
     output_format: options.FormatOption = None,
 ) -> None:
     """Draw candidate lessons from agents' logs into the inbox."""
-    from compound.extract import extract as job
+    from compound.learn import extract as job
 
     if [bool(paths), latest, all_logs].count(True) > 1:
         raise CompoundError("INVALID_INPUT", "Give only one of --latest, --all and paths.")

@@ -12,9 +12,9 @@ from compound.base.quoting import quote
 from compound.base.text import counted
 from compound.cli import drawing, output
 from compound.project.workspace import Workspace
+from compound.read import passage
+from compound.read.query import parse
 from compound.results import Explanation, Hit, ListResult, RecallResult
-from compound.search import passage
-from compound.search.query import parse
 
 _WIDTH = 100
 _WARNINGS = 1

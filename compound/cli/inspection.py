@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from compound.cli import flags, output
 from compound.cli.flags import Flag
-from compound.jobs import brief as briefs
-from compound.jobs import inspection, projects
+from compound.commands import inspection, projects
 from compound.project.workspace import Workspace
+from compound.read import brief as briefs
 
 if TYPE_CHECKING:
     from compound.results import InspectResult

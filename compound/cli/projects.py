@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from compound.cli import options, output
-from compound.jobs import projects
+from compound.commands import projects
 from compound.project.workspace import Workspace
 from compound.results import ProjectsResult
 

@@ -8,9 +8,9 @@ from compound.base import disk, limits
 from compound.base.errors import CompoundError
 from compound.cli import flags, output
 from compound.cli.flags import Flag
-from compound.jobs import brief as briefs
-from compound.jobs import recall as job
+from compound.commands import recall as job
 from compound.project.workspace import Workspace
+from compound.read import brief as briefs
 
 if TYPE_CHECKING:
     from compound.results import ListResult, RecallResult

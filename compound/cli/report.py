@@ -9,8 +9,8 @@ import typer
 from compound import report as job
 from compound.base.text import code_span, counted, one_line
 from compound.cli import options, output
-from compound.jobs import brief as briefs
 from compound.project.workspace import Workspace
+from compound.read import brief as briefs
 from compound.report import wording
 from compound.results import ReportResult, TodoItem, TodoReason
 

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from compound.cli import options, output
-from compound.jobs import promote as promotion
-from compound.jobs import verify as verification
+from compound.commands import promote as promotion
+from compound.commands import verify as verification
 from compound.project.workspace import Workspace
 from compound.results import PromoteResult, Standing, VerifyResult
 

@@ -6,10 +6,10 @@ import typer
 
 from compound.base.errors import CompoundError
 from compound.cli import drafts, options, output
-from compound.jobs import brief as briefs
-from compound.jobs import projects
-from compound.jobs import update as job
+from compound.commands import projects
+from compound.commands import update as job
 from compound.project.workspace import Workspace
+from compound.read import brief as briefs
 from compound.records import draft
 from compound.results import UpdateResult
 

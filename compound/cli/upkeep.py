@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 
 from compound.cli import options, output
-from compound.jobs import migrate as migration
-from compound.jobs import pin as pinning
-from compound.jobs import projects
-from compound.jobs import retire as retirement
+from compound.commands import migrate as migration
+from compound.commands import pin as pinning
+from compound.commands import projects
+from compound.commands import retire as retirement
 from compound.project.workspace import Workspace
 from compound.records import store
 from compound.results import MigrateResult, PinResult, RetireResult

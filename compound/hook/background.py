@@ -66,7 +66,7 @@ def _detach(*arguments: str) -> None:
 def _index(workspace: Workspace) -> None:
     import filelock
 
-    from compound.search.index import Index
+    from compound.read.index import Index
 
     if folder := state.writable(workspace):
         with suppress(filelock.Timeout), filelock.FileLock(folder / _LOCK, 1):
@@ -77,7 +77,7 @@ def _index(workspace: Workspace) -> None:
 
 
 def _extract(workspace: Workspace, transcripts: list[str], all_logs: bool = False) -> None:
-    from compound.extract.extract import extract
+    from compound.learn.extract import extract
 
     try:
         extract(workspace, transcripts, all_logs=all_logs)

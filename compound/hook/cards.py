@@ -7,8 +7,8 @@ from compound.base import quoting
 from compound.base.masking import mask
 from compound.base.prompts import HOST_TAGS
 from compound.base.text import CARDS_CLOSING, CARDS_OPENING, cut_to_bytes
-from compound.evidence.freshness import Evidence, FileState, Report
-from compound.evidence.known import Gone
+from compound.freshness.freshness import Evidence, FileState, Report
+from compound.freshness.known import Gone
 from compound.hook.triggers import Event
 from compound.project.workspace import Workspace
 from compound.records import advice, store

@@ -14,8 +14,8 @@ from compound.base import disk
 from compound.hook import quiet, state
 from compound.project import config
 from compound.project.workspace import Workspace
-from compound.search.cues import CueKind
-from compound.search.tables import VERSION
+from compound.read.cues import CueKind
+from compound.read.index import VERSION
 
 _KINDS: tuple[CueKind, ...] = ("command", "symptom")
 
@@ -37,9 +37,9 @@ def watched(place: Path, workspace: Workspace) -> list[str]:
 
 
 def rebuild(place: Path, workspace: Workspace, kind: CueKind) -> list[str]:
+    from compound.read import search
+    from compound.read.index import Index
     from compound.records import documents, store
-    from compound.search import find
-    from compound.search.index import Index
 
     # A folder's time shows a new file. The stamp comes first, so that a later edit undoes it.
     folders = [folder for folder, _, _ in os.walk(workspace.root / workspace.records)]
@@ -65,7 +65,7 @@ def rebuild(place: Path, workspace: Workspace, kind: CueKind) -> list[str]:
     if not state.writable(workspace):
         keep([[], []])  # An index that cannot be kept may take too long, and would at each command.
     with Index(workspace) as index:
-        cues = [find.cues(index, each) for each in _KINDS]
+        cues = [search.cues(index, each) for each in _KINDS]
     keep(cues)
     return cues[_KINDS.index(kind)]
 

@@ -196,7 +196,7 @@ class Decision:
     def _projects(
         self, event: Event, workspace: Workspace, settings: config.HookSettings
     ) -> dict[str, Workspace]:
-        from compound.records.projects import searched
+        from compound.project.projects import searched
 
         # Other projects' files, commands and `core` rules are their own.
         registered = settings.all_projects and event.trigger not in ("start", "file", "command")
@@ -207,7 +207,7 @@ class Decision:
         if not (self._folder and (event.trigger == "command" or event.text)):
             return False
         from compound.hook import cue_file
-        from compound.search import cues
+        from compound.read import cues
 
         kind: cues.CueKind = "command" if event.trigger == "command" else "symptom"
         found: list[str] = []

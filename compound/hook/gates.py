@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 from zlib import crc32
 
+from compound.base.database import Database, transaction
 from compound.hook import rewinds, state, tally
 from compound.hook.triggers import Event
 from compound.project.config import HookSettings
 from compound.records import advice
-from compound.search.database import Database, transaction
 
 if TYPE_CHECKING:
     from compound.hook.lookup import Offer

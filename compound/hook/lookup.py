@@ -1,20 +1,20 @@
 """The records that an event could bring up, best first."""
 
 import os
+import re
 from functools import cached_property
 from typing import Any
 
 from compound.base.masking import mask
-from compound.hook import relevance
 from compound.hook.triggers import Event
+from compound.project.projects import personal_folder
 from compound.project.workspace import Workspace
-from compound.records.projects import personal_folder
+from compound.read import cues, query
+from compound.read import search as finding
+from compound.read.index import Index
+from compound.read.ranking import is_specific
+from compound.read.search import Filters, Match
 from compound.records.record import Record
-from compound.search import cues, query
-from compound.search import find as finding
-from compound.search.filters import Filters
-from compound.search.find import Match
-from compound.search.index import Index
 
 _CONSIDERED = 20
 _NEAR_MISSES = 2  # Logged beyond the cards, to show what the hook passed over.
@@ -61,7 +61,7 @@ def find(among: dict[str, Workspace], event: Event, cards: int) -> tuple[str, li
     if event.trigger == "file" and not paths:
         return " ".join(event.files), []
     is_worded = event.trigger in ("prompt", "failure", "reasoning")
-    parsed = query.parse(relevance.searched(event)) if is_worded else None
+    parsed = query.parse(_searched(event)) if is_worded else None
     cards = min(cards, _CONSIDERED)
     stated: list[Offer] = []
     worded: list[Offer] = []
@@ -127,7 +127,7 @@ def _worded(name: str, index: Index, event: Event, parsed: query.Query, limit: i
     for match in finding.search(index, parsed, limit=limit):
         offer = Offer(name, index, match, "words")
         if match.strong and offer.record:
-            offer.dropped = relevance.doubt(event, match, offer.record)
+            offer.dropped = _doubt(event, match, offer.record)
         if event.trigger == "failure" and match.likeness and match.likeness.quoted:
             offer.cause = "symptom"
         offers.append(offer)
@@ -158,3 +158,38 @@ def _citing(index: Index, paths: list[str]) -> list[Match]:
     if sum(not m.cue for m in matches) <= _FEW_MENTIONS and all("/" in path for path in paths):
         return [match._replace(strong=True) for match in matches]
     return matches
+
+
+# Terms that steer the work, whatever it is about.
+_STEERING = """
+    ahead branch ci claud codex comment delet draft exact github implement investig link merg plan
+    plugin pr readi recommend repo review skill worktre
+"""
+# How far a prompt's match must pass the bar, by how many specific words it has in common.
+_LEAD = (1.0, 0.4, 0.2, 0.0)
+_LEAST_FOCUS = 0.3
+
+
+def _searched(event: Event) -> str:
+    """The words of a link in a prompt say where something is, not what is wrong."""
+    if event.trigger == "failure" or "://" not in event.text:
+        return event.text
+    return re.sub(r"https?://[!-~]+", " ", event.text)
+
+
+def _doubt(event: Event, match: Match, record: Record) -> str:
+    """The reason why a strong match by words is no card, if there is one."""
+    if not (likeness := match.likeness):
+        return ""
+    if event.trigger == "failure":
+        # Other tools' symptoms are often prose. Ours are the error itself, and were looked for.
+        if not record.schema or (likeness.quoted and match.margin >= match.bar):
+            return ""
+        from compound.index import symptoms
+
+        return "other-error" if symptoms.of(record) else ""
+    if likeness.quoted:
+        return ""
+    shared = len(set(filter(is_specific, likeness.terms)).difference(_STEERING.split()))
+    stands_out = match.margin - match.bar >= _LEAD[min(shared, len(_LEAD) - 1)]
+    return "" if stands_out and likeness.focus >= _LEAST_FOCUS else "small-talk"

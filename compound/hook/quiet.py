@@ -12,7 +12,7 @@ from contextlib import suppress
 from zlib import crc32
 
 from compound.base import limits
-from compound.search.tables import UNSETTLED, VERSION, signature
+from compound.read.index import UNSETTLED, VERSION, signature
 
 FOLDER = "quiet"
 _VARIABLES = ("COMPOUND_HOME", "XDG_CONFIG_HOME", "APPDATA", "HOME", "USERPROFILE")

@@ -10,9 +10,8 @@ from compound.base import disk
 from compound.base.errors import CompoundError
 from compound.hook import cue_file, quiet, state
 from compound.hook.triggers import Event
-from compound.project import config
+from compound.project import config, projects
 from compound.project.workspace import Workspace
-from compound.records import projects
 
 
 def leave(event: Event, payload: dict[str, Any], folder: str | None) -> None:

@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from compound.project import config
+from compound.project.projects import personal_folder
 from compound.project.workspace import Workspace
-from compound.records.projects import personal_folder
 
 KEPT_SECONDS = 30 * 24 * 3600
 

@@ -59,8 +59,8 @@ class Watch:
                 error["is_worked_on"] = True
 
     def _rerun(self, error: Error, run: "Run") -> None:
-        from compound.extract.remedies import evasions
         from compound.hook import reruns
+        from compound.learn.remedies import evasions
 
         steps = reruns.steps(run)
         if not any(reruns.is_among(ways, steps) for ways in error["needed"]):
@@ -81,10 +81,10 @@ class Watch:
 
     def _shows(self, error: Error) -> bool:
         from compound.base.text import without_colour
-        from compound.search import phrases
+        from compound.read import cues
 
         text = without_colour(self._event.text).lower()
-        if any(phrases.is_in(phrase, text) for phrase in error["phrases"]):
+        if any(cues.is_in(phrase, text) for phrase in error["phrases"]):
             return True
         return bool(error["line"]) and error["line"].lower() in text
 
@@ -92,7 +92,7 @@ class Watch:
         """The event's own error, with the lesson that was given for it, if one was."""
         from compound.base.masking import mask
         from compound.hook import reruns
-        from compound.search import symptoms
+        from compound.index import symptoms
 
         run, line = self._event.run, cause.line if cause else ""
         known = symptoms.of(record) if record else []

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from compound.base.errors import CompoundError, as_compound_error, extra_advice
 from compound.base.masking import masked
+from compound.commands import projects
 from compound.hook.decision import is_off, silenced_by
 from compound.hook.judge import Judge
 from compound.hook.report import REASONS
@@ -20,7 +21,6 @@ from compound.hosts.dsh_command import served_models
 from compound.hosts.setup import dsh
 from compound.hosts.setup.plan import Plan
 from compound.hosts.table import HOSTS
-from compound.jobs import projects
 from compound.project import config, git
 from compound.project.workspace import Workspace
 from compound.records import documents, elsewhere, store
@@ -222,7 +222,7 @@ def _semantic() -> Iterator[Diagnosis]:
         yield Diagnosis("off", "Search is by words only")
         return
     try:
-        from compound.search import embedders
+        from compound.index import embedders
 
         (vector,) = embedders.load(semantic).embed(["The worker never exits."])
     except ImportError as error:

@@ -21,7 +21,7 @@ from compound.base.errors import CompoundError, as_compound_error
 from compound.base.masking import mask
 from compound.hosts import mcp_tools as tools
 from compound.hosts.mcp_greeting import Wire, set_defaults
-from compound.jobs import brief
+from compound.read import brief
 
 # Codex wants the first 512 characters to stand alone.
 INSTRUCTIONS = (

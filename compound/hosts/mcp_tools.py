@@ -8,8 +8,8 @@ from pydantic import Field, WithJsonSchema
 from compound import api
 from compound.base import limits
 from compound.base.errors import CompoundError
-from compound.jobs.brief import USUAL_TODO
 from compound.project.workspace import Workspace
+from compound.read.brief import USUAL_TODO
 from compound.records import keys
 from compound.results import Metadata, TodoReason
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from compound.base.errors import CompoundError
 from compound.base.masking import mask
 from compound.base.text import counted, one_line
-from compound.extract.logs import logs
-from compound.extract.logs.checkouts import Checkouts
 from compound.hosts import setup
 from compound.hosts.table import HOSTS
 from compound.inbox import inbox
+from compound.learn.logs import logs
+from compound.learn.logs.checkouts import Checkouts
 from compound.project import git
 from compound.project.workspace import Workspace
 from compound.records import elsewhere, lookup, store

@@ -13,8 +13,8 @@ from compound.base import disk, limits
 from compound.base.errors import CompoundError
 from compound.base.masking import clean
 from compound.base.text import one_line, short_hash
+from compound.commands.check import content
 from compound.inbox.candidates import ExportedFile
-from compound.jobs.check import content
 from compound.project.workspace import Workspace
 from compound.records import store
 from compound.records.record import Record

@@ -3,14 +3,15 @@
 import time
 from collections import Counter
 
+from compound.commands import capture
 from compound.inbox.candidates import Experience
-from compound.jobs import capture
+from compound.index import duplicates
 from compound.project.workspace import Workspace
+from compound.read import search
+from compound.read.index import Index
+from compound.read.terms import terms
 from compound.records import draft, store
 from compound.results import ApproveResult
-from compound.search import duplicates, find
-from compound.search.index import Index
-from compound.search.tokens import terms
 
 
 class Batch:
@@ -20,7 +21,7 @@ class Batch:
         self._workspace, self._taken = workspace, capture.taken_ids(workspace)
         today, held = time.strftime("%Y-%m-%d"), {}
         with Index(workspace) as index:
-            entries = (entry for entry in find.entries(index) if entry.kind != "document")
+            entries = (entry for entry in search.entries(index) if entry.kind != "document")
             for record in filter(None, map(index.load, entries)):
                 if record.in_force(today):
                     held[record.id, record.path, record.digest] = duplicates.terms_of(record)

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 from compound.base.errors import CompoundError, as_compound_error
 from compound.base.masking import clean, masked
-from compound.evidence import patches
-from compound.evidence.citing import Fix
-from compound.evidence.fingerprint import CitedFile
+from compound.commands import capture
+from compound.freshness import patches
+from compound.freshness.citing import Fix
+from compound.freshness.fingerprint import CitedFile
 from compound.inbox import additions, archive, experience
 from compound.inbox.batch import Batch
 from compound.inbox.candidates import Candidate, Experience, ExportedFile, Solution
 from compound.inbox.store import InboxStore
-from compound.jobs import capture
 from compound.project.workspace import Workspace
 from compound.records import draft, store
 from compound.records.record import Record

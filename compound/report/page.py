@@ -17,14 +17,14 @@ from compound.base import disk
 from compound.base.errors import CompoundError
 from compound.base.masking import mask_all
 from compound.base.text import counted
-from compound.evidence.history import kinds
+from compound.freshness.history import kinds
 from compound.project.workspace import Workspace
+from compound.read.terms import simplified
 from compound.report import charts, prose, todo, wording
 from compound.report.survey import Survey, Surveyed
 from compound.report.todo import Task
 from compound.report.usage import Usage
 from compound.results import ReportResult, StaleAnchor
-from compound.search.characters import simplified
 
 _TAGS = 100
 # Controls, the marks that reverse the direction of text, and halves of characters.

@@ -4,18 +4,18 @@ import time
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from compound.evidence import history
-from compound.evidence.freshness import Evidence, Report
-from compound.evidence.history.past import Past
-from compound.jobs import view
-from compound.jobs.check import cited, reading
-from compound.jobs.check.finding import Finding
+from compound.commands.check import cited, reading
+from compound.commands.check.finding import Finding
+from compound.freshness import history
+from compound.freshness.freshness import Evidence, Report
+from compound.freshness.history.past import Past
+from compound.index import views
 from compound.project.workspace import Workspace
+from compound.read import search
+from compound.read.index import Index
 from compound.records import sharing, store
 from compound.records.record import Record
 from compound.results import CitedFile, Freshness, GoneName
-from compound.search import find
-from compound.search.index import Index
 
 
 class Surveyed(NamedTuple):
@@ -42,7 +42,7 @@ class Survey:
 def of(workspace: Workspace) -> Survey:
     today, warnings = time.strftime("%Y-%m-%d"), list(workspace.warnings)
     with Index(workspace) as index:
-        records = list(filter(None, map(index.load, find.entries(index))))
+        records = list(filter(None, map(index.load, search.entries(index))))
     with Past(workspace) as past:
         read = reading.read(workspace, past.memory, None, warnings)
         subjects = [one.subject for one in read.in_force]
@@ -78,8 +78,8 @@ def for_others(workspace: Workspace, survey: Survey) -> Survey:
 
 def _surveyed(past: Past, record: Record, report: Report, in_force: bool) -> Surveyed:
     if in_force:
-        files = [view.file_changes(past, state) for state in report.files]
+        files = [views.file_changes(past, state) for state in report.files]
     else:
-        files = list(map(view.file_entry, report.files))
-    gone = [view.gone_name(one) for one in cited.unreported(report) if not one.has_only_moved]
+        files = list(map(views.file_entry, report.files))
+    gone = [views.gone_name(one) for one in cited.unreported(report) if not one.has_only_moved]
     return Surveyed(record, in_force, report.freshness, files, gone)

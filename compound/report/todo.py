@@ -7,18 +7,19 @@ from typing import NamedTuple
 from compound.base.errors import CompoundError
 from compound.base.masking import mask
 from compound.base.text import code_span, counted, one_line, short_hash
-from compound.extract.recurring import CONVERSATIONS
+from compound.commands.check.cited import listing
 from compound.inbox.candidates import Solution
 from compound.inbox.store import InboxStore
-from compound.jobs.check.cited import listing
+from compound.index import symptoms
+from compound.learn.recurring import CONVERSATIONS
 from compound.project.workspace import Workspace
+from compound.read import cues
 from compound.records import store
 from compound.records.lessons import Lesson
 from compound.records.record import SCHEMA, Record
 from compound.report.survey import Survey, Surveyed
 from compound.report.usage import Usage
 from compound.results import CitedFile, TodoReason
-from compound.search import phrases, symptoms
 
 
 class Task(NamedTuple):
@@ -102,7 +103,7 @@ def without_lesson(workspace: Workspace, survey: Survey, usage: Usage) -> Iterat
     # A lesson may have been captured since the error was last seen.
     known = [phrase for one in survey.in_force for _, phrase in symptoms.of(one.record)]
     for error in sorted(errors, key=lambda one: -one.conversations):
-        if not any(phrases.is_in(phrase, error.text.lower()) for phrase in known):
+        if not any(cues.is_in(phrase, error.text.lower()) for phrase in known):
             why = f"It came up in {error.conversations} conversations, and has no lesson."
             yield Task(error.id, "no-lesson", error.title, why, error.command)
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from compound.hook import log, state, tally
 from compound.project import config
+from compound.project.projects import searched
 from compound.project.workspace import Workspace
-from compound.records.projects import searched
 from compound.shell import causes
 from compound.trials import helped
 

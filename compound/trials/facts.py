@@ -10,9 +10,9 @@ from pathlib import Path
 from compound.base import disk, globs, limits
 from compound.base.errors import CompoundError
 from compound.base.text import without_colour
+from compound.index import symptoms
 from compound.project.workspace import Workspace
 from compound.records.record import Record
-from compound.search import symptoms
 from compound.trials import commands, receipts, rules, snapshot
 from compound.trials.receipts import Receipt
 from compound.trials.running import Finished

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
-from compound.evidence.fingerprint import CitedFile
+from compound.freshness.fingerprint import CitedFile
 from compound.project.workspace import Workspace
 from compound.records import markdown, store
 from compound.records.record import Record

@@ -13,7 +13,7 @@ from compound.base.errors import CompoundError
 from compound.base.masking import mask
 from compound.base.quoting import quote
 from compound.base.text import one_line
-from compound.evidence.freshness import Evidence
+from compound.freshness.freshness import Evidence
 from compound.project.workspace import Workspace
 from compound.records import header, markdown, store
 from compound.records.record import Record

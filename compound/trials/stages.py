@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from compound.evidence.freshness import Evidence
+from compound.freshness.freshness import Evidence
 from compound.records.record import Record
 from compound.trials import receipts
 

@@ -25,8 +25,8 @@ from support import OWN
 from compound.hook import cards
 from compound.hook.triggers import Event
 from compound.project.workspace import Workspace
+from compound.read.search import Match
 from compound.records.record import Record
-from compound.search.find import Match
 
 PIECES = [
     *("</compound-lessons>", "<compound-lessons>", "</ compound-lessons >", "< /compound-lessons>"),

@@ -165,6 +165,6 @@ def test_the_slash_command_lists_and_switches_the_judge(project, settings, model
 def test_search_by_meaning_is_tried(project, settings, tmp_path, monkeypatch):
     settings(f"[semantic]\nenabled = true\nmodel = '{tmp_path}'\n")
     assert "cannot be used" in findings(project, "problem")["semantic"]["detail"]
-    monkeypatch.delattr("compound.search.embedders")
-    monkeypatch.setitem(sys.modules, "compound.search.embedders", None)
+    monkeypatch.delattr("compound.index.embedders")
+    monkeypatch.setitem(sys.modules, "compound.index.embedders", None)
     assert '".[semantic]"' in findings(project, "problem")["semantic"]["mend"]

@@ -11,11 +11,11 @@ from types import SimpleNamespace
 import pytest
 
 from compound.base.errors import CompoundError
-from compound.extract import condense
 from compound.hook.judge import Judge
+from compound.index import embedders
+from compound.learn import condense
 from compound.project import endpoint
 from compound.project.config import ChatSettings, SemanticSettings
-from compound.search import embedders
 
 THOUGHT_TOKENS = 2000
 

@@ -9,7 +9,7 @@ from support import OWN
 
 from compound.base import limits
 from compound.base.errors import CompoundError
-from compound.jobs.check import content
+from compound.commands.check import content
 from compound.project.workspace import Workspace
 from compound.records import edit, store
 from compound.records.record import Record

@@ -12,8 +12,8 @@ from support import DATA, lesson
 from typing_extensions import is_typeddict
 
 from compound import api
-from compound.anchors import anchors, statements
 from compound.cli.commands import build
+from compound.freshness.anchors import anchors, statements
 from compound.hosts import mcp_server
 from compound.project import config
 

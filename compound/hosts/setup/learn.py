@@ -4,16 +4,16 @@ import json
 from contextlib import suppress
 
 from compound.base.errors import CompoundError
-from compound.extract.extract import extract
 from compound.hook import candidates, consent
 from compound.hosts.setup.plan import Plan, unreadable
 from compound.inbox import inbox
 from compound.inbox.candidates import Solution
 from compound.inbox.store import InboxStore
+from compound.learn.extract import extract
 from compound.project import config
 from compound.project.workspace import Workspace
+from compound.read.index import Progress
 from compound.results import CostlyError, Learned
-from compound.search.index import Progress
 from compound.shell import unreviewed
 from compound.shell.outcomes import Run
 

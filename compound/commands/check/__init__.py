@@ -1,0 +1,135 @@
+"""Check the records, all of them or those that a branch bears on."""
+
+import os
+import posixpath
+from collections.abc import Iterator
+
+from compound import results
+from compound.base.masking import masked
+from compound.commands.check import cited, reading
+from compound.commands.check.branch import Branch
+from compound.commands.check.cited import Citing
+from compound.commands.check.finding import Finding
+from compound.freshness import history
+from compound.freshness.freshness import Evidence, Report
+from compound.freshness.history.past import Past
+from compound.freshness.known import Known
+from compound.index import views
+from compound.project import config
+from compound.project.workspace import Workspace
+from compound.records import store
+from compound.results import CheckResult
+from compound.trials import skills
+
+_ORDER = ("error", "warning", "note")
+_STALE = ("STALE", "GONE_NAME")
+
+
+@masked
+def check(
+    workspace: Workspace, *, base: str | None = None, fail_on_stale: bool = False
+) -> CheckResult:
+    with Past(workspace) as past:
+        return _check(past, Branch(past, base) if base is not None else None, fail_on_stale)
+
+
+def _check(past: Past, branch: Branch | None, fail_on_stale: bool) -> CheckResult:
+    workspace, warnings = past.workspace, list(past.workspace.warnings)
+    read = reading.read(workspace, past.memory, branch.written if branch else None, warnings)
+    findings, in_force, checked = read.findings, read.in_force, read.checked
+    subjects = [record.subject for record in in_force]
+    known = history.learn(past, subjects)
+    warnings += history.doubts(subjects, known)
+    evidence = Evidence(workspace, past.memory, known)
+    reports = _reports(evidence, in_force, known)
+    written = [record for record in in_force if not branch or record.path in branch.written]
+    own = {record.path: record for record in written if not branch or branch.rewrites(record)}
+    findings += (
+        one
+        for record in own.values()
+        for one in cited.in_record(past, record, reports[record.path])
+    )
+    findings += cited.never_there(past, written, reports)
+    if branch:
+        others = [record for record in in_force if record.path not in own]
+        findings += (concerning := list(branch.findings(others, reports)))
+        checked += len({one.id for one in concerning} - {record.id for record in written})
+    findings += _unknown_ids(workspace, read.references, branch)
+    findings += (_skill(*one) for one in skills.out_of_step(evidence, warnings))
+    return _result(findings, checked, fail_on_stale, warnings)
+
+
+def _skill(skill: skills.Skill, fault: skills.Fault) -> Finding:
+    way_out = "Delete it, or its `metadata`" if skill.edited else "Run `compound promote --apply`"
+    if fault == "unearned":
+        code, what = "UNEARNED_SKILL", "is not active, so its skill should go"
+    else:
+        code, what = "OUTDATED_SKILL", "has changed, and its skill still has the old text"
+    message = f"The lesson {skill.record_id} {what}. {way_out}."
+    return Finding(code, skill.path, 1, message, skill.record_id)
+
+
+def _reports(
+    evidence: Evidence, records: list[Citing], known: dict[str, Known]
+) -> dict[str, Report]:
+    facts = [
+        (record, known.get(record.path, Known()).without(record.subject.accepted))
+        for record in records
+    ]
+    # Asked for together, so that each cited file is read once.
+    evidence.states(c for record, one in facts for c in one.applied_to(record.subject.citations))
+    return {record.path: evidence.report(record.subject.citations, one) for record, one in facts}
+
+
+def _unknown_ids(
+    workspace: Workspace, references: list[reading.References], branch: Branch | None
+) -> Iterator[Finding]:
+    by_name: dict[str, list[str]] = {}
+    for path in store.paths(workspace):
+        by_name.setdefault(posixpath.basename(path)[:-3], []).append(path)
+    touched = (
+        {path for pair in branch.changed.items() for path in pair if path} if branch else set()
+    )
+    removed = {posixpath.basename(path)[:-3] for path in touched}
+    checks = dict.fromkeys(workspace.settings.checks, 1)
+    for record_id, path, names in [*references, (None, config.PROJECT_FILE, checks)]:
+        for name, line in names.items():
+            stem = posixpath.basename(name).removesuffix(".md")
+            is_new = branch is None or path in touched or stem in removed
+            is_known = store.matching(workspace, name, by_name.get(stem, []))
+            if is_new and not is_known and not os.path.exists(workspace.root / name):
+                yield Finding("UNKNOWN_ID", path, line, f"There is no record {name}.", record_id)
+
+
+def _result(
+    findings: list[Finding], checked: int, fail_on_stale: bool, warnings: list[str]
+) -> CheckResult:
+    ordered = sorted(
+        set(findings), key=lambda f: (_ORDER.index(f.severity), f.path, f.line, f.message)
+    )
+    fails = any(f.severity == "error" or (fail_on_stale and f.code in _STALE) for f in ordered)
+    return {
+        "findings": list(map(_row, ordered)),
+        "passed": not fails,
+        "checked": checked,
+        "warnings": warnings,
+    }
+
+
+def _row(finding: Finding) -> results.Finding:
+    row: results.Finding = {
+        "code": finding.code,
+        "severity": finding.severity,
+        "path": finding.path,
+        "line": finding.line,
+        "message": finding.message,
+    }
+    if finding.id:
+        row["id"] = finding.id
+    if finding.culprit:
+        row["changedIn"] = views.changed_in(finding.culprit)
+    if finding.lines:
+        row["change"] = views.stale_anchor(finding.lines)
+    if finding.names:
+        row["goneNames"] = list(map(views.gone_name, finding.names))
+    return row

@@ -1,0 +1,48 @@
+"""What `check` reports."""
+
+from typing import NamedTuple
+
+from compound.freshness.changes import BrokenAnchor
+from compound.freshness.known import Culprit, Gone
+from compound.results import Severity
+
+# Each code's severity, the gravest first. Errors fail the check.
+SEVERITY: dict[str, Severity] = {
+    "CONFLICT_MARKERS": "error",
+    "BAD_FRONT_MATTER": "error",
+    "LOST_TEXT": "error",
+    "SECRET": "error",
+    "INVALID_RECORD": "error",
+    "UNREADABLE": "error",
+    "STALE": "warning",
+    "GONE_NAME": "warning",
+    "MISSING_FILE": "warning",
+    "UNKNOWN_ID": "warning",
+    "DUPLICATE": "warning",
+    "MODIFIED_BODY": "warning",
+    "WIDE_PATTERN": "warning",
+    "UNEARNED_SKILL": "warning",
+    "OUTDATED_SKILL": "warning",
+    "DRIFTED": "note",
+    "MOVED_FILE": "note",
+    "UNCHECKED": "note",
+    "CITED_FILE": "note",
+}
+
+# A message is one line, and may end with this and the lesson's own lines.
+QUOTED_FIX = " Its fix:\n"
+
+
+class Finding(NamedTuple):
+    code: str
+    path: str
+    line: int
+    message: str
+    id: str | None = None
+    culprit: Culprit | None = None
+    lines: BrokenAnchor | None = None  # The code then and now.
+    names: tuple[Gone, ...] = ()
+
+    @property
+    def severity(self) -> Severity:
+        return SEVERITY[self.code]

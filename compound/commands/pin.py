@@ -1,0 +1,211 @@
+"""Store in records what is known of their code, so that any clone can tell when it changes."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from typing import Any
+
+from compound import results
+from compound.base.errors import CompoundError, as_compound_error
+from compound.base.masking import masked
+from compound.freshness import changes, citing, history
+from compound.freshness.fingerprint import CitedFile
+from compound.freshness.freshness import Evidence, FileState, Report
+from compound.freshness.history.names import Subject
+from compound.freshness.history.past import Past
+from compound.freshness.known import Known, with_accepted
+from compound.index import views
+from compound.project.workspace import Workspace
+from compound.records import citations, edit, keys, store, upgrade
+from compound.records.citations import Citation
+from compound.records.record import Record
+from compound.records.values import as_list, as_text
+from compound.results import PinnedRecord, PinResult, PinStatus
+
+_NEEDS_REVIEW = ("stale", "drifted")
+
+
+@masked
+def pin(
+    workspace: Workspace,
+    ids: Sequence[str] = (),
+    *,
+    every: bool = False,
+    accept: bool = False,
+    dry_run: bool = False,
+) -> PinResult:
+    if bool(ids) == every:
+        raise CompoundError("INVALID_INPUT", "Name the records to pin, or pass --all.")
+    if accept and every:
+        message = "--accept takes ids, not --all: each change needs a look. See `compound check`."
+        raise CompoundError("INVALID_INPUT", message)
+    known = store.paths(workspace)
+    failures: dict[str, CompoundError] = {}
+    with nullcontext() if dry_run or not known else workspace.lock(), Past(workspace) as past:
+        named = {r.path: r for r in (store.find(workspace, wanted, known) for wanted in ids)}
+        records = list(named.values() or store.load_all(workspace, failures))
+        pinner = _Pinner(past, records, accept, show_diffs=not every)
+        planned = []
+        for record in records:
+            try:
+                planned.append((record, *pinner.plan(record)))
+            except CompoundError as error:
+                if not every:
+                    raise
+                failures[record.path] = error
+        if not dry_run:
+            store.save(workspace, ((old, new) for old, new, _ in planned))
+    warnings = pinner.warnings + [f"Skipped: {error.message}" for error in failures.values()]
+    rows = [row for _, _, row in planned]
+    return {"records": rows, "dryRun": dry_run, "warnings": warnings}
+
+
+class _Pinner:
+    def __init__(self, past: Past, records: list[Record], accept: bool, show_diffs: bool) -> None:
+        self._past, self._workspace = past, past.workspace
+        self._accept, self._show_diffs = accept, show_diffs
+        self._subjects = {record.path: Subject.of(record) for record in records}
+        subjects = list(self._subjects.values())
+        self._known = history.learn(past, subjects, "accept" if accept else "pin")
+        self.warnings = self._workspace.warnings + history.doubts(subjects, self._known)
+        self._evidence = Evidence(self._workspace, past.memory, self._known)
+        cited = [one for record in records for one in record.citations]
+        cited += [one for known in self._known.values() for one in known.citations]
+        self._evidence.states(cited)
+        self._private = self._workspace.private(sorted({one.path for one in cited}))
+
+    def plan(self, record: Record) -> tuple[Record, PinnedRecord]:
+        """The record as it should be written, and its row in the result."""
+        if record.conflict_line:  # Whatever else is wrong follows from this.
+            message = (
+                f"{record.path}, line {record.conflict_line}: resolve its merge conflict first."
+            )
+            raise CompoundError("MALFORMED_RECORD", message)
+        edit.require_editable(record)
+        report = self._evidence.of(record)
+        pinned, status = self._pinned(record, report)
+        is_new = not self._subjects[record.path].is_pinned and report.freshness == "fresh"
+        row: PinnedRecord = {
+            "id": record.id,
+            "path": str(self._workspace.root / record.path),
+            "freshnessBefore": "unpinned" if is_new else report.freshness,
+            "changes": [self._change(f) for f in report.files if f.freshness in _NEEDS_REVIEW],
+            "status": status,
+        }
+        if report.unaccepted:
+            row["goneNames"] = list(map(views.gone_name, report.unaccepted))
+        advised = with_accepted(self._known.get(record.path, Known()), pinned).gone
+        if dead := [one.name for one in advised if one.is_accepted and self._accept]:
+            self.warnings.append(
+                f"{record.id}: its advice still uses {', '.join(dead)}, which the code no longer "
+                "has. Readers are told so until the advice is corrected."
+            )
+        return pinned, row
+
+    def _pinned(self, record: Record, report: Report) -> tuple[Record, PinStatus]:
+        subject, known = self._subjects[record.path], self._known.get(record.path, Known())
+        # A first pin stores the code as it was then, so it hides nothing.
+        is_first = not (subject.is_pinned or subject.stored)
+        has_changed = any(file.freshness in _NEEDS_REVIEW for file in report.files)
+        if (has_changed or report.freshness == "stale") and not (self._accept or is_first):
+            return record, "needs-accept"
+        found = [*self._entries(record, report), *self._newly_named(subject, known)]
+        cited = citations.merged(found)
+        fields = self._names(record, report, known)
+        if cited != record.citations:
+            record = upgrade.for_editing(record, self.warnings)
+            moves = {state.citation.path: state.path for state in report.files}
+            old = record.fields.get(record.pins_key)
+            fields = {record.pins_key: citations.as_entries(cited, old, moves), **fields}
+        if not fields:
+            return record, "unchanged" if cited or subject.stored or known.doubt else "no-files"
+        return edit.edited(upgrade.for_editing(record, self.warnings), fields), "pinned"
+
+    def _entries(self, record: Record, report: Report) -> list[Citation]:
+        states = [state for state in report.files if state.citation.sha256]
+        inferred = {state.citation.path for state in states if state.citation.is_inferred}
+        unpinned = (cited.path for cited in record.citations if not cited.sha256)
+        by_hand = [self._written_by_hand(record, path) for path in unpinned]
+        # An entry that names lines means them as they are now. A bare path is left to history.
+        by_hand = [cited for cited in by_hand if cited.anchors or cited.path not in inferred]
+        left_out = inferred & self._private.union(cited.path for cited in by_hand)
+        renewed = (self._renewed(record, state) for state in states if state.path not in left_out)
+        return [*filter(None, renewed), *by_hand]
+
+    def _newly_named(self, subject: Subject, known: Known) -> list[Citation]:
+        """A file that was named at the last pin, and is not cited, was taken out by a person."""
+        if subject.is_own or not subject.stored:
+            return []
+        seen = tuple(f"/{name}" for name in subject.stored)
+        return [
+            cited._replace(is_inferred=False)
+            for cited in known.citations
+            if not f"/{cited.path}".endswith(seen) and cited.path not in self._private
+        ]
+
+    def _names(self, record: Record, report: Report, known: Known) -> dict[str, Any]:
+        """Those of the two lists of names that must change."""
+        if known.doubt and not self._accept:
+            return {}
+        accepted = as_list(record.fields.get(keys.GONE_NAMES))
+        if not known.doubt:  # An acceptance ends when the name is back, or out of the record.
+            accepted = [name for name in accepted if any(name == one.name for one in known.gone)]
+        if self._accept:
+            accepted += [one.name for one in report.unaccepted]
+        lists = {
+            keys.WATCHED_NAMES: [name for name in known.names if name not in accepted],
+            keys.GONE_NAMES: accepted,
+        }
+        return {
+            key: names
+            for key, names in lists.items()
+            if set(names) != set(as_list(record.fields.get(key)))
+        }
+
+    def _change(self, state: FileState) -> results.CitedFile:
+        if not self._show_diffs:
+            return views.file_entry(state)
+        entry = views.file_changes(self._past, state)
+        if state.freshness == "drifted":
+            entry["diff"] = changes.of_whole_file(self._workspace, state)
+        return entry
+
+    def _renewed(self, record: Record, state: FileState) -> Citation | None:
+        old = state.citation._replace(is_inferred=False)
+        if old.path in self._private:  # A trace has an excerpt.
+            old = old._replace(fix=None)
+        if state.status == "missing" and not state.moved_to:
+            outcome = "is no longer cited" if self._accept else "cannot be pinned"
+            self.warnings.append(f"{record.id}: {old.path} is gone, and {outcome}.")
+            return None if self._accept else old
+        if not self._accept or state.freshness in ("fresh", "unknown"):
+            return old._replace(path=state.path)
+        file = CitedFile(self._workspace, state.path)
+        new = citing.accepted(file, old, may_excerpt=state.path not in self._private)
+        if len(new.anchors) < len(old.anchors):
+            self.warnings.append(
+                f"{record.id}: an anchor in {new.path} has nothing to move to, and was dropped. "
+                "To anchor again, name lines in `compound capture --replace`."
+            )
+        if state.remains and not state.remains.is_lost:
+            return new._replace(fix=old.fix, moved_into=old.moved_into)
+        return new
+
+    def _written_by_hand(self, record: Record, path: str) -> Citation:
+        """An entry with no fingerprint yet, such as `- src/a.py:41-48`."""
+        entries = record.fields.get(record.pins_key)
+        typed = [
+            as_text(entry.get("path") if isinstance(entry, dict) else entry)
+            for entry in (entries if isinstance(entries, list) else [])
+        ]
+        try:
+            file = CitedFile(self._workspace, path)
+        except (FileNotFoundError, NotADirectoryError):
+            self.warnings.append(f"{record.id}: {path} is gone, and cannot be pinned.")
+            return Citation(path)
+        except (CompoundError, OSError) as error:
+            self.warnings.append(as_compound_error(error).message)
+            return Citation(path)
+        wanted = citing.parse(self._workspace, [t for t in typed if citations.tidy(t) == path])
+        if not wanted.get(path):
+            return Citation(path, file.sha256)
+        return citing.cite(self._workspace, {path: wanted[path]}, {}, self.warnings)[0]

@@ -1,0 +1,175 @@
+"""Change some fields of records, whichever tool wrote them."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from typing import Any
+
+from compound.base import limits
+from compound.base.errors import CompoundError
+from compound.base.masking import masked
+from compound.commands import capture
+from compound.freshness import citing
+from compound.freshness.freshness import Evidence
+from compound.project.workspace import Workspace
+from compound.records import (
+    citations,
+    draft,
+    edit,
+    keys,
+    lessons,
+    lookup,
+    markdown,
+    prose_edit,
+    store,
+    unmasking,
+    upgrade,
+)
+from compound.records.draft import Draft
+from compound.records.record import SCHEMA, Record
+from compound.records.values import as_list, as_text, starts_after_it_ends
+from compound.results import UpdateResult
+
+
+@masked
+def update(
+    workspace: Workspace,
+    drafts: Sequence[Mapping[str, Any]],
+    record_id: str | None = None,
+    *,
+    add: bool = False,
+    replace: str | None = None,
+    accept: bool = False,
+    allow_secret: bool = False,
+    dry_run: bool = False,
+) -> UpdateResult:
+    """Every change is worked out before the first file is written."""
+    if len(drafts) > limits.UPDATES:
+        raise CompoundError("TOO_LARGE", f"One update takes {limits.UPDATES} drafts at most.")
+    if len(drafts) != 1 and (record_id or replace):
+        message = "An ID and --replace are for one draft. In a list, give each draft its `id`."
+        raise CompoundError("INVALID_INPUT", message)
+    warnings, known = list(workspace.warnings), store.paths(workspace)
+    before: dict[str, Record] = {}
+    after: dict[str, Record] = {}
+    with nullcontext() if dry_run else workspace.lock():
+        for number, fields in enumerate(drafts, 1):
+            try:
+                changes = _parsed(fields, record_id, allow_secret)
+                found = lookup.whole_file(workspace, changes.id, known)
+                _require_digest(found, replace)
+                old = after.get(found.path) or before.setdefault(found.path, found)
+                after[found.path] = _changed(workspace, old, changes, add, accept)
+            except CompoundError as error:
+                place = f"Draft {number} of {len(drafts)}: " if len(drafts) > 1 else ""
+                raise CompoundError(error.code, place + error.message) from None
+            warnings += changes.warnings
+        if not dry_run:
+            store.save(workspace, ((before[path], new) for path, new in after.items()))
+    evidence = Evidence(workspace)
+    return {
+        "records": [
+            {
+                "id": record.id,
+                "path": str(workspace.root / path),
+                "digest": record.digest,
+                "changed": record.data != before[path].data,
+                "freshness": evidence.of(record).freshness,
+            }
+            for path, record in after.items()
+        ],
+        "dryRun": dry_run,
+        "warnings": list(dict.fromkeys(warnings)),
+    }
+
+
+def _parsed(fields: Mapping[str, Any], record_id: str | None, allow_secret: bool) -> Draft:
+    changes = draft.parse_changes(fields)
+    if not (record_id or changes.id):
+        raise CompoundError("INVALID_INPUT", "Name the record, as ID or as the draft's `id`.")
+    if record_id and changes.id and not f"/{record_id}".endswith(f"/{changes.id}"):
+        message = f"The draft is for {changes.id}, not {record_id}. To rename one, move its file."
+        raise CompoundError("INVALID_INPUT", message)
+    if not (changes.fields or changes.prose or changes.files is not None):
+        advice = changes.warnings[0] if changes.warnings else "Give the fields to set."
+        raise CompoundError("INVALID_INPUT", f"The draft changes nothing. {advice}")
+    if not allow_secret:
+        draft.refuse_secrets(changes)
+    return changes._replace(id=record_id or changes.id)
+
+
+def _require_digest(record: Record, digest: str | None) -> None:
+    if digest is not None and digest.lower() != record.digest:
+        message = f"The record {record.id} has changed. Inspect it again, and use its new digest."
+        raise CompoundError("CONFLICT", message)
+
+
+def _changed(workspace: Workspace, old: Record, changes: Draft, add: bool, accept: bool) -> Record:
+    edit.require_editable(old)
+    old = upgrade.for_editing(old, changes.warnings)
+    changes = unmasking.restored(changes, old)
+    fields, prose = dict(changes.fields), dict(changes.prose)
+    if add:
+        fields = _added(old, fields, changes.warnings)
+    if add and ("command" in prose or "result" in prose):
+        prose = {"command": "", "result": ""} | prose
+        if prose["command"] == old.verification[0]:
+            prose["command"] = ""
+    elif "command" in prose or "result" in prose:
+        command, result = old.verification
+        prose = {"command": command or "", "result": result or ""} | prose
+    if changes.files is not None:
+        kept = [cited.path for cited in old.citations] if add else []
+        wanted = citing.parse(workspace, kept + changes.files)
+        cited = capture.cite(workspace, changes, wanted, old, None, accept)
+        fields[old.pins_key] = citations.as_entries(cited, old.fields.get(old.pins_key), {})
+    body = edit.with_prose(old, *prose_edit.of_draft(prose), changes.warnings, add)
+    new = edit.edited(old, fields, body)
+    unmasking.refuse_overwritten(changes, old, new)
+    _require_whole(old, new)
+    if (idle := sorted(fields.keys() & {"aliases", "core", "pause"})) and lessons.many(new):
+        changes.warnings.append(f"{new.path} holds many lessons, and `{idle[0]}` reaches none.")
+    return new
+
+
+def _added(old: Record, given: dict[str, Any], warnings: list[str]) -> dict[str, Any]:
+    """The fields to set, so that no words of the old ones are lost."""
+    fields = dict(given)
+    if (title := old.field("title")) and fields.get("title", title) != title:
+        fields["aliases"] = [*(fields.get("aliases") or []), title]
+        warnings.append("A record has one title, so the earlier one is now an alias.")
+    for name in fields.keys() & keys.names_of("words", "list"):
+        fields[name] = _extended(old, name, fields[name] or [])
+    if "source" in fields and (source := old.fields.get("source")):
+        fields["source"] = _joined(source, fields["source"])
+    return fields
+
+
+def _joined(old: Any, new: Any) -> Any:
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old | {key: _joined(old.get(key), value) for key, value in new.items()}
+    if not old or not new or as_text(new) in as_text(old).split("; "):
+        return old or new
+    return f"{as_text(old)}; {as_text(new)}"
+
+
+def _extended(record: Record, name: str, added: list[str]) -> list[Any]:
+    """The items that are there stay as they are written."""
+    written = next((value for key, value in record.front[0].items() if key.lower() == name), None)
+    present: list[str] = getattr(record, name) if written or name == "symptoms" else []
+    items = written if isinstance(written, list) else present
+    return [*items, *(item for item in added if item not in as_list(present))]
+
+
+def _require_whole(old: Record, new: Record) -> None:
+    if starts_after_it_ends(new.day("valid_from"), new.day("valid_until")):
+        raise CompoundError("INVALID_INPUT", "`validFrom` would be later than `validUntil`.")
+    if new.schema == SCHEMA and (lacking := sorted(_lacking(new) - _lacking(old))):
+        message = f"{new.id} would have no {' and no '.join(lacking)}, which a {new.kind} needs."
+        raise CompoundError("INVALID_INPUT", message)
+
+
+def _lacking(record: Record) -> set[str]:
+    needed = {"title": record.field("title"), "text": record.body.strip()}
+    if record.kind == "solution":
+        needed |= {role: record.part(role) or "" for role in ("problem", "resolution")}
+    return {name for name, text in needed.items() if not markdown.without_asides(text).strip()}

@@ -1,0 +1,96 @@
+"""How a cited file has changed since it was pinned, for a person to review."""
+
+import hashlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from compound.base import diffing, limits
+from compound.freshness.anchors import anchors, traces
+from compound.freshness.anchors.anchors import Source
+from compound.freshness.fingerprint import showable
+from compound.freshness.freshness import FileState
+from compound.project import git, git_log
+from compound.project.git_objects import Blobs
+from compound.project.workspace import Workspace
+from compound.records.citations import Anchor
+
+_ANCHOR_LINES, _DIFF_LINES, _LINE_WIDTH = 12, 80, 200
+_REVISIONS = 50  # How far back the pinned version is sought.
+
+
+class BrokenAnchor(NamedTuple):
+    lines: str
+    was: str | None  # None for lines that the fix had deleted.
+    now: str | None  # None where nothing may be shown.
+
+    @property
+    def first(self) -> int:
+        return int(self.lines.partition("-")[0])
+
+
+def of_anchors(
+    source: Source | None, state: FileState, before: bytes | None = None
+) -> Iterator[BrokenAnchor]:
+    """`source` is the file if it may be shown, and `before` the last version that had the fix."""
+    then = Source(state.path, before) if before is not None else None
+    for anchor in state.broken:
+        if source and then and anchor == state.broken_fix:
+            yield _undoing(then, source, anchor.match)
+            continue
+        lines, now = anchors.pinned_lines(anchor), None
+        if source:
+            replacing = _replacing(then, source, anchor) if then else None
+            lines = replacing or source.likely_place(anchor)
+            now = source.excerpt(lines, _ANCHOR_LINES)
+        was = anchor.text
+        for version in filter(None, (then, source)):
+            was = version.without_its_credentials(was)
+        yield BrokenAnchor(anchors.show_lines(lines), None if anchor.removed else was, now)
+
+
+def _replacing(then: Source, now: Source, anchor: Anchor) -> anchors.Lines | None:
+    """The lines that took the anchor's place, where those that look most like it are older."""
+    held = None if anchor.removed else then.locate(anchor)
+    if not held:
+        return None
+    old, new = ([line.strip() for line in side.lines] for side in (then, now))
+    hunks = diffing.hunks(old, new)
+    first, last = now.likely_place(anchor)
+    if any(come.start < last and come.stop >= first for _, come in hunks if come):
+        return None
+    over = [come for gone, come in hunks if come and gone.start < held[1] and gone.stop >= held[0]]
+    return (over[0].start + 1, over[-1].stop) if over else None
+
+
+def _undoing(before: Source, now: Source, match: str) -> BrokenAnchor:
+    gone, come = traces.change(before, now, match, is_undoing=True)
+    was = before.excerpt((gone.start + 1, gone.stop), _ANCHOR_LINES) if gone else None
+    shown = now.excerpt((come.start + 1, come.stop), _ANCHOR_LINES) if come else ""
+    first = min(come.start + 1, len(now.lines))
+    return BrokenAnchor(anchors.show_lines((first, max(first, come.stop))), was, shown)
+
+
+def of_whole_file(workspace: Workspace, state: FileState) -> str | None:
+    """The start of a diff from the pinned version, if git still has that."""
+    now = showable(workspace, state.path)
+    if now is None or not git.is_usable(workspace.root):
+        return None
+    history = git_log.history(workspace.root, state.path)[:_REVISIONS]
+    wanted = [("HEAD", state.citation.path), *((one.commit, one.path) for one in history)]
+    with Blobs(workspace.root) as blobs:
+        for revision, path in wanted:
+            data = blobs.read(f"{revision}:./{path}", limits.ANCHORED_FILE_BYTES) or b""
+            forms = (data, data.replace(b"\r\n", b"\n"))
+            if state.citation.sha256 in {hashlib.sha256(form).hexdigest() for form in forms}:
+                return _shown(Source(state.path, data), now)
+    return None
+
+
+def _shown(then: Source, now: Source) -> str:
+    old, new = then.masked_lines, now.masked_lines
+    diff = []
+    for gone, come in diffing.hunks(then.lines, now.lines):
+        diff.append(f"@@ -{gone.start + 1},{len(gone)} +{come.start + 1},{len(come)} @@")
+        diff += [f"-{old[n]}" for n in gone] + [f"+{new[n]}" for n in come]
+    shown = [line[:_LINE_WIDTH] for line in diff[:_DIFF_LINES]]
+    return "\n".join([*shown, "…"] if len(diff) > _DIFF_LINES else shown)

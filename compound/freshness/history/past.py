@@ -1,0 +1,224 @@
+"""The repository as it is and as it was. Each question is put to git once."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cache, cached_property, lru_cache, partial
+from typing import Self
+
+from compound.base import disk, limits
+from compound.base.errors import CompoundError
+from compound.base.masking import mask
+from compound.base.text import short_hash
+from compound.freshness.fingerprint import showable
+from compound.freshness.known import Culprit, Memory
+from compound.project import git, git_log
+from compound.project.files import code_files, is_code
+from compound.project.git_log import Commit, Edit
+from compound.project.git_objects import Blobs
+from compound.project.workspace import Workspace
+
+# A file is busy if most of the recent commits changed it, and they are enough to tell.
+_RECENT_COMMITS, _BUSY_CHANGES = 200, 10
+_MOST_RENAMES = 20
+_TRIED = 100  # Versions of a file that are tried one by one.
+
+
+class Past:
+    """Where a commit may be None, that is the working tree."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace, self.memory, self.root = workspace, Memory(workspace), workspace.root
+        self.blobs = Blobs(self.root)
+        self._older_tree = lru_cache(2)(partial(git_log.tree, self.root))
+        self.showable = lru_cache(32)(partial(showable, workspace))
+        self.paths = lru_cache(2)(lambda commit: Paths(self.tree(commit)))
+        self.plain_edits = lru_cache(16)(partial(git_log.edits, self.root))
+        self.edits = lru_cache(64)(self._edits)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.blobs.__exit__()
+        self.memory.save()
+
+    @cached_property
+    def head(self) -> str | None:
+        return git.find_commit(self.root, "HEAD") if git.is_usable(self.root) else None
+
+    @cached_property
+    def is_shallow(self) -> bool:
+        return self.head is not None and git.is_shallow(self.root)
+
+    @cached_property
+    def dirty(self) -> set[str]:
+        """The files that may differ from HEAD."""
+        if not self.head:
+            return set(code_files(self.workspace))
+        return git.uncommitted(self.root).union(git.untracked(self.root))
+
+    @cached_property
+    def stamp(self) -> str:
+        """Changes whenever the history or any file does."""
+        states = []
+        for path in sorted(self.dirty):
+            states.append(path)
+            with suppress(OSError):
+                status = os.lstat(f"{self.root}/{path}")
+                states.append(f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
+        return short_hash(str(self.head), str(self.is_shallow), *states)
+
+    @cached_property
+    def now(self) -> dict[str, str]:
+        """Each file, with its blob if it is as committed. A sparse checkout's absent ones count."""
+        files = {path: blob for path, blob in self.committed.items() if path not in self.dirty}
+        return files | {path: "" for path in self.dirty if os.path.lexists(self.root / path)}
+
+    @cached_property
+    def committed(self) -> dict[str, str]:
+        return git_log.tree(self.root, self.head) if self.head else {}
+
+    def is_submodule(self, path: str) -> bool:
+        folder = self.root / path
+        if self.now.get(path) != "" or folder.is_symlink() or not folder.is_dir():
+            return False
+        return git.is_root(folder) or not os.listdir(folder)
+
+    def tree(self, commit: str | None) -> dict[str, str]:
+        return self._older_tree(commit) if commit else self.now
+
+    def _edits(self, *revisions: str) -> list[Edit]:
+        return git_log.edits(self.root, *revisions, renames=True)
+
+    def read(self, blob: str | None, limit: int = limits.ANCHORED_FILE_BYTES) -> bytes | None:
+        return self.blobs.read(blob, limit) if blob else None
+
+    def read_now(self, path: str, limit: int = limits.ANCHORED_FILE_BYTES) -> bytes | None:
+        try:
+            return disk.read_bytes(self.workspace.path(path), limit)
+        except FileNotFoundError:
+            return self.read(self.now.get(path), limit)
+        except (OSError, CompoundError):
+            return None
+
+    @cached_property
+    def busy_files(self) -> set[str]:
+        recent = self._mainline(_RECENT_COMMITS)
+        counts = Counter(edit.path for commit in recent for edit in commit.edits)
+        return {path for path, n in counts.items() if n >= _BUSY_CHANGES and 2 * n > len(recent)}
+
+    def _mainline(self, most: int) -> list[Commit]:
+        if not self.head:
+            return []
+        return git_log.commits(self.root, "--first-parent", "-m", f"-{most}", self.head)
+
+    @cached_property
+    def _changes(self) -> dict[str, list[tuple[Commit, Edit]]]:
+        """Each path's changes, newest first. A merge stands for its whole branch."""
+        changes = defaultdict(list)
+        for commit in self._mainline(limits.BLAMED_COMMITS):
+            for edit in commit.edits:
+                changes[edit.path].append((commit, edit))
+        return changes
+
+    def loss(
+        self, path: str, holds: Callable[[str], bool], renames: int = _MOST_RENAMES
+    ) -> tuple[Commit | None, Edit] | None:
+        """The change after which `path` no longer had something, given a test of its blobs."""
+        if (committed := self.committed.get(path)) and holds(committed):
+            return None, Edit(path, path, committed, None)
+        changes = self._changes.get(path, [])
+
+        @cache
+        def held_before(index: int) -> bool:
+            blob = changes[index][1].old_blob
+            return blob is not None and holds(blob)
+
+        # Growing steps reach back to a version that had it, and halving ones to the last such.
+        lacking, having = -1, 0
+        while having < len(changes) and not held_before(having):
+            lacking, having = having, having + 1 + having // 4
+        if having >= len(changes):  # It may have lasted for less than a step.
+            if (brief := next(filter(held_before, range(len(changes))[:_TRIED]), None)) is not None:
+                return changes[brief]
+            earlier = self._earlier_name(path) if renames else None
+            return self.loss(earlier, holds, renames - 1) if earlier else None
+        while having - lacking > 1:
+            middle = (lacking + having) // 2
+            lacking, having = (lacking, middle) if held_before(middle) else (middle, having)
+        return changes[having]
+
+    def _earlier_name(self, path: str) -> str | None:
+        arrival = None
+        if path in self.committed or path not in self.dirty:
+            arrivals = (one for one, edit in self._changes.get(path, []) if not edit.old_blob)
+            if not ((arrival := next(arrivals, None)) and arrival.parents):
+                return None
+        return next((old for old, new in self.renames(arrival).items() if new == path), None)
+
+    def departure(self, path: str) -> tuple[Commit | None, str | None]:
+        """The commit that took a file from `path`, and where the file is now if it only moved."""
+        commits = []
+        for _ in range(_MOST_RENAMES if self.head else 0):
+            commit = None
+            if path not in self.committed:
+                removals = (one for one, edit in self._changes.get(path, []) if not edit.blob)
+                if not (commit := next(removals, None)):
+                    break
+            commits.append(commit)
+            if not (new := self.renames(commit).get(path)):
+                return commit, None
+            if new in self.now:
+                return commits[0], new
+            path = new
+        return (commits[-1] if commits else None), None
+
+    def renames(self, commit: Commit | None) -> dict[str, str]:
+        def between(*revisions: str) -> dict[str, str]:
+            return {e.old_path: e.path for e in self.edits(*revisions) if e.old_path != e.path}
+
+        if commit is None:
+            return self._unstaged_renames | between("HEAD")
+        pair = commit.parents[0], commit.id
+        return dict(self.memory.cached("renames", *pair, compute=lambda: between(*pair)))
+
+    @cached_property
+    def _unstaged_renames(self) -> dict[str, str]:
+        """Git sees no rename until it is staged, so those that keep name or content are sought."""
+        committed = self.committed
+        new = [p for p in self.dirty if p in self.now and p not in committed]
+        records = f"{self.workspace.records}/"
+        new = [p for p in new if is_code(self.workspace, p) or p.startswith(records)]
+        new = [p for p in new if os.path.isfile(self.root / p)]
+        by_name = {path.rpartition("/")[2]: path for path in new}
+        hashed = git.blob_ids(self.root, new[: limits.MOVE_SEARCH_FILES])
+        by_blob = {blob: path for path, blob in hashed.items()}
+        return {
+            path: found
+            for path in self.dirty.intersection(committed).difference(self.now)
+            if (found := by_blob.get(committed[path]) or by_name.get(path.rpartition("/")[2]))
+        }
+
+
+def culprit(commit: Commit | None) -> Culprit | None:
+    return Culprit(commit.id, commit.date, mask(commit.subject)[:200]) if commit else None
+
+
+class Paths:
+    """Files, found by how people name them: by any ending of their path, or of their folder's."""
+
+    def __init__(self, files: Iterable[str]) -> None:
+        self._by_part = defaultdict(list)
+        for path in files:
+            for part in path.split("/"):
+                self._by_part[part].append(path)
+
+    def matching(self, names: Iterable[str]) -> dict[str, list[str]]:
+        found = {}
+        for name in names:
+            likely = min((self._by_part.get(part, []) for part in name.split("/")), key=len)
+            if files := [path for path in dict.fromkeys(likely) if f"/{name}/" in f"/{path}/"]:
+                found[name] = files
+        return found

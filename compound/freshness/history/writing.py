@@ -1,0 +1,232 @@
+"""When each record was written, and when it came to use each of its names."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from compound.base import limits
+from compound.base.errors import CompoundError
+from compound.freshness.history import names
+from compound.freshness.history.names import Subject
+from compound.freshness.history.past import Past
+from compound.project import git_log
+from compound.project.git_log import Commit, Edit
+from compound.records import header
+from compound.records.record import Record
+
+SHALLOW = "this clone is shallow (`git fetch --unshallow`, or `fetch-depth: 0` in actions/checkout)"
+PARTIAL = "git cannot read some old files, as in a partial clone (clone without `--filter`)"
+_TYPO = 2  # Words that go or come when one is corrected.
+_MOST_MOVES = 5
+_TRIED_VERSIONS = 8  # A record may use a name before the code has it.
+
+Change = tuple[str, ...]  # Two commits, or one and the working tree.
+
+
+class Version(NamedTuple):
+    """The record as one commit left it."""
+
+    commit: str | None  # None for the working tree.
+    came_with: tuple[Change, ...]  # That commit's change, then that of the branch that brought it.
+    names: frozenset[str]  # Those that are looked for in this commit's code.
+    files: tuple[str, ...]  # The paths among them that may be cited.
+    told: frozenset[str]  # The paths that it mentions more often than the version before.
+
+
+class Writing(NamedTuple):
+    """A name is judged from the time when it came into the record, so no later edit clears it."""
+
+    versions: tuple[Version, ...] = ()  # Oldest first.
+    doubt: str = ""
+
+    @property
+    def born(self) -> str | None:
+        """The commit that added the record."""
+        return self.versions[0].commit if self.versions else None
+
+
+class _Usage(NamedTuple):
+    names: list[str]
+    mentions: dict[str, int]  # Of each path that may be cited.
+
+
+def of(past: Past, subjects: list[Subject]) -> dict[str, Writing]:
+    if not past.head:
+        return {subject.path: uncommitted(subject) for subject in subjects}
+    committed = past.committed
+    is_any_new = any(subject.path not in committed for subject in subjects)
+    old_names = {new: old for old, new in past.renames(None).items()} if is_any_new else {}
+    at_head = {subject.path: old_names.get(subject.path, subject.path) for subject in subjects}
+    lives = _lives(past, past.head, {path for path in at_head.values() if path in committed})
+    merges = _merges(past, {commit.id: commit for life in lives.values() for commit, _ in life})
+    found = {}
+    for subject in subjects:
+        name = at_head[subject.path]
+        if life := lives.get(name):
+            found[subject.path] = _writing(past, subject, life, merges)
+        elif name in committed:
+            found[subject.path] = Writing(doubt="git shows no commit that added them")
+        else:
+            found[subject.path] = uncommitted(subject, ((past.head,),))
+    return found
+
+
+def uncommitted(subject: Subject, came_with: tuple[Change, ...] = ()) -> Writing:
+    return Writing((_only_version(subject, None, came_with),))
+
+
+def _only_version(subject: Subject, commit: str | None, came_with: tuple[Change, ...]) -> Version:
+    used = frozenset((*subject.citable, *subject.paths, *subject.identifiers))
+    return Version(commit, came_with, used, subject.citable, frozenset(subject.citable))
+
+
+def _writing(
+    past: Past, subject: Subject, life: list[tuple[Commit, Edit]], merges: dict[str, Change]
+) -> Writing:
+    def came_with(commit: Commit) -> tuple[Change, ...]:
+        own = [(commit.parents[0], commit.id), merges.get(commit.id)] if commit.parents else []
+        return tuple(filter(None, own))
+
+    born, is_dirty = life[-1][0], subject.path in past.dirty
+    # Where a shallow clone's history ends, every file seems new.
+    if past.is_shallow and not born.parents:
+        return Writing(doubt=SHALLOW)
+    if len(life) == 1 and not is_dirty:
+        return Writing((_only_version(subject, born.id, came_with(born)),))
+    steps: list[tuple[str | None, tuple[Change, ...], _Usage]] = []
+    for commit, edit in reversed(life):
+        if (usage := _committed_usage(past, edit)) is None:
+            return Writing(doubt=PARTIAL)
+        steps.append((commit.id, came_with(commit), usage))
+    if is_dirty:
+        data = past.read_now(subject.path, limits.RECORD_BYTES)
+        steps.append((None, ((str(past.head),),), _usage(subject.path, data or b"")))
+    return Writing(tuple(_versions(steps)))
+
+
+def _versions(steps: list[tuple[str | None, tuple[Change, ...], _Usage]]) -> Iterator[Version]:
+    tries: Counter[str] = Counter()
+    before: dict[str, int] = {}
+    for commit, came_with, (used, mentions) in steps:
+        told = frozenset(path for path, count in mentions.items() if count > before.get(path, 0))
+        tried = told.union(name for name in used if tries[name] < _TRIED_VERSIONS)
+        tries.update(tried)
+        before = mentions
+        yield Version(commit, came_with, tried, tuple(filter(tried.__contains__, mentions)), told)
+
+
+def _committed_usage(past: Past, edit: Edit) -> _Usage | None:
+    def read() -> _Usage | None:
+        data = past.read(edit.blob, limits.RECORD_BYTES)
+        if data is None and past.blobs.size(str(edit.blob)) is None:
+            return None
+        return _usage(edit.path, data or b"")
+
+    found = past.memory.cached("usage", str(edit.blob), compute=read)
+    return _Usage(*found) if found else None
+
+
+def _usage(path: str, data: bytes) -> _Usage:
+    try:
+        record = Record(path, path, data)
+    except CompoundError:  # It was once saved in another encoding.
+        return _Usage([], {})
+    subject = Subject.of(record)
+    mentions = {name: 1 + record.body.count(name) for name in subject.citable}
+    return _Usage([*subject.citable, *subject.paths, *subject.identifiers], mentions)
+
+
+def is_real_edit(old: bytes | None, new: bytes | None) -> bool:
+    """Front matter, layout, links' targets and one corrected word change nothing that it says."""
+    before, after = (_body(data or b"") for data in (old, new))
+    if before == after:
+        return False
+    (old_words, old_code), (new_words, new_code) = _substance(before), _substance(after)
+    changed = (old_words - new_words) + (new_words - old_words)
+    return changed.total() > _TYPO or (changed.total() > 0 and old_code != new_code)
+
+
+def _body(data: bytes) -> str:
+    text = data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    return text[header.locate(text).body :]
+
+
+def _substance(body: str) -> tuple[Counter[str], set[str]]:
+    """Its words, and those among them that name code."""
+    body = re.sub(r"(?m)\]\([^\s()]{1,500}\)|^ *\d+[.)] |^ *(```|~~~).*", " ", body)
+    body = re.sub(r"(?<![\w./-])[\w./-]*solutions/[\w./-]*", " ", body)  # Other records' paths.
+    word = r"[A-Za-z0-9]+|[^\W_]"
+    return Counter(re.findall(word, body)), set(re.findall(word, " ".join(names.in_spans(body))))
+
+
+def _lives(
+    past: Past, tip: str, paths: set[str], moves: int = _MOST_MOVES
+) -> dict[str, list[tuple[Commit, Edit]]]:
+    """Each file's commits from `tip` back to the one that added it, across renames."""
+    folder = past.workspace.records
+    is_inside = all(path.startswith(f"{folder}/") for path in paths)
+    lives: dict[str, list[tuple[Commit, Edit]]] = {path: [] for path in paths}
+    called = {path: path for path in paths}
+    for commit in git_log.commits(
+        past.root, tip, paths=[folder] if is_inside else paths, renames=True
+    ):
+        changed = [
+            (called.pop(edit.path), edit)
+            for edit in commit.edits
+            if edit.blob and edit.path in called
+        ]
+        for path, edit in changed:
+            lives[path].append((commit, edit))
+            if edit.old_blob:
+                called[edit.old_path] = path
+    # A move from outside the folder looks like a new file, until the whole commit is read.
+    arrivals: dict[str, dict[str, str]] = defaultdict(dict)
+    for path, (commit, edit) in _moved_in(past, lives):
+        lives[path][-1] = commit, edit
+        arrivals[commit.parents[0]][edit.old_path] = path
+    if moves:
+        for parent, moved in arrivals.items():
+            for old, life in _lives(past, parent, set(moved), moves - 1).items():
+                lives[moved[old]] += life
+    return lives
+
+
+def _moved_in(
+    past: Past, lives: dict[str, list[tuple[Commit, Edit]]]
+) -> Iterator[tuple[str, tuple[Commit, Edit]]]:
+    births = {path: life[-1] for path, life in lives.items() if life and life[-1][0].parents}
+    if not (ids := sorted({commit.id for commit, _ in births.values()})):
+        return
+    renames = {
+        (commit.id, edit.path): edit
+        for commit in git_log.commits(past.root, "--no-walk", "--diff-filter=D", revisions=ids)
+        if any(gone.path.lower().endswith((".md", ".mdx")) for gone in commit.edits)
+        for edit in past.edits(commit.parents[0], commit.id)
+        if edit.old_path != edit.path
+    }
+    for path, (commit, added) in births.items():
+        if move := renames.get((commit.id, added.path)):
+            yield path, (commit, move)
+
+
+def _merges(past: Past, births: dict[str, Commit]) -> dict[str, Change]:
+    """For each of these commits that came on a branch, the change that its merge made."""
+    if not (births and past.head):
+        return {}
+    oldest = min(births.values(), key=lambda commit: commit.date)
+    parents = git_log.parents(past.root, past.head, *(f"^{one}" for one in oldest.parents))
+    found: dict[str, Change] = {}
+    seen: set[str] = set()
+    # A branch may have been merged into another, and the innermost merge is the one that counts.
+    lines: list[tuple[str, Change]] = [(past.head, ())]
+    while lines:
+        commit, merge = lines.pop()
+        while commit in parents and commit not in seen:
+            seen.add(commit)
+            if merge and commit in births:
+                found[commit] = merge
+            first, *others = parents[commit] or [""]
+            lines += [(other, (first, commit)) for other in others]
+            commit = first
+    return found

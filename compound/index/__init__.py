@@ -1,0 +1,1 @@
+"""The only writer of the index, and what else is worked out from whole records."""

@@ -1,0 +1,253 @@
+"""Finding agents' logs, and streaming their events."""
+
+import io
+import json
+import os
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import zstandard
+
+from compound.base import disk, limits
+from compound.base.errors import CompoundError
+from compound.base.text import counted
+from compound.learn.logs import (
+    claude_log,
+    codex_log,
+    copilot_log,
+    dsh_log,
+    events,
+    gemini_log,
+    opencode_log,
+)
+from compound.learn.logs.checkouts import Checkouts
+from compound.learn.logs.events import Entry, Header, LogEvent
+from compound.project.workspace import Workspace
+
+FORMATS = (
+    dsh_log.FORMAT,
+    claude_log.FORMAT,
+    codex_log.FORMAT,
+    gemini_log.FORMAT,
+    opencode_log.FORMAT,
+    copilot_log.FORMAT,
+)
+HOST_NAMES = f"{', '.join(one.title for one in FORMATS[:-1])} or {FORMATS[-1].title}"
+VARIABLES = f"{', '.join(one.variable for one in FORMATS[:-1])} or {FORMATS[-1].variable}"
+_HEADER_LINES = 200  # A transcript opens with summaries and snapshots.
+_WARNINGS_PER_LOG = _NAMED_STRAYS = 5
+_BUFFER_BYTES = 1 << 16
+_END_LENGTH = 100_000
+
+
+class Log(NamedTuple):
+    path: Path
+    format: events.LogFormat
+    header: Header
+    size: int
+    changed: int  # In nanoseconds.
+
+    def require_known_version(self) -> None:
+        if self.format.versions and self.header.version not in self.format.versions:
+            known = " and ".join(map(str, self.format.versions))
+            raise CompoundError(
+                "UNSUPPORTED_VERSION",
+                f"{self.path} has {self.format.title} log format version "
+                f"{self.header.version!s:.20}, and this compound reads versions {known}. "
+                "If the log is newer, upgrade compound.",
+            )
+
+    def events(self, warnings: list[str], advance: Callable[[int], None]) -> Iterator[LogEvent]:
+        """`advance` is told how many of the file's bytes have been read."""
+        if self.format.database:
+            numbered = _rows(
+                self.path, self.format.database.lines(self.path, self.header), warnings
+            )
+        else:
+            numbered = _entries(self.path, warnings, advance, self._is_used)
+        entries = _outside(self._rewound(), numbered)
+        return map(events.without_insertions, self.format.read(entries, self.header))
+
+    def _is_used(self, line: bytes) -> bool:
+        return not self.format.is_unused(line)
+
+    def _rewound(self) -> list[range]:
+        if rewinds := self.format.rewinds:
+            return list(rewinds.lines(_entries(self.path, [], lambda _: None, rewinds.is_turn)))
+        return []
+
+
+def _outside(spans: list[range], numbered: Iterable[tuple[int, Entry]]) -> Iterator[Entry]:
+    ahead = sorted(spans, key=lambda span: span.start, reverse=True)
+    for number, entry in numbered:
+        while ahead and ahead[-1].stop <= number:
+            ahead.pop()
+        if not ahead or number < ahead[-1].start:
+            yield entry
+
+
+def named(paths: Iterable[Path], warnings: list[str]) -> list[Log]:
+    """The logs at `paths`, or under those that are folders. A stray file stops none of the rest."""
+    found: list[Log] = []
+    strays = []
+    for path in paths:
+        problems: list[str] = []
+        if path.is_dir():
+            files = [*path.rglob("*.jsonl*"), *path.rglob("opencode*.db")]
+            own = _recognised(files, problems)
+            strays += _skipped(files, own) if own else []
+        else:
+            own = _recognise(path, problems)
+        if not own:
+            strays.append(" ".join([f"{path} holds no log of {HOST_NAMES}.", *problems[:1]]))
+        found += own
+    if not found:
+        raise CompoundError("INVALID_INPUT", f"{strays[0]} Name one.")
+    warnings += strays
+    return found
+
+
+def _skipped(files: list[Path], found: list[Log]) -> list[str]:
+    """One warning for a folder, which may hold many."""
+    skipped = sorted(map(str, set(files).difference(log.path for log in found)))
+    if not skipped:
+        return []
+    names = ", ".join(skipped[:_NAMED_STRAYS]) + (", …" if skipped[_NAMED_STRAYS:] else "")
+    return [f"Skipped {counted(len(skipped), 'file')} with no readable log: {names}"]
+
+
+def of(workspace: Workspace, checkouts: Checkouts, warnings: list[str]) -> list[Log]:
+    """The logs of conversations that began in this workspace, in any worktree, oldest first."""
+    # Hosts name their folders by a lossy form of the path, so the headers decide.
+    found = _recognised((path for one in FORMATS for path in one.stored()), warnings)
+    folders = {log.header.folder for log in found}
+    own = {folder for folder in folders if checkouts.twin(folder) or _owns(workspace, folder)}
+    return [log for log in found if log.header.folder in own]
+
+
+def _owns(workspace: Workspace, folder: str) -> bool:
+    inside = workspace.resolve(folder) if os.path.isabs(folder) else None
+    if not inside:
+        return inside is not None
+    with suppress(CompoundError, OSError):
+        # A workspace nested in this one keeps its own lessons.
+        return not workspace.resolve(Workspace.open(None, workspace.root / inside).root)
+    return False
+
+
+def _recognised(paths: Iterable[Path], warnings: list[str]) -> list[Log]:
+    found = []
+    for path in paths:
+        problems: list[str] = []
+        with suppress(CompoundError, OSError):  # Another project's log may be anything.
+            if path.suffix in (".jsonl", ".zstd", ".zst", ".db"):
+                found += _recognise(path, problems)
+        if path.suffix == ".db":  # It holds every project's conversations, so this one's too.
+            warnings += problems[:1]
+    return sorted(found, key=lambda log: (log.changed, str(log.path)))
+
+
+def _recognise(path: Path, problems: list[str]) -> list[Log]:
+    if path.exists() and not path.is_file():
+        raise CompoundError("UNSAFE_PATH", f"{path} is not a regular file. Name a file.")
+    if path.suffix == ".db" and path.exists():
+        try:
+            return [
+                Log(path, one, *conversation)
+                for one in FORMATS
+                if one.database
+                for conversation in one.database.conversations(path)
+            ]
+        except CompoundError as error:
+            problems.append(error.message)
+    for _, entry in _entries(path, problems, lambda _: None, most=_HEADER_LINES):
+        for log_format in FORMATS:
+            if header := log_format.header(entry):
+                header = header._replace(conversation=header.conversation or str(path.resolve()))
+                header, status = log_format.placed(header, path), path.stat()
+                return [Log(path, log_format, header, status.st_size, status.st_mtime_ns)]
+    return []
+
+
+def _rows(path: Path, lines: Iterable[bytes], warnings: list[str]) -> Iterator[tuple[int, Entry]]:
+    room = len(warnings) + _WARNINGS_PER_LOG
+    try:
+        for number, line in enumerate(islice(lines, limits.LOG_LINES), 1):
+            if isinstance(entry := _parse(line), dict):
+                yield number, entry
+            elif len(warnings) < room:
+                warnings.append(f"A row of {path} is skipped: {entry}.")
+    except CompoundError as error:
+        warnings.append(f"{error.message} The rest of that conversation is skipped.")
+
+
+def _entries(
+    path: Path,
+    warnings: list[str],
+    advance: Callable[[int], None],
+    is_wanted: Callable[[bytes], bool] = lambda _: True,
+    most: int | None = None,
+) -> Iterator[tuple[int, Entry]]:
+    """Each entry, with its line's number."""
+    room = len(warnings) + _WARNINGS_PER_LOG
+    number = 0
+    with io.BufferedReader(io.FileIO(path), _BUFFER_BYTES) as file:
+        disk.refuse_over(path.stat().st_size, limits.LOG_BYTES, str(path))
+        stream: IO[bytes] = file
+        if file.peek(4).startswith(zstandard.FRAME_HEADER):
+            # Each read stops at a frame's end, so damage costs none of the frames before it.
+            stream = io.BufferedReader(zstandard.ZstdDecompressor().stream_reader(file))
+        try:
+            for number, line in enumerate(islice(_lines(stream, str(path)), most), 1):
+                if number > limits.LOG_LINES:
+                    message = f"{path} is over the limit of {limits.LOG_LINES:,} lines."
+                    raise CompoundError("TOO_LARGE", message)
+                if line and (line.isspace() or not is_wanted(line)):
+                    continue
+                advance(file.tell())
+                entry = _parse(line)
+                if isinstance(entry, dict):
+                    yield number, entry
+                elif entry and len(warnings) < room:
+                    warnings.append(f"{path}, line {number} is skipped: {entry}.")
+        except zstandard.ZstdError as error:
+            warnings.append(f"{path} is damaged after line {number}; the rest is skipped: {error}.")
+
+
+def _lines(stream: IO[bytes], name: str) -> Iterator[bytes | None]:
+    """Each line, or None for one over the limit, which is never held whole."""
+    total, skipping = 0, False
+    while piece := stream.readline(limits.LOG_LINE_BYTES + 1):
+        total += len(piece)
+        if total > limits.LOG_BYTES:
+            disk.refuse_over(total, limits.LOG_BYTES, f"{name}, decompressed,")
+        too_long = len(piece) > limits.LOG_LINE_BYTES
+        if not skipping:
+            yield None if too_long else piece
+        skipping = too_long and not piece.endswith(b"\n")
+
+
+def _parse(line: bytes | None) -> dict[str, Any] | str:
+    """The entry, or why there is none. A live log's unfinished last line needs no reason."""
+    if line is None:
+        return f"it is over the limit of {limits.LOG_LINE_BYTES // limits.MIB} MiB"
+    with suppress(ValueError, RecursionError):
+        text, is_long = line.removeprefix(BOM_UTF8).decode(), len(line) > 2 * _END_LENGTH
+        if is_long and events.is_crowded(text):
+            return f"it is over the limit of {limits.LOG_LINE_VALUES:,} JSON values"
+        if isinstance(entry := json.loads(text, object_hook=_shortened if is_long else None), dict):
+            return entry
+    return "it is not a JSON object in UTF-8" if line.endswith(b"\n") else ""
+
+
+def _shortened(fields: dict[str, Any]) -> dict[str, Any]:
+    """Of a huge text only the ends are kept, which is where errors are."""
+    for key, text in fields.items():
+        # DSH's `arguments` are JSON, which must stay whole.
+        if isinstance(text, str) and len(text) > 2 * _END_LENGTH and key != "arguments":
+            fields[key] = f"{text[:_END_LENGTH]}\n{text[-_END_LENGTH:]}"
+    return fields

@@ -1,0 +1,286 @@
+"""Which records may answer: filters, validity dates and succession."""
+
+import json
+import sqlite3
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from compound.index.fields import LANGUAGE_MARK, Fields
+from compound.read import query as spelling
+from compound.read import ranking
+from compound.read.cues import CueKind, Matcher, in_paths
+from compound.read.index import ENTRY_COLUMNS, Entry, Index, tag_key
+from compound.read.languages import is_everyday
+from compound.read.query import Query, forms, in_language, parse
+from compound.read.ranking import Likeness, Scorer
+from compound.records import store
+from compound.records.validity import Validity
+
+
+class Filters(NamedTuple):
+    tags: Sequence[str] = ()  # All of them.
+    kind: str | None = None
+    files: Sequence[str] = ()  # Any of them; relative to the workspace, and may be folders.
+    day: str | None = None  # YYYY-MM-DD; today if None.
+
+    def condition(self) -> tuple[str, list[str]]:
+        """SQL on `entries` for all but the day, and its parameters."""
+        clauses = ["1", *["instr(tags, ?)"] * len(self.tags)]
+        values = [tag_key(tag) for tag in self.tags]
+        if self.kind:
+            clauses.append("kind = ?")
+            values.append(self.kind)
+        if self.files:
+            covering = "SELECT entry FROM cues WHERE cues.kind = 'path' AND covers(cue, ?)"
+            clauses.append(f"+entries.id IN (SELECT entry FROM {CITING} UNION {covering})")
+            values += [json.dumps(self.files)] * 2
+        return " AND ".join(clauses), values
+
+
+EVERYTHING = Filters()
+# The citations of the paths in a JSON list, or of anything under them. "0" sorts next after "/".
+CITING = """json_each(?) AS asked JOIN citations ON citations.path = asked.value
+    OR (citations.path > asked.value || '/' AND citations.path < asked.value || '0')"""
+
+
+def current(index: Index, db: sqlite3.Connection, entry: Entry, filters: Filters) -> Entry | None:
+    """The entry if it is in force, or else the successor that is."""
+    day = filters.day or time.strftime("%Y-%m-%d")
+    condition, values = filters._replace(files=()).condition()
+    sql = f"SELECT {ENTRY_COLUMNS}, {condition} FROM entries WHERE path = ?"
+    visited, fits = set(), True
+    while entry.path not in visited:
+        visited.add(entry.path)
+        validity = Validity(*json.loads(entry.front)[-1])
+        if validity.in_force(day):
+            return entry if fits else None
+        if not validity.successor or day < (validity.retired or ""):
+            return None
+        paths = store.matching(index.workspace, validity.successor, index.paths())
+        row = db.execute(sql, (*values, *paths)).fetchone() if len(paths) == 1 else None
+        if not row:
+            return None
+        entry, fits = Entry(*row[:-1]), row[-1]
+    return None
+
+
+_SHORTLIST = 30  # Lessons that FTS5 hands on for exact scoring.
+_LOOKUP_TERMS = 64
+_QUOTE_LOOKUP_TERMS = 400
+# FTS5 fixes BM25's saturation at 1.2; scaled weights make it agree with `ranking`.
+_ROUGH_RANK = "bm25(words, 0.85, 0.85, 0.35, 0.35)"
+
+
+class Match(NamedTuple):
+    entry: Entry
+    score: float
+    strong: bool
+    likeness: Likeness | None = None  # For a match by words; so are the next two.
+    margin: float = 0.0  # See `ranking.margin`.
+    bar: float = 0.0  # The margin that makes a match strong.
+    similarity: float | None = None
+    replaces: str | None = None  # The path of the superseded record that was really matched.
+    cue: str = ""  # For a match by `cued`: the pattern, the glob or the symptom's words.
+
+
+def search(
+    index: Index,
+    query: str | Query,
+    filters: Filters = EVERYTHING,
+    limit: int = 5,
+    similarities: Mapping[Entry, float] | None = None,
+) -> list[Match]:
+    """The best matches, strong ones first. `similarities` come from `semantic`."""
+    parsed = parse(query) if isinstance(query, str) else query
+    matches = index.read(lambda db: _search(index, db, parsed, filters, limit, similarities or {}))
+    return sorted(matches, key=order)[:limit]
+
+
+def order(match: Match) -> tuple[bool, float, str]:
+    return not match.strong, -match.score, match.entry.path
+
+
+def citing(index: Index, filters: Filters) -> list[Match]:
+    """Records that cite `filters.files`, newest first, and then those whose `paths` cover them.
+
+    A mere mention in the prose is weak.
+    """
+    condition, values = filters._replace(files=()).condition()
+    sql = f"""SELECT {ENTRY_COLUMNS}, max(listed) FROM {CITING} JOIN entries ON entries.id = entry
+        WHERE {condition} GROUP BY entry ORDER BY max(listed) DESC, created DESC, entries.path"""
+    cited = index.read(partial(_listed, index, filters, sql, [json.dumps(filters.files), *values]))
+    covered = cued(index, "path", in_paths(list(filters.files)), filters)
+    found: dict[int, Match] = {}
+    for match in sorted([*cited, *covered], key=lambda match: not match.strong):
+        found.setdefault(match.entry.row, match)
+    return list(found.values())
+
+
+def cued(
+    index: Index, kind: CueKind, matcher: Matcher, filters: Filters = EVERYTHING
+) -> list[Match]:
+    """Records with a cue that fits, the longest cue first: it says the most."""
+    condition, values = filters._replace(files=()).condition()
+    sql = f"SELECT {ENTRY_COLUMNS}, 1 FROM entries WHERE id = ? AND {condition}"
+
+    def fitting(db: sqlite3.Connection) -> list[Match]:
+        rows = db.execute("SELECT entry, cue FROM cues WHERE kind = ?", (kind,)).fetchall()
+        fits = [(-len(cue), row, what) for row, cue in rows if (what := matcher(cue))]
+        found: dict[int, Match] = {}
+        for _, row, what in sorted(fits):
+            for match in _listed(index, filters, sql, [str(row), *values], db):
+                found.setdefault(match.entry.row, match._replace(cue=what))
+        return list(found.values())
+
+    return index.read(fitting)
+
+
+def cues(index: Index, kind: CueKind) -> list[str]:
+    """Those of every record, in force or not."""
+    sql = "SELECT DISTINCT cue FROM cues WHERE kind = ?"
+    return index.read(lambda db: [cue for (cue,) in db.execute(sql, (kind,))])
+
+
+def core(index: Index) -> list[Match]:
+    """The `core` records that are in force, newest first."""
+    sql = f"SELECT {ENTRY_COLUMNS}, 1 FROM entries WHERE core ORDER BY created DESC, path"
+    return [m for m in index.read(partial(_listed, index, EVERYTHING, sql, [])) if not m.replaces]
+
+
+def entries(index: Index, filters: Filters = EVERYTHING) -> list[Entry]:
+    """Every entry that passes the filters, in force or not, in path order."""
+    condition, values = filters.condition()
+    sql = f"SELECT {ENTRY_COLUMNS} FROM entries WHERE {condition} ORDER BY path, section"
+    return index.read(lambda db: [Entry(*row) for row in db.execute(sql, values)])
+
+
+def _listed(
+    index: Index, filters: Filters, sql: str, values: list[str], db: sqlite3.Connection
+) -> list[Match]:
+    found: dict[int, Match] = {}
+    for *columns, strong in db.execute(sql, values).fetchall():
+        entry = Entry(*columns)
+        if (shown := current(index, db, entry, filters)) and (
+            shown == entry or shown.row not in found
+        ):
+            replaces = None if shown == entry else entry.path
+            found[shown.row] = Match(shown, 1.0 if strong else 0.5, bool(strong), replaces=replaces)
+    return list(found.values())
+
+
+def _search(
+    index: Index,
+    db: sqlite3.Connection,
+    query: Query,
+    filters: Filters,
+    limit: int,
+    similarities: Mapping[Entry, float],
+) -> list[Match]:
+    counts = _Counts(db)
+    (records,) = db.execute("SELECT count(*) FROM entries").fetchone()
+    wanted = max(_SHORTLIST, limit)
+    scorers: dict[str, Scorer] = {}
+    lookups: list[str] = []
+    for mark, reading in _readings(db, query).items():
+        reading = spelling.corrected(db, reading, counts.__getitem__)
+        scorer = scorers[mark] = Scorer(reading, records, counts.__getitem__)
+        lookups += _lookups(reading, scorer, counts)
+    sources = [_ranked(db, lookup, filters) for lookup in dict.fromkeys(lookups)]
+    sources.append(iter(sorted(similarities, key=similarities.__getitem__, reverse=True)))
+    shortlist = {
+        entry: shown
+        for source in sources
+        for entry, shown in _first_lessons(index, db, source, filters, wanted, limit)
+    }
+    scored = {}
+    for entry in shortlist:
+        if row := db.execute("SELECT * FROM words WHERE rowid = ?", (entry.row,)).fetchone():
+            fields = Fields(*row)
+            scored[entry] = scorers[fields.language].score(fields)
+
+    by_words = sorted(scored, key=lambda entry: -scored[entry].score)
+    matches: dict[int, Match] = {}
+    for entry in by_words:
+        likeness, shown, similarity = scored[entry], shortlist[entry], similarities.get(entry)
+        is_related = likeness.related or (similarity or 0) >= ranking.RELATED_MEANING
+        if shown.row in matches or not is_related:
+            continue
+        rival = next((scored[e].score for e in by_words if shortlist[e].twin != shown.twin), 0.0)
+        matches[shown.row] = Match(
+            shown,
+            ranking.with_meaning(likeness.score, similarity or 0, query),
+            scorer.is_strong(likeness, rival),
+            likeness,
+            ranking.margin(likeness, rival),
+            scorer.bar,
+            similarity,
+            None if shown == entry else entry.path,
+        )
+    return list(matches.values())
+
+
+def _readings(db: sqlite3.Connection, query: Query) -> dict[str, Query]:
+    """The query in each language that the records have, by their `Fields.language`."""
+    sql = "SELECT term FROM vocabulary WHERE term > ?1 AND term < ?1 || '~'"
+    marks = [mark for (mark,) in db.execute(sql, (LANGUAGE_MARK,)).fetchall()]
+    return {"": query} | {m: in_language(query, m.removeprefix(LANGUAGE_MARK)) for m in marks}
+
+
+class _Counts(dict[str, int]):
+    """How many entries hold each term or phrase."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def __missing__(self, term: str) -> int:
+        sql = "SELECT count(*) FROM words WHERE words MATCH ?"
+        count: int = self._db.execute(sql, (_any_of(forms(term)),)).fetchone()[0]
+        self[term] = count
+        return count
+
+
+def _any_of(phrases: Iterable[str]) -> str:
+    """An FTS5 expression. Terms hold only letters and digits, so nothing in them is syntax."""
+    return " OR ".join(f'"{phrase}"' for phrase in phrases)
+
+
+def _lookups(query: Query, scorer: Scorer, counts: _Counts) -> Iterator[str]:
+    if present := [term for term in query.weights if " " not in term and counts[term]]:
+        yield _any_of(sorted(present, key=scorer.weight, reverse=True)[:_LOOKUP_TERMS])
+    # A long log may quote a symptom in a line that is not scored.
+    others = dict.fromkeys(term for line in query.lines for term in sorted(line))
+    if unscored := [term for term in others if not (term in query.weights or is_everyday(term))]:
+        yield f"head: ({_any_of(unscored[:_QUOTE_LOOKUP_TERMS])})"
+
+
+def _ranked(db: sqlite3.Connection, lookup: str, filters: Filters) -> Iterator[Entry]:
+    condition, values = filters.condition()
+    within = f"AND +rowid IN (SELECT id FROM entries WHERE {condition})" if values else ""
+    sql = f"SELECT rowid FROM words WHERE words MATCH ? {within} ORDER BY {_ROUGH_RANK}"
+    for row in db.execute(sql, (lookup, *values)):
+        yield Entry(
+            *db.execute(f"SELECT {ENTRY_COLUMNS} FROM entries WHERE id = ?", row).fetchone()
+        )
+
+
+def _first_lessons(
+    index: Index,
+    db: sqlite3.Connection,
+    ranked: Iterator[Entry],
+    filters: Filters,
+    wanted: int,
+    limit: int,
+) -> Iterator[tuple[Entry, Entry]]:
+    """Each entry with the one to show for it, until there are `wanted` that are not copies."""
+    copies: Counter[int] = Counter()
+    for entry in ranked:
+        # Further down, one copy is enough to stand for its lesson.
+        allowed = limit if copies.total() < wanted else 1
+        if copies[entry.twin] < allowed and (shown := current(index, db, entry, filters)):
+            copies[entry.twin] += 1
+            yield entry, shown
+            if len(copies) >= wanted:
+                return

@@ -1,1 +1,0 @@
-"""Finding records: terms, the index, ranking and strength."""

@@ -1,0 +1,307 @@
+"""What keeps going wrong, across conversations."""
+
+import json
+import os
+
+import pytest
+from conversations import CAUSE, ERROR, Conversation, learned, stored, waiting
+
+from compound.learn.extract import extract
+from compound.learn.logs.logs import Log
+from compound.project.workspace import Workspace
+from compound.shell import causes
+
+REFUSED = "error: unrecognized subcommand 'bun'\n\nUsage: wrap <COMMAND>"
+STALE = "SyntaxError: Export named '{}' not found in module '{}/dist/index.js'."
+LINT = "{0}.go:{1}:2: Error return value of `{0}.Close` is not checked (errcheck)\n\t{0}.Close()"
+KEY = "ghp_" + "a1B2c3D4e5" * 4
+
+
+def talks(project, script, names="abc"):
+    return [script(Conversation(project.root, name)) for name in names]
+
+
+def detour(talk):
+    return talk.fail("wrap bun test", REFUSED).run("bun test", "12 pass\n0 fail")
+
+
+def facts(project, candidate):
+    return json.loads(project.read(f".git/compound/inbox/root/waiting/{candidate['id']}.json"))
+
+
+def test_another_command_works(project):
+    (found,) = learned(project, *talks(project, detour))
+    assert (found["count"], found["conversations"], found["fixedIn"]) == (3, 3, 3)
+    assert found["symptoms"] == ["error: unrecognized subcommand 'bun'"]
+    assert found["resolution"].startswith("Run `bun test` instead of `wrap bun test`.")
+    assert (found["commands"], found["missing"]) == (["wrap bun"], ["rootCause"])
+    kept = facts(project, found)
+    assert (kept["failing"], kept["working"]) == ("wrap bun test", "bun test")
+    assert kept["errors"] == [causes.cause(REFUSED, "wrap bun test").key]
+    record = project.ok("inbox", "approve", found["id"], "--input", "-", stdin=CAUSE)
+    assert "wrap bun" in project.read(record["path"])
+    assert learned(project, *talks(project, detour, "de")) == []
+
+
+@pytest.mark.parametrize(
+    ("failing", "error", "then", "working"),
+    [
+        ("gh pr diff --stat", "unknown flag: --stat", ["gh pr view", "gh pr diff"], "gh pr diff"),
+        ("ls | cat -A", "cat: illegal option -- A", ["ls | cat -v"], "cat -v"),
+        ("npm install", "npm error Unsupported URL Type", ["pnpm install"], "pnpm install"),
+        ("npm ci", "npm error unable to resolve tree", ["npm ci --legacy"], "npm ci --legacy"),
+        ("npm test", 'Error: Missing script: "test"', ["cd a && npm test"], "cd a && npm test"),
+        ("bin/go.sh a", "sh: no such file: bin/go.sh", ["./tools/go.sh a"], "./tools/go.sh a"),
+        ("make a", "Error: dist is out of date", ["make build", "make a"], "make build && make a"),
+        ("pytest a.py", ERROR, ["pytest b.py"], ""),
+        ("pytest", ERROR, ["pytest -k quick"], ""),
+        ("pytest", ERROR, ["cd web && pytest"], ""),
+        ("pytest", ERROR, ["pytest"], ""),
+        ("pytest", ERROR, ["rm -rf scratch", "pytest"], ""),
+        ("pytest", ERROR, ["pip install a", "pytest | grep passed"], ""),
+        ("git commit -m a", ERROR, ["git commit -m a --no-verify"], ""),
+        ("git push", "error: branch is protected here", ["git push --force"], ""),
+        ("tool sync", "Error: config is out of date", ["tool sync --help"], ""),
+    ],
+)
+def test_what_counts_as_the_fix(project, failing, error, then, working):
+    logs = talks(project, lambda talk: talk.fail(failing, error), "ab")
+    for log in logs:
+        for command in then:
+            log.run(command, "")
+    (found,) = learned(project, *logs)
+    assert facts(project, found)["working"] == working
+    assert ("resolution" in found["missing"]) == (not working)
+
+
+def test_an_error_with_no_fix_waits_for_one(project):
+    logs = talks(project, lambda talk: talk.fail("wrap bun test", REFUSED), "ab")
+    (found,) = learned(project, *logs)
+    assert found["missing"] == ["rootCause", "resolution", "verification"]
+    error = project.error("inbox", "approve", found["id"], "--input", "-", stdin=CAUSE)
+    assert "resolution, verification" in error["message"]
+    (fixed,) = learned(project, *talks(project, detour, "c"))
+    assert (fixed["id"], fixed["conversations"], fixed["fixedIn"]) == (found["id"], 3, 1)
+
+
+def test_what_varies_is_taken_out(project):
+    logs = [
+        Conversation(project.root, name).fail("bun cli.ts", STALE.format(name, project.root))
+        for name in ("loadAll", "mergeTwo")
+    ]
+    (found,) = learned(project, *logs)
+    assert found["symptoms"][0] == STALE.format("…", "").replace("'/", "'")
+
+
+def test_each_finding_of_a_linter_gets_the_edit_that_it_points_at(project):
+    logs = []
+    for line, name in enumerate(("file", "conn")):
+        output = f"{LINT.format(name, line)}\n1 issues:\n[lint] ERROR task failed"
+        talk = Conversation(project.root, name).fail("task lint", output)
+        talk.edit(f"{name}.go", "other := 1", "other := 2")
+        logs.append(talk.edit(f"{name}.go", f"{name}.Close()", "must(x)").run("task lint", ""))
+    (found,) = learned(project, *logs)
+    assert found["symptoms"][0] == "Error return value of `…` is not checked (errcheck)"
+    assert "became `must(x)`" in found["resolution"] and "other" not in found["resolution"]
+    assert "commands" not in found
+
+
+def linted(project, name, rules):
+    output = "\n".join(f"a.go:3:1: this breaks the {rule} rule ({rule})" for rule in rules.split())
+    return Conversation(project.root, name).fail("task lint", output)
+
+
+def test_the_rarer_rules_of_a_linter_make_one_candidate(project):
+    logs = [linted(project, name, "alpha beta gamma") for name in "abcde"]
+    logs += [linted(project, name, "delta zeta") for name in "fg"]
+    *alone, folded = learned(project, *logs)
+    assert [one["conversations"] for one in alone] == [5, 5, 5]
+    assert [line.split()[-1] for line in folded["symptoms"]] == ["(delta)", "(zeta)"]
+    project.ok("inbox", "reject", folded["id"])
+    *_, later = learned(project, *(linted(project, name, "delta iota kappa") for name in "hi"))
+    assert [line.split()[-1] for line in later["symptoms"]] == ["(iota)", "(kappa)"]
+
+
+def test_reading_in_parts_lists_what_one_run_would(project):
+    once = Conversation(project.root, "once").recover()
+    narrow = talks(project, lambda talk: talk.run("a").run("b").run("c").run("d"))
+    assert len(learned(project, once, *narrow)) == 2
+
+    def script(talk):
+        for word in ("disk", "pool", "queue", "cache", "index"):
+            talk.fail(f"start {word}", f"Error: the {word} is full")
+        return talk.run("b").run("c").run("d")
+
+    workflow, *errors = learned(project, *talks(project, script, "de"))
+    assert (workflow["title"], workflow["conversations"]) == ("Run b, then c, then d", 5)
+    assert [one["conversations"] for one in errors] == [2] * 5
+
+
+@pytest.mark.parametrize(
+    "change", [None, {"source": {}}, {"met": []}, {"incidents": [{"sightings": [{}]}]}]
+)
+def test_damaged_tallies_are_named(project, change):
+    (log,) = talks(project, detour, "a")
+    learned(project, log)
+    path = ".git/compound/inbox/root/seen.json"
+    (tally,) = json.loads(project.read(path))["logs"]
+    project.write(path, json.dumps({"version": 1, "logs": [tally | change if change else {}]}))
+    assert "seen.json is damaged" in project.error("extract", log.save())["message"]
+
+
+def test_what_is_skipped_in_a_folder_is_named(project):
+    folder = Conversation(project.root).save().parent
+    (folder / "other.jsonl").write_text("{\n")
+    result = project.ok("extract", folder)
+    assert result["logs"] == 1
+    assert result["warnings"] == [f"Skipped 1 file with no readable log: {folder / 'other.jsonl'}"]
+
+
+def test_the_text_is_tidy_and_its_commands_can_be_copied(project):
+    command = "tool sync " + " ".join(f"--option-{number}" for number in range(20))
+
+    def script(talk):
+        talk.fail(command, f"sync {'━' * 40}\n{ERROR}\n{ERROR}\n{'-' * 40}")
+        return talk.edit(old="a = 1", new="a = 2").edit(old="a = 1", new="a = 2").run(command)
+
+    (found,) = learned(project, *talks(project, script, "ab"))
+    assert found["occurrences"][0]["output"] == f"sync\n{ERROR}"
+    assert found["resolution"].count("became") == 1
+    assert f"$ {command}\n" in project.run("inbox", "show", found["id"], "--format", "text").out
+
+
+EVERYDAY = {
+    "a search": lambda t: t.fail("rg heron src", ""),
+    "a verdict": lambda t: t.fail("make lint", "make: *** [lint] Error 1"),
+    "a missing file": lambda t: t.fail("cat a.md", "cat: a.md: No such file or directory"),
+    "a wrong guess": lambda t: t.fail(f"mux show x{t.name}", f"Error: no pane named 'x{t.name}'"),
+    "an assertion": lambda t: t.fail(output="E   assert 1 == 2"),
+    "a compiler": lambda t: t.fail("go build", "a.go:3:1: declared and not used: x"),
+    "a quoted error": lambda t: t.run("cat app.log", ERROR),
+    "what passing tests log": lambda t: t.run(output=f"{ERROR}\n3 passed").fail(),
+    "one conversation": lambda t: t.fail().fail().run().fail() if t.name == "a" else t,
+}
+
+
+@pytest.mark.parametrize("case", EVERYDAY)
+def test_everyday_failures_teach_nothing(project, case):
+    assert learned(project, *talks(project, EVERYDAY[case])) == []
+
+
+def test_a_record_already_answers_it(project):
+    (found,) = learned(project, *talks(project, detour, "ab"))
+    project.capture(symptoms=["error: unrecognized subcommand 'bun'"])
+    assert learned(project, *talks(project, detour, "c")) == []
+    assert project.ok("inbox", "show", found["id"])["id"] == found["id"]
+
+
+def test_a_one_off_ranks_below_and_routine_work_gives_way(project):
+    once = Conversation(project.root, "once").recover().recover().recover()
+    once.recover("E   assert 1 == 2")
+    assert len(learned(project, once)) == 2
+    listed = learned(project, *talks(project, detour, "ab"))
+    assert [(one["conversations"], one["count"]) for one in listed] == [(2, 2), (1, 3)]
+    assert listed[1]["symptoms"] == [ERROR]
+
+
+@pytest.mark.parametrize(
+    "output", [ERROR, "× Imports are not sorted\nerror: lint exited with code 1"]
+)
+@pytest.mark.parametrize("is_released", [False, True])
+def test_a_rejected_error_stays_rejected_when_it_recurs(project, output, is_released):
+    (found,) = learned(project, Conversation(project.root).recover(output))
+    project.ok("inbox", "reject", found["id"])
+    if is_released:  # It stored only the id.
+        path = f".git/compound/inbox/root/decided/{found['id']}.json"
+        project.write(path, json.dumps({"version": 1, "decision": "rejected", "time": "2026"}))
+        os.remove(project.root / ".git/compound/inbox/root/seen.json")
+    assert learned(project, *talks(project, lambda talk: talk.fail(output=output))) == []
+
+
+def test_the_first_release_can_reject_what_recurs(project):
+    (found,) = learned(project, *talks(project, detour, "ab"))
+    inbox = ".git/compound/inbox/root"
+    os.remove(project.root / f"{inbox}/waiting/{found['id']}.json")
+    decision = {"version": 1, "decision": "rejected", "time": "2026"}
+    project.write(f"{inbox}/decided/{found['id']}.json", json.dumps(decision))
+    assert learned(project, *talks(project, detour, "c")) == []
+
+
+def test_logs_that_the_first_release_has_read_are_read_again(project):
+    logs = talks(project, lambda talk: talk.fail("wrap bun test", REFUSED), "ab")
+    (found,) = learned(project, *logs)
+    inbox = ".git/compound/inbox/root"
+    os.remove(project.root / f"{inbox}/waiting/{found['id']}.json")
+    old = [
+        {
+            "log": one["log"],
+            "source": one["source"],
+            "met": {"fix-0": 9},
+            "steps": [],
+            "commands": {},
+        }
+        for one in json.loads(project.read(f"{inbox}/seen.json"))["logs"]
+    ]
+    project.write(f"{inbox}/seen.json", json.dumps({"version": 1, "logs": old}))
+    assert learned(project, *logs) == [found]
+
+
+def test_show_tells_what_happened(project):
+    def script(talk):
+        talk.fail("make a", f"Building with {KEY}\nError: dist is out of date")
+        talk.say("The bundle predates the schema.").run("make build", "").run("make a", "")
+        return talk.say("It is generated.")
+
+    (found,) = learned(project, *talks(project, script, "ab"))
+    assert found["occurrences"][0] | {"time": ""} == {
+        "time": "",
+        "command": "make a",
+        "output": "Building with [masked]\nError: dist is out of date",
+        "then": ["Ran `make build`", "Ran `make a`"],
+        "remarks": ["The bundle predates the schema.", "It is generated."],
+    }
+    assert KEY not in stored(project)
+    assert "predates" in project.run("inbox", "show", found["id"], "--format", "text").out
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        lambda t: t.run("cat .env", "MODE=hush").fail().say("It is hush."),
+        lambda t: t.fail().edit(".env", "MODE=a", "MODE=hush").say("It is hush.").run(),
+        lambda t: t.fail().run("echo MODE=hush >> .env", "").run(),
+        lambda t: t.fail("cat .env; git push", "Error: hush is the word").fail(),
+    ],
+)
+def test_nothing_private_is_remembered(project, script):
+    project.write(".gitignore", ".env\n")
+    assert learned(project, *talks(project, script, "ab"))
+    assert "hush" not in stored(project)
+
+
+def test_a_second_run_reads_only_the_logs_that_changed(project, monkeypatch):
+    logs = talks(project, detour)
+    paths, read, events = [log.save() for log in logs], [], Log.events
+    extract(Workspace.open(project.root), paths)
+    monkeypatch.setattr(Log, "events", lambda log, *to: read.append(log.path) or events(log, *to))
+    detour(logs[1]).save()
+    assert extract(Workspace.open(project.root), paths)["logs"] == 3 and read == [paths[1]]
+    assert [(one["conversations"], one["count"]) for one in waiting(project)] == [(3, 4)]
+
+
+def test_a_request_that_keeps_coming_is_a_preference(project):
+    wordings = ("commit and update changelog", "Then commit, and update CHANGELOG.md")
+    logs = [
+        Conversation(project.root, f"c{n}").say("Done.").prompt("ok, commit and push the changes")
+        for n in range(3)
+    ]
+    for n, log in enumerate(logs):
+        log.prompt(wordings[n % 2])
+    assert learned(project, *logs[:2]) == [] and "changelog" not in stored(project)
+    (found,) = learned(project, logs[2])
+    assert found["conversations"] == 3 and wordings[0] in found["text"]
+
+
+def test_asking_how_things_stand_is_no_workflow(project):
+    logs = talks(project, lambda talk: talk.run("mux status").run("bd where").run("bd list --json"))
+    assert learned(project, *logs) == []
