@@ -4,6 +4,8 @@ import gc
 import os
 import sys
 
+_READERS = (["recall"], ["inspect"])  # They change no file of the user's, so need no tidying.
+
 
 def main() -> None:
     arguments = sys.argv[1:]
@@ -11,21 +13,27 @@ def main() -> None:
         _hook(arguments[1:])
     # Collecting garbage, during imports and at exit, would be a tenth of a recall's time.
     gc.set_threshold(100_000)
+    from compound.cli.app import run
+
+    status = run(arguments) if arguments[:1] in _READERS else _run_until_stopped(arguments)
+    if status == 0 and arguments[:1] in _READERS:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
+        os._exit(0)  # Nothing is left open, and unloading the modules would only delay the agent.
+    gc.freeze()
+    sys.exit(status)
+
+
+def _run_until_stopped(arguments: list[str]) -> int:
     from compound.base import stopping
     from compound.cli.app import run
 
     try:
         # The server works in other threads, which an exception in this one would wait for.
         stopping.handle_with(stopping.end if arguments[:1] == ["mcp"] else stopping.unwind)
-        status = run(arguments)
+        return run(arguments)
     except stopping.Stopped as stop:
         stopping.end(stop.number)
-    if status == 0 and arguments[:1] in (["recall"], ["inspect"]):
-        for stream in filter(None, (sys.stdout, sys.stderr)):
-            stream.flush()
-        os._exit(0)  # Nothing is left open, and unloading the modules would only delay the agent.
-    gc.freeze()
-    sys.exit(status)
 
 
 def _hook(arguments: list[str]) -> None:

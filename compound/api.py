@@ -18,11 +18,11 @@ from compound.base.errors import CompoundError, as_compound_error
 from compound.commands import capture as _capture
 from compound.commands import check as _check
 from compound.commands import inspection as _inspection
+from compound.commands import listing as _listing
 from compound.commands import migrate as _migrate
 from compound.commands import pin as _pin
 from compound.commands import projects as _projects
 from compound.commands import promote as _promote
-from compound.commands import recall as _recall
 from compound.commands import retire as _retire
 from compound.commands import update as _update
 from compound.commands import verify as _verify
@@ -30,6 +30,7 @@ from compound.inbox import exchange as _exchange
 from compound.inbox import inbox as _inbox
 from compound.learn import extract as _extract
 from compound.project.workspace import Workspace
+from compound.read import recall as _recall
 from compound.results import (
     ApproveAllResult,
     ApproveResult,
@@ -205,7 +206,7 @@ def list_records(
 ) -> ListResult:
     """Every record in path order, retired ones too."""
     with _opened(workspace) as project:
-        return _recall.list_records(project, tags=_several(tags), kind=kind)
+        return _listing.list_records(project, tags=_several(tags), kind=kind)
 
 
 def check(

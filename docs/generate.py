@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, get_type_hints
+from typing import Any
 
 import typer
 
@@ -66,18 +66,20 @@ def settings() -> Iterator[str]:
 
 
 def _settings(defaults: Any, prefix: str) -> Iterator[list[str]]:
-    for key, hint in get_type_hints(type(defaults), include_extras=True).items():
+    for key, hint in type(defaults).__annotations__.items():
         value = getattr(defaults, key)
         if hasattr(value, "_fields"):
             yield from _settings(value, f"{key}.")
         else:
             is_shown = type(defaults) is not config.ProjectGates and value not in ("", (), {})
-            yield [f"`{prefix}{key}`", f"`{json.dumps(value)}`" * is_shown, hint.__metadata__[0]]
+            yield [f"`{prefix}{key}`", f"`{json.dumps(value)}`" * is_shown, hint[1]]
 
 
 def limit_rows() -> Iterator[str]:
     def shown(name: str) -> str:
         value = getattr(limits, name)
+        if value < limits.KIB and name.endswith("_BYTES"):
+            return f"{value} bytes"
         if not name.endswith("_BYTES"):
             return f"{value:,}"
         return f"{value // limits.MIB:,} MiB" if value >= limits.MIB else f"{value // 1024} KiB"

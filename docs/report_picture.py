@@ -93,7 +93,7 @@ def make_use(root: Path) -> None:
     entries += [{"ago": ago, "text": ERROR, "conversation": str(ago)} for ago in range(4)]
     blank = {"event": "", "conversation": "", "trigger": "failure", "text": "", "ms": 0}
     blank |= {"reason": "no-match", "records": [], "warnings": []}
-    with (Workspace(root).state_folder() / "hook-1.ndjson").open("w") as log:
+    with (Path(Workspace(root).state_folder()) / "hook-1.ndjson").open("w") as log:
         for entry in entries:
             at = f"{date.today() - timedelta(entry.pop('ago'))}T12:00:00Z"
             print(json.dumps({"at": at} | blank | entry), file=log)

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import time
+from pathlib import Path
 
 from support import COMPOUND, OWN
 
@@ -26,9 +27,9 @@ def configure(chat="", projects="", **settings):
     lines = [
         f"{key} = {json.dumps(value)}" for key, value in ({"deadline_ms": 60000} | settings).items()
     ]
-    config.user_folder().mkdir(exist_ok=True)
+    Path(config.user_folder()).mkdir(exist_ok=True)
     text = "\n".join(["[hook]", *lines, "[chat]", chat, "[projects]", projects, ""])
-    config.user_file().write_text(text, "utf-8")
+    Path(config.user_file()).write_text(text, "utf-8")
 
 
 def tenant_lesson(project, **changes):

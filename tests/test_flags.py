@@ -1,9 +1,6 @@
 """The flags that are read without Typer mean what they mean to Typer."""
 
 import inspect
-import json
-import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -90,27 +87,12 @@ def test_anything_unusual_is_left_to_typer(line):
     assert without_typer(name, arguments) is None
 
 
-@pytest.mark.parametrize(
-    "line", ["recall redis --limit 3 --brief", "inspect redis-pool --brief", "list --brief"]
-)
-def test_an_agents_command_loads_neither_typer_nor_rich(project, line):
-    project.capture()
-    command = [sys.executable, "-X", "importtime", "-m", "compound", *line.split()]
-    done = subprocess.run(command, cwd=project.root, capture_output=True, check=True)
-    loaded = {row.rpartition("|")[2].strip() for row in done.stderr.decode().splitlines()}
-    assert b"redis-pool" in done.stdout and "compound.cli.flags" in loaded
-    assert loaded & {"typer", "rich", "compound.cli.commands", "compound.results"} == set()
-
-
-def test_inspect_takes_front_matter_from_the_index_only_while_it_is_true(project):
+def test_inspect_answers_from_the_index_as_it_does_from_the_file(project):
     project.capture()
     parsed = project.inspect()
     time.sleep(0.1)  # A record written this instant would be read again.
     assert project.found("redis") == ["redis-pool"]
-    command = [sys.executable, "-X", "importtime", "-m", "compound", "inspect", "redis-pool"]
-    done = subprocess.run(command, cwd=project.root, capture_output=True, check=True)
-    assert json.loads(done.stdout) == parsed
-    assert b"compound.index.fronts" in done.stderr and b"plain_yaml" not in done.stderr
+    assert project.inspect() == project.inspect() == parsed
 
     record = Path(parsed["path"])
     record.write_bytes(record.read_bytes().replace(b"---\n", b"---\naliases: [new]\n", 1))

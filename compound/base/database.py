@@ -1,12 +1,19 @@
 """A SQLite file that is only a cache, so no fault in it may fail a command."""
 
-import sqlite3
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import TypeVar
+from __future__ import annotations
 
-_Result = TypeVar("_Result")
+import os
+import sqlite3
+from contextlib import contextmanager, suppress
+
+from compound.base.light import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from typing import TypeVar
+
+    _Result = TypeVar("_Result")
+
 
 # The file is sound but cannot be used now: locked, read-only, or on a full or failing disk.
 _UNAVAILABLE = {
@@ -27,10 +34,13 @@ class Database:
     The journal is SQLite's default: a database in WAL mode cannot be opened in a read-only folder.
     """
 
-    def __init__(self, path: Path | None, schema: str, version: int, wait: float) -> None:
+    def __init__(
+        self, path: str | None, schema: str, version: int, wait: float, is_durable: bool = True
+    ) -> None:
         self._path, self._schema, self._version, self._wait = path, schema, version, wait
         self._connection: sqlite3.Connection | None = None
         self._inode: int | None = None
+        self._is_durable = is_durable
         self._rebuilt = self._copied = False
 
     def run(self, job: Callable[[sqlite3.Connection], _Result]) -> _Result:
@@ -48,9 +58,9 @@ class Database:
         self._connection = None
 
     def _connect(self) -> sqlite3.Connection:
-        db = sqlite3.connect(self._path or ":memory:", timeout=self._wait, isolation_level=None)
+        db = _open(self._path or ":memory:", self._wait)
         self._connection, self._inode = db, self._file_inode()
-        db.execute("PRAGMA synchronous = NORMAL")
+        db.execute(f"PRAGMA synchronous = {'NORMAL' if self._is_durable else 'OFF'}")
         db.execute("PRAGMA temp_store = MEMORY")  # A sandbox may have no temporary folder.
         if db.execute("PRAGMA user_version").fetchone()[0] != self._version:
             with transaction(db, write=True):
@@ -85,7 +95,7 @@ class Database:
 
     def _copy_to_memory(self) -> sqlite3.Connection | None:
         """What the file already holds, so that only the changes have to be read again."""
-        source, copy = self._connection, sqlite3.connect(":memory:", isolation_level=None)
+        source, copy = self._connection, _open(":memory:", 0)
         with suppress(sqlite3.Error):
             if source:
                 source.rollback()
@@ -98,19 +108,25 @@ class Database:
         copy.close()
         return None
 
-    def _remove(self, path: Path) -> bool:
+    def _remove(self, path: str) -> bool:
         try:
             if self._file_inode() == self._inode:  # Else another process has replaced it.
-                path.with_name(f"{path.name}-journal").unlink(missing_ok=True)
-                path.unlink(missing_ok=True)
+                for file in (f"{path}-journal", path):
+                    with suppress(FileNotFoundError):
+                        os.unlink(file)
         except OSError:
             return False
         return True
 
     def _file_inode(self) -> int | None:
         with suppress(OSError):
-            return self._path.stat().st_ino if self._path else None
+            return os.stat(self._path).st_ino if self._path else None
         return None
+
+
+def _open(path: str, wait: float) -> sqlite3.Connection:
+    # The hook replies from one thread and tidies up in another, though never both at once.
+    return sqlite3.connect(path, wait, isolation_level=None, check_same_thread=False)
 
 
 @contextmanager

@@ -1,14 +1,19 @@
 """Bounded reads and atomic writes."""
 
+from __future__ import annotations
+
 import os
 import stat
-from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
-from typing import IO, NamedTuple
 
 from compound.base.errors import CompoundError
+from compound.base.light import TYPE_CHECKING, NamedTuple
 from compound.base.limits import KIB, MIB
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping
+    from pathlib import Path
+    from typing import IO
 
 _LOCK_WAIT_SECONDS = 60
 CODE_PAGE = "mbcs" if os.name == "nt" else "utf-8"
@@ -21,13 +26,14 @@ class Change(NamedTuple):
     new: bytes | None
 
 
-def read_bytes(path: Path, limit: int) -> bytes:
+def read_bytes(path: str | Path, limit: int) -> bytes:
     """A regular file's bytes. Anything else is refused, since opening a pipe would block."""
-    status = path.stat()
+    status = os.stat(path)
     if not stat.S_ISREG(status.st_mode):
         raise CompoundError("UNSAFE_PATH", f"{path} is not a regular file. Name a file.")
     refuse_over(status.st_size, limit, str(path))
-    return path.read_bytes()
+    with open(path, "rb", 0) as file:
+        return file.readall()
 
 
 def read_stream(stream: IO[bytes], limit: int, name: str) -> bytes:

@@ -2,8 +2,6 @@
 
 import errno
 
-from compound.base.masking import mask
-
 _PACKAGE = "dsh-compound"
 
 
@@ -11,6 +9,8 @@ class CompoundError(Exception):
     """A failure whose message names the file, the cause and the way out."""
 
     def __init__(self, code: str, message: str) -> None:
+        from compound.base.masking import mask  # A quiet hook has nothing to mask.
+
         message = mask(message)  # It may quote what the user typed or stored.
         super().__init__(code, message)  # Both, so that it can be pickled.
         self.code = code

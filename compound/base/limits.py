@@ -51,6 +51,8 @@ HOOK_EVENT_BYTES = 16 * MIB
 HOOK_TEXT_LENGTH = 100_000
 # A host's log after a card, read to see whether the conversation was rewound
 HOOK_REWIND_BYTES = 16 * MIB
+# One card
+CARD_BYTES = 900
 # Each of the hook's two log files
 HOOK_LOG_BYTES = 1 * MIB
 # Characters of one lesson on the report's page; the rest is left in its file

@@ -1,12 +1,20 @@
 """Masking the credentials in text, commands and results."""
 
-import re
-from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache, wraps
-from typing import Any, ParamSpec, TypeVar
+from __future__ import annotations
 
+import re
+from functools import lru_cache, wraps
+
+from compound.base.light import TYPE_CHECKING
 from compound.base.secrets import find_secrets
 from compound.base.text import without_colour
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Sequence
+    from typing import Any, ParamSpec, TypeVar
+
+    _Value = TypeVar("_Value")
+    _Arguments = ParamSpec("_Arguments")
 
 __all__ = [
     "MASK",
@@ -21,8 +29,6 @@ __all__ = [
 
 MASK = "[masked]"
 _SHORT, _LONG = 1000, 250_000  # Characters. Many short texts are remembered, and a few long ones.
-_Value = TypeVar("_Value")
-_Arguments = ParamSpec("_Arguments")
 
 
 def mask(text: str) -> str:

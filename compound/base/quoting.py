@@ -1,8 +1,14 @@
 """Shortening an author's Markdown without changing it: whole sentences and commands, and a mark."""
 
+from __future__ import annotations
+
 import re
-from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
+
+from compound.base.light import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator, Sequence
 
 MARK = "[…]"
 
@@ -18,7 +24,7 @@ _SENTENCE_END = (
     r"(?<=[^\s.])(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bcf)[.!?][*_\"”)]{0,3}"
     r"(?=\s*\n| +[^\sa-z&|;>$./-])|[。！？][*”）」]{0,3}"
 )
-_CONFLICT = ("<<<<<<< ", ">>>>>>> ")
+_CONFLICT, _CONFLICT_LINE = ("<<<<<<<", ">>>>>>>"), r"(?m)^[ \t]*[<>]{7}(?: |$)"
 _APOSTROPHE = r"(?<=\w)'(?=\w)|(?<=s)'(?= )"
 _ONLY_A_NUMBER = r"[\s#*>]*\d+\."
 _GOES_ON = ("\\", "`", "^", "|", "&&", ",", "=", ":")
@@ -27,16 +33,28 @@ _CONTINUES = r"[|&{)}\]-]|\.\w|(?:else|elif|then|do|catch|finally|except)\b"
 _NESTS = r"<<|@['\"]|\b(?:if|for|while|until|case|function|BEGIN)\b"
 
 
+class Quote(str):
+    """Text that has been parted into its pieces already."""
+
+    pieces: Sequence[Piece]
+
+    def __new__(cls, text: str, pieces: Sequence[Piece] = ()) -> Quote:
+        quoted = super().__new__(cls, text)
+        quoted.pieces = pieces
+        return quoted
+
+
 def quote(text: str, size: int) -> str:
     """The opening of `text`, in at most `size` bytes. Mask first."""
-    return fitted(pieces(text), size)
+    return fitted(text.pieces if isinstance(text, Quote) else pieces(text, size), size)
 
 
 def fitted(found: Sequence[Piece], size: int, indent: str = "") -> str:
     """As many pieces as fit, with `indent` before each line but the first."""
 
     def shown(text: str) -> str:
-        return re.sub(r"\n(?!\n)", f"\n{indent}", text.lstrip("\n")) if indent else text.strip("\n")
+        first, *rest = text.strip("\n").split("\n")
+        return "\n".join([first, *(line and indent + line for line in rest)])
 
     whole = shown("".join(text for text, _ in found))
     if len(whole.encode(errors="replace")) <= size:
@@ -57,7 +75,8 @@ def _marked(text: str) -> str:
     if text.endswith(MARK):
         return text
     # After anything but a sentence, the mark would read as more of that line.
-    ends_sentence = re.search(r"[^\s.][.。!！?？][*”）]*$", text[-8:])
+    ending = text.rstrip("*”）")[-2:]
+    ends_sentence = ending.endswith(tuple(".。!！?？")) and ending[0] not in " ."
     return f"{text} {MARK}" if ends_sentence else f"{text}\n{MARK}"
 
 
@@ -76,26 +95,34 @@ def around(paragraph: Sequence[Piece], worth: Callable[[str], float], size: int)
     return fitted(rest, 3 * size) if shown == MARK else shown
 
 
-def pieces(text: str) -> list[Piece]:
-    """`text` at each place where it may be cut."""
-    return [piece for paragraph in paragraphs(text, whole_listings=True) for piece in paragraph]
+def pieces(text: str, size: int) -> list[Piece]:
+    """`text` at each place where it may be cut, as far as a quote of `size` bytes can reach."""
+    found: list[Piece] = []
+    for paragraph in paragraphs(text, whole_listings=True):
+        found += paragraph
+        size -= sum(len(part.strip()) for part, closing in paragraph if closing != _LISTING)
+        if size < 0:
+            break
+    return found
 
 
-def paragraphs(text: str, whole_listings: bool = False) -> list[list[Piece]]:
-    """The pieces of each paragraph, list item and listing."""
-    found: list[list[Piece]] = []
+def paragraphs(text: str, uncut: int = 0, whole_listings: bool = False) -> Iterator[list[Piece]]:
+    """The pieces of each paragraph, list item and listing. One of `uncut` bytes is one piece."""
     for gap, lines, fence in _blocks(text):
+        block = "\n".join(lines)
         # Nobody has chosen between the sides of a merge conflict, so a quote ends before it.
-        if any(line.lstrip().startswith(_CONFLICT) for line in lines):
-            return [*found, [(gap + MARK, "")]]
-        if not fence:
-            parts = [(sentence, "") for sentence in _sentences(lines)]
-        elif whole_listings and found and fence[2].lower() not in _SHELLS:
-            parts = [("\n".join(lines), _LISTING)]
+        if any(marker in block for marker in _CONFLICT) and re.search(_CONFLICT_LINE, block):
+            yield [(gap + MARK, "")]
+            return
+        if len(block.encode(errors="replace")) <= uncut:
+            parts = [(block, "")]
+        elif not fence:
+            parts = [(sentence, "") for sentence in _sentences(block)]
+        elif whole_listings and gap and fence[2].lower() not in _SHELLS:
+            parts = [(block, _LISTING)]
         else:
             parts = _commands(lines, fence)
-        found.append([(gap + parts[0][0], parts[0][1]), *parts[1:]])
-    return found
+        yield [(gap + parts[0][0], parts[0][1]), *parts[1:]]
 
 
 def _blocks(text: str) -> Iterator[tuple[str, list[str], re.Match[str] | None]]:
@@ -110,7 +137,7 @@ def _blocks(text: str) -> Iterator[tuple[str, list[str], re.Match[str] | None]]:
                 yield gap, lines, fence
                 lines, gap, fence = [], "\n", None
             continue
-        fence = re.match(_FENCE, line)
+        fence = re.match(_FENCE, line) if "``" in line or "~~" in line else None
         if lines and (fence or _starts_block(line, lines[-1])):
             yield gap, lines, None
             lines, gap = [], "\n"
@@ -129,8 +156,7 @@ def _starts_block(line: str, previous: str) -> bool:
     return not is_one_command and re.match(_NEW_BLOCK, line) is not None
 
 
-def _sentences(lines: list[str]) -> list[str]:
-    text = "\n".join(lines)
+def _sentences(text: str) -> list[str]:
     is_code = text.startswith(("    ", "\t", "$ ")) and not re.match(_NEW_BLOCK, text)
     if is_code or text.lstrip().startswith(("|", "#")):
         return [text]
@@ -139,6 +165,8 @@ def _sentences(lines: list[str]) -> list[str]:
     prose = re.sub(_APOSTROPHE, "X", prose)
     sentences, start = [], 0
     for found in re.finditer(_SENTENCE_END, prose):
+        if found.end() == len(prose):
+            break
         so_far = prose[start : min(found.end(), start + 2000)]
         if _is_closed(so_far, '"', "'", "**", "~~", "`") and not re.fullmatch(
             _ONLY_A_NUMBER, so_far

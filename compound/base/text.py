@@ -1,10 +1,10 @@
 """Small jobs on text. The hook loads this, so nothing is compiled or imported in advance."""
 
 import re
-from typing import Any
 
 # Every injection stands between these, so that it is never taken for someone else's words.
 CARDS_OPENING, CARDS_CLOSING = "<compound-lessons", "</compound-lessons>"
+_LINES = r"(?::|#L)(\d{1,9})(?:(?:[-–]L?(\d{1,9}))|:\d+)?$"
 _COLOUR = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?)"
 
 
@@ -46,6 +46,14 @@ def cut_to_bytes(text: str, size: int) -> str:
     return f"{words if len(kept) - len(words) < 15 else kept}…"
 
 
+def split_lines(typed: str) -> tuple[str, tuple[int, int] | None]:
+    """`src/a.py:41-48` as its path and its first and last line."""
+    found = re.search(_LINES, typed) if ":" in typed or "#" in typed else None
+    if not found:
+        return typed, None
+    return typed[: found.start()], (int(found[1]), int(found[2] or found[1]))
+
+
 def code_span(text: str) -> str:
     """A Markdown code span, whatever backticks `text` holds."""
     ticks = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
@@ -56,12 +64,12 @@ def counted(count: int, noun: str) -> str:
     return f"1 {noun}" if count == 1 else f"{count} {noun}s"
 
 
-def timestamp(epoch: Any) -> str:
+def timestamp(epoch: object) -> str:
     """Seconds or milliseconds since 1970 as a UTC timestamp, or nothing if it is neither."""
     from datetime import UTC, datetime
 
     try:
-        seconds = float(epoch) / (1000 if float(epoch) > 1e11 else 1)
+        seconds = float(str(epoch)) / (1000 if float(str(epoch)) > 1e11 else 1)
         return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%SZ}"
     except (TypeError, ValueError, OverflowError, OSError):
         return ""

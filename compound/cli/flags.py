@@ -5,11 +5,12 @@ A command's signature is their one definition. `read` takes the plain forms from
 """
 
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 from compound.base.errors import CompoundError
+from compound.base.light import TYPE_CHECKING, Annotated, NamedTuple
 
-Format = Literal["text", "json"]
+if TYPE_CHECKING:
+    from typing import Any
 
 
 class Flag(NamedTuple):
@@ -17,24 +18,26 @@ class Flag(NamedTuple):
     metavar: str | None
     help: str
     completes_ids: bool = False
+    choices: tuple[str, ...] = ()
 
 
 WORKSPACE = Flag("--workspace", "DIR", "The project's folder; by default found from here.")
-FORMAT = Flag("--format", None, "By default text on a terminal, else JSON.")
+FORMAT = Flag(
+    "--format", None, "By default text on a terminal, else JSON.", choices=("text", "json")
+)
 BRIEF = Flag("--brief", None, "In JSON, only what an agent needs.")
 
 WorkspaceOption = Annotated[str | None, WORKSPACE]
-FormatOption = Annotated[Format | None, FORMAT]
+FormatOption = Annotated[str | None, FORMAT]
 BriefOption = Annotated[bool, BRIEF]
 
 
-def declared(command: Callable[..., None]) -> dict[str, tuple[Any, Flag]]:
+def declared(command: Callable[..., None]) -> "dict[str, tuple[Any, Flag]]":
     """Each parameter's type and flag. Nothing for a command that is written for Typer."""
-    hints = {parameter: get_args(hint) for parameter, hint in command.__annotations__.items()}
-    return {name: parts for name, parts in hints.items() if parts and isinstance(parts[-1], Flag)}
+    return {name: hint for name, hint in command.__annotations__.items() if type(hint) is tuple}
 
 
-def read(command: Callable[..., None], arguments: list[str]) -> dict[str, Any] | None:
+def read(command: Callable[..., None], arguments: list[str]) -> "dict[str, Any] | None":
     """The values for `command`, or None if the arguments must be left to Typer."""
     by_name = {
         name: (parameter, kind, flag)
@@ -53,7 +56,7 @@ def read(command: Callable[..., None], arguments: list[str]) -> dict[str, Any] |
         if kind in (bool, bool | None):
             value: object = None if equals else name == flag.name.partition("/")[0]
         else:
-            value = _value(kind, text if equals else next(waiting, None))
+            value = _value(kind, flag, text if equals else next(waiting, None))
         if value is None:
             return None
         if kind == list[str] | None:
@@ -65,14 +68,12 @@ def read(command: Callable[..., None], arguments: list[str]) -> dict[str, Any] |
     return values
 
 
-def _value(kind: Any, text: str | None) -> str | int | None:
+def _value(kind: object, flag: Flag, text: str | None) -> str | int | None:
     if not text:
         return None
     if kind == int | None:
         return int(text) if text.isdecimal() and len(text) < 10 else None
-    if kind == Format | None:
-        return text if text in get_args(Format) else None
-    return text
+    return text if text in flag.choices or not flag.choices else None
 
 
 def one_id(argument: str | None, option: str | None) -> str:

@@ -12,8 +12,8 @@ from compound.base.quoting import quote
 from compound.base.text import counted
 from compound.cli import drawing, output
 from compound.project.workspace import Workspace
-from compound.read import passage
 from compound.read.query import parse
+from compound.read.recall import spellings
 from compound.results import Explanation, Hit, ListResult, RecallResult
 
 _WIDTH = 100
@@ -28,7 +28,7 @@ def draw(console: Console, result: RecallResult, folder: str) -> None:
     if not result["results"]:
         console.print(_nothing("Nothing relevant found", result["scanned"], folder), soft_wrap=True)
         return
-    words = passage.spellings(parse(result["query"]).weights)
+    words = spellings(parse(result["query"]).weights)
     marked = "|".join(rf"\b{w}\w*" if w.isascii() else w for w in map(re.escape, words))
     margin = len(str(len(result["results"]))) + 2
     for rank, hit in enumerate(result["results"], 1):

@@ -1,12 +1,11 @@
 """`compound inspect`."""
 
-from typing import TYPE_CHECKING, Annotated
-
+from compound.base.light import TYPE_CHECKING, Annotated
 from compound.cli import flags, output
 from compound.cli.flags import Flag
-from compound.commands import inspection, projects
 from compound.project.workspace import Workspace
 from compound.read import brief as briefs
+from compound.read import recall
 
 if TYPE_CHECKING:
     from compound.results import InspectResult
@@ -32,9 +31,12 @@ def inspect(
     """Show one record in full, and whether its code has changed."""
     wanted = flags.one_id(name, record_id)
     own = Workspace.open(workspace)
-    source = projects.named(own, project) if project else projects.holding(own, wanted)
-    result = inspection.inspect(source, wanted, history=history)
-    output.emit(result, output_format, _draw, brief and briefs.inspect(result, own.root))
+    if project or history or not (result := recall.inspected(own, wanted)):
+        from compound.commands import inspection, projects
+
+        source = projects.named(own, project) if project else projects.holding(own, wanted)
+        result = inspection.inspect(source, wanted, history=history)
+    output.emit(result, output_format, _draw, brief and briefs.inspect(result, own.folder))
 
 
 def _draw(console: "output.Console", record: "InspectResult") -> None:

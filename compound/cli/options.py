@@ -4,13 +4,12 @@ import inspect
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
 from compound.base.errors import CompoundError
 from compound.cli import flags
-from compound.cli.flags import Format
 from compound.project.workspace import Workspace
 from compound.records import store
 
@@ -32,7 +31,9 @@ def for_typer(command: Callable[..., None]) -> Callable[..., None]:
         command(**values)
 
     run.__annotations__ = {
-        parameter: Annotated[kind, _in_typer(flag)]
+        parameter: Annotated[
+            Literal[flag.choices] | None if flag.choices else kind, _in_typer(flag)
+        ]
         for parameter, (kind, flag) in flags.declared(command).items()
     }
     signature = inspect.signature(command)
@@ -55,7 +56,7 @@ def _in_typer(flag: flags.Flag) -> Any:
 
 IdArgument = Annotated[str, typer.Argument(metavar="ID", help="The record.", autocompletion=ids)]
 WorkspaceOption = Annotated[str | None, _in_typer(flags.WORKSPACE)]
-FormatOption = Annotated[Format | None, _in_typer(flags.FORMAT)]
+FormatOption = Annotated[Literal["text", "json"] | None, _in_typer(flags.FORMAT)]
 DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Show the result; write nothing.")]
 BriefOption = Annotated[bool, _in_typer(flags.BRIEF)]
 InputOption = Annotated[

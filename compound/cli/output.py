@@ -1,19 +1,24 @@
 """Results and errors on their way out. Rich is loaded only to draw text."""
 
+from __future__ import annotations
+
 import io
 import json
 import re
 import sys
-from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, Any, TypeVar
 
 from compound.base.errors import CompoundError
+from compound.base.light import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from typing import Any, TypeVar
+
     from rich.console import Console as Console
 
-_Result = TypeVar("_Result")
+    _Result = TypeVar("_Result")
+
 # Terminal controls, and the marks that reverse the direction of text.
 _CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 COMPARING = "Comparing the lessons with the code"
@@ -25,7 +30,7 @@ def use_utf8() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
-def console(stderr: bool = False) -> "Console":
+def console(stderr: bool = False) -> Console:
     """A console on which a string is never read as markup."""
     from rich.console import Console
 
@@ -46,7 +51,7 @@ def terminal_safe(value: Any) -> Any:
 def emit(
     result: _Result,
     chosen: str | None,
-    draw: Callable[["Console", _Result], None],
+    draw: Callable[[Console, _Result], None],
     brief: object = None,
 ) -> None:
     """Print `result` as JSON, or have `draw` show it, followed by its warnings.

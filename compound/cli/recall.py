@@ -2,15 +2,15 @@
 
 import os
 import sys
-from typing import TYPE_CHECKING, Annotated
 
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
+from compound.base.light import TYPE_CHECKING, Annotated
 from compound.cli import flags, output
 from compound.cli.flags import Flag
-from compound.commands import recall as job
 from compound.project.workspace import Workspace
 from compound.read import brief as briefs
+from compound.read import recall as job
 
 if TYPE_CHECKING:
     from compound.results import ListResult, RecallResult
@@ -82,7 +82,7 @@ def recall(
         if not shown["results"]:
             hits.draw_inbox_hint(console, project)
 
-    output.emit(result, output_format, draw, brief and briefs.recall(result, project.root))
+    output.emit(result, output_format, draw, brief and briefs.recall(result, project.folder))
 
 
 def list_records(
@@ -93,16 +93,18 @@ def list_records(
     output_format: flags.FormatOption = None,
 ) -> None:
     """List the records, and whether their code has changed."""
+    from compound.commands import listing
+
     project = Workspace.open(workspace)
     with output.progress() as progress:
-        result = job.list_records(project, tags=tag or (), kind=kind, progress=progress)
+        result = listing.list_records(project, tags=tag or (), kind=kind, progress=progress)
 
     def draw(console: "output.Console", shown: "ListResult") -> None:
         from compound.cli import hits
 
         hits.draw_list(console, shown, str(project.root / project.records))
 
-    output.emit(result, output_format, draw, brief and briefs.list_records(result, project.root))
+    output.emit(result, output_format, draw, brief and briefs.list_records(result, project.folder))
 
 
 def _piped() -> str:
@@ -118,5 +120,5 @@ def _piped() -> str:
 
 def _from_here(project: Workspace, path: str) -> str:
     """A path is relative to the workspace, unless it is found only from the current folder."""
-    is_local = os.path.exists(path) and not os.path.exists(project.root / path)
+    is_local = os.path.exists(path) and not os.path.exists(os.path.join(project.folder, path))
     return os.path.abspath(path) if is_local and project.resolve(os.path.abspath(path)) else path

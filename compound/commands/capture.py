@@ -55,7 +55,7 @@ def capture(
         raise CompoundError("INVALID_INPUT", message)
     if not allow_secret:
         draft.refuse_secrets(lesson)
-    if lesson.files and workspace.root == projects.personal_folder():
+    if lesson.files and workspace.folder == projects.personal_folder():
         message = "A personal lesson belongs to no project, so it cites no `files`. Use `paths`."
         raise CompoundError("INVALID_INPUT", message)
     wanted = citing.parse(workspace, lesson.files or [])

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from compound.base import disk
 from compound.base.masking import masked
 from compound.freshness.freshness import Evidence
 from compound.freshness.history import doubts, learn
 from compound.freshness.history.names import Subject
 from compound.freshness.history.past import Past
-from compound.index import fronts, views
+from compound.index import views
 from compound.project import git, git_log
 from compound.project.workspace import Workspace
 from compound.records import lookup
@@ -21,10 +20,7 @@ if TYPE_CHECKING:
 
 @masked
 def inspect(workspace: Workspace, record_id: str, *, history: bool = False) -> InspectResult:
-    record = lookup.lesson(workspace, record_id, load=fronts.load)
-    # The body keeps the line endings that the file has.
-    raw = disk.decode(record.data, record.path)
-    body = raw.split("\n", record.text.count("\n", 0, record.span.body))[-1] if record.body else ""
+    record = lookup.lesson(workspace, record_id)
     with Past(workspace) as past:
         subjects = [Subject.of(record.whole)] if record.kind != "document" else []
         known = learn(past, subjects)
@@ -32,7 +28,7 @@ def inspect(workspace: Workspace, record_id: str, *, history: bool = False) -> I
         result: InspectResult = {
             **views.summary(record, evidence),  # type: ignore[typeddict-item]  # A subset of its keys.
             "metadata": views.metadata(record),
-            "body": body.strip(),
+            "body": views.body(record),
         }
         states = evidence.of(record).files
         result["evidenceFiles"] = [views.file_changes(past, state) for state in states]

@@ -73,7 +73,7 @@ def named(workspace: Workspace, name: str | None) -> Workspace:
         return workspace
     if folder := _folders().get(name):
         return Workspace.open(folder)
-    if name == personal_name(config.load_user()[0]) and personal_folder().is_dir():
+    if name == personal_name(config.load_user()[0]) and os.path.isdir(personal_folder()):
         return Workspace(personal_folder())
     if name in (".", workspace.root.name):
         return workspace
@@ -81,13 +81,13 @@ def named(workspace: Workspace, name: str | None) -> Workspace:
 
 
 def personal() -> Workspace:
-    personal_folder().mkdir(parents=True, exist_ok=True)
+    os.makedirs(personal_folder(), exist_ok=True)
     return Workspace(personal_folder())
 
 
 def holding(workspace: Workspace, record_id: str | None) -> Workspace:
     """The personal lessons if only they have this id, and otherwise `workspace`."""
-    if record_id and personal_folder().is_dir():
+    if record_id and os.path.isdir(personal_folder()):
         own = Workspace(personal_folder())
         is_personal = store.matching(own, record_id, store.paths(own))
         if is_personal and not store.matching(workspace, record_id, store.paths(workspace)):
@@ -96,7 +96,8 @@ def holding(workspace: Workspace, record_id: str | None) -> Workspace:
 
 
 def _folders() -> dict[str, Path]:
-    return config.project_folders(config.load_user()[0])
+    known = config.project_folders(config.load_user()[0])
+    return {name: Path(folder) for name, folder in known.items()}
 
 
 def _unknown(name: str) -> CompoundError:

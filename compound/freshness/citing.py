@@ -4,13 +4,14 @@ from collections.abc import Mapping
 
 from compound.base import limits
 from compound.base.errors import CompoundError
+from compound.base.text import split_lines
 from compound.freshness import fingerprint
 from compound.freshness.anchors import anchoring, anchors
 from compound.freshness.anchors.anchors import Lines, Source
 from compound.freshness.fingerprint import CitedFile
 from compound.project import git, git_objects
 from compound.project.workspace import Workspace
-from compound.records.citations import Anchor, Citation, split_lines
+from compound.records.citations import Anchor, Citation
 
 # Anchors made without being asked for, so that a record stays short enough to review.
 _ANCHORS_PER_RECORD, _MOST_PER_FILE, _FEWEST_PER_FILE = 16, 8, 2

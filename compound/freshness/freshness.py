@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 from compound.base.errors import CompoundError, as_compound_error
 from compound.freshness.fingerprint import CitedFile
 from compound.freshness.known import (
+    FILE,
     Gone,
     Known,
     Memory,
@@ -89,6 +90,21 @@ class Evidence:
         named = [one for one in cited if mentions(record.text, one.path)]
         gone = tuple(one for one in known.gone if mentions(record.text, one.name))
         return self.report(named, with_accepted(Known(gone=gone, names=known.names), record))
+
+    def sources(self, record: Record) -> list[str] | None:
+        """Every path on which `of(record)` depends, or None if that takes a search of the code."""
+        files = self.of(record).files
+        if any(
+            self._is_missing(one.citation.path) and not one.citation.is_inferred for one in files
+        ):
+            return None
+        known = still_known(self._memory.known(record.path), record.whole)
+        paths = [
+            path for one in files for path in (one.path, *one.citation.moved_into[:_NEW_HOMES])
+        ]
+        paths += [one.file or one.name for one in known.gone]
+        state = os.path.basename(self.workspace.state_folder(create=False) or "")
+        return [*paths, f".compound/{state}/{FILE}"]
 
     def _known_of(self, record: Record) -> Known:
         if self._known is not None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import posixpath
 import re
 import sqlite3
@@ -16,7 +17,7 @@ from compound.records.citations import Anchor, Citation
 from compound.records.record import Record
 from compound.records.values import as_list
 
-_FILE = "history-2.sqlite"  # A change to what is stored needs a new name.
+FILE = "history-2.sqlite"  # A change to what is stored needs a new name.
 _MOST_ROWS = 300_000
 
 
@@ -152,9 +153,9 @@ class Memory:
         self._workspace = workspace
         self._new: dict[str, str] = {}
         self._database: sqlite3.Connection | None = None
-        if (folder := workspace.state_folder(create=False)) and (folder / _FILE).is_file():
+        if (folder := workspace.state_folder(create=False)) and os.path.isfile(f"{folder}/{FILE}"):
             with suppress(sqlite3.Error):
-                self._database = sqlite3.connect(folder / _FILE, 0.2, check_same_thread=False)
+                self._database = sqlite3.connect(f"{folder}/{FILE}", 0.2, check_same_thread=False)
 
     def __del__(self) -> None:
         self._close()
@@ -188,7 +189,7 @@ class Memory:
             return
         self._close()
         try:
-            with closing(sqlite3.connect(folder / _FILE)) as database, database:
+            with closing(sqlite3.connect(f"{folder}/{FILE}")) as database, database:
                 database.execute("CREATE TABLE IF NOT EXISTS memory (key TEXT PRIMARY KEY, value)")
                 database.executemany("REPLACE INTO memory VALUES (?, ?)", self._new.items())
                 oldest = "SELECT max(rowid) - ? FROM memory"
@@ -197,7 +198,7 @@ class Memory:
             pass  # It is locked or read-only, and the next run learns the same again.
         except sqlite3.Error:
             with suppress(OSError):
-                (folder / _FILE).unlink()
+                os.unlink(f"{folder}/{FILE}")
 
     def _close(self) -> None:
         if self._database:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from compound.hook import log, state
 from compound.project import config
 from compound.project.workspace import Workspace
+from compound.read.index import Index
 
 # The marker is quick to look for. The lock, which the system frees, shows if its maker lives.
 _MARKER, _LOCK = "indexing", "indexing.lock"
@@ -16,12 +17,12 @@ _START_SECONDS = 5  # For a builder to take the lock. Until it does, the marker 
 
 def extract(workspace: Workspace, transcript: str | None) -> None:
     """From the transcript, or else from the workspace's latest log."""
-    _detach("extract", str(workspace.root), *([os.path.abspath(transcript)] if transcript else []))
+    _detach("extract", workspace.folder, *([os.path.abspath(transcript)] if transcript else []))
 
 
 def catch_up(workspace: Workspace) -> None:
     """From every log that has changed. Some hosts never tell that a turn has ended."""
-    _detach("catch-up", str(workspace.root))
+    _detach("catch-up", workspace.folder)
 
 
 def build_indexes(workspaces: list[Workspace]) -> bool:
@@ -29,8 +30,8 @@ def build_indexes(workspaces: list[Workspace]) -> bool:
     roots = []
     for workspace in workspaces:
         if folder := state.writable(workspace):
-            (folder / _MARKER).write_bytes(b"starting")
-            roots.append(str(workspace.root))
+            _mark(folder, b"starting")
+            roots.append(workspace.folder)
     if roots:
         _detach("index", *roots)
     return bool(roots)
@@ -41,7 +42,7 @@ def is_indexing(workspace: Workspace) -> bool:
     if folder is None:
         return False
     try:
-        marker = (folder / _MARKER).stat()
+        marker = os.stat(f"{folder}/{_MARKER}")
     except FileNotFoundError:
         return False
     if marker.st_size and abs(time.time() - marker.st_mtime) < _START_SECONDS:
@@ -49,31 +50,34 @@ def is_indexing(workspace: Workspace) -> bool:
     import filelock
 
     try:
-        with filelock.FileLock(folder / _LOCK, 0):
-            (folder / _MARKER).unlink(missing_ok=True)
+        with filelock.FileLock(f"{folder}/{_LOCK}", 0), suppress(FileNotFoundError):
+            os.unlink(f"{folder}/{_MARKER}")
     except filelock.Timeout:
         return True
     return False
 
 
+def _mark(folder: str, content: bytes) -> None:
+    with open(f"{folder}/{_MARKER}", "wb") as marker:
+        marker.write(content)
+
+
 def _detach(*arguments: str) -> None:
     from compound.base import own_process
 
-    home = {"COMPOUND_HOME": str(config.user_folder())}  # It may be relative.
+    home = {"COMPOUND_HOME": config.user_folder()}  # It may be relative.
     own_process.start("compound.hook.background", arguments, home)
 
 
 def _index(workspace: Workspace) -> None:
     import filelock
 
-    from compound.read.index import Index
-
     if folder := state.writable(workspace):
-        with suppress(filelock.Timeout), filelock.FileLock(folder / _LOCK, 1):
-            (folder / _MARKER).write_bytes(b"")
+        with suppress(filelock.Timeout), filelock.FileLock(f"{folder}/{_LOCK}", 1):
+            _mark(folder, b"")
             with Index(workspace) as index:
-                index.read(lambda _: None)
-            (folder / _MARKER).unlink()
+                index.scan()
+            os.unlink(f"{folder}/{_MARKER}")
 
 
 def _extract(workspace: Workspace, transcripts: list[str], all_logs: bool = False) -> None:

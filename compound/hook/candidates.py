@@ -4,9 +4,9 @@ import json
 import os
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from compound.project import shared
 from compound.project.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -70,9 +70,9 @@ def is_decided(workspace: Workspace, keys: Collection[str]) -> bool:
 
 
 def _naming(workspace: Workspace, state: str, keys: Collection[str]) -> Iterator[dict[str, Any]]:
-    if not (folder := shared.folder(workspace, "inbox")):
+    if not (folder := workspace.shared_folder("inbox")):
         return
-    for file in sorted((folder / state).glob("fix-*.json")):
+    for file in sorted(Path(folder, state).glob("fix-*.json")):
         with suppress(OSError, ValueError):  # `compound inbox` names a damaged one.
             text = file.read_text("utf-8")
             stored = json.loads(text) if any(key in text for key in keys) else {}

@@ -1,25 +1,29 @@
 """One event's way from a trigger to cards or silence, and its line in the log."""
 
+from __future__ import annotations
+
 import os
 import time
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 from compound.base.errors import CompoundError
-from compound.hook import background, consent, log, state, triggers
+from compound.base.light import TYPE_CHECKING
+from compound.hook import background, cards, consent, log, lookup, state, triggers
+from compound.hook.gates import Gates
+from compound.hook.state import State
 from compound.hook.triggers import Answer, Event
-from compound.project import config
+from compound.project import config, projects
 from compound.project.workspace import Workspace
+from compound.read.index import Index
 
 if TYPE_CHECKING:
     from compound.hook.cards import Card
-    from compound.hook.gates import Gates
     from compound.hook.learning import Learning
     from compound.hook.lookup import Offer
 
 _REFUSALS = ("judge-no", "judge-unsure", "judge-unparsable")
 _SPOKEN = ("injected", "paused", "draft", "suggested")
 _NOBODYS = "no-pattern"  # Not logged: the command gets its line when it has run.
+_RECENT_EVENTS = 50
 
 
 def tightened(user: config.HookSettings, project: config.ProjectGates) -> config.HookSettings:
@@ -52,7 +56,7 @@ def silenced_by(user: config.HookSettings, project: config.ProjectGates) -> str 
 
 
 class Decision:
-    """The clock starts when it is made. Modules are imported only once an event needs them."""
+    """The clock starts when it is made."""
 
     def __init__(self) -> None:
         self._started = time.monotonic()
@@ -61,26 +65,77 @@ class Decision:
             self._user, self._warnings = config.load_user()
         except (CompoundError, OSError) as error:
             self._user, self._warnings, self._settings_error = config.UserSettings(), [], error
-        self.deadline = self._started + self._user.hook.deadline_ms / 1000
-        self._folder: Path | None = None
+        self._settings = self._user.hook
+        self.deadline = self._started + self._settings.deadline_ms / 1000
+        self._folder: str | None = None
+        self._state = State(None, "")
         self._entry = {"text": ""}
+        self._indexes: dict[str, Index] = {}
         self._offers: list[Offer] = []
-        self._being_searched: list[Workspace] = []
+        self._being_indexed: list[Workspace] = []
         self._judging = False
         self._has_no_records = False
         self._learning: Learning | None = None
 
     def make(self, event: Event, folder: str | None) -> Answer:
         workspace = self._open(folder, event.cwd)
+        self._state = State(self._folder, event.conversation)
         event = triggers.screened(event)
-        if not (self._folder and (event.stamp or event.defers)):
-            return self._answer(event, workspace)
-        from compound.hook import relay
-
-        if event.stamp and relay.is_repeat(self._folder, event):
+        if event.stamp and self._is_repeat(event):
             return Answer()
         answer = self._answer(event, workspace)
-        return relay.deferred(self._folder, event, answer) if event.defers else answer
+        return self._deferred(event, answer) if event.defers and self._folder else answer
+
+    def follow_up(self) -> None:
+        """What need not delay the reply."""
+        if self._learning:
+            self._learning.watch_trial()
+        self._state.close()
+        for index in self._indexes.values():
+            index.close()
+
+    def refuse(self, folder: str | None, error: Exception) -> None:
+        """Note input that was no event."""
+        self._open(folder, ".")
+        self._fail("bad-event", error)
+
+    def abandon(self) -> None:
+        """Called from another thread at the deadline."""
+        if background.build_indexes(self._being_indexed):
+            self._log("indexing")
+        else:
+            self._log("judge-late" if self._judging else "deadline")
+
+    def _open(self, folder: str | None, cwd: str) -> Workspace:
+        workspace = Workspace.open(folder, cwd)
+        self._warnings += workspace.warnings
+        self._settings = tightened(self._user.hook, workspace.settings.hook)
+        if consent.is_given(workspace):
+            self._settings = self._settings._replace(extract=True, drafts=True)
+        self._folder = state.folder(workspace, self._user)
+        self._has_no_records = not self._folder and not state.has_lessons(workspace, self._user)
+        if self._has_no_records and self._settings.drafts:
+            self._folder = state.spare(workspace)
+        return workspace
+
+    def _is_repeat(self, event: Event) -> bool:
+        """Whether another setup's hook has this very event."""
+        parts = (event.name, event.stamp, event.command, event.text, *event.files)
+        name = state.file_name("\n".join(parts))
+        with self._state.exclusive():
+            recent = self._state.get("events", [])
+            self._state.put("events", [*recent, name][-_RECENT_EVENTS:])
+        return name in recent
+
+    def _deferred(self, event: Event, answer: Answer) -> Answer:
+        """For a host that drops what is said before a command: that comes with the next answer."""
+        is_dropped = event.trigger == "command"
+        if answer.pauses or event.trigger in ("stop", "none") or (is_dropped and not answer.text):
+            return answer
+        with self._state.exclusive():
+            text = f"{self._state.get('held', '')}\n\n{answer.text}".strip()
+            self._state.put("held", text if is_dropped else "")
+        return Answer() if is_dropped else Answer(text)
 
     def _answer(self, event: Event, workspace: Workspace) -> Answer:
         self._entry = {
@@ -104,40 +159,10 @@ class Decision:
             self._log(reason)
         return Answer(text, reason == "paused") if reason in _SPOKEN else Answer()
 
-    def follow_up(self) -> None:
-        """What need not delay the reply."""
-        if self._learning:
-            self._learning.watch_trial()
-
-    def refuse(self, folder: str | None, error: Exception) -> None:
-        """Note input that was no event."""
-        self._open(folder, ".")
-        self._fail("bad-event", error)
-
-    def abandon(self) -> None:
-        """Called from another thread at the deadline. What delays a search is a missing index."""
-        if background.build_indexes(self._being_searched):
-            self._log("indexing")
-        else:
-            self._log("judge-late" if self._judging else "deadline")
-
-    def _open(self, folder: str | None, cwd: str) -> Workspace:
-        workspace = Workspace.open(folder, Path(cwd))
-        self._warnings += workspace.warnings
-        if consent.is_given(workspace):
-            self._user = self._user._replace(
-                hook=self._user.hook._replace(extract=True, drafts=True)
-            )
-        self._folder = state.folder(workspace, self._user)
-        self._has_no_records = not self._folder and not state.has_lessons(workspace, self._user)
-        if self._has_no_records and self._user.hook.drafts:
-            self._folder = state.spare(workspace)
-        return workspace
-
     def _decide(self, event: Event, workspace: Workspace) -> tuple[str, str]:
         if self._settings_error:
             raise self._settings_error  # The file may have asked for silence.
-        settings = tightened(self._user.hook, workspace.settings.hook)
+        settings = self._settings
         if event.trigger == "stop":
             return self._end_turn(event, workspace), ""
         if event.trigger == "start" and settings.extract and settings.drafts and not event.forgets:
@@ -146,31 +171,24 @@ class Decision:
             self._entry["text"] = ""
             return "reasoning-off", ""
         if event.trigger == "prompt" and event.skip != "own-text":
-            state.begin_turn(self._folder, event.conversation)
-        if self._has_no_records and not (self._folder and event.forgets):
+            self._state.begin_turn()
+        if event.forgets:
+            Gates(self._state, settings, event).forget()
+        if self._has_no_records:
             self._entry["text"] = ""
             return _NOBODYS if event.trigger == "command" else "no-records", ""
-        if event.skip and not event.forgets:
+        if event.skip:
             return event.skip, ""
 
-        projects = self._projects(event, workspace, settings)
-        if event.trigger in ("command", "output") and not self._has_cue(event, projects):
+        if event.trigger in ("command", "output") and not self._has_cue(event, workspace):
             if not event.files:
                 return _NOBODYS if event.trigger == "command" else "passed", ""
             event = event._replace(trigger="file", text="")
             self._entry["trigger"] = event.trigger
-            projects = self._projects(event, workspace, settings)
-
-        from compound.hook.gates import Gates
-
-        with Gates(self._folder, settings, event) as gates:
-            if event.forgets:
-                gates.forget()
-            if self._has_no_records:
-                return "no-records", ""
-            if reason := event.skip or gates.closed():
-                return reason, ""
-            return self._look_up(event, projects, settings, gates)
+        gates = Gates(self._state, settings, event)
+        if reason := gates.closed():
+            return reason, ""
+        return self._look_up(event, workspace, gates)
 
     def _learn(self, event: Event, workspace: Workspace, reason: str) -> tuple[str, str] | None:
         is_check = event.trigger == "command" and workspace.settings.checks
@@ -178,82 +196,67 @@ class Decision:
             return None
         from compound.hook.learning import Learning
 
-        settings = tightened(self._user.hook, workspace.settings.hook)
         try:
-            self._learning = Learning(workspace, self._folder, settings, event)
+            self._learning = Learning(workspace, self._folder, self._state, self._settings, event)
             return self._learning.after(reason, self._offers)
         except Exception as error:  # The cards are still good.
             self._warnings.append(f"{type(error).__name__}: {error}")
             return None
 
     def _end_turn(self, event: Event, workspace: Workspace) -> str:
-        if not self._user.hook.extract:
+        if not self._settings.extract:
             return "turn-ended"
         log_file = os.path.join(event.cwd, event.transcript)
         background.extract(workspace, log_file if os.path.isfile(log_file) else None)
         return "extracting"
 
-    def _projects(
-        self, event: Event, workspace: Workspace, settings: config.HookSettings
-    ) -> dict[str, Workspace]:
-        from compound.project.projects import searched
-
+    def _searched(self, event: Event, workspace: Workspace) -> dict[str, Index] | None:
+        """Each index, up to date, by its project's name. None while another process builds one."""
         # Other projects' files, commands and `core` rules are their own.
-        registered = settings.all_projects and event.trigger not in ("start", "file", "command")
-        return searched(workspace, self._user, self._warnings, registered=registered)
+        registered = self._settings.all_projects and event.trigger not in (
+            "start",
+            "file",
+            "command",
+        )
+        among = projects.searched(workspace, self._user, self._warnings, registered=registered)
+        if any(map(background.is_indexing, among.values())):
+            return None  # Joining in would hold up every event until the deadline.
+        indexes = {}
+        self._being_indexed = list(among.values())
+        for name, project in among.items():
+            if name not in self._indexes:
+                self._indexes[name] = Index(project)
+            index = self._indexes[name]
+            # An index that cannot be kept may take too long to make, and would at each command.
+            is_frequent = event.trigger in ("command", "output")
+            if not is_frequent or state.writable(project) or index.is_current():
+                indexes[name] = index
+                index.scan()
+        self._being_indexed = []
+        return indexes
 
-    def _has_cue(self, event: Event, projects: dict[str, Workspace]) -> bool:
+    def _has_cue(self, event: Event, workspace: Workspace) -> bool:
         """Whether any record names this command, or a symptom in its output."""
         if not (self._folder and (event.trigger == "command" or event.text)):
             return False
-        from compound.hook import cue_file
-        from compound.read import cues
+        return lookup.has_cue((self._searched(event, workspace) or {}).values(), event)
 
-        kind: cues.CueKind = "command" if event.trigger == "command" else "symptom"
-        found: list[str] = []
-        for workspace in projects.values():
-            kept = cue_file.read(self._folder, workspace, kind)
-            if kept is None and not background.is_indexing(workspace):
-                self._being_searched = [workspace]
-                kept = cue_file.rebuild(self._folder, workspace, kind)
-                self._being_searched = []
-            found += kept or []
-        if not found:
-            return False
-        fits = cues.in_command(event.command) if kind == "command" else cues.in_output(event.text)
-        return any(map(fits, found))
-
-    def _look_up(
-        self,
-        event: Event,
-        projects: dict[str, Workspace],
-        settings: config.HookSettings,
-        gates: "Gates",
-    ) -> tuple[str, str]:
-        from compound.hook import lookup
-
-        if any(map(background.is_indexing, projects.values())):
-            return "indexing", ""  # Joining in would hold up every event until the deadline.
-        self._being_searched = list(projects.values())
-        self._entry["text"], self._offers = lookup.find(projects, event, settings.max_cards)
-        self._being_searched = []
-
-        if (chosen := gates.admit(self._offers)) and (
-            given := self._give(event, chosen, settings, gates)
-        ):
+    def _look_up(self, event: Event, workspace: Workspace, gates: Gates) -> tuple[str, str]:
+        if (indexes := self._searched(event, workspace)) is None:
+            return "indexing", ""
+        found = lookup.find(workspace, indexes, event, self._settings.max_cards)
+        self._entry["text"], self._offers = found
+        if (chosen := gates.admit(self._offers)) and (given := self._give(event, chosen, gates)):
             return given
         nothing = {"start": "no-core", "file": "not-cited"}.get(event.trigger, "no-match")
         return next((offer.dropped for offer in self._offers), nothing), ""
 
-    def _give(
-        self, event: Event, chosen: "list[Offer]", settings: config.HookSettings, gates: "Gates"
-    ) -> tuple[str, str] | None:
-        from compound.hook import cards
-
+    def _give(self, event: Event, chosen: list[Offer], gates: Gates) -> tuple[str, str] | None:
+        settings = self._settings
         written = cards.written(chosen, event, settings.max_bytes)
         if settings.judge and written and event.trigger != "start":
             self._judge(event, written)
-        with gates.exclusive():  # Another hook may have spoken since the first look.
+        with self._state.exclusive():  # Another hook may have spoken since the first look.
             text = cards.pack(written, gates.admit(chosen), settings.max_bytes)
             if text and time.monotonic() > self.deadline:
                 return "deadline", ""
@@ -268,11 +271,10 @@ class Decision:
                 return "observed" if settings.observe_only else reason, text
         return None
 
-    def _judge(self, event: Event, written: "dict[Offer, Card]") -> None:
+    def _judge(self, event: Event, written: dict[Offer, Card]) -> None:
         if not self._user.chat.url:
             self._warnings.append("hook.judge is on, but chat.url is not set, so none is asked.")
             return
-        from compound.hook import cards
         from compound.hook.judge import Judge
 
         judge = Judge(self._user.chat, self._folder, self.deadline)

@@ -42,13 +42,13 @@ def _verdict(answer: str) -> str | None:
 
 
 class Judge:
-    def __init__(self, chat: config.ChatSettings, spare: Path | None, deadline: float) -> None:
+    def __init__(self, chat: config.ChatSettings, spare: str | None, deadline: float) -> None:
         self._chat, self._until = chat, deadline - _RESERVED_SECONDS
         # A call begun with little time left would be late through no fault of the server's.
         self._last_start = (time.monotonic() + self._until) / 2
         # One server answers for every workspace, so its queue is kept with the user's settings.
         home = config.user_folder()
-        self._folder = home if spare is None or os.access(home, os.W_OK) else spare
+        self._folder = Path(home if spare is None or os.access(home, os.W_OK) else spare)
         self.warnings: list[str] = []
 
     def objection(self, trigger: str, situation: str, card: str) -> str:

@@ -1,10 +1,12 @@
 """What the hook learns from commands: drafts to offer, lessons to suggest, and what helped."""
 
-from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING
+from __future__ import annotations
 
+from functools import cached_property
+
+from compound.base.light import TYPE_CHECKING
 from compound.hook import state, watch
+from compound.hook.gates import Gates
 from compound.hook.triggers import Event
 from compound.project.config import HookSettings
 from compound.project.workspace import Workspace
@@ -21,15 +23,21 @@ _NO_VERDICT = (124, 126, 127, 128, 130, 137, 143)  # It timed out, never started
 
 class Learning:
     def __init__(
-        self, workspace: Workspace, folder: Path, settings: HookSettings, event: Event
+        self,
+        workspace: Workspace,
+        folder: str,
+        memory: state.State,
+        settings: HookSettings,
+        event: Event,
     ) -> None:
         self._workspace, self._folder, self._settings = workspace, folder, settings
-        self._event, self._watch = event, watch.Watch(folder, event)
+        self._state = memory
+        self._event, self._watch = event, watch.Watch(memory, event)
         self._session = state.file_name(event.conversation.partition("/")[0])  # With subagents.
         self._carded: list[str] = []
         self.outcomes: list[tuple[str, Outcome]] = []
 
-    def after(self, reason: str, offers: "list[Offer]") -> tuple[str, str] | None:
+    def after(self, reason: str, offers: list[Offer]) -> tuple[str, str] | None:
         """Follows the lookup, which ended for `reason`. A new reason and text, if it has any."""
         if self._event.trigger == "command":
             return None
@@ -46,18 +54,18 @@ class Learning:
         return self._suggestion(fixed, may_speak=reason != "injected") if fixed else None
 
     @cached_property
-    def _causes(self) -> "list[Cause]":
+    def _causes(self) -> list[Cause]:
         from compound.shell import causes
 
         return causes.causes(self._event.text, self._event.command)
 
-    def _follow(self, offers: "list[Offer]", is_unanswered: bool) -> None:
+    def _follow(self, offers: list[Offer], is_unanswered: bool) -> None:
         self._watch.follow()
         for offer in offers:
             is_own_error = offer.cause == "symptom" and not offer.is_foreign
-            if is_own_error and offer.dropped in ("", "already-given") and offer.record:
-                self._watch.add(next(iter(self._causes), None), offer.record)
-                self._carded.append(offer.record.id)
+            if is_own_error and offer.dropped in ("", "already-given") and offer.card:
+                self._watch.add(None if offer.match.cue else next(iter(self._causes), None), offer)
+                self._carded.append(offer.match.entry.id)
         # What a compiler or an assertion says of work in hand is no lesson.
         if is_unanswered and self._causes and self._causes[0].kind != "code":
             self._watch.add(self._causes[0], None)
@@ -71,7 +79,6 @@ class Learning:
 
     def _draft(self) -> tuple[str, str] | None:
         from compound.hook import candidates, notices
-        from compound.hook.gates import Gates
         from compound.shell.outcomes import Run
 
         run = self._event.run or Run("", self._event.cwd, "", 1)  # It failed in the background.
@@ -80,7 +87,8 @@ class Learning:
         text = notices.draft(found)
         if len(text.encode()) > self._settings.max_bytes:
             return "byte-limit", ""
-        with Gates(self._folder, self._settings, self._event) as gates, gates.exclusive():
+        with self._state.exclusive():
+            gates = Gates(self._state, self._settings, self._event)
             if objection := gates.admit_draft(found.candidate.id):
                 return objection, ""
         return "observed" if self._settings.observe_only else "draft", text
@@ -102,14 +110,17 @@ class Learning:
             return
         if not (check := watch.typed_check(self._workspace, event)):
             return
+        from pathlib import Path
+
         from compound.shell import exit_marks
         from compound.trials import watched
 
+        place = Path(self._folder, "watching", state.file_name(event.conversation))
         if event.trigger == "command":
-            watched.starting(self._workspace, self._watch.place)
+            watched.starting(self._workspace, place)
         elif run and run.exit_code is not None:
             # Claude Code tells the code only in the output.
             mark = exit_marks.opening(run.output) if run.exit_code else None
             if (mark.exit_code if mark else run.exit_code) not in _NO_VERDICT:
-                place, passed = self._watch.place, run.exit_code == 0
+                passed = run.exit_code == 0
                 watched.ended(self._workspace, place, check, passed, run.output, self._carded)

@@ -1,17 +1,28 @@
-"""The log of decisions: one JSON object a line, in numbered files of which two are kept."""
+"""What the hook did: a log of its last decisions, and a count of cards that outlasts the log.
+
+Each is one write to the end of a file that is never renamed, so parallel hooks need no lock.
+"""
+
+from __future__ import annotations
 
 import json
 import os
 import time
+from collections import Counter
 from contextlib import suppress
-from pathlib import Path
-from typing import Any
 
 from compound.base import limits
+from compound.base.light import TYPE_CHECKING
 from compound.base.masking import mask
+
+if TYPE_CHECKING:
+    from typing import Any
+
+    from compound.project.workspace import Workspace
 
 GIVEN = ("injected", "paused")
 _PREFIX, _SUFFIX = "hook-", ".ndjson"
+_USE, _CARDS = "use", "cards.ndjson"
 _TEXT_LENGTH, _LIST_LENGTH = 300, 20
 _BLANK = {
     "event": "",
@@ -25,8 +36,7 @@ _BLANK = {
 }
 
 
-def append(folder: Path, entry: dict[str, Any]) -> None:
-    """One write to the end of a file that is never renamed, so parallel hooks need no lock."""
+def append(folder: str, entry: dict[str, Any]) -> None:
     stamped = {
         "at": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
         **_shortened(_BLANK | entry),
@@ -35,26 +45,49 @@ def append(folder: Path, entry: dict[str, Any]) -> None:
     with suppress(OSError):
         numbers = _numbers(folder)
         number = max(numbers, default=1)
-        if numbers and _file(folder, number).stat().st_size >= limits.HOOK_LOG_BYTES:
+        if numbers and os.path.getsize(_file(folder, number)) >= limits.HOOK_LOG_BYTES:
             number += 1
-        with _file(folder, number).open("ab", buffering=0) as file:
+        with open(_file(folder, number), "ab", 0) as file:
             file.write(line)
         for old in numbers:
             if old < number - 1:
-                _file(folder, old).unlink()
+                os.unlink(_file(folder, old))
 
 
-def read(folder: Path) -> list[dict[str, Any]]:
+def read(folder: str) -> list[dict[str, Any]]:
     """The entries, oldest first, without any line that a crash left unfinished."""
     entries = []
     for number in _numbers(folder):
-        with suppress(FileNotFoundError):
-            for line in _file(folder, number).read_bytes().splitlines():
+        with suppress(FileNotFoundError), open(_file(folder, number), "rb") as file:
+            for line in file:
                 with suppress(ValueError):
                     entry = json.loads(line)
                     if isinstance(entry, dict) and entry.keys() >= _BLANK.keys():
                         entries.append(entry)
     return entries
+
+
+def count_card(workspace: Workspace, lesson_id: str) -> None:
+    line = json.dumps([time.strftime("%Y-%m-%d", time.gmtime()), lesson_id])
+    with suppress(OSError):  # The card matters more than its count.
+        if folder := workspace.shared_folder(_USE):
+            os.makedirs(folder, exist_ok=True)
+            with open(os.path.join(folder, _CARDS), "ab", 0) as file:
+                file.write(line.encode() + b"\n")
+
+
+def counted_cards(workspace: Workspace) -> Counter[tuple[str, str]]:
+    """By day and id, from every worktree."""
+    from datetime import date
+
+    cards = Counter[tuple[str, str]]()
+    if folder := workspace.shared_folder(_USE):
+        with suppress(FileNotFoundError), open(os.path.join(folder, _CARDS), "rb") as file:
+            for line in file:
+                with suppress(ValueError, TypeError):  # A crash may leave half a line.
+                    day, lesson_id = json.loads(line)
+                    cards[date.fromisoformat(day).isoformat(), str(lesson_id)] += 1
+    return cards
 
 
 def _shortened(value: Any) -> Any:
@@ -68,10 +101,10 @@ def _shortened(value: Any) -> Any:
     return value
 
 
-def _file(folder: Path, number: int) -> Path:
-    return folder / f"{_PREFIX}{number}{_SUFFIX}"
+def _file(folder: str, number: int) -> str:
+    return os.path.join(folder, f"{_PREFIX}{number}{_SUFFIX}")
 
 
-def _numbers(folder: Path) -> list[int]:
+def _numbers(folder: str) -> list[int]:
     names = (name.removeprefix(_PREFIX).removesuffix(_SUFFIX) for name in os.listdir(folder))
     return sorted(int(name) for name in names if name.isdecimal())

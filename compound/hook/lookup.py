@@ -1,24 +1,37 @@
 """The records that an event could bring up, best first."""
 
+from __future__ import annotations
+
 import os
 import re
 from functools import cached_property
-from typing import Any
 
+from compound.base.light import TYPE_CHECKING
 from compound.base.masking import mask
-from compound.hook.triggers import Event
 from compound.project.projects import personal_folder
-from compound.project.workspace import Workspace
-from compound.read import cues, query
-from compound.read import search as finding
-from compound.read.index import Index
+from compound.read import cues, query, search
 from compound.read.ranking import is_specific
 from compound.read.search import Filters, Match
-from compound.records.record import Record
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+    from compound.hook.triggers import Event
+    from compound.project.workspace import Workspace
+    from compound.read.index import Index
 
 _CONSIDERED = 20
 _NEAR_MISSES = 2  # Logged beyond the cards, to show what the hook passed over.
 _FEW_MENTIONS = 2
+# Terms that steer the work, whatever it is about.
+_STEERING = """
+    ahead branch ci claud codex comment delet draft exact github implement investig link merg plan
+    plugin pr readi recommend repo review skill worktre
+"""
+# How far a prompt's match must pass the bar, by how many specific words it has in common.
+_LEAD = (1.0, 0.4, 0.2, 0.0)
+_LEAST_FOCUS = 0.3
 
 
 class Offer:
@@ -31,18 +44,22 @@ class Offer:
     def __init__(self, project: str, index: Index, match: Match, cause: str) -> None:
         self.project, self.match, self.cause = project, match, cause
         self.workspace, self._index = index.workspace, index
-        self.key = ascii(f"{self.workspace.root}/{match.entry.path}#{match.entry.id}")
+        self.key = ascii(f"{self.workspace.folder}/{match.entry.path}#{match.entry.id}")
         self.dropped = "" if match.strong else "weak"
         self.is_foreign = False
         self.pauses = False
 
     @cached_property
-    def record(self) -> Record | None:
-        record = self._index.load(self.match.entry)
-        if record is None or record.digest != self.match.entry.digest:
-            self.dropped = self.dropped or "just-changed"
-            return None
-        return record
+    def card(self) -> dict[str, Any]:
+        """As `index/finishing.py` makes it. It is empty if the file has just changed."""
+        if self._index.agrees(self.match.entry):
+            return self._index.finished(self.match.entry, "card") or {}
+        self.dropped = self.dropped or "just-changed"
+        return {}
+
+    @cached_property
+    def facts(self) -> list[str]:
+        return list((self._index.finished(self.match.entry, "hit") or {}).get("facts", ()))
 
     def logged(self, reason: str) -> dict[str, Any]:
         return {
@@ -54,9 +71,18 @@ class Offer:
         }
 
 
-def find(among: dict[str, Workspace], event: Event, cards: int) -> tuple[str, list[Offer]]:
-    """What was looked for, and what was found. The first of `among` is the event's own."""
-    own = next(iter(among.values()))
+def has_cue(indexes: Iterable[Index], event: Event) -> bool:
+    kind = "command" if event.trigger == "command" else "symptom"
+    if not (found := [cue for index in indexes for cue in index.cues(kind)]):
+        return False
+    fits = cues.in_command(event.command) if kind == "command" else cues.in_output(event.text)
+    return any(map(fits, found))
+
+
+def find(
+    own: Workspace, among: dict[str, Index], event: Event, cards: int
+) -> tuple[str, list[Offer]]:
+    """What was looked for, and what was found."""
     paths = _inside(own, event)
     if event.trigger == "file" and not paths:
         return " ".join(event.files), []
@@ -65,12 +91,11 @@ def find(among: dict[str, Workspace], event: Event, cards: int) -> tuple[str, li
     cards = min(cards, _CONSIDERED)
     stated: list[Offer] = []
     worded: list[Offer] = []
-    for name, workspace in among.items():
-        with Index(workspace) as index:
-            is_about_here = workspace is own or workspace.root == personal_folder()
-            stated += _stated(name, index, event, paths if is_about_here else [])
-            if parsed:
-                worded += _worded(name, index, event, parsed, cards + _NEAR_MISSES)
+    for name, index in among.items():
+        is_about_here = index.workspace.folder in (own.folder, personal_folder())
+        stated += _stated(name, index, event, paths if is_about_here else [])
+        if parsed:
+            worded += _worded(name, index, event, parsed, cards + _NEAR_MISSES)
     worded.sort(key=lambda offer: (bool(offer.dropped), -offer.match.score))
     # Asking the same thing again should not dig up ever poorer answers.
     worded = _distinct(worded)[: cards + _NEAR_MISSES]
@@ -85,7 +110,7 @@ def find(among: dict[str, Workspace], event: Event, cards: int) -> tuple[str, li
     if parsed:
         offers = _distinct(sorted(offers, key=lambda offer: bool(offer.dropped)))
     for offer in offers:
-        offer.is_foreign = offer.workspace is not own
+        offer.is_foreign = offer.workspace.folder != own.folder
     return _looked_for(event, parsed, paths, shown), offers
 
 
@@ -102,32 +127,46 @@ def _looked_for(
 def _stated(name: str, index: Index, event: Event, paths: list[str]) -> list[Offer]:
     """The records that say outright that they are for this event."""
     if event.trigger == "start":
-        return [Offer(name, index, match, "core") for match in finding.core(index)]
+        return [Offer(name, index, match, "core") for match in search.core(index)]
     if event.trigger == "command":
-        matches = finding.cued(index, "command", cues.in_command(event.command))
+        matches = search.cued(index, "command", cues.in_command(event.command))
         named = (Offer(name, index, match, "command") for match in matches)
-        return [offer for offer in named if not _is_needless_pause(offer.record, event.command)]
+        return [offer for offer in named if not _is_needless_pause(offer.card, event.command)]
     cause = "symptom" if event.trigger in ("failure", "output") else "words"
-    matches = finding.cued(index, "symptom", cues.in_output(event.text)) if event.text else []
+    matches = search.cued(index, "symptom", cues.in_output(event.text)) if event.text else []
     offers = [Offer(name, index, match, cause) for match in matches[:_CONSIDERED]]
     cited = _citing(index, paths)[:_CONSIDERED] if paths else []
     return offers + [Offer(name, index, m, "path" if m.cue else "file") for m in cited]
 
 
-def _is_needless_pause(record: Record | None, command: str) -> bool:
-    if not (record and record.pause):
-        return False
-    from compound.hook import replacement
+def _is_needless_pause(card: dict[str, Any], command: str) -> bool:
+    """Whether all that the record's patterns match here is the command that it says to run instead.
 
-    return replacement.is_run(record, command)
+    Being the verification is not enough: a lesson may say what to do before that very command.
+    """
+    if not card.get("pauses"):
+        return False
+    from compound.shell import commands, patterns
+
+    def matching(line: str) -> set[str]:
+        simple = (" ".join(tokens) for tokens in commands.simple(line))
+        return {
+            one
+            for one in simple
+            if any(patterns.matches(pattern, patterns.run_by(one)) for pattern in card["commands"])
+        }
+
+    verified, run = matching(card["check"] or ""), matching(command)
+    quoted = {one for span in card["quoted"] for one in matching(span)}
+    return bool(run and quoted - verified) and run <= quoted & verified
 
 
 def _worded(name: str, index: Index, event: Event, parsed: query.Query, limit: int) -> list[Offer]:
     offers = []
-    for match in finding.search(index, parsed, limit=limit):
+    for match in search.search(index, parsed, limit=limit):
         offer = Offer(name, index, match, "words")
-        if match.strong and offer.record:
-            offer.dropped = _doubt(event, match, offer.record)
+        if match.strong and offer.card:
+            offer.dropped = _doubt(event, match, offer.card)
         if event.trigger == "failure" and match.likeness and match.likeness.quoted:
             offer.cause = "symptom"
         offers.append(offer)
@@ -154,20 +193,10 @@ def _inside(workspace: Workspace, event: Event) -> list[str]:
 
 def _citing(index: Index, paths: list[str]) -> list[Match]:
     """Other tools cite a file in prose. That counts unless it is one that everybody mentions."""
-    matches = finding.citing(index, Filters(files=paths))
+    matches = search.citing(index, Filters(files=paths))
     if sum(not m.cue for m in matches) <= _FEW_MENTIONS and all("/" in path for path in paths):
         return [match._replace(strong=True) for match in matches]
     return matches
-
-
-# Terms that steer the work, whatever it is about.
-_STEERING = """
-    ahead branch ci claud codex comment delet draft exact github implement investig link merg plan
-    plugin pr readi recommend repo review skill worktre
-"""
-# How far a prompt's match must pass the bar, by how many specific words it has in common.
-_LEAD = (1.0, 0.4, 0.2, 0.0)
-_LEAST_FOCUS = 0.3
 
 
 def _searched(event: Event) -> str:
@@ -177,17 +206,15 @@ def _searched(event: Event) -> str:
     return re.sub(r"https?://[!-~]+", " ", event.text)
 
 
-def _doubt(event: Event, match: Match, record: Record) -> str:
-    """The reason why a strong match by words is no card, if there is one."""
+def _doubt(event: Event, match: Match, card: dict[str, Any]) -> str:
+    """A card comes unasked, so a strong match by words may not be enough. This says why not."""
     if not (likeness := match.likeness):
         return ""
     if event.trigger == "failure":
         # Other tools' symptoms are often prose. Ours are the error itself, and were looked for.
-        if not record.schema or (likeness.quoted and match.margin >= match.bar):
+        if not card["isOwn"] or (likeness.quoted and match.margin >= match.bar):
             return ""
-        from compound.index import symptoms
-
-        return "other-error" if symptoms.of(record) else ""
+        return "other-error" if card["phrases"] else ""
     if likeness.quoted:
         return ""
     shared = len(set(filter(is_specific, likeness.terms)).difference(_STEERING.split()))

@@ -1,15 +1,18 @@
 """What the hook says of an error that has no lesson yet."""
 
 from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
 
+from compound.base.prompts import safe_line
 from compound.base.text import CARDS_CLOSING, CARDS_OPENING, code_span, cut_to_bytes
 from compound.hook import candidates
 from compound.hook.candidates import TWICE, Draft
-from compound.hook.cards import safe_line
-from compound.hook.watch import Error
-from compound.project import shared
 from compound.project.workspace import Workspace
 from compound.trials import helped
+
+if TYPE_CHECKING:
+    from compound.hook.watch import Error
 
 _ERROR_BYTES = 160
 
@@ -29,11 +32,11 @@ def draft(found: Draft) -> str:
     )
 
 
-def suggestion(workspace: Workspace, error: Error, session: str, room: int) -> str:
+def suggestion(workspace: Workspace, error: "Error", session: str, room: int) -> str:
     """Count a fix. The second conversation's gets a line, if it fits and none was said before."""
-    if not (folder := shared.folder(workspace, helped.FOLDER)):
+    if not (folder := workspace.shared_folder(helped.FOLDER)):
         return ""
-    fixed = folder / "fixed" / error["keys"][0]
+    fixed = Path(folder, "fixed", error["keys"][0])
     fixed.parent.mkdir(parents=True, exist_ok=True)
     if (told := fixed.with_suffix(".told")).exists():
         return ""

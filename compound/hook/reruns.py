@@ -1,15 +1,20 @@
 """Knowing a failed command when it runs again. Options may be passwords, so they are hashed."""
 
+from __future__ import annotations
+
 import os
 import re
-from typing import Any
 
+from compound.base.light import TYPE_CHECKING
 from compound.hook.state import file_name
 from compound.shell import checks, commands, outcomes
 from compound.shell.commands import Step
 from compound.shell.outcomes import Run
 
-Way = list[Any]  # A `checks.Check`, as JSON.
+if TYPE_CHECKING:
+    from typing import Any
+
+Way = list["Any"]  # A `checks.Check`, as JSON.
 
 
 def steps(run: Run) -> list[Step]:

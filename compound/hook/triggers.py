@@ -1,8 +1,9 @@
 """What happened in a conversation, in terms that no host owns, and whether it is worth a lookup."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from __future__ import annotations
 
 from compound.base import limits
+from compound.base.light import TYPE_CHECKING, NamedTuple
 from compound.base.text import CARDS_OPENING, without_cards
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ class Event(NamedTuple):
     transcript: str = ""  # The host's log.
     command: str = ""
     is_identified: bool = True  # The host named the conversation, so it can be known again.
-    run: "Run | None" = None  # A command that has ended, with all its output.
+    run: Run | None = None  # A command that has ended, with all its output.
     stamp: str = ""  # Tells it from a later event that is alike, if the host gives the means.
     defers: bool = False  # The host drops what is said before a command, unless it is a pause.
 

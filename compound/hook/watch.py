@@ -3,50 +3,53 @@
 Every command and edit comes here, so nothing more is loaded until an error is open.
 """
 
+from __future__ import annotations
+
 import json
 import os
 import time
 from contextlib import suppress
-from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict
 
+from compound.base.light import TYPE_CHECKING
+from compound.base.masking import mask
+from compound.base.text import without_colour
 from compound.hook import state
 from compound.hook.triggers import Event
 from compound.project.workspace import Workspace
+from compound.read import cues
 
 if TYPE_CHECKING:
+    from typing import TypedDict
+
+    from compound.hook.lookup import Offer
     from compound.hook.reruns import Way
-    from compound.records.record import Record
     from compound.shell.causes import Cause
     from compound.shell.outcomes import Run
+
+    class Error(TypedDict):
+        lesson: str  # The id of the record whose card was given, if there is one.
+        line: str  # Masked.
+        keys: list[str]  # Of its cause.
+        phrases: list[list[str]]  # Of the lesson's symptoms.
+        until: float
+        command: str  # A hash.
+        programs: list[str]
+        needed: list[list[Way]]
+        is_worked_on: bool  # Something has happened since. A bare retry that passes fixed nothing.
+        came_back: bool
+
 
 _MOST_OPEN = 12
 _OPEN_SECONDS, _OPEN_WITH_A_CARD_SECONDS = 3600, 24 * 3600
 
 
-class Error(TypedDict):
-    lesson: str  # The id of the record whose card was given, if there is one.
-    line: str  # Masked.
-    keys: list[str]  # Of its cause.
-    phrases: list[list[str]]  # Of the lesson's symptoms.
-    until: float
-    command: str  # A hash.
-    programs: list[str]
-    needed: "list[list[Way]]"
-    is_worked_on: bool  # Something has happened since. A bare retry that passes fixed nothing.
-    came_back: bool
-
-
 class Watch:
     """One conversation's open errors. `passed` and `came_back` are those that this event ended."""
 
-    def __init__(self, folder: Path, event: Event) -> None:
-        self.place = folder / "watching" / state.file_name(event.conversation)
-        self._event, self._saved = event, b"[]"
-        self._open: list[Error] = []
-        with suppress(OSError, ValueError, TypeError, KeyError):
-            self._saved = self.place.read_bytes()
-            self._open = [one for one in json.loads(self._saved) if one["until"] > time.time()]
+    def __init__(self, memory: state.State, event: Event) -> None:
+        self._state, self._event = memory, event
+        self._open: list[Error] = [e for e in memory.get("errors", []) if e["until"] > time.time()]
+        self._saved = json.dumps(self._open)
         self.passed: list[Error] = []
         self.came_back: list[Error] = []
 
@@ -58,7 +61,7 @@ class Watch:
             if state.file_name(self._event.command) != error["command"]:
                 error["is_worked_on"] = True
 
-    def _rerun(self, error: Error, run: "Run") -> None:
+    def _rerun(self, error: Error, run: Run) -> None:
         from compound.hook import reruns
         from compound.learn.remedies import evasions
 
@@ -80,34 +83,33 @@ class Watch:
                 self.passed.append(error)
 
     def _shows(self, error: Error) -> bool:
-        from compound.base.text import without_colour
-        from compound.read import cues
-
         text = without_colour(self._event.text).lower()
         if any(cues.is_in(phrase, text) for phrase in error["phrases"]):
             return True
         return bool(error["line"]) and error["line"].lower() in text
 
-    def add(self, cause: "Cause | None", record: "Record | None") -> None:
+    def add(self, cause: Cause | None, offer: Offer | None) -> None:
         """The event's own error, with the lesson that was given for it, if one was."""
-        from compound.base.masking import mask
         from compound.hook import reruns
-        from compound.index import symptoms
 
         run, line = self._event.run, cause.line if cause else ""
-        known = symptoms.of(record) if record else []
+        if offer and (words := offer.match.cue.split()):
+            lines = self._event.text.splitlines()
+            line = next((one for one in lines if all(word in one.lower() for word in words)), "")
+        known = offer.card["phrases"] if offer else []
+        shown = without_colour(self._event.text).lower()
         # A lesson about a command may name the one that works in its place.
-        instead = record.verification[0] if record and record.commands else None
+        instead = offer and offer.card["check"]
         needed = reruns.failed(run, line, [instead] if instead else []) if run else []
         if not needed:
             return
         error: Error = {
-            "lesson": record.id if record else "",
+            "lesson": offer.match.entry.id if offer else "",
             # Beside a lesson's own error, the first line may be another's.
-            "line": "" if record and symptoms.shown(record, self._event.text) else mask(line),
-            "keys": [cause.key, cause.family] if cause and not record else [],
-            "phrases": [list(phrase) for _, phrase in known],
-            "until": time.time() + (_OPEN_WITH_A_CARD_SECONDS if record else _OPEN_SECONDS),
+            "line": "" if any(cues.is_in(phrase, shown) for phrase in known) else mask(line),
+            "keys": [cause.key, cause.family] if cause and not offer else [],
+            "phrases": known,
+            "until": time.time() + (_OPEN_WITH_A_CARD_SECONDS if offer else _OPEN_SECONDS),
             "command": state.file_name(self._event.command),
             "programs": sorted({way[1].split()[0] for ways in needed for way in ways}),
             "needed": needed,
@@ -120,16 +122,8 @@ class Watch:
 
     def save(self) -> None:
         """Hooks that run at once may lose an error. None is counted twice for that."""
-        data = json.dumps(self._open).encode()
-        if data == self._saved:
-            return
-        if not self.place.exists():
-            self.place.parent.mkdir(exist_ok=True)
-            state.remove_old(self.place.parent)
-        temporary = self.place.with_suffix(f".{os.getpid()}")
-        temporary.write_bytes(data)
-        temporary.replace(self.place)
-        self._saved = data
+        if json.dumps(self._open) != self._saved:
+            self._state.put("errors", self._open)
 
 
 def typed_check(workspace: Workspace, event: Event) -> list[str] | None:

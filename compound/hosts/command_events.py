@@ -1,15 +1,20 @@
 """A command that has run, as an event: what it printed, whether it failed, and what it opened."""
 
+from __future__ import annotations
+
 import os
 import posixpath
 import re
-from typing import Any
 
+from compound.base.light import TYPE_CHECKING
 from compound.hook.triggers import Event, clipped
 from compound.hosts import saved
 from compound.hosts.payloads import existing, text_of
 from compound.hosts.table import HOSTS
 from compound.shell import commands, exit_marks, outcomes
+
+if TYPE_CHECKING:
+    from typing import Any
 
 _TIMED_OUT = 124
 _NOWHERE = "/?" * 20  # Stands for a folder that is not known, deep enough for any `cd ..`.

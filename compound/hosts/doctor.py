@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
 from importlib.metadata import version
+from pathlib import Path
 from typing import NamedTuple
 
 from compound.base.errors import CompoundError, as_compound_error, extra_advice
@@ -87,7 +88,7 @@ def _command() -> Iterator[Diagnosis]:
 
 def _settings() -> Iterator[Diagnosis]:
     _, warnings = config.load_user()
-    path = config.user_file()
+    path = Path(config.user_file())
     yield Diagnosis("ok", str(path) if path.exists() else f"The defaults; there is no {path}")
     yield from (Diagnosis("warning", warning) for warning in warnings)
 

@@ -73,7 +73,7 @@ def _status(workspace: Workspace, is_off: bool) -> str:
 
 
 def _search(workspace: Workspace, words: str) -> str:
-    from compound.commands.recall import recall
+    from compound.read.recall import recall
 
     result = recall(workspace, words, all_projects=config.load_user()[0].hook.all_projects)
     lines = [

@@ -1,15 +1,20 @@
 """Every host's hook events, read into one shape, and the answers to them."""
 
+from __future__ import annotations
+
 import os
 import re
 from types import ModuleType
-from typing import Any
 
 from compound.base import limits
+from compound.base.light import TYPE_CHECKING
 from compound.base.text import without_cards
 from compound.hook.triggers import Event
 from compound.hosts.payloads import MOST_FILES, PATH_LENGTH, existing, native, text_of
 from compound.hosts.table import HOSTS, Host
+
+if TYPE_CHECKING:
+    from typing import Any
 
 # Most hosts do not name themselves, so a tool is known by any host's name for it.
 _SHELL_TOOLS = {tool.lower() for host in HOSTS.values() for tool in host.shell_tools}

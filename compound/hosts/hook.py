@@ -1,11 +1,8 @@
-"""`compound hook`: one event in, cards or nothing out, and never late.
-
-This runs on every tool call of an agent, so what it imports is guarded by a test. Until an event
-proves to need more than `quiet.py`, that is not even `typing` or `pathlib`.
-"""
+"""`compound hook`: one event in, cards or nothing out, and never late."""
 
 import _thread
 import json
+import os
 import sys
 import time
 from collections.abc import Callable
@@ -13,12 +10,13 @@ from contextlib import suppress
 from io import BufferedIOBase
 
 from compound.base import limits
-from compound.hook import quiet
+from compound.base.light import TYPE_CHECKING
+from compound.project.projects import personal_folder
+from compound.project.workspace import Workspace
+from compound.read.index import Index
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from compound.hook.decision import Decision
-    from compound.hook.triggers import Event
 
 _GLANCE_SECONDS = 0.1  # For the event to arrive and prove idle, before the settings are read.
 _GRACE_SECONDS = 0.2  # For cards that were chosen in time to be logged and printed.
@@ -40,7 +38,7 @@ def run(arguments: list[str]) -> None:
         if call.reply:
             sys.stdout.buffer.write(call.reply)
             sys.stdout.buffer.flush()
-        _Job(lambda: call.follow_up(decision)).finishes(decision.deadline - time.monotonic())
+        _Job(decision.follow_up).finishes(decision.deadline - time.monotonic())
 
 
 class _Job:
@@ -75,7 +73,6 @@ class _Call:
         self._folder = folder
         self._payload: dict[str, object] = {}
         self._fault: Exception | None = None
-        self._unanswered: Event | None = None
         self.arrival = _Job(self._receive)
 
     def answer(self, decision: "Decision") -> None:
@@ -96,22 +93,38 @@ class _Call:
         if text:
             # Escaped to ASCII, it survives any code page that a Windows shell pipes it through.
             self.reply = json.dumps(events.reply(self._payload, text, pauses)).encode() + b"\n"
-        else:
-            self._unanswered = event
-
-    def follow_up(self, decision: "Decision") -> None:
-        decision.follow_up()
-        if self._unanswered and self._unanswered.trigger == "command":
-            from compound.hook import quiet_notes
-
-            quiet_notes.leave(self._unanswered, self._payload, self._folder)
 
     def _receive(self) -> None:
         try:
             self._payload = _payload()
         except Exception as error:
             self._fault = error
-        self.is_idle = quiet.holds(self._payload, self._folder)
+        self.is_idle = _is_nobodys_command(self._payload, self._folder)
+
+
+def _is_nobodys_command(payload: dict[str, object], folder: str | None) -> bool:
+    """Most commands are in no record's `commands`, and the index shows that with little loaded."""
+    given, cwd = payload.get("tool_input"), payload.get("cwd")
+    command = given.get("command") if isinstance(given, dict) and "cmd" not in given else None
+    is_before = payload.get("hook_event_name") in ("PreToolUse", "BeforeTool", "preToolUse")
+    if not (is_before and isinstance(command, str) and isinstance(cwd, str) and os.path.isdir(cwd)):
+        return False
+    workspace = Workspace.open(folder, cwd)
+    # A trial's check matters though no record names it.
+    if workspace.settings.checks or not workspace.state_folder(create=False):
+        return False
+    personal = [Workspace(personal_folder())] if os.path.isdir(personal_folder()) else []
+    named = []
+    for searched in (workspace, *personal):
+        with Index(searched) as index:
+            if not index.is_current():
+                return False
+            named += index.cues("command")
+    if not named:
+        return True
+    from compound.read import cues
+
+    return not any(map(cues.in_command(command[: limits.LOGGED_EDIT_BYTES]), named))
 
 
 def _workspace_flag(arguments: list[str]) -> str | None:

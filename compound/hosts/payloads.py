@@ -1,9 +1,15 @@
 """Text and paths out of a host's payload, in which any value may be of any type."""
 
+from __future__ import annotations
+
 import os
-from collections.abc import Iterable
 from itertools import islice
-from typing import Any
+
+from compound.base.light import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
 
 WINDOWS = os.name == "nt"
 MOST_FILES, PATH_LENGTH = 50, 4096

@@ -1,9 +1,13 @@
 """A row for each host. The hook, `setup` and `doctor` know a host only from here."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from __future__ import annotations
 
+from compound.base.light import TYPE_CHECKING, NamedTuple
 from compound.shell import exit_marks
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+    from typing import Any
 
 
 class Host(NamedTuple):

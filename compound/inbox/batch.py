@@ -5,7 +5,7 @@ from collections import Counter
 
 from compound.commands import capture
 from compound.inbox.candidates import Experience
-from compound.index import duplicates
+from compound.index import duplicates, finishing
 from compound.project.workspace import Workspace
 from compound.read import search
 from compound.read.index import Index
@@ -22,7 +22,7 @@ class Batch:
         today, held = time.strftime("%Y-%m-%d"), {}
         with Index(workspace) as index:
             entries = (entry for entry in search.entries(index) if entry.kind != "document")
-            for record in filter(None, map(index.load, entries)):
+            for record in filter(None, (finishing.load(index, entry) for entry in entries)):
                 if record.in_force(today):
                     held[record.id, record.path, record.digest] = duplicates.terms_of(record)
         frequency = Counter(word for one in held.values() for word in one.words)

@@ -20,7 +20,6 @@ from compound.inbox.candidates import (
     Solution,
     Workflow,
 )
-from compound.project import shared
 from compound.project.workspace import Workspace
 
 VERSION = 1
@@ -45,9 +44,10 @@ class InboxStore:
 
     def _locate(self, create: bool) -> Path | None:
         state = self._workspace.state_folder(create)
-        without_git = state and state / "inbox"
-        if not (folder := shared.in_git(self._workspace, "inbox")):
+        without_git = Path(state, "inbox") if state else None
+        if not (in_git := self._workspace.folder_in_git("inbox")):
             return without_git
+        folder = Path(in_git)
         if without_git and without_git.is_dir() and not folder.exists():  # Before `git init`.
             with suppress(OSError):  # A sandbox may forbid it, or another process be first.
                 folder.parent.mkdir(parents=True, exist_ok=True)

@@ -1,36 +1,97 @@
-"""Bringing the index's rows into line with files that have changed."""
+"""Bringing the index into line with the files."""
 
 import json
+import os
 import sqlite3
+import time
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from zlib import crc32
 
 from compound.base.database import transaction
-from compound.index import fields
+from compound.base.masking import mask
+from compound.index import finishing
 from compound.index.readers import Readers
-from compound.index.rows import FileRows, Row, Stale
+from compound.index.rows import UNSETTLED, FileRows, Row, Stale
 from compound.project.workspace import Workspace
+from compound.read.index import Index, Scan, stamp_of_folders
+from compound.read.ranking import Fields
+from compound.records import documents, elsewhere, store
 
 _FIRST_BATCH, _LARGEST_BATCH = 16, 256  # Even a process with a short deadline commits something.
+# Of more changed files, each lesson is finished when it is first wanted, and most never are.
+_FINISHED_AT_ONCE = 1000
+_SAVE_WAIT_MS = 100
 
 
-class Source(NamedTuple):
-    workspace: Workspace
-    signatures: Mapping[str, int]  # Of the files that exist.
-    documents: set[str]
+def refresh(index: Index, db: sqlite3.Connection) -> Scan:
+    workspace, now = index.workspace, time.time_ns()
+    # The stamp comes before the files are read, so that any later edit undoes it.
+    folders = [*store.folders(workspace), *documents.folders(workspace)]
+    stamp = stamp_of_folders(workspace.folder, folders)
+    warnings: list[str] = []
+    signatures = {path: _signature(path, one, now) for path, one in store.scan(workspace, warnings)}
+    others = {
+        path: one for path, one in documents.scan(workspace, warnings) if path not in signatures
+    }
+    signatures |= {path: -_signature(path, one, now) for path, one in others.items()}
+
+    known = dict(db.execute("SELECT path, signature FROM files"))
+    stale = [
+        Stale(path, path in others, signature, known.get(path, UNSETTLED))
+        for path, signature in signatures.items()
+        if signature == UNSETTLED or known.get(path) != signature
+    ]
+    stale += [Stale(path, False, None) for path in known if path not in signatures]
+    for done in _update(db, workspace, stale):
+        if index.progress:
+            index.progress("Indexing records", done, len(stale))
+
+    unread = elsewhere.unread(workspace)
+    with transaction(db, write=True):
+        _link_successors(db, workspace, list(signatures))
+        sql = "SELECT warnings FROM files WHERE warnings IS NOT NULL ORDER BY path"
+        warnings += (warning for (text,) in db.execute(sql) for warning in json.loads(text))
+        advice = [mask(elsewhere.advice(unread))] if unread else []
+        scan = Scan(len(signatures), list(map(mask, warnings)), advice)
+        db.execute("DELETE FROM scan")
+        # Another process may have stored what it read before the last edit.
+        is_ours = dict(db.execute("SELECT path, signature FROM files")) == signatures
+        if is_ours and UNSETTLED not in signatures.values():
+            found = (scan.files, json.dumps(scan.warnings), json.dumps(scan.unread))
+            _insert(db, "scan", [(index.source, json.dumps(folders), stamp, *found)])
+    return scan
 
 
-def update(db: sqlite3.Connection, source: Source, stale: list[str]) -> Iterator[int]:
+def leave(db: sqlite3.Connection, finished: list[Row], edited: list[str]) -> None:
+    """Keep what a read had to work out, and have the next one read the `edited` files again."""
+    db.execute(f"PRAGMA busy_timeout = {_SAVE_WAIT_MS}")
+    # If it is locked or read-only, the next run works out the same.
+    with suppress(sqlite3.OperationalError), transaction(db, write=True):
+        _insert(db, "finished", finished)
+        for path in edited:
+            db.execute("UPDATE files SET signature = ? WHERE path = ?", (UNSETTLED, path))
+            db.execute("DELETE FROM scan")
+
+
+def _signature(path: str, status: os.stat_result, now: int) -> int:
+    if not finishing.is_settled(status, now):
+        return UNSETTLED
+    times = (status.st_mtime_ns, status.st_ctime_ns)
+    return hash((crc32(path.encode()), status.st_size, *times, status.st_ino)) >> 1
+
+
+def _update(db: sqlite3.Connection, workspace: Workspace, stale: list[Stale]) -> Iterator[int]:
     """Yields how many of `stale` are done. Any helpers read on while a batch is stored."""
     done, asked, size = 0, 0, _FIRST_BATCH
     coming: deque[tuple[list[Stale], Callable[[], list[FileRows]]]] = deque()
-    with Readers(source.workspace, len(stale)) as readers:
+    with Readers(workspace, len(stale), finishes=len(stale) <= _FINISHED_AT_ONCE) as readers:
         while done < len(stale):
             while asked < len(stale) and len(coming) <= readers.count:
-                batch = _looked_up(db, source, stale[asked : asked + size])
+                batch = _as_stored_now(db, stale[asked : asked + size])
                 coming.append((batch, readers.submit(batch)))
-                asked, size = asked + len(batch), min(size * 2, _LARGEST_BATCH)
+                asked, size = asked + len(batch), min(size * 2, _LARGEST_BATCH, len(stale) // 8 + 1)
             batch, receive = coming.popleft()
             files = receive()
             if left_over := batch[len(files) :]:
@@ -40,44 +101,53 @@ def update(db: sqlite3.Connection, source: Source, stale: list[str]) -> Iterator
             yield done
 
 
-def _looked_up(db: sqlite3.Connection, source: Source, paths: list[str]) -> list[Stale]:
+def _as_stored_now(db: sqlite3.Connection, batch: list[Stale]) -> list[Stale]:
+    """Another process may have read some of them meanwhile."""
     sql = "SELECT files.path, signature, digest FROM json_each(?) JOIN files ON files.path = value"
-    known = {path: held for path, *held in db.execute(sql, (json.dumps(paths),))}
-    return [
-        Stale(path, path in source.documents, source.signatures.get(path), *known.get(path, ()))
-        for path in paths
-    ]
+    paths = json.dumps([one.path for one in batch])
+    known = {path: held for path, *held in db.execute(sql, (paths,))}
+    return [Stale(*one[:3], *known.get(one.path, ())) for one in batch]
 
 
 def _store(db: sqlite3.Connection, files: list[FileRows]) -> None:
     touched = [(file.signature, file.path, file.digest) for file in files if file.entries is None]
     changed = [file for file in files if file.entries is not None]
-    rows = [
-        (
-            file.path,
-            file.signature,
-            file.digest,
-            json.dumps(file.warnings) if file.warnings else None,
-        )
-        for file in changed
-        if file.signature is not None
+    present = [
+        (f.path, f.signature, f.digest, json.dumps(f.warnings) if f.warnings else None, f.front)
+        for f in changed
+        if f.signature is not None
     ]
     with transaction(db, write=True):
+        db.execute("DELETE FROM scan")
         db.executemany("UPDATE files SET signature = ? WHERE path = ? AND digest = ?", touched)
         _forget(db, [file.path for file in changed])
-        _insert(db, "files", rows)
+        _insert(db, "files", present)
         (last,) = db.execute("SELECT coalesce(max(id), 0) FROM entries").fetchone()
         new = list(enumerate((entry for file in changed for entry in file.entries or ()), last + 1))
         _insert(db, "entries", [(row, *entry.columns) for row, entry in new])
         _insert(db, "citations", [(row, *cited) for row, entry in new for cited in entry.citations])
         _insert(db, "cues", [(kind, row, cue) for row, entry in new for kind, cue in entry.cues])
-        words = f"words (rowid, {', '.join(fields.Fields._fields)})"
+        _insert(db, "finished", [form for _, entry in new for form in entry.finished])
+        words = f"words (rowid, {', '.join(Fields._fields)})"
         _insert(db, words, [(row, *entry.words) for row, entry in new])
 
 
-def _insert(db: sqlite3.Connection, table: str, rows: Sequence[Row]) -> None:
-    if rows:
-        db.executemany(f"INSERT INTO {table} VALUES ({','.join('?' * len(rows[0]))})", rows)
+def _link_successors(db: sqlite3.Connection, workspace: Workspace, paths: list[str]) -> None:
+    """A successor is named by an id, and which file that means depends on all the others."""
+    by_name: dict[str, list[str]] = {}
+    sql = "SELECT id, successor, successor_path FROM entries WHERE successor IS NOT NULL"
+    named = db.execute(sql).fetchall()
+    for path in paths if named else ():
+        by_name.setdefault(store.stem(path), []).append(path)
+    for row, successor, linked in named:
+        found = store.matching(workspace, successor, by_name.get(store.stem(successor), []))
+        if (target := found[0] if len(found) == 1 else None) != linked:
+            db.execute("UPDATE entries SET successor_path = ? WHERE id = ?", (target, row))
+
+
+def _insert(db: sqlite3.Connection, table: str, values: Sequence[Row]) -> None:
+    if values:
+        db.executemany(f"REPLACE INTO {table} VALUES ({','.join('?' * len(values[0]))})", values)
 
 
 def _forget(db: sqlite3.Connection, paths: list[str]) -> None:
@@ -86,6 +156,7 @@ def _forget(db: sqlite3.Connection, paths: list[str]) -> None:
         f"DELETE FROM words WHERE rowid IN (SELECT id FROM entries WHERE {listed})",
         f"DELETE FROM citations WHERE entry IN (SELECT id FROM entries WHERE {listed})",
         f"DELETE FROM cues WHERE entry IN (SELECT id FROM entries WHERE {listed})",
+        f"DELETE FROM finished WHERE {listed}",
         f"DELETE FROM entries WHERE {listed}",
         f"DELETE FROM files WHERE {listed}",
     ):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from sys import intern
 from typing import Generic, NamedTuple, TypeVar
 
+from compound.index import finishing
 from compound.project.workspace import Workspace
 from compound.read import search
 from compound.read.index import Index
@@ -52,7 +53,7 @@ def of(workspace: Workspace, record: Record) -> list[Record]:
         queries = [f"{record.title}\n{opening}", record.title, *record.symptoms[:5]]
         matches = [match for query in queries for match in search.search(index, query, limit=10)]
         entries = dict.fromkeys(match.entry for match in matches if match.entry.kind != "document")
-        loaded = filter(None, map(index.load, entries))
+        loaded = filter(None, (finishing.load(index, entry) for entry in entries))
         return [other for other in loaded if are_alike(own, terms_of(other))]
 
 

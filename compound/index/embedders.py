@@ -125,7 +125,9 @@ class _Onnx:
 def _find(model: str, names: tuple[str, ...]) -> Path:
     """The first of `names` in a folder, in the hub's local cache, or else on the hub."""
     # Never relative to the current folder, where a repository could put a model of its own.
-    folder = config.user_folder() / model if model.startswith(".") else Path(model).expanduser()
+    folder = (
+        Path(config.user_folder(), model) if model.startswith(".") else Path(model).expanduser()
+    )
     if folder.is_absolute():
         found = next((folder / name for name in names if (folder / name).is_file()), None)
     else:

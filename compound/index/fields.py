@@ -1,32 +1,22 @@
 """What the index keeps of a record's text."""
 
-from typing import NamedTuple
+import re
 
 from compound.read import languages, quotes
+from compound.read.ranking import LANGUAGE_MARK, Fields
 from compound.read.terms import grammar_terms, is_unspaced, spaced
 from compound.records import keys
 from compound.records.record import Record
 from compound.records.values import as_list, as_text
 
-LANGUAGE_MARK = "§"
 _OPENING_LENGTH = 1500
 # Our own keys, and other tools' names for them, are indexed by other means or not at all.
 _NOT_PROSE = {*keys.IN_FRONT_MATTER, "date", "symptom", "applies_when", "globs"}
 
 
-class Fields(NamedTuple):
-    """Terms, as `tokens.spaced` gives them."""
-
-    head: str  # Title, file name, tags, symptoms and aliases.
-    opening: str  # The statement of the problem.
-    body: str
-    characters: str  # Each distinct Chinese character.
-    quotable: str  # See `quotes`.
-    language: str  # `LANGUAGE_MARK` and its code, as a term. Empty for English.
-
-
 def of(record: Record) -> Fields:
-    labels = [record.title, quotes.symptom_text(record), *record.tags]
+    symptoms = re.sub(languages.FRAME, "", "\n".join([*record.symptoms, *record.aliases]))
+    labels = [record.title, symptoms, *record.tags]
     name = record.id.rpartition("/")[2]
     extra = [as_text(value) for key, value in record.fields.items() if key not in _NOT_PROSE]
     prose = [record.title] + [
@@ -43,7 +33,10 @@ def of(record: Record) -> Fields:
         mark = LANGUAGE_MARK + language
     letters = set("".join(text for text in (head, body) if not text.isascii()))
     characters = " ".join(sorted(filter(is_unspaced, letters)))
-    problem, quotable = spaced(opening(record), language), quotes.quotable(record, language)
+    problem, quotable = (
+        spaced(opening(record), language),
+        quotes.quotable(record.title, symptoms, language),
+    )
     return Fields(head, problem, body, characters, quotable, mark)
 
 

@@ -10,8 +10,10 @@ import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from subprocess import PIPE
 from typing import IO, Self
 
+from compound.base import own_process
 from compound.base.text import short_hash
 from compound.index import rows
 from compound.index.rows import FileRows, Stale
@@ -27,8 +29,10 @@ _GREETING = short_hash(f"{VERSION} {rows.__file__} {os.path.getmtime(rows.__file
 class Readers:
     """Open it with `with`. A batch that no helper process answers is read in this one."""
 
-    def __init__(self, workspace: Workspace, files: int) -> None:
-        self.count = max(min(_cores(), files // _FILES_FOR_A_HELPER, _MOST_HELPERS), 1)
+    def __init__(self, workspace: Workspace, files: int, finishes: bool) -> None:
+        work = 2 * files if finishes else files
+        self._finishes = finishes
+        self.count = max(min(_cores(), work // _FILES_FOR_A_HELPER, _MOST_HELPERS), 1)
         self._workspace = workspace
         self._started: list[_Helper] = []
         self._idle: list[_Helper] = []
@@ -56,14 +60,14 @@ class Readers:
     def submit(self, batch: list[Stale]) -> Callable[[], list[FileRows]]:
         """Call the result to wait for the batch's rows."""
         if not self._started:
-            return lambda: rows.of_batch(self._workspace, batch)
+            return lambda: rows.of_batch(self._workspace, batch, self._finishes)
         answer = self._threads.submit(self._ask, batch)
-        return lambda: answer.result() or rows.of_batch(self._workspace, batch)
+        return lambda: answer.result() or rows.of_batch(self._workspace, batch, self._finishes)
 
     def _ask(self, batch: list[Stale]) -> list[FileRows] | None:
         with suppress(Exception):  # None is left, or this one has failed and is not asked again.
             helper = self._idle.pop()
-            files = helper.read(self._workspace, batch)
+            files = helper.read(self._workspace, batch, self._finishes)
             self._idle.append(helper)
             return files
         return None
@@ -71,20 +75,16 @@ class Readers:
 
 class _Helper:
     def __init__(self) -> None:
-        from subprocess import PIPE
-
-        from compound.base import own_process
-
         self.process = own_process.start(__name__, pipes=PIPE)
         self._greeting = b""
 
-    def read(self, workspace: Workspace, batch: list[Stale]) -> list[FileRows]:
+    def read(self, *request: object) -> list[FileRows]:
         requests, replies = self.process.stdin, self.process.stdout
         assert requests and replies
         self._greeting = self._greeting or replies.readline(2 * len(_GREETING))
         if self._greeting.strip() != _GREETING.encode():
             raise ValueError("not this compound")
-        _send((workspace, batch), requests)
+        _send(request, requests)
         files: list[FileRows] = pickle.load(replies)
         return files
 

@@ -2,24 +2,26 @@
 
 import hashlib
 import json
-import zlib
 from collections.abc import Sequence
 from typing import NamedTuple
+from zlib import crc32
 
 from compound.base.errors import CompoundError, as_compound_error
 from compound.base.text import one_line
-from compound.index import fields, symptoms
+from compound.index import fields, finishing
+from compound.index.finishing import Row as Row
 from compound.project.workspace import Workspace
-from compound.read import cues as phrases
-from compound.read.cues import CueKind
-from compound.read.index import UNSETTLED, tag_key
-from compound.records import lessons, store
+from compound.read import cues
+from compound.read.index import NEVER, tag_key
+from compound.read.ranking import Fields
+from compound.records import lessons, store, symptoms
 from compound.records.record import Record
 from compound.records.values import as_day
 
-_BATCH_BYTES = 8_000_000
+UNSETTLED = 0  # The signature of a file that must be read again next time.
 
-Row = tuple[object, ...]
+_BATCH_BYTES = 8_000_000
+_FINISHED_FILE_BYTES = 100_000  # The lessons of a larger file are finished when they are wanted.
 
 
 class Stale(NamedTuple):
@@ -34,9 +36,10 @@ class Stale(NamedTuple):
 
 class EntryRows(NamedTuple):
     columns: Row
-    words: fields.Fields
+    words: Fields
     citations: list[tuple[str, bool]]
-    cues: set[tuple[CueKind, str]]
+    cues: set[tuple[str, str]]
+    finished: list[Row]
 
 
 class FileRows(NamedTuple):
@@ -45,20 +48,21 @@ class FileRows(NamedTuple):
     digest: str | None = None
     warnings: Sequence[str] = ()
     entries: Sequence[EntryRows] | None = ()  # None if the index holds this content already.
+    front: str | None = None  # JSON. It spares whoever loads the record from loading YAML.
 
 
-def of_batch(workspace: Workspace, batch: list[Stale]) -> list[FileRows]:
+def of_batch(workspace: Workspace, batch: list[Stale], finishes: bool) -> list[FileRows]:
     """For the first of `batch`, as many as fit in one transaction."""
     files, room = [], _BATCH_BYTES
     for stale in batch:
-        files.append(_of_file(workspace, stale))
+        files.append(_of_file(workspace, stale, finishes))
         room -= sum(len(entry.words.body) for entry in files[-1].entries or ())
         if room < 0:
             break
     return files
 
 
-def _of_file(workspace: Workspace, stale: Stale) -> FileRows:
+def _of_file(workspace: Workspace, stale: Stale, finishes: bool) -> FileRows:
     path, is_document, signature, known_signature, known_digest = stale
     if signature is None:
         return FileRows(path, None)
@@ -75,30 +79,38 @@ def _of_file(workspace: Workspace, stale: Stale) -> FileRows:
         return FileRows(path, signature, digest, [error.message])
     except OSError as error:
         return FileRows(path, UNSETTLED, None, [as_compound_error(error).message])
-    entries = [_entry(lesson, at, whole) for at, lesson in enumerate(lessons.of(whole))]
-    return FileRows(path, signature, digest, whole.warnings + lessons.excess(whole), entries)
+    finishes = finishes and len(data) <= _FINISHED_FILE_BYTES
+    checksum, entries = crc32(data), []
+    for number, lesson in enumerate(lessons.of(whole)):
+        finished = finishing.in_advance(workspace, lesson) if finishes else []
+        entries.append(_entry(lesson, number, checksum, finished))
+    warnings = whole.warnings + lessons.excess(whole)
+    return FileRows(path, signature, digest, warnings, entries, json.dumps(whole.front))
 
 
-def _entry(record: Record, number: int, whole: Record) -> EntryRows:
+def _entry(record: Record, number: int, checksum: int, finished: list[Row]) -> EntryRows:
     words = fields.of(record)
-    twin = zlib.crc32(f"{record.title}{words.opening}".encode(errors="replace"))
-    tags = "".join(map(tag_key, record.tags))
-    created = as_day(record.created) or ""
+    twin = crc32(f"{record.title}{words.opening}".encode(errors="replace"))
     place = record.place if isinstance(record, lessons.Lesson) else None
-    names = (record.id, record.path, number if place else None, record.digest)
-    stored = json.dumps([whole.front, place, record.validity])
-    columns = (*names, twin, record.kind, record.core, tags, created, stored)
+    is_withdrawn, retired, first_day, last_day, successor = record.validity
+    columns = (
+        *(record.id, record.kind, record.path, number if place else None),
+        *(record.digest, checksum, twin),
+        *(first_day or "", last_day or NEVER, "" if is_withdrawn else retired or NEVER),
+        *(None, successor, record.core, "".join(map(tag_key, record.tags))),
+        *(as_day(record.created) or "", json.dumps(place)),
+    )
     cited = filter(str.isprintable, record.cited_paths if record.kind != "document" else ())
     listed = set(record.listed_paths)
     citations = [(path, path in listed) for path in cited]
-    return EntryRows(columns, words, citations, _cues(record))
+    return EntryRows(columns, words, citations, _cues(record), finished)
 
 
-def _cues(record: Record) -> set[tuple[CueKind, str]]:
+def _cues(record: Record) -> set[tuple[str, str]]:
     """In the forms that `cues.py` reads."""
-    found: set[tuple[CueKind, str]] = {("command", one_line(text)) for text in record.commands}
+    found: set[tuple[str, str]] = {("command", one_line(text)) for text in record.commands}
     for _, phrase in symptoms.of(record):
-        found.add(("symptom", "\t".join([phrases.key(phrase), *phrase])))
+        found.add(("symptom", "\t".join([cues.key(phrase), *phrase])))
     if record.paths:
         found.add(("path", json.dumps(record.paths)))
     return {(kind, cue) for kind, cue in found if cue.replace("\t", "").isprintable()}

@@ -9,7 +9,7 @@ import numpy as np
 
 from compound.base.database import Database, transaction
 from compound.base.masking import mask
-from compound.index import fields
+from compound.index import fields, finishing
 from compound.index.embedders import Embedder, Vectors, normalised
 from compound.read import search
 from compound.read.index import Entry, Index
@@ -72,7 +72,7 @@ def similarities(
             alike = ((entry, _likeness(asked, data)) for entry, data in stored if data)
             return {entry: (likeness - chance) / (1 - chance) for entry, likeness in alike}
 
-    path = folder and folder / "vectors.sqlite"
+    path = folder and f"{folder}/vectors.sqlite"
     with closing(Database(path, _SCHEMA, _VERSION, index.wait)) as database:
         return database.run(compare)
 
@@ -87,7 +87,7 @@ def _fill(
         texts = {
             keys[entry]: passages(record)
             for entry in batch
-            if (record := index.load(entry)) and record.digest == entry.digest
+            if (record := finishing.load(index, entry)) and record.digest == entry.digest
         }
         if texts:
             vectors = embedder.embed([text for each in texts.values() for text in each])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from compound.base import quoting
+from compound.base import disk, quoting
 from compound.base.masking import mask
 from compound.base.text import one_line
 from compound.freshness.freshness import Evidence, FileState
@@ -161,6 +161,13 @@ def metadata(record: Record) -> Metadata:
     }
 
 
+def body(record: Record) -> str:
+    """With the line endings that the file has."""
+    raw = disk.decode(record.data, record.path)
+    head_lines = record.text.count("\n", 0, record.span.body)
+    return raw.split("\n", head_lines)[-1].strip() if record.body else ""
+
+
 def _whole_lesson(record: Record) -> str | None:
     return None if record.kind == "solution" else record.lead
 
@@ -176,6 +183,6 @@ def _quoted(text: str | None, length: int) -> str | None:
     text = mask(text)
     if len(text) <= length and "<<<<<<<" not in text:
         return text
-    pieces, size = quoting.pieces(text), len(text[:length].encode(errors="replace"))
-    shown = quoting.fitted(pieces, size)
-    return quoting.fitted(pieces, 3 * size) if shown == quoting.MARK else shown
+    size = len(text[:length].encode(errors="replace"))
+    shown = quoting.quote(text, size)
+    return quoting.quote(text, 3 * size) if shown == quoting.MARK else shown

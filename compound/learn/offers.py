@@ -11,14 +11,13 @@ from typing import NamedTuple
 from compound.base.text import short_hash
 from compound.inbox.candidates import Advice, Candidate, Solution, Workflow
 from compound.inbox.store import Decision, InboxStore
-from compound.index import symptoms
 from compound.learn import checklists, corrections, lessons, recurring, workflows
 from compound.learn.recurring import Group
 from compound.learn.tallies import Tally
 from compound.project.workspace import Workspace
 from compound.read import cues
 from compound.read.cues import Phrase
-from compound.records import store
+from compound.records import store, symptoms
 
 _PLENTY = 5  # With so many errors that recur, a fix that only edited code is not worth a review.
 _COMPARED_LINES = 3

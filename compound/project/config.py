@@ -1,15 +1,21 @@
 """The user's settings and the project's. Each annotation's note goes into docs/settings.md."""
 
+import json
 import os
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Annotated, Any, NamedTuple, TypeVar
+from contextlib import suppress
 
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
+from compound.base.light import TYPE_CHECKING, Annotated, NamedTuple
+
+if TYPE_CHECKING:
+    from typing import Any, TypeVar
+
+    _Table = TypeVar("_Table", bound=tuple[Any, ...])
 
 PROJECT_FILE = ".compound.toml"
-_Table = TypeVar("_Table", bound=tuple[Any, ...])
+_NOTHING: "Mapping[str, Any]" = {}
 
 
 class SemanticSettings(NamedTuple):
@@ -59,7 +65,7 @@ class PromoteSettings(NamedTuple):
 
 
 class UserSettings(NamedTuple):
-    projects: Annotated[Mapping[str, str], "Other projects: name = folder"] = {}
+    projects: Annotated[Mapping[str, str], "Other projects: name = folder"] = _NOTHING
     semantic: SemanticSettings = SemanticSettings()
     chat: ChatSettings = ChatSettings()
     hook: HookSettings = HookSettings()
@@ -68,41 +74,43 @@ class UserSettings(NamedTuple):
 class ProjectSettings(NamedTuple):
     root: Annotated[str, "The records folder, if not `docs/solutions`"] = ""
     documents: Annotated[tuple[str, ...], "Globs of other Markdown to search, by section"] = ()
-    checks: Annotated[Mapping[str, list[str]], "Each record's trial: id = arguments"] = {}
+    checks: Annotated[Mapping[str, list[str]], "Each record's trial: id = arguments"] = _NOTHING
     promote: PromoteSettings = PromoteSettings()
     hook: ProjectGates = ProjectGates()
 
 
-def user_folder() -> Path:
+def user_folder() -> str:
     if home := os.environ.get("COMPOUND_HOME"):
-        return Path(home).absolute()
+        return os.path.abspath(home)
     base = os.environ.get("APPDATA" if os.name == "nt" else "XDG_CONFIG_HOME")
-    return (Path(base) if base else Path.home() / ".config") / "compound"
+    return os.path.join(base or os.path.join(os.path.expanduser("~"), ".config"), "compound")
 
 
-def user_file() -> Path:
-    return user_folder() / "config.toml"
+def user_file() -> str:
+    return os.path.join(user_folder(), "config.toml")
 
 
 def load_user() -> tuple[UserSettings, list[str]]:
     """The settings, and a warning for each key that means nothing here."""
-    return _load(user_file(), UserSettings())
+    return _load(user_file(), UserSettings(), os.path.join(user_folder(), "state"))
 
 
-def project_folders(settings: UserSettings) -> dict[str, Path]:
+def project_folders(settings: UserSettings) -> dict[str, str]:
     """Each registered project's real folder. A relative one starts from the settings' own."""
     return {
-        name: Path(os.path.realpath(user_folder() / os.path.expanduser(folder)))
+        name: os.path.realpath(os.path.join(user_folder(), os.path.expanduser(folder)))
         for name, folder in settings.projects.items()
     }
 
 
 def change_user(changes: Mapping[tuple[str, str], object]) -> None:
     """Set each (table, key) in the user's file, or delete it with None. Comments are kept."""
+    from pathlib import Path
+
     import filelock
     import tomlkit
 
-    path = user_file()
+    path = Path(user_file())
     path.parent.mkdir(parents=True, exist_ok=True)
     with filelock.FileLock(path.with_suffix(".lock")):
         load_user()  # Refuses a file that will not parse.
@@ -123,28 +131,44 @@ def change_user(changes: Mapping[tuple[str, str], object]) -> None:
         disk.write_all({path: disk.Change(old, new)})
 
 
-def load_project(path: Path) -> tuple[ProjectSettings, list[str]]:
-    settings, warnings = _load(path, ProjectSettings())
+def load_project(path: str, state: str | None) -> tuple[ProjectSettings, list[str]]:
+    settings, warnings = _load(path, ProjectSettings(), state)
     if "documents" in settings.checks:  # Its value has the form of a check.
         warnings.append(f"{path}: `documents` is ignored below [checks]. Move it to the top.")
     return settings, warnings
 
 
-def _load(path: Path, defaults: _Table) -> tuple[_Table, list[str]]:
-    if not path.exists():
+def _load(path: str, defaults: "_Table", state: str | None) -> "tuple[_Table, list[str]]":
+    if not os.path.exists(path):
         return defaults, []
-    import tomllib
-
-    text = disk.decode(disk.read_bytes(path, limits.SETTINGS_BYTES), str(path), "INVALID_SETTINGS")
+    text = disk.decode(disk.read_bytes(path, limits.SETTINGS_BYTES), path, "INVALID_SETTINGS")
     warnings: list[str] = []
     try:
-        return _table(tomllib.loads(text), defaults, f"{path}: ", warnings), warnings
+        return _table(_parsed(text, state), defaults, f"{path}: ", warnings), warnings
     except (ValueError, RecursionError) as error:
         hint = " Write Windows paths with / or in single quotes." if "\\" in text else ""
         raise CompoundError("INVALID_SETTINGS", f"{path} is not valid: {error}.{hint}") from None
 
 
-def _table(given: dict[str, Any], defaults: Any, where: str, warnings: list[str]) -> Any:
+def _parsed(text: str, state: str | None) -> "Any":
+    """Loading a TOML parser takes most of a Python start, so its answer is kept with the text."""
+    file = state and os.path.join(state, "settings.json")
+    if file:
+        with suppress(OSError, ValueError, TypeError, CompoundError):
+            kept_text, kept = json.loads(disk.read_bytes(file, 8 * limits.SETTINGS_BYTES))
+            if kept_text == text:
+                return dict(kept)
+    import tomllib
+    from pathlib import Path
+
+    parsed = tomllib.loads(text)
+    if file:
+        with suppress(OSError, TypeError):  # JSON has no dates.
+            disk.write_atomic(Path(file), json.dumps([text, parsed]).encode())
+    return parsed
+
+
+def _table(given: "dict[str, Any]", defaults: "Any", where: str, warnings: list[str]) -> "Any":
     values = {}
     for written, value in given.items():
         key = written.lower().replace("-", "_")
@@ -158,8 +182,8 @@ def _table(given: dict[str, Any], defaults: Any, where: str, warnings: list[str]
     return defaults._replace(**values)
 
 
-def _value(key: str, value: Any, default: Any) -> Any:
-    def is_words(words: Any) -> bool:
+def _value(key: str, value: "Any", default: "Any") -> "Any":
+    def is_words(words: "Any") -> bool:
         return isinstance(words, list) and all(isinstance(word, str) for word in words)
 
     if type(default) is tuple:

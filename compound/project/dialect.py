@@ -3,6 +3,7 @@
 import json
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from compound.base import disk
@@ -27,7 +28,7 @@ class Dialect:
     """
 
     def __init__(self, chat: config.ChatSettings) -> None:
-        self._chat, self._file = chat, config.user_folder() / "chat.json"
+        self._chat, self._file = chat, Path(config.user_folder(), "chat.json")
         self._saved = self._load()
         self._quirks = set(self._saved)  # The refused fields, and the two marks above.
 

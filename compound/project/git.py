@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from compound.base.errors import CompoundError
+from compound.project.workspace import is_git_root
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -33,12 +34,7 @@ _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "
 
 
 def find_root(folder: Path) -> Path | None:
-    return next(filter(is_root, (folder, *folder.parents)), None)
-
-
-def is_root(folder: Path) -> bool:
-    # Sandboxes leave empty folders named `.git`, which git ignores.
-    return os.path.isfile(folder / ".git") or os.path.exists(folder / ".git" / "HEAD")
+    return next(filter(is_git_root, (folder, *folder.parents)), None)
 
 
 def is_usable(folder: Path) -> bool:

@@ -1,6 +1,6 @@
 """The workspaces whose records one search covers."""
 
-from pathlib import Path
+import os
 
 from compound.base.errors import CompoundError
 from compound.project import config
@@ -11,13 +11,13 @@ def searched(
     own: Workspace, settings: config.UserSettings, warnings: list[str], *, registered: bool
 ) -> dict[str, Workspace]:
     """By name: this workspace, each registered project if asked, and the personal lessons."""
-    names: dict[Path, str] = {}
+    names: dict[str, str] = {}
     for name, folder in config.project_folders(settings).items():
         names.setdefault(folder, name)
-    own_name = names.pop(own.root.resolve(), own.root.name)
+    own_name = names.pop(os.path.realpath(own.folder), os.path.basename(own.folder))
     found = {"." if own_name in names.values() else own_name: own}
     others = {name: folder for folder, name in names.items()} if registered else {}
-    if personal_folder().is_dir() and personal_folder() != own.root:
+    if os.path.isdir(personal_folder()) and personal_folder() != own.folder:
         others[personal_name(settings)] = personal_folder()
         if personal_name(settings) in found:
             found = {".": own}
@@ -29,9 +29,9 @@ def searched(
     return found
 
 
-def personal_folder() -> Path:
+def personal_folder() -> str:
     """The workspace of the user's own lessons, which are searched from every other."""
-    return config.user_folder() / "personal"
+    return os.path.join(config.user_folder(), "personal")
 
 
 def personal_name(settings: config.UserSettings) -> str:

@@ -1,16 +1,24 @@
 """The workspace: where its records and state live, and which paths belong to it."""
 
+from __future__ import annotations
+
 import os
 import re
-from collections.abc import Mapping
-from contextlib import AbstractContextManager, suppress
-from pathlib import Path
+from contextlib import suppress
+from functools import cached_property
 
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
-from compound.base.text import composed
-from compound.project import config, git
+from compound.base.light import TYPE_CHECKING
+from compound.base.text import composed, short_hash
+from compound.project import config
 
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping
+    from contextlib import AbstractContextManager
+    from pathlib import Path
+
+SUFFIXES = (".md", ".mdx", ".mdc", ".markdown")
 _DEFAULT_RECORDS = "docs/solutions"
 _ENGINEERING_FILE = ".compound-engineering/config.yaml"
 _MARKS = (_DEFAULT_RECORDS, config.PROJECT_FILE, _ENGINEERING_FILE)
@@ -20,15 +28,25 @@ _CREDENTIAL_FOLDERS = {".ssh", ".aws", ".gnupg"}
 class Workspace:
     """One project. Paths inside it are passed around relative to `root`, with `/`."""
 
-    def __init__(self, root: Path) -> None:
-        self.root = root
-        self._real_root = os.path.normcase(os.path.realpath(root)).rstrip(os.sep) + os.sep
-        self.settings, self.warnings = config.load_project(self.path(config.PROJECT_FILE))
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = os.fspath(folder)
+        self._real_root = os.path.normcase(os.path.realpath(folder)).rstrip(os.sep) + os.sep
+        file = self._checked(config.PROJECT_FILE)
+        state = self.state_folder(create=False) if os.path.exists(file) else None
+        self.settings, self.warnings = config.load_project(file, state)
         self.records = self.relative(self.settings.root or self._engineering_records())
-        folder = root / self.records
+        records = os.path.join(folder, self.records)
         # The usual folder is absent until the first capture. Any other may be mistyped.
-        if not folder.is_dir() and (self.records != _DEFAULT_RECORDS or os.path.lexists(folder)):
+        is_expected = self.records != _DEFAULT_RECORDS or os.path.lexists(records)
+        if is_expected and not os.path.isdir(records):
             self.warnings.append(self._no_folder())
+
+    @cached_property
+    def root(self) -> Path:
+        """`folder`, for code that can afford to load pathlib."""
+        from pathlib import Path
+
+        return Path(self.folder)
 
     def _no_folder(self) -> str:
         told = f"There is no folder {self.records}, so no records were read from it."
@@ -39,30 +57,35 @@ class Workspace:
         return f"{told} A file or a broken link has its name."
 
     @classmethod
-    def open(cls, given: str | os.PathLike[str] | None, start: Path | None = None) -> "Workspace":
-        """The given folder, or else the one found from `start` or the current folder."""
+    def open(
+        cls, given: str | os.PathLike[str] | None, start: str | Path | None = None
+    ) -> Workspace:
+        """The given folder, or else the one found from `start`."""
         if given is None:
-            return cls(_discover(Path(os.path.abspath(start or "."))))
+            return cls(_discover(os.path.abspath(start or ".")))
         if not str(given).strip():
             raise CompoundError("INVALID_WORKSPACE", "The workspace is blank. Name a folder.")
-        root = Path(os.path.abspath(given))
-        if not root.exists():
+        root = os.path.abspath(given)
+        if not os.path.exists(root):
             raise CompoundError("ENOENT", f"The workspace {root} does not exist.")
-        if not root.is_dir():
+        if not os.path.isdir(root):
             raise CompoundError("UNSAFE_PATH", f"The workspace {root} is not a folder.")
         return cls(root)
 
-    def found_by(self, start: Path) -> list[Path]:
-        """The paths, present or not, that make this the workspace of a folder inside it."""
-        between = [one for one in (start, *start.parents) if self.root in one.parents]
-        marks = [folder / mark for folder in (*between, self.root) for mark in _MARKS]
-        return marks + [folder / ".git" for folder in between]
+    def has_lessons(self) -> bool:
+        """Where there are none, compound writes nothing."""
+        top = os.path.join(self.folder, self.records)
+        return bool(self.settings.documents) or any(
+            name.lower().endswith(SUFFIXES) and (folder != top or name.lower() != "readme.md")
+            for folder, _, names in os.walk(top)
+            for name in names
+        )
 
     def resolve(self, path: str | Path) -> str | None:
         """Where `path` leads after links, or None if that is outside the workspace or in `.git`."""
         if "\0" in str(path):
             return None
-        real = os.path.realpath(os.path.join(self.root, path)).rstrip(os.sep) + os.sep
+        real = os.path.realpath(os.path.join(self.folder, path)).rstrip(os.sep) + os.sep
         if not os.path.normcase(real).startswith(self._real_root):
             return None
         inside = real[len(self._real_root) : -1].replace(os.sep, "/")
@@ -70,29 +93,37 @@ class Workspace:
 
     def path(self, relative: str) -> Path:
         """The absolute path, refused if it leads outside the workspace or into `.git`."""
+        self._checked(relative)
+        return self.root / relative
+
+    def _checked(self, relative: str) -> str:
         if self.resolve(relative) is None:
             raise CompoundError(
                 "UNSAFE_PATH",
-                f"{relative} leads outside the workspace {self.root}, or into .git. "
+                f"{relative} leads outside the workspace {self.folder}, or into .git. "
                 "Use a path inside the workspace.",
             )
-        return self.root / relative
+        return os.path.join(self.folder, relative)
 
     def relative(self, typed: str) -> str:
         """The usual spelling of a path as a person typed it: `./a`, `a\\b` or absolute."""
         slashed = typed.strip().replace("\\", "/")
         if os.name != "nt" and re.match("[A-Za-z]:/|~/", slashed):
             slashed = "/" + slashed  # Another system's absolute path, or a home folder.
-        full = Path(os.path.normpath(self.root / slashed))
-        self.path(str(full) if os.path.isabs(slashed) else slashed)
+        full = os.path.normpath(os.path.join(self.folder, slashed))
+        self._checked(full if os.path.isabs(slashed) else slashed)
         if not slashed.isascii():
             full = _as_on_disk(full)
-        if full.is_relative_to(self.root) and self.resolve(full) is not None:
-            return full.relative_to(self.root).as_posix()
+        top = os.path.join(self.folder, "")
+        is_below = os.path.normcase(full).startswith(os.path.normcase(top))
+        if is_below and self.resolve(full) is not None:
+            return full[len(top) :].replace(os.sep, "/") or "."
         return self.resolve(slashed) or "."
 
     def private(self, paths: list[str]) -> set[str]:
         """Those of `paths` that are never excerpted: git-ignored, or in a credential folder."""
+        from compound.project import git
+
         real = {path: self.resolve(path) for path in paths}
         ignored = git.ignored(self.root, filter(None, real.values()))
         return {
@@ -101,36 +132,59 @@ class Workspace:
             if not target or target in ignored or _CREDENTIAL_FOLDERS & _parts(f"{path}/{target}")
         }
 
-    def state_folder(self, create: bool = True) -> Path | None:
+    def state_folder(self, create: bool = True) -> str | None:
         """This checkout's own folder under `.compound/`, or None if there can be none.
 
         It is named after the inode and time of a stamp file. Git keeps neither, so state that
         someone committed is never the state that is opened.
         """
         try:
-            outer = self._outer_state() if create else self.root / ".compound"
-            stamp = (outer / "stamp").lstat()
-            folder = outer / f"{stamp.st_ino:x}-{stamp.st_mtime_ns:x}"
-            if self.resolve(folder) != f".compound/{folder.name}":
+            outer = self._outer_state() if create else os.path.join(self.folder, ".compound")
+            stamp = os.lstat(os.path.join(outer, "stamp"))
+            name = f"{stamp.st_ino:x}-{stamp.st_mtime_ns:x}"
+            folder = os.path.join(outer, name)
+            if self.resolve(folder) != f".compound/{name}":
                 return None
-            if create and not folder.is_dir():
-                folder.mkdir(exist_ok=True)
+            if create and not os.path.isdir(folder):
+                os.makedirs(folder, exist_ok=True)
         except (OSError, CompoundError):
             return None
-        return folder if folder.is_dir() else None
+        return folder if os.path.isdir(folder) else None
 
-    def _outer_state(self) -> Path:
-        outer = self.root / ".compound"
-        if self.resolve(outer) != ".compound" or outer.is_file():
+    def _outer_state(self) -> str:
+        outer = os.path.join(self.folder, ".compound")
+        if self.resolve(outer) != ".compound" or os.path.isfile(outer):
             raise CompoundError("UNSAFE_PATH", f"{outer} is not a plain folder. Remove it.")
-        if not outer.is_dir():
-            outer.mkdir(exist_ok=True)
-        ignore = outer / ".gitignore"
-        if not os.path.lexists(ignore):
-            disk.write_atomic(ignore, b"*\n")
-        if not os.path.lexists(outer / "stamp"):
-            os.close(os.open(outer / "stamp", os.O_CREAT | os.O_WRONLY, 0o666))
+        if not os.path.lexists(os.path.join(outer, ".gitignore")):
+            disk.write_atomic(self.root / ".compound" / ".gitignore", b"*\n")
+        if not os.path.lexists(stamp := os.path.join(outer, "stamp")):
+            os.close(os.open(stamp, os.O_CREAT | os.O_WRONLY, 0o666))
         return outer
+
+    def git_root(self) -> str | None:
+        return next(filter(is_git_root, _upwards(os.path.realpath(self.folder))), None)
+
+    def folder_in_git(self, kind: str) -> str | None:
+        """A folder in git's own, which all worktrees share. It may not exist yet."""
+        if not (top := self.git_root()):
+            return None
+        own = os.path.join(top, ".git")
+        if os.path.isfile(own):
+            own = os.path.join(top, _first_line(own).removeprefix("gitdir:").strip())
+        if os.path.isfile(common := os.path.join(own, "commondir")):
+            own = os.path.join(own, _first_line(common))
+        if not os.path.exists(os.path.join(own, "HEAD")):
+            return None
+        inside = os.path.relpath(os.path.realpath(self.folder), top).replace(os.sep, "/")
+        name = "root" if inside == "." else short_hash(inside)
+        return os.path.join(os.path.realpath(own), "compound", kind, name)
+
+    def shared_folder(self, kind: str) -> str | None:
+        """As `folder_in_git`. Without git, it is in the checkout's own state, if there is any."""
+        if common := self.folder_in_git(kind):
+            return common
+        state = self.state_folder(create=False)
+        return state and os.path.join(state, kind)
 
     def lock(self) -> AbstractContextManager[None]:
         """Held around each read-then-write."""
@@ -149,9 +203,9 @@ class Workspace:
                 disk.write_all(real)
 
     def _engineering_records(self) -> str:
-        if not (self.root / _ENGINEERING_FILE).is_file():
+        if not os.path.isfile(os.path.join(self.folder, _ENGINEERING_FILE)):
             return _DEFAULT_RECORDS
-        data = disk.read_bytes(self.path(_ENGINEERING_FILE), limits.SETTINGS_BYTES)
+        data = disk.read_bytes(self._checked(_ENGINEERING_FILE), limits.SETTINGS_BYTES)
         text = disk.decode(data, _ENGINEERING_FILE, "INVALID_SETTINGS")
         if not re.search(r"(?m)^[^#\n]*docs_root", text):
             return _DEFAULT_RECORDS
@@ -166,16 +220,17 @@ class Workspace:
         return f"{docs_root}/solutions" if docs_root else _DEFAULT_RECORDS
 
 
-def _as_on_disk(path: Path) -> Path:
+def _as_on_disk(path: str) -> str:
     """A name that came from macOS may be decomposed, and is typed composed."""
-    if os.path.lexists(path) or not path.name:
+    parent, typed = os.path.split(path)
+    if os.path.lexists(path) or not typed:
         return path
-    folder = _as_on_disk(path.parent)
+    folder = _as_on_disk(parent)
     with suppress(OSError):
         for name in os.listdir(folder):
-            if composed(name) == composed(path.name):
-                return folder / name
-    return folder / path.name
+            if composed(name) == composed(typed):
+                return os.path.join(folder, name)
+    return os.path.join(folder, typed)
 
 
 def _parts(path: str) -> set[str]:
@@ -183,19 +238,31 @@ def _parts(path: str) -> set[str]:
     return {part.rstrip(". ") for part in path.lower().split("/")}
 
 
-def _discover(start: Path) -> Path:
+def _discover(start: str) -> str:
     git_root = None
-    for folder in (start, *start.parents):
-        if any(os.path.exists(folder / mark) for mark in _MARKS):
+    for folder in _upwards(start):
+        if any(os.path.exists(os.path.join(folder, mark)) for mark in _MARKS):
             return folder
-        if git.is_root(folder):
+        if is_git_root(folder):
             git_root = git_root or folder
-            if not _is_submodule(folder):
+            link = os.path.join(folder, ".git")
+            # A submodule with no records of its own uses its parent's.
+            if not (os.path.isfile(link) and "/modules/" in _first_line(link)):
                 break
     return git_root or start
 
 
-def _is_submodule(folder: Path) -> bool:
-    """A submodule with no records of its own uses its parent's."""
-    link = folder / ".git"
-    return link.is_file() and b"/modules/" in disk.read_bytes(link, limits.SETTINGS_BYTES)
+def is_git_root(folder: str | Path) -> bool:
+    # Sandboxes leave empty folders named `.git`, which git ignores.
+    own = os.path.join(folder, ".git")
+    return os.path.isfile(own) or os.path.exists(os.path.join(own, "HEAD"))
+
+
+def _upwards(folder: str) -> Iterator[str]:
+    yield folder
+    while folder != (folder := os.path.dirname(folder)):
+        yield folder
+
+
+def _first_line(file: str) -> str:
+    return os.fsdecode(disk.read_bytes(file, limits.SETTINGS_BYTES)).partition("\n")[0].strip()

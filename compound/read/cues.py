@@ -5,11 +5,20 @@ The index holds each cue as a line of text, which can be tried without loading t
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from typing import Literal
 
-CueKind = Literal["command", "symptom", "path"]
+from compound.base.text import without_colour
+
 # What fits, in words for a reader, or None.
 Matcher = Callable[[str], str | None]
+# Each word of a phrase opens with a mark for what may stand between it and the word before.
+TIGHT, NEAR, ANYTHING = "=", " ", "*"
+NAME = "'"  # Follows the mark of a word that must not be part of a longer name.
+_NEAR_WORDS, _NEAR_LENGTH = 3, 200
+_NEGATIONS = {"not", "no", "never", "without"}
+_LINE_LENGTH = 4000
+_FIRST_UNSPACED = "\u2e80"  # From here on, scripts put no spaces between words.
+
+Phrase = Sequence[str]
 
 
 def in_command(command: str) -> Matcher:
@@ -21,7 +30,6 @@ def in_command(command: str) -> Matcher:
 
 def in_output(output: str) -> Matcher:
     """A symptom's cue is its phrase's key and then its words, parted by tabs."""
-    from compound.base.text import without_colour
 
     text = without_colour(output).lower()
     present: dict[str, bool] = {}
@@ -48,17 +56,6 @@ def in_paths(paths: list[str]) -> Matcher:
         return next(fitting, None) or next(inside, None)
 
     return covering
-
-
-# Each word of a phrase opens with a mark for what may stand between it and the word before.
-TIGHT, NEAR, ANYTHING = "=", " ", "*"
-NAME = "'"  # Follows the mark of a word that must not be part of a longer name.
-_NEAR_WORDS, _NEAR_LENGTH = 3, 200
-_NEGATIONS = {"not", "no", "never", "without"}
-_LINE_LENGTH = 4000
-_FIRST_UNSPACED = "\u2e80"  # From here on, scripts put no spaces between words.
-
-Phrase = Sequence[str]
 
 
 def key(phrase: Phrase) -> str:

@@ -1,29 +1,43 @@
-"""The layout of the index."""
+"""The index: a disposable copy of the lessons, ready to search and to show.
+
+While the files are as they were, nothing here parses a record. Otherwise `compound.index` is
+loaded to do the work, and leaves the result for the next run.
+"""
+
+from __future__ import annotations
 
 import json
 import os
-import sqlite3
 import time
 from collections.abc import Callable
-from typing import NamedTuple, Self, TypeVar
 from zlib import crc32
 
-from compound.base.database import Database, transaction
-from compound.base.errors import CompoundError
-from compound.project.workspace import Workspace
-from compound.read import cues
-from compound.records import store
-from compound.records.record import Front, Record
+from compound.base.database import Database
+from compound.base.light import TYPE_CHECKING, NamedTuple
+from compound.project.workspace import SUFFIXES
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from sqlite3 import Connection
+    from typing import Any, Literal, Self, TypeVar
+
+    from compound.project.workspace import Workspace
+
+    Form = Literal["hit", "passages", "card", "inspection"]  # See `index/finishing.py`.
+    _Result = TypeVar("_Result")
+
+Progress = Callable[[str, int, int], None]  # The activity, how much is done, and of how much.
 
 FILE = "index.sqlite"
-# Raise this whenever the tables, the terms or the parsing of records change.
+# Raise this whenever the tables, the terms, the parsing of records or their finished forms change.
 VERSION = 12
 SCHEMA = """
-    CREATE TABLE files (path TEXT PRIMARY KEY, signature INT, digest TEXT, warnings TEXT)
-        WITHOUT ROWID;
-    CREATE INDEX faulty ON files (path) WHERE warnings IS NOT NULL;
-    CREATE TABLE entries (id INTEGER PRIMARY KEY, name TEXT, path TEXT, section INT, digest TEXT,
-        twin INT, kind TEXT, core INT, tags TEXT, created TEXT, front TEXT);
+    CREATE TABLE scan (source TEXT, folders TEXT, stamp INT, files INT, warnings TEXT, unread TEXT);
+    CREATE TABLE files (path TEXT PRIMARY KEY, signature INT, digest TEXT, warnings TEXT,
+        front TEXT) WITHOUT ROWID;
+    CREATE TABLE entries (id INTEGER PRIMARY KEY, name TEXT, kind TEXT, path TEXT, section INT,
+        digest TEXT, crc INT, twin INT, first_day TEXT, last_day TEXT, retired TEXT,
+        successor_path TEXT, successor TEXT, core INT, tags TEXT, created TEXT, place TEXT);
     CREATE INDEX by_path ON entries (path);
     CREATE INDEX only_core ON entries (core) WHERE core;
     CREATE TABLE citations (entry INT, path TEXT, listed INT, PRIMARY KEY (entry, path))
@@ -31,38 +45,16 @@ SCHEMA = """
     CREATE INDEX by_cited ON citations (path);
     CREATE TABLE cues (kind TEXT, entry INT, cue TEXT, PRIMARY KEY (kind, entry, cue))
         WITHOUT ROWID;
+    CREATE TABLE finished (path TEXT, name TEXT, form TEXT, digest TEXT, sources TEXT, stamp INT,
+        value TEXT, UNIQUE (path, name, form));
     CREATE VIRTUAL TABLE words USING fts5(head, opening, body, characters, quotable UNINDEXED,
         language, tokenize = ascii);
     INSERT INTO words (words, rank) VALUES ('automerge', 16);
     CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row)
 """
-UNSETTLED = 0  # The signature of a file that must be read again next time.
-_SECOND = 1_000_000_000
-_FINE_TICK, _COARSE_TICK = _SECOND // 50, 2 * _SECOND
-
-
-def signature(name: int, status: os.stat_result, now: int) -> int:
-    """The change time catches an edit that keeps the size and the modification time."""
-    changed = status.st_ctime_ns
-    modified = status.st_mtime_ns
-    # A file written within the clock's current tick could change again and look the same.
-    if now - changed < _COARSE_TICK or now - modified < _COARSE_TICK:
-        tick = _FINE_TICK if modified % _SECOND else _COARSE_TICK
-        if abs(now - changed) < tick or abs(now - modified) < tick:
-            return UNSETTLED
-    facts = (name, status.st_size, modified, changed, status.st_ino)
-    return hash(facts) >> 20  # Small enough for SQLite to add up a million of them.
-
-
-def tag_key(tag: str) -> str:
-    """A tag as it is stored and looked for, whatever its case or width."""
-    import unicodedata
-
-    return json.dumps(unicodedata.normalize("NFKC", tag).strip().casefold())
-
-
-Progress = Callable[[str, int, int], None]  # The activity, how much is done, and of how much.
-_Result = TypeVar("_Result")
+NEVER = "9999-99-99"
+# The files whose edits matter in a watched folder: lessons, and git's lists of what to ignore.
+_WATCHED = (*SUFFIXES, ".txt", ".gitignore", "exclude")
 
 
 class Entry(NamedTuple):
@@ -74,11 +66,27 @@ class Entry(NamedTuple):
     path: str
     section: int | None  # Its number in its file, or None if it is the whole file.
     digest: str
+    crc: int  # Of the file, like the digest, but checked without loading hashlib.
     twin: int  # Equal for copies of one lesson.
-    front: str  # JSON: the file's front matter, the place in the file, and the validity.
+    first_day: str
+    last_day: str
+    retired: str  # From this day on.
+    successor_path: str | None
+
+    def in_force(self, day: str) -> bool:
+        return self.first_day <= day <= self.last_day and day < self.retired
 
 
-ENTRY_COLUMNS = "entries.id, name, kind, entries.path, section, digest, twin, front"
+ENTRY_COLUMNS = """entries.id, entries.name, entries.kind, entries.path, section, entries.digest,
+    crc, twin, first_day, last_day, retired, successor_path"""
+
+
+class Scan(NamedTuple):
+    """What the last look at the folders found."""
+
+    files: int
+    warnings: list[str]  # What is wrong with them, unreadable ones included.
+    unread: list[str]  # Advice on files of lessons that are not searched.
 
 
 class Index:
@@ -87,105 +95,155 @@ class Index:
     def __init__(self, workspace: Workspace, progress: Progress | None = None, wait: float = 60):
         """`wait` is the seconds to wait for another process, before working from memory."""
         self.workspace, self.progress, self.wait = workspace, progress, wait
-        self._scan_warnings: list[str] = []
-        now = time.time_ns()
-        found = store.scan(workspace, self._scan_warnings)
-        self._signatures = {path: _signature(path, status, now) for path, status in found}
-        self._documents: set[str] = set()
-        if workspace.settings.documents:
-            self._scan_documents(now)
-        folder = workspace.state_folder() if self._signatures else None
-        self._database = Database(folder and folder / FILE, SCHEMA, VERSION, wait)
-        self._refreshed: sqlite3.Connection | None = None
-        self._wholes: dict[str, Record] = {}  # Files of many lessons, by path. Each is read once.
+        self.source = json.dumps(
+            [workspace.folder, workspace.records, workspace.settings.documents]
+        )
+        folder = workspace.state_folder(create=workspace.has_lessons())
+        self._database = Database(folder and os.path.join(folder, FILE), SCHEMA, VERSION, wait)
+        self._current: tuple[Connection, Scan] | None = None
+        self._checksums: dict[str, int | None] = {}
+        self._statuses: dict[str, int] = {}
+        self.parsed: dict[str, Any] = {}  # Files of many lessons, so that each is parsed once.
+        self.unsaved: list[tuple[object, ...]] = []  # Rows of `finished`.
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self.unsaved or None in self._checksums.values():
+            from compound.index import build
+
+            edited = [path for path, checksum in self._checksums.items() if checksum is None]
+            self._database.run(lambda db: build.leave(db, self.unsaved, edited))
         self._database.close()
 
-    @property
-    def scanned(self) -> int:
-        return len(self._signatures)
+    def is_current(self) -> bool:
+        """Whether a read will be quick."""
+        return self._database.run(self._is_current)
 
-    def paths(self) -> list[str]:
-        return list(self._signatures)
-
-    def read(self, job: Callable[[sqlite3.Connection], _Result]) -> _Result:
+    def read(self, job: Callable[[Connection], _Result]) -> _Result:
         """Run `job` on one consistent state of the index, again if the index proves damaged."""
 
-        def refresh_and_run(db: sqlite3.Connection) -> _Result:
-            if db is not self._refreshed:
-                db.create_function("covers", 2, _covers)
-                self._refresh(db)
-                self._refreshed = db
-            with transaction(db):
+        def refresh_and_run(db: Connection) -> _Result:
+            if not self._is_current(db):
+                from compound.index import build
+
+                self._current = db, build.refresh(self, db)
+            db.execute("BEGIN")
+            with db:
                 return job(db)
 
         return self._database.run(refresh_and_run)
 
-    def warnings(self) -> list[str]:
-        """What is wrong with the files, unreadable ones included."""
-        sql = "SELECT warnings FROM files WHERE warnings IS NOT NULL ORDER BY path"
-        stored = self.read(lambda db: [json.loads(text) for (text,) in db.execute(sql).fetchall()])
-        return self._scan_warnings + [warning for warnings in stored for warning in warnings]
+    def scan(self) -> Scan:
+        self.read(lambda _: None)
+        assert self._current
+        return self._current[1]
 
-    def load(self, entry: Entry) -> Record | None:
-        """The record from its file, or None if that is gone or broken by now."""
-        if entry.path not in self._signatures:
+    def cues(self, kind: str) -> list[str]:
+        """Those of every lesson, in force or not."""
+        sql = "SELECT cue FROM cues WHERE kind = ?"
+        return self.read(lambda db: [cue for (cue,) in db.execute(sql, (kind,))])
+
+    def finished(self, entry: Entry, form: Form) -> Any:
+        """The lesson in one of its shown forms, or None if its file is gone or broken by now."""
+        sql = """SELECT sources, stamp, value FROM finished
+            WHERE path = ? AND name = ? AND form = ? AND digest = ?"""
+
+        def look_up(db: Connection) -> Any:
+            row = db.execute(sql, (entry.path, entry.id, form, entry.digest)).fetchone()
+            if row and row[1] == self.stamp_of_files(json.loads(row[0])):
+                return json.loads(row[2])
             return None
-        front, place, _ = json.loads(entry.front)
-        whole = self._wholes.get(entry.path)
+
+        if self.agrees(entry) and (value := self.read(look_up)) is not None:
+            return value
+        from compound.index import finishing
+
+        return finishing.on_demand(self, entry, form)
+
+    def agrees(self, entry: Entry) -> bool:
+        """Windows has no change time, so an edit that restores size and time shows only here."""
+        if entry.path not in self._checksums:
+            try:
+                with open(os.path.join(self.workspace.folder, entry.path), "rb", 0) as file:
+                    is_same = crc32(file.readall()) == entry.crc
+            except OSError:
+                is_same = False
+            self._checksums[entry.path] = entry.crc if is_same else None
+        return self._checksums[entry.path] == entry.crc
+
+    def stamp_of_files(self, paths: Iterable[str]) -> int:
+        return stamp_of_files(self.workspace.folder, paths, self._statuses)
+
+    def _is_current(self, db: Connection) -> bool:
+        if self._current and self._current[0] is db:
+            return True
+        sql = "SELECT folders, stamp, files, warnings, unread FROM scan WHERE source = ?"
+        row = db.execute(sql, (self.source,)).fetchone()
+        if not row or row[1] != stamp_of_folders(self.workspace.folder, json.loads(row[0])):
+            return False
+        self._current = db, Scan(row[2], json.loads(row[3]), json.loads(row[4]))
+        return True
+
+
+def stamp_of_files(root: str, paths: Iterable[str], known: dict[str, int]) -> int:
+    """A number that changes when any of them does, or comes or goes."""
+    total = 0
+    for path in paths:
+        if path not in known:
+            try:
+                known[path] = _stamp([os.stat(os.path.join(root, path))])
+            except (OSError, ValueError):
+                known[path] = 0
+        total = hash((total, known[path]))
+    return total
+
+
+def stamp_of_folders(root: str, folders: Iterable[str]) -> int:
+    """A number that changes with any lesson or folder in these. Each run pays for it."""
+    stamps = []
+    for folder in folders:
         try:
-            if not whole or whole.digest != entry.digest:
-                whole = self._parse(entry.path, store.read(self.workspace, entry.path), front)
-            if whole.digest != entry.digest:
-                # Windows has no change time, so an edit that restores the size and time shows here.
-                self._signatures[entry.path], self._refreshed = UNSETTLED, None
-                return self._parse(entry.path, whole.data) if entry.section is None else None
-        except (CompoundError, OSError):
-            return None
-        if entry.section is None:
-            return whole
-        from compound.records.lessons import Lesson, Place
-
-        self._wholes[entry.path] = whole
-        return Lesson(whole, entry.id, Place(*place))
-
-    def _scan_documents(self, now: int) -> None:
-        from compound.records import documents
-
-        for path, status in documents.scan(self.workspace, self._scan_warnings):
-            if path not in self._signatures:
-                self._documents.add(path)
-                self._signatures[path] = -_signature(path, status, now)
-
-    def _refresh(self, db: sqlite3.Connection) -> None:
-        signatures = self._signatures.values()
-        summary = (len(signatures), sum(signatures))
-        sql = "SELECT count(*), coalesce(sum(signature), 0) FROM files"
-        if db.execute(sql).fetchone() == summary and UNSETTLED not in signatures:
-            return
-        from compound.index import build
-
-        known = dict(db.execute("SELECT path, signature FROM files"))
-        stale = [
-            path for path, now in self._signatures.items() if not now or known.get(path) != now
-        ]
-        stale += [path for path in known if path not in self._signatures]
-        source = build.Source(self.workspace, self._signatures, self._documents)
-        for done in build.update(db, source, stale):
-            if self.progress:
-                self.progress("Indexing records", done, len(stale))
-
-    def _parse(self, path: str, data: bytes, front: Front | None = None) -> Record:
-        return store.parse(self.workspace, path, data, front, path in self._documents)
+            stamps.append(_stamp_of_folder(os.path.join(root, folder)))
+        except OSError as error:
+            stamps.append(error.errno or 0)
+    return hash(tuple(stamps))
 
 
-def _covers(cue: str, paths: str) -> bool:
-    return cues.in_paths(json.loads(paths))(cue) is not None
+def _stamp_of_folder(folder: str) -> int:
+    if os.scandir not in os.supports_fd:
+        return _stamp_of_entries(list(os.scandir(folder)))
+    # Given the open folder, the system need not walk each file's whole path.
+    opened = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        return _stamp_of_entries(list(os.scandir(opened)))
+    finally:
+        os.close(opened)
 
 
-def _signature(path: str, status: os.stat_result, now: int) -> int:
-    return signature(crc32(path.encode()), status, now)
+def _stamp_of_entries(entries: list[os.DirEntry[str]]) -> int:
+    entries = [one for one in entries if one.name.lower().endswith(_WATCHED) or one.is_dir()]
+    names = "/".join([one.name for one in entries])
+    return hash(
+        (crc32(os.fsencode(names)), _stamp([one.stat() for one in entries if one.is_file()]))
+    )
+
+
+def _stamp(statuses: list[os.stat_result]) -> int:
+    """The change time catches an edit that keeps the size and the modification time."""
+    return hash(tuple([(s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino) for s in statuses]))
+
+
+def today() -> str:
+    return time.strftime("%Y-%m-%d")
+
+
+def tag_key(tag: str) -> str:
+    """A tag as it is stored and looked for, whatever its case or width."""
+    import unicodedata
+
+    return json.dumps(unicodedata.normalize("NFKC", tag).strip().casefold())

@@ -1,8 +1,6 @@
-"""Words that say little about which problem is meant.
+"""Each language's stems and grammar words, and the words that say little about a problem.
 
-A large collection shows this through its own counts. A team's first few records cannot, and
-without this list one `ModuleNotFoundError` would look much like any other. Terms are given as
-`tokens.terms` makes them.
+A language is its ISO 639-1 code. English and Chinese need no list from a library, and load none.
 """
 
 import re
@@ -19,6 +17,8 @@ _GRAMMAR_WORDS = """
     were what when where whether which while who whose why will with would yes yet you your
 """
 ENGLISH_GRAMMAR = frozenset(_GRAMMAR_WORDS.split())
+# A large collection shows these through its own counts. A team's first few records cannot, and
+# without them one `ModuleNotFoundError` would look much like any other. They are given as terms.
 _EVERYDAY = """
     actual add alreadi alway anoth argument assert attribut back bad bin bug build call caught
     caus chang check class code collect command commit compil complet continu creat current data

@@ -1,17 +1,21 @@
 """A question or a pasted log, reduced to the terms worth searching for."""
 
+from __future__ import annotations
+
 import math
 import re
-import sqlite3
 from collections import Counter
-from collections.abc import Callable
 from itertools import pairwise
-from typing import NamedTuple
 
 from compound.base import masking
+from compound.base.light import TYPE_CHECKING, NamedTuple
 from compound.base.text import without_colour
 from compound.read.languages import ENGLISH, GRAMMAR_CHARACTERS, LIGHT_CHARACTERS
 from compound.read.terms import Part, grammar_terms, is_unspaced, marked_terms
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from sqlite3 import Connection
 
 _PROSE_LINES = 2  # More lines than this are read as a program's output.
 _LINE_LENGTH = 600  # Longer lines are cut into pieces.
@@ -174,7 +178,7 @@ _SHORTEST_WORD = 4
 _GUESS_WEIGHT = 0.5
 
 
-def corrected(db: sqlite3.Connection, query: Query, count: Callable[[str], int]) -> Query:
+def corrected(db: Connection, query: Query, count: Callable[[str], int]) -> Query:
     """The query, with the commonest near spelling added for each word that no record has."""
     words = [term for term in query.weights if " " not in term]
     if query.is_log or len(words) > _LONGEST_QUERY:

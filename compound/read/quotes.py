@@ -5,12 +5,11 @@ This evidence needs no counts, so it is worth the same with one record as with t
 
 import re
 from itertools import pairwise
-from typing import NamedTuple
 
-from compound.read.languages import FRAME, GRAMMAR_CHARACTERS, is_everyday
+from compound.base.light import NamedTuple
+from compound.read.languages import GRAMMAR_CHARACTERS, is_everyday
 from compound.read.query import Query, line_terms
 from compound.read.terms import is_unspaced
-from compound.records.record import Record
 
 _LINES, _LINE_LENGTH = 40, 600
 _SPECIFIC = "!"  # Marks a line that is telling enough to identify the problem by itself.
@@ -27,17 +26,12 @@ class Quote(NamedTuple):
     near_miss: bool = False  # A symptom's wording, about something else.
 
 
-def symptom_text(record: Record) -> str:
-    """The symptoms and aliases, without stack frames."""
-    return re.sub(FRAME, "", "\n".join([*record.symptoms, *record.aliases]))
-
-
-def quotable(record: Record, language: str) -> str:
+def quotable(name: str, symptoms: str, language: str) -> str:
     """A row for the title, and for each line of each symptom and alias: its terms, and after
     tabs any identifiers."""
-    title = line_terms(record.title[:_LINE_LENGTH], language)
+    title = line_terms(name[:_LINE_LENGTH], language)
     rows = [_row(title, _total(title) >= _SPECIFIC_TITLE, [])] if title else []
-    for written in symptom_text(record).splitlines()[:_LINES]:
+    for written in symptoms.splitlines()[:_LINES]:
         line = " ".join(written[:_LINE_LENGTH].split())
         found = line_terms(line, language)
         is_code = re.search(_CODE, line) and not all(map(is_everyday, found))

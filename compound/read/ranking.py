@@ -1,24 +1,26 @@
 """How well a record answers a query, and whether that is enough to interrupt someone with.
 
-`benchmarks/recall_cross_validate.py` checks the constants; docs/search.md explains the formula.
+`benchmarks/recall_cross_validate.py` checks the constants.
 """
 
-import math
-from collections.abc import Callable, Container
-from typing import NamedTuple
+from __future__ import annotations
 
-from compound.index.fields import Fields
+import math
+
+from compound.base.light import TYPE_CHECKING, NamedTuple
 from compound.read import quotes
 from compound.read.languages import GRAMMAR_CHARACTERS, is_everyday
 from compound.read.query import Query, forms
 from compound.read.terms import is_unspaced
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Container
 
 # BM25F. Each field has a weight, a usual length in terms, and how much its length counts.
 # Fixed lengths, not the collection's averages, let scores compare across collections.
 FIELDS = (("head", 2.5, 50, 0.5), ("opening", 2.5, 100, 0.5), ("body", 1.0, 700, 1.0))
 SHORTEST_FIELD = 0.3  # As a share of the usual length. A word in a terse record is still one word.
 SATURATION = 3.5
-LENGTH_POWER = 0.05  # A long record shares words with any query, in its opening too.
 
 # Rarity is estimated as if the collection had a few more records, of ordinary prose.
 PRIOR_RECORDS = 20
@@ -39,6 +41,19 @@ HEAD_LENIENCE = 1.3  # Less of the query will do when the record is named after 
 # A log is known by its exact words, so its meaning counts for less.
 MEANING_WEIGHT, LOG_MEANING_WEIGHT = 1.5, 0.5
 RELATED_MEANING = 0.35
+
+LANGUAGE_MARK = "§"
+
+
+class Fields(NamedTuple):
+    """Terms, as `terms.spaced` gives them."""
+
+    head: str  # Title, file name, tags, symptoms and aliases.
+    opening: str  # The statement of the problem.
+    body: str
+    characters: str  # Each distinct Chinese character.
+    quotable: str  # See `quotes`.
+    language: str  # `LANGUAGE_MARK` and its code, as a term. Empty for English.
 
 
 class Likeness(NamedTuple):
@@ -88,8 +103,7 @@ class Scorer:
             for term, needle, worth in self._needles:
                 if count := text.count(needle):
                     frequencies[term] = frequencies.get(term, 0) + count * worth * weight
-        length = max(fields.body.count(" ") / FIELDS[-1][2], 0.5)
-        scale = math.sqrt(self._mass) * length**LENGTH_POWER
+        scale = math.sqrt(self._mass)
         found = {
             term: self.weight(term) * frequency / (frequency + SATURATION) / scale
             for term, frequency in frequencies.items()

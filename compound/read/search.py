@@ -1,23 +1,35 @@
-"""Which records may answer: filters, validity dates and succession."""
+"""Questions put to the index, and which lessons may answer them."""
+
+from __future__ import annotations
 
 import json
-import sqlite3
-import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
 
-from compound.index.fields import LANGUAGE_MARK, Fields
-from compound.read import query as spelling
+from compound.base.errors import CompoundError
+from compound.base.light import TYPE_CHECKING, NamedTuple
 from compound.read import ranking
-from compound.read.cues import CueKind, Matcher, in_paths
-from compound.read.index import ENTRY_COLUMNS, Entry, Index, tag_key
+from compound.read.index import ENTRY_COLUMNS, NEVER, Entry, Index, tag_key, today
 from compound.read.languages import is_everyday
-from compound.read.query import Query, forms, in_language, parse
-from compound.read.ranking import Likeness, Scorer
-from compound.records import store
-from compound.records.validity import Validity
+from compound.read.query import Query, corrected, forms, in_language, parse
+from compound.read.ranking import LANGUAGE_MARK, Fields, Likeness, Scorer
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator, Mapping, Sequence
+    from sqlite3 import Connection
+
+    from compound.read.cues import Matcher
+
+KINDS = ("solution", "preference", "fact", "workflow", "state", "event")
+
+_SHORTLIST = 15  # Lessons that FTS5 hands on for exact scoring.
+_LOOKUP_TERMS = 24
+_QUOTE_LOOKUP_TERMS = 400
+# FTS5 fixes BM25's saturation at 1.2; scaled weights make it agree with `ranking`.
+_ROUGH_RANK = "bm25(words, 0.85, 0.85, 0.35, 0.35)"
+# The citations of the paths in a JSON list, or of anything under them. "0" sorts next after "/".
+_CITING = """json_each(?) AS asked JOIN citations ON citations.path = asked.value
+    OR (citations.path > asked.value || '/' AND citations.path < asked.value || '0')"""
 
 
 class Filters(NamedTuple):
@@ -26,7 +38,7 @@ class Filters(NamedTuple):
     files: Sequence[str] = ()  # Any of them; relative to the workspace, and may be folders.
     day: str | None = None  # YYYY-MM-DD; today if None.
 
-    def condition(self) -> tuple[str, list[str]]:
+    def condition(self, db: Connection) -> tuple[str, list[str]]:
         """SQL on `entries` for all but the day, and its parameters."""
         clauses = ["1", *["instr(tags, ?)"] * len(self.tags)]
         values = [tag_key(tag) for tag in self.tags]
@@ -34,44 +46,36 @@ class Filters(NamedTuple):
             clauses.append("kind = ?")
             values.append(self.kind)
         if self.files:
-            covering = "SELECT entry FROM cues WHERE cues.kind = 'path' AND covers(cue, ?)"
-            clauses.append(f"+entries.id IN (SELECT entry FROM {CITING} UNION {covering})")
-            values += [json.dumps(self.files)] * 2
+            covered = [row for row, _ in _fitting(db, "path", _in_paths(self.files))]
+            rows = f"SELECT entry FROM {_CITING} UNION SELECT value FROM json_each(?)"
+            clauses.append(f"+entries.id IN ({rows})")
+            values += [json.dumps(self.files), json.dumps(covered)]
         return " AND ".join(clauses), values
 
 
 EVERYTHING = Filters()
-# The citations of the paths in a JSON list, or of anything under them. "0" sorts next after "/".
-CITING = """json_each(?) AS asked JOIN citations ON citations.path = asked.value
-    OR (citations.path > asked.value || '/' AND citations.path < asked.value || '0')"""
 
 
-def current(index: Index, db: sqlite3.Connection, entry: Entry, filters: Filters) -> Entry | None:
+def checked_kind(given: str | None) -> str | None:
+    if given is not None and given.lower() not in (*KINDS, "document"):
+        raise CompoundError("INVALID_INPUT", f"The kind must be {', '.join(KINDS)} or document.")
+    return given and given.lower()
+
+
+def _current(db: Connection, entry: Entry, filters: Filters) -> Entry | None:
     """The entry if it is in force, or else the successor that is."""
-    day = filters.day or time.strftime("%Y-%m-%d")
-    condition, values = filters._replace(files=()).condition()
-    sql = f"SELECT {ENTRY_COLUMNS}, {condition} FROM entries WHERE path = ?"
-    visited, fits = set(), True
-    while entry.path not in visited:
-        visited.add(entry.path)
-        validity = Validity(*json.loads(entry.front)[-1])
-        if validity.in_force(day):
-            return entry if fits else None
-        if not validity.successor or day < (validity.retired or ""):
+    day, visited, fits = filters.day or today(), set(), True
+    while not entry.in_force(day):
+        is_too_early = day < entry.retired < NEVER
+        if not entry.successor_path or is_too_early or entry.path in visited:
             return None
-        paths = store.matching(index.workspace, validity.successor, index.paths())
-        row = db.execute(sql, (*values, *paths)).fetchone() if len(paths) == 1 else None
-        if not row:
+        visited.add(entry.path)
+        condition, values = filters._replace(files=()).condition(db)
+        sql = f"SELECT {ENTRY_COLUMNS}, {condition} FROM entries WHERE path = ?"
+        if not (row := db.execute(sql, (*values, entry.successor_path)).fetchone()):
             return None
         entry, fits = Entry(*row[:-1]), row[-1]
-    return None
-
-
-_SHORTLIST = 30  # Lessons that FTS5 hands on for exact scoring.
-_LOOKUP_TERMS = 64
-_QUOTE_LOOKUP_TERMS = 400
-# FTS5 fixes BM25's saturation at 1.2; scaled weights make it agree with `ranking`.
-_ROUGH_RANK = "bm25(words, 0.85, 0.85, 0.35, 0.35)"
+    return entry if fits else None
 
 
 class Match(NamedTuple):
@@ -82,7 +86,7 @@ class Match(NamedTuple):
     margin: float = 0.0  # See `ranking.margin`.
     bar: float = 0.0  # The margin that makes a match strong.
     similarity: float | None = None
-    replaces: str | None = None  # The path of the superseded record that was really matched.
+    replaces: str | None = None  # The id of the superseded record that was really matched.
     cue: str = ""  # For a match by `cued`: the pattern, the glob or the symptom's words.
 
 
@@ -95,7 +99,7 @@ def search(
 ) -> list[Match]:
     """The best matches, strong ones first. `similarities` come from `semantic`."""
     parsed = parse(query) if isinstance(query, str) else query
-    matches = index.read(lambda db: _search(index, db, parsed, filters, limit, similarities or {}))
+    matches = index.read(lambda db: _search(db, parsed, filters, limit, similarities or {}))
     return sorted(matches, key=order)[:limit]
 
 
@@ -108,72 +112,79 @@ def citing(index: Index, filters: Filters) -> list[Match]:
 
     A mere mention in the prose is weak.
     """
-    condition, values = filters._replace(files=()).condition()
-    sql = f"""SELECT {ENTRY_COLUMNS}, max(listed) FROM {CITING} JOIN entries ON entries.id = entry
-        WHERE {condition} GROUP BY entry ORDER BY max(listed) DESC, created DESC, entries.path"""
-    cited = index.read(partial(_listed, index, filters, sql, [json.dumps(filters.files), *values]))
-    covered = cued(index, "path", in_paths(list(filters.files)), filters)
+
+    def listing(db: Connection) -> list[Match]:
+        condition, values = filters._replace(files=()).condition(db)
+        sql = f"""SELECT {ENTRY_COLUMNS}, max(listed) FROM {_CITING} JOIN entries
+            ON entries.id = entry WHERE {condition} GROUP BY entry
+            ORDER BY max(listed) DESC, created DESC, entries.path"""
+        return _listed(filters, sql, [json.dumps(filters.files), *values], db)
+
+    covered = cued(index, "path", _in_paths(filters.files), filters)
     found: dict[int, Match] = {}
-    for match in sorted([*cited, *covered], key=lambda match: not match.strong):
+    for match in sorted([*index.read(listing), *covered], key=lambda match: not match.strong):
         found.setdefault(match.entry.row, match)
     return list(found.values())
 
 
-def cued(
-    index: Index, kind: CueKind, matcher: Matcher, filters: Filters = EVERYTHING
-) -> list[Match]:
-    """Records with a cue that fits, the longest cue first: it says the most."""
-    condition, values = filters._replace(files=()).condition()
-    sql = f"SELECT {ENTRY_COLUMNS}, 1 FROM entries WHERE id = ? AND {condition}"
+def _in_paths(paths: Sequence[str]) -> Matcher:
+    from compound.read import cues  # A question in words needs none.
 
-    def fitting(db: sqlite3.Connection) -> list[Match]:
-        rows = db.execute("SELECT entry, cue FROM cues WHERE kind = ?", (kind,)).fetchall()
-        fits = [(-len(cue), row, what) for row, cue in rows if (what := matcher(cue))]
+    return cues.in_paths(list(paths))
+
+
+def cued(index: Index, kind: str, matcher: Matcher, filters: Filters = EVERYTHING) -> list[Match]:
+    """Records with a `command`, `symptom` or `path` that fits."""
+
+    def listing(db: Connection) -> list[Match]:
+        condition, values = filters._replace(files=()).condition(db)
+        sql = f"SELECT {ENTRY_COLUMNS}, 1 FROM entries WHERE id = ? AND {condition}"
         found: dict[int, Match] = {}
-        for _, row, what in sorted(fits):
-            for match in _listed(index, filters, sql, [str(row), *values], db):
+        for row, what in _fitting(db, kind, matcher):
+            for match in _listed(filters, sql, [str(row), *values], db):
                 found.setdefault(match.entry.row, match._replace(cue=what))
         return list(found.values())
 
-    return index.read(fitting)
+    return index.read(listing)
 
 
-def cues(index: Index, kind: CueKind) -> list[str]:
-    """Those of every record, in force or not."""
-    sql = "SELECT DISTINCT cue FROM cues WHERE kind = ?"
-    return index.read(lambda db: [cue for (cue,) in db.execute(sql, (kind,))])
+def _fitting(db: Connection, kind: str, matcher: Matcher) -> list[tuple[int, str]]:
+    """The longest cue first: it says the most."""
+    rows = db.execute("SELECT entry, cue FROM cues WHERE kind = ?", (kind,)).fetchall()
+    fits = sorted((-len(cue), row, what) for row, cue in rows if (what := matcher(cue)))
+    return [(row, what) for _, row, what in fits]
 
 
 def core(index: Index) -> list[Match]:
     """The `core` records that are in force, newest first."""
     sql = f"SELECT {ENTRY_COLUMNS}, 1 FROM entries WHERE core ORDER BY created DESC, path"
-    return [m for m in index.read(partial(_listed, index, EVERYTHING, sql, [])) if not m.replaces]
+    return [m for m in index.read(partial(_listed, EVERYTHING, sql, [])) if not m.replaces]
 
 
 def entries(index: Index, filters: Filters = EVERYTHING) -> list[Entry]:
     """Every entry that passes the filters, in force or not, in path order."""
-    condition, values = filters.condition()
-    sql = f"SELECT {ENTRY_COLUMNS} FROM entries WHERE {condition} ORDER BY path, section"
-    return index.read(lambda db: [Entry(*row) for row in db.execute(sql, values)])
+
+    def listing(db: Connection) -> list[Entry]:
+        condition, values = filters.condition(db)
+        sql = f"SELECT {ENTRY_COLUMNS} FROM entries WHERE {condition} ORDER BY path, section"
+        return [Entry(*row) for row in db.execute(sql, values)]
+
+    return index.read(listing)
 
 
-def _listed(
-    index: Index, filters: Filters, sql: str, values: list[str], db: sqlite3.Connection
-) -> list[Match]:
+def _listed(filters: Filters, sql: str, values: list[str], db: Connection) -> list[Match]:
     found: dict[int, Match] = {}
     for *columns, strong in db.execute(sql, values).fetchall():
         entry = Entry(*columns)
-        if (shown := current(index, db, entry, filters)) and (
-            shown == entry or shown.row not in found
-        ):
-            replaces = None if shown == entry else entry.path
+        shown = _current(db, entry, filters)
+        if shown and (shown == entry or shown.row not in found):
+            replaces = None if shown == entry else entry.id
             found[shown.row] = Match(shown, 1.0 if strong else 0.5, bool(strong), replaces=replaces)
     return list(found.values())
 
 
 def _search(
-    index: Index,
-    db: sqlite3.Connection,
+    db: Connection,
     query: Query,
     filters: Filters,
     limit: int,
@@ -185,7 +196,7 @@ def _search(
     scorers: dict[str, Scorer] = {}
     lookups: list[str] = []
     for mark, reading in _readings(db, query).items():
-        reading = spelling.corrected(db, reading, counts.__getitem__)
+        reading = corrected(db, reading, counts.__getitem__)
         scorer = scorers[mark] = Scorer(reading, records, counts.__getitem__)
         lookups += _lookups(reading, scorer, counts)
     sources = [_ranked(db, lookup, filters) for lookup in dict.fromkeys(lookups)]
@@ -193,7 +204,7 @@ def _search(
     shortlist = {
         entry: shown
         for source in sources
-        for entry, shown in _first_lessons(index, db, source, filters, wanted, limit)
+        for entry, shown in _first_lessons(db, source, filters, wanted, limit)
     }
     scored = {}
     for entry in shortlist:
@@ -217,12 +228,12 @@ def _search(
             ranking.margin(likeness, rival),
             scorer.bar,
             similarity,
-            None if shown == entry else entry.path,
+            None if shown == entry else entry.id,
         )
     return list(matches.values())
 
 
-def _readings(db: sqlite3.Connection, query: Query) -> dict[str, Query]:
+def _readings(db: Connection, query: Query) -> dict[str, Query]:
     """The query in each language that the records have, by their `Fields.language`."""
     sql = "SELECT term FROM vocabulary WHERE term > ?1 AND term < ?1 || '~'"
     marks = [mark for (mark,) in db.execute(sql, (LANGUAGE_MARK,)).fetchall()]
@@ -232,7 +243,7 @@ def _readings(db: sqlite3.Connection, query: Query) -> dict[str, Query]:
 class _Counts(dict[str, int]):
     """How many entries hold each term or phrase."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: Connection) -> None:
         self._db = db
 
     def __missing__(self, term: str) -> int:
@@ -256,8 +267,8 @@ def _lookups(query: Query, scorer: Scorer, counts: _Counts) -> Iterator[str]:
         yield f"head: ({_any_of(unscored[:_QUOTE_LOOKUP_TERMS])})"
 
 
-def _ranked(db: sqlite3.Connection, lookup: str, filters: Filters) -> Iterator[Entry]:
-    condition, values = filters.condition()
+def _ranked(db: Connection, lookup: str, filters: Filters) -> Iterator[Entry]:
+    condition, values = filters.condition(db)
     within = f"AND +rowid IN (SELECT id FROM entries WHERE {condition})" if values else ""
     sql = f"SELECT rowid FROM words WHERE words MATCH ? {within} ORDER BY {_ROUGH_RANK}"
     for row in db.execute(sql, (lookup, *values)):
@@ -267,8 +278,7 @@ def _ranked(db: sqlite3.Connection, lookup: str, filters: Filters) -> Iterator[E
 
 
 def _first_lessons(
-    index: Index,
-    db: sqlite3.Connection,
+    db: Connection,
     ranked: Iterator[Entry],
     filters: Filters,
     wanted: int,
@@ -279,7 +289,7 @@ def _first_lessons(
     for entry in ranked:
         # Further down, one copy is enough to stand for its lesson.
         allowed = limit if copies.total() < wanted else 1
-        if copies[entry.twin] < allowed and (shown := current(index, db, entry, filters)):
+        if copies[entry.twin] < allowed and (shown := _current(db, entry, filters)):
             copies[entry.twin] += 1
             yield entry, shown
             if len(copies) >= wanted:

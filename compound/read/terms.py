@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 from functools import cache, lru_cache
 
+from compound.base.light import TYPE_CHECKING
 from compound.read import languages
 from compound.read.languages import ENGLISH, ENGLISH_GRAMMAR
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 _LONGEST_TERM = 48  # Longer runs are hashes or encoded data.
 _REMEMBERED_CHUNKS, _REMEMBERED_WORDS = 200_000, 50_000
@@ -20,8 +23,8 @@ _OPTIONAL_MARKS = "[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u0640\u064b-\u0
 _INDIC_WORD = r"[\w\u0900-\u0963\u0966-\u0dff]+"  # `\w` leaves out their vowel signs.
 _SYMBOL_NAME = r"(?i)(?<![\w.])(?:[cg]\+\+|[cf]#(?![a-z]))"
 SYMBOL_NAMES = {"c++": "cpp", "g++": "gpp", "c#": "csharp", "f#": "fsharp"}
-_WORD = re.compile(r"\w+(?:'[a-z]{1,2}\b)?")
-_WORD_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+\d*(?![a-z])|[A-Z]?[a-z]+\d*|\d+")
+_WORD = r"\w+(?:'[a-z]{1,2}\b)?"
+_WORD_PART = r"[A-Z]{2,}s(?![a-z])|[A-Z]+\d*(?![a-z])|[A-Z]?[a-z]+\d*|\d+"
 
 
 class Part(str):
@@ -90,10 +93,10 @@ def _chunk_terms(chunk: str, language: str) -> list[str]:
     return list(_word_terms(chunk, language)) if chunk.isalpha() else _words(chunk, language)
 
 
-def _words(text: str, language: str, word: re.Pattern[str] = _WORD) -> list[str]:
+def _words(text: str, language: str, word: str = _WORD) -> list[str]:
     if "++" in text or "#" in text:
         text = re.sub(_SYMBOL_NAME, lambda name: f" {SYMBOL_NAMES[name[0].lower()]} ", text)
-    return [term for written in word.findall(text) for term in _word_terms(written, language)]
+    return [term for written in re.findall(word, text) for term in _word_terms(written, language)]
 
 
 @lru_cache(_REMEMBERED_WORDS)
@@ -102,9 +105,9 @@ def _word_terms(written: str, language: str) -> tuple[str, ...]:
         return ()
     word = written.partition("'")[0]
     if word.isascii():
-        parts = _WORD_PART.findall(word)
+        parts = [word] if word.isalpha() and word[1:].islower() else re.findall(_WORD_PART, word)
     elif (plain := languages.unaccented(word)).isascii():
-        parts = [word[part.start() : part.end()] for part in _WORD_PART.finditer(plain)]
+        parts = [word[part.start() : part.end()] for part in re.finditer(_WORD_PART, plain)]
     else:
         parts = word.split("_")
     if len(parts) > 1:
@@ -148,7 +151,7 @@ def _alphabetic_terms(text: str, language: str) -> list[str]:
         if position % 2:
             found += southeast_asian(run)
         else:
-            found += _words(run, language, re.compile(_INDIC_WORD))
+            found += _words(run, language, _INDIC_WORD)
     return found
 
 

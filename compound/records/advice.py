@@ -1,6 +1,7 @@
 """Which of a record's own lines tell its reader what to do, for a card or a brief answer."""
 
 import re
+from functools import lru_cache
 
 from compound.base import quoting
 from compound.base.masking import mask
@@ -26,6 +27,7 @@ _INSTRUCTION = (
 _CONFLICT = r"(?m)^[ \t]*(?:[<>|]{7}(?: |$)|={7}$)"
 
 
+@lru_cache(4)  # A hit and a card both ask.
 def of(record: Record) -> str:
     """Masked Markdown. It is the fix if there is one, and never a date or a failed attempt."""
     if is_in_conflict(record):
@@ -45,12 +47,16 @@ def quotable(text: str | None) -> str:
     """Masked, without comments or an opening of dates and statuses, and of a bounded length."""
     if not text:
         return ""
-    lines = markdown.without_asides(mask(text)).split("\n")
-    told = [at for at, line in enumerate(lines) if without_bookkeeping(line).strip()]
-    if not told:
+    text = mask(text)
+    lines = markdown.without_asides(text).split("\n")
+    told = (at for at, line in enumerate(lines) if without_bookkeeping(line).strip())
+    if (first := next(told, None)) is None:
         return ""
-    end = len(lines) if lines[-1].strip(" -*_") else told[-1] + 1
-    return quoting.quote("\n".join(lines[told[0] : end]), _LENGTH)
+    while not lines[-1].strip(" -*_") and len(lines) > first + 1:
+        lines.pop()
+    if (kept := "\n".join(lines[first:])) == text and len(text) < _LENGTH:
+        return text
+    return quoting.quote(kept, _LENGTH)
 
 
 def without_bookkeeping(text: str) -> str:
@@ -80,7 +86,7 @@ def _instructions(record: Record) -> str:
     """With no part for its fix, a long lesson is quoted from the paragraph that demands a thing."""
     body = parts.without_attempts(record.body[: 10 * _LENGTH])
     text = quotable(re.sub(r"\A\s*(?:#+ .*\s*)+", "", body))
-    pieces = [piece for piece, _ in quoting.pieces(text)]
+    pieces = [piece for piece, _ in quoting.pieces(text, 2 * _LENGTH)]
     if len(text) >= _SHORT_LESSON:
         for pattern in (_NAMED_FIX, _INSTRUCTION):
             if (at := _paragraph_start(pieces, pattern)) is not None:

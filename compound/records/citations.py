@@ -4,11 +4,11 @@ import posixpath
 import re
 from typing import Any, NamedTuple
 
+from compound.base.text import split_lines
 from compound.records.values import as_list, as_text
 
 # Keys under which other tools list source files.
 PATH_KEYS = ("files", "file", "related_files", "affected_files", "source_refs")
-_LINES = r"(?::|#L)(\d{1,9})(?:(?:[-–]L?(\d{1,9}))|:\d+)?$"
 
 
 class Anchor(NamedTuple):
@@ -26,14 +26,6 @@ class Citation(NamedTuple):
     fix: Anchor | None = None  # Inferred from history; see anchors/traces.py.
     moved_into: tuple[str, ...] = ()  # Other files that took over some of `fix`.
     is_inferred: bool = False  # From history, and not written in the record.
-
-
-def split_lines(typed: str) -> tuple[str, tuple[int, int] | None]:
-    """`src/a.py:41-48` as its path and its first and last line."""
-    found = re.search(_LINES, typed) if ":" in typed or "#" in typed else None
-    if not found:
-        return typed, None
-    return typed[: found.start()], (int(found[1]), int(found[2] or found[1]))
 
 
 def tidy(path: str) -> str:

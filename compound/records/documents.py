@@ -26,15 +26,7 @@ def scan(workspace: Workspace, warnings: list[str]) -> Iterator[tuple[str, os.st
 
 def files(workspace: Workspace, written: Sequence[str], warnings: list[str]) -> set[str]:
     """Those that the globs name, leaving out whatever may not be excerpted."""
-    globs = {}
-    for typed in written:
-        glob = posixpath.normpath(typed.replace("\\", "/"))
-        if re.match(r"/|~|\.\.(/|$)|[A-Za-z]:", glob):
-            warnings.append(f"`documents`: {typed} is ignored. Use a glob inside the workspace.")
-        elif (parts := _through_links(workspace, glob.split("/"))) is None:
-            warnings.append(f"`documents`: {typed} is skipped: it links outside the workspace.")
-        else:
-            globs[typed] = parts
+    globs = _globs(workspace, written, warnings)
     known = _candidates(workspace.root, warnings) if globs else None
     if known is None:
         return set()
@@ -53,6 +45,48 @@ def files(workspace: Workspace, written: Sequence[str], warnings: list[str]) -> 
     cause = "it is in a private place, or links to one or outside the workspace"
     warnings += (f"`documents`: {path} is skipped: {cause}." for path in sorted(private))
     return paths - private
+
+
+def folders(workspace: Workspace) -> list[str]:
+    """Those in which a document, or a rule that ignores one, could appear."""
+    globs = _globs(workspace, workspace.settings.documents, []).values()
+    found, level = ([".git/info"], [""]) if globs else ([], [])
+    while level:
+        found += level
+        below = (
+            f"{folder}/{name}".lstrip("/")
+            for folder in level
+            for name in next(os.walk(workspace.root / folder), ("", [], []))[1]
+        )
+        wanted = [
+            path
+            for path in below
+            if any(_may_hold(glob, path.split("/")) for glob in globs)
+            and workspace.resolve(path) == path
+        ]
+        level = sorted(set(wanted) - workspace.private(wanted) - {".compound"}) if wanted else []
+    # Git lists a file that was added by force, though it ignores its folder.
+    return sorted({*found, *(posixpath.dirname(path) for path, _ in scan(workspace, []))})
+
+
+def _may_hold(glob: list[str], folder: list[str]) -> bool:
+    openings = (glob[:length] for length in range(1, len(glob)))
+    return _fits(glob, folder) or any(len(folder) in reached(one, folder) for one in openings)
+
+
+def _globs(
+    workspace: Workspace, written: Sequence[str], warnings: list[str]
+) -> dict[str, list[str]]:
+    globs = {}
+    for typed in written:
+        glob = posixpath.normpath(typed.replace("\\", "/"))
+        if re.match(r"/|~|\.\.(/|$)|[A-Za-z]:", glob):
+            warnings.append(f"`documents`: {typed} is ignored. Use a glob inside the workspace.")
+        elif (parts := _through_links(workspace, glob.split("/"))) is None:
+            warnings.append(f"`documents`: {typed} is skipped: it links outside the workspace.")
+        else:
+            globs[typed] = parts
+    return globs
 
 
 def _through_links(workspace: Workspace, glob: list[str]) -> list[str] | None:

@@ -1,6 +1,6 @@
 """Finding a lesson by its id, wherever it is: a record, a document, or a part of either."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 from compound.base.errors import CompoundError
@@ -13,7 +13,6 @@ def lesson(
     workspace: Workspace,
     wanted: str,
     known: list[str] | None = None,
-    load: Callable[[Workspace, str], Record] = store.load,
 ) -> Record:
     known = store.paths(workspace) if known is None else known
     for name in dict.fromkeys((wanted, store.unescaped(wanted))):
@@ -28,8 +27,6 @@ def lesson(
                 raise CompoundError("INVALID_ID", message)
         if document := _document(workspace, name, known):
             return document
-    if len(named := store.matching(workspace, wanted, known)) == 1:
-        return load(workspace, named[0])
     return store.find(workspace, wanted, known)
 
 

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 from compound.base import disk, limits
 from compound.base.errors import CompoundError, as_compound_error
 from compound.base.text import composed
+from compound.project.workspace import SUFFIXES as SUFFIXES
 from compound.project.workspace import Workspace
 from compound.records.record import Document, Front, Record
 
 OWN_FOLDER = "dsh-compound"
-SUFFIXES = (".md", ".mdx", ".mdc", ".markdown")
 _READMES = frozenset(f"readme{suffix}" for suffix in SUFFIXES)
 _TEMPLATES = frozenset(f"template{suffix}" for suffix in SUFFIXES)
 _DEVICE = r"con|prn|aux|nul|com\d|lpt\d"
@@ -19,12 +19,26 @@ _DEVICE = r"con|prn|aux|nul|com\d|lpt\d"
 
 def scan(workspace: Workspace, warnings: list[str]) -> Iterator[tuple[str, os.stat_result]]:
     """Each record's path and status, in no order. What cannot be entered adds a warning."""
+    for path, entry in _walk(workspace, warnings):
+        try:
+            if not entry.is_dir():
+                yield path, entry.stat()
+        except OSError as error:
+            warnings.append(as_compound_error(error).message)
+
+
+def folders(workspace: Workspace) -> list[str]:
+    """Those that `scan` looks in."""
+    return [workspace.records, *(path for path, entry in _walk(workspace, []) if entry.is_dir())]
+
+
+def _walk(workspace: Workspace, warnings: list[str]) -> Iterator[tuple[str, os.DirEntry[str]]]:
     top = workspace.path(workspace.records)
     prefix = "" if workspace.records == "." else f"{workspace.records}/"
-    folders = [(str(top), prefix)] if top.is_dir() else []
+    waiting = [(str(top), prefix)] if top.is_dir() else []
     entered = {workspace.resolve(top)}
-    while folders:
-        folder, prefix = folders.pop()
+    while waiting:
+        folder, prefix = waiting.pop()
         try:
             entries = list(os.scandir(folder))
         except OSError as error:
@@ -38,7 +52,7 @@ def scan(workspace: Workspace, warnings: list[str]) -> Iterator[tuple[str, os.st
             try:
                 # The usual file, which needs none of the tests below.
                 if is_record and path.isascii() and entry.is_file(follow_symlinks=False):
-                    yield path, entry.stat()
+                    yield path, entry
                     continue
                 is_folder = entry.is_dir()
                 if not (is_folder or is_record):
@@ -52,9 +66,8 @@ def scan(workspace: Workspace, warnings: list[str]) -> Iterator[tuple[str, os.st
                         continue
                     entered.add(workspace.resolve(path))
                 if is_folder:
-                    folders.append((entry.path, f"{path}/"))
-                else:
-                    yield path, entry.stat()
+                    waiting.append((entry.path, f"{path}/"))
+                yield path, entry
             except OSError as error:
                 warnings.append(as_compound_error(error).message)
             except UnicodeEncodeError:
@@ -144,6 +157,11 @@ def save(workspace: Workspace, edits: Iterable[tuple[Record | None, Record]]) ->
     """Each record as it was read (None if it is new), and as it is to be. All, or none."""
     changes = {new.path: disk.Change(old.data if old else None, new.data) for old, new in edits}
     workspace.write_all(changes)
+
+
+def stem(name: str) -> str:
+    """What an id or a path has in common with each file that it may name."""
+    return composed(without_suffix(name.strip().replace("\\", "/"))).rpartition("/")[2]
 
 
 def matching(workspace: Workspace, wanted: str, among: list[str]) -> list[str]:

@@ -9,7 +9,7 @@ from compound.commands.check.finding import Finding
 from compound.freshness import history
 from compound.freshness.freshness import Evidence, Report
 from compound.freshness.history.past import Past
-from compound.index import views
+from compound.index import finishing, views
 from compound.project.workspace import Workspace
 from compound.read import search
 from compound.read.index import Index
@@ -42,7 +42,7 @@ class Survey:
 def of(workspace: Workspace) -> Survey:
     today, warnings = time.strftime("%Y-%m-%d"), list(workspace.warnings)
     with Index(workspace) as index:
-        records = list(filter(None, map(index.load, search.entries(index))))
+        records = list(filter(None, (finishing.load(index, e) for e in search.entries(index))))
     with Past(workspace) as past:
         read = reading.read(workspace, past.memory, None, warnings)
         subjects = [one.subject for one in read.in_force]

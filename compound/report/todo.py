@@ -10,11 +10,10 @@ from compound.base.text import code_span, counted, one_line, short_hash
 from compound.commands.check.cited import listing
 from compound.inbox.candidates import Solution
 from compound.inbox.store import InboxStore
-from compound.index import symptoms
 from compound.learn.recurring import CONVERSATIONS
 from compound.project.workspace import Workspace
 from compound.read import cues
-from compound.records import store
+from compound.records import store, symptoms
 from compound.records.lessons import Lesson
 from compound.records.record import SCHEMA, Record
 from compound.report.survey import Survey, Surveyed

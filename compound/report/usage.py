@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from compound.hook import log, state, tally
+from compound.hook import log, state
 from compound.project import config
 from compound.project.projects import searched
 from compound.project.workspace import Workspace
@@ -47,7 +47,7 @@ class Usage:
 def of(workspace: Workspace) -> Usage:
     entries = [entry for folder in state.log_folders(workspace) for entry in log.read(folder)]
     # The log has the cards from before there was a tally, or where none can be written.
-    cards = tally.read(workspace) | _logged(workspace, entries)
+    cards = log.counted_cards(workspace) | _logged(workspace, entries)
     return Usage(*helped.counts(workspace), _unanswered(entries), cards)
 
 

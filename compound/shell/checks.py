@@ -2,8 +2,8 @@
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
 
+from compound.base.light import NamedTuple
 from compound.shell.commands import Step, join
 
 # Flags that change what is printed or how soon a run stops, but not what must pass.

@@ -4,8 +4,8 @@ import posixpath
 import re
 from functools import lru_cache
 from itertools import pairwise
-from typing import NamedTuple
 
+from compound.base.light import NamedTuple
 from compound.shell.launchers import unwrapped
 
 Words = tuple[str, ...]  # Unquoted, from the program's plain name on.

@@ -1,7 +1,8 @@
 """The lines in which hosts put a command's exit code among its output."""
 
 import re
-from typing import NamedTuple
+
+from compound.base.light import NamedTuple
 
 # Patterns stay strings so that most of the hook's events compile none of them.
 _DSH = r"(?m)^\[(?:exit code: (-?\d{1,10})|killed by signal: \w+)\]\r?$"

@@ -1,8 +1,8 @@
 """Whether a command failed. The hook and `extract` both ask here."""
 
 import re
-from typing import NamedTuple
 
+from compound.base.light import NamedTuple
 from compound.base.text import without_colour
 from compound.shell.commands import Step
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from compound.base import disk, globs, limits
 from compound.base.errors import CompoundError
 from compound.base.text import without_colour
-from compound.index import symptoms
 from compound.project.workspace import Workspace
+from compound.records import symptoms
 from compound.records.record import Record
 from compound.trials import commands, receipts, rules, snapshot
 from compound.trials.receipts import Receipt
@@ -77,4 +77,4 @@ def state_folder(workspace: Workspace) -> Path:
     folder = workspace.state_folder()
     if folder is None:
         raise CompoundError("EACCES", f"{workspace.root / '.compound'} cannot be written.")
-    return folder
+    return Path(folder)

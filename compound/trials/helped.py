@@ -3,9 +3,9 @@
 import json
 from collections import Counter
 from contextlib import suppress
+from pathlib import Path
 from typing import Literal, NamedTuple
 
-from compound.project import shared
 from compound.project.workspace import Workspace
 
 Outcome = Literal["helped", "did-not-help"]
@@ -21,18 +21,18 @@ class Counts(NamedTuple):
 
 def note(workspace: Workspace, record_id: str, conversation: str, outcome: Outcome) -> None:
     """One write to the end of a file, so parallel hooks need no lock."""
-    if folder := shared.folder(workspace, FOLDER):
-        folder.mkdir(parents=True, exist_ok=True)
-        with (folder / _FILE).open("ab", buffering=0) as file:
+    if folder := workspace.shared_folder(FOLDER):
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        with Path(folder, _FILE).open("ab", buffering=0) as file:
             file.write(json.dumps([record_id, conversation, outcome]).encode() + b"\n")
 
 
 def counts(workspace: Workspace) -> Counts:
     """A conversation counts once: as helped if the check passed in the end."""
     seen: dict[str, set[tuple[str, str]]] = {"helped": set(), "did-not-help": set()}
-    folder = shared.folder(workspace, FOLDER)
-    if folder and (folder / _FILE).is_file():
-        for line in (folder / _FILE).read_bytes().splitlines():
+    folder = workspace.shared_folder(FOLDER)
+    if folder and Path(folder, _FILE).is_file():
+        for line in Path(folder, _FILE).read_bytes().splitlines():
             with suppress(ValueError, TypeError, KeyError):  # A crash may leave half a line.
                 record_id, conversation, outcome = json.loads(line)
                 seen[outcome].add((record_id, conversation))

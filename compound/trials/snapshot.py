@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from compound.project import config, git
 from compound.project.files import code_files
-from compound.project.workspace import Workspace
+from compound.project.workspace import Workspace, is_git_root
 
 # Promoting a lesson or changing a setting is not a change to the code.
 _NOT_CODE = (".agents/skills/", ".claude/skills/", config.PROJECT_FILE)
@@ -30,7 +30,7 @@ def take(workspace: Workspace) -> Snapshot:
             snapshot[path] = Version(clean[path], 0)
         elif (root / path).is_file() and workspace.resolve(path) == path:
             unknown.append(path)
-        elif git.is_root(root / path) and workspace.resolve(path):
+        elif is_git_root(root / path) and workspace.resolve(path):
             snapshot[path] = Version(digest(take(Workspace(root / path))), 0)
     ids = git.blob_ids(root, unknown) if has_git else {}
     for path in unknown:

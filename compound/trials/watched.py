@@ -8,7 +8,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from compound.base import disk
-from compound.project import shared
 from compound.project.workspace import Workspace
 from compound.records import store
 from compound.trials import commands, facts, helped, receipts, rules, snapshot
@@ -65,16 +64,17 @@ def _judge(workspace: Workspace, first: rules.Run, second: rules.Run, receipt: R
     earlier = receipts.read(workspace, receipt.id, [])
     earlier += waiting(workspace).get(receipt.id, {}).values()
     receipt, _ = rules.judged(first, second, receipt, earlier)
-    if receipt.trial and (folder := shared.folder(workspace, helped.FOLDER)):
-        disk.write_atomic(folder / f"receipt-{os.urandom(8).hex()}.json", receipts.encoded(receipt))
+    if receipt.trial and (folder := workspace.shared_folder(helped.FOLDER)):
+        file = Path(folder, f"receipt-{os.urandom(8).hex()}.json")
+        disk.write_atomic(file, receipts.encoded(receipt))
 
 
 def waiting(workspace: Workspace) -> dict[str, dict[Path, Receipt]]:
     """By the record's id, and then by the file that holds each."""
     found: dict[str, dict[Path, Receipt]] = defaultdict(dict)
-    if not (folder := shared.folder(workspace, helped.FOLDER)):
+    if not (folder := workspace.shared_folder(helped.FOLDER)):
         return found
-    for file in sorted(folder.glob("receipt-*.json")):
+    for file in sorted(Path(folder).glob("receipt-*.json")):
         with suppress(OSError, ValueError, TypeError, KeyError):
             fields = json.loads(file.read_bytes())
             receipt = receipts.checked(fields, fields["id"])

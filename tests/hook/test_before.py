@@ -92,7 +92,7 @@ def test_a_retired_record_holds_nothing_back(chat):
     assert chat.reply(INSTALL) == {}
 
 
-def test_the_file_of_cues_follows_the_records(chat):
+def test_the_cues_follow_the_records(chat):
     def fires(event):
         time.sleep(0.05)  # Until then the file would not be kept.
         chat.send(before("ls"))
@@ -104,9 +104,6 @@ def test_the_file_of_cues_follows_the_records(chat):
     pnpm(chat.project)
     assert fires(INSTALL) == ["pnpm"]
     write_record(chat.project, "empty/new", "New", symptoms=["lockfile drifted badly"])
-    assert fires(claude("make", "warn: lockfile drifted badly")) == ["empty/new"]
-    (kept,) = chat.project.root.glob(".compound/*/cues-*")
-    kept.write_bytes(kept.read_bytes()[:-9])
     assert fires(claude("make", "warn: lockfile drifted badly")) == ["empty/new"]
 
 

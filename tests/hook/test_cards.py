@@ -24,6 +24,7 @@ from support import OWN
 
 from compound.hook import cards
 from compound.hook.triggers import Event
+from compound.index import finishing
 from compound.project.workspace import Workspace
 from compound.read.search import Match
 from compound.records.record import Record
@@ -162,11 +163,11 @@ def test_two_hundred_large_core_records_stay_within_the_budget(project):
 
 
 class Chosen:
-    dropped, is_foreign, pauses, cause = "", False, False, "command"
+    dropped, is_foreign, pauses, cause, facts = "", False, False, "command", ("unpinned",)
 
     def __init__(self, project, workspace, record):
-        self.project, self.workspace, self.record = project, workspace, record
-        self.match = Match(None, 1, True, cue=project)
+        self.project, self.match = project, Match(None, 1, True, cue=project)
+        self.card = finishing.finished(workspace, record, "card")[0]
 
 
 hostile = st.lists(st.sampled_from(PIECES), max_size=8).map("".join)

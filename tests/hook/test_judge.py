@@ -5,6 +5,7 @@ import threading
 import time
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import filelock
 import pytest
@@ -213,7 +214,7 @@ def test_calls_are_made_one_at_a_time(chat, judge):
 
 def test_a_queue_longer_than_the_deadline_drops_the_card(chat, judge):
     judge.use(deadline_ms=2000)
-    with filelock.FileLock(config.user_folder() / "judge.lock"):
+    with filelock.FileLock(Path(config.user_folder()) / "judge.lock"):
         assert chat.why_silent(FAILED) == "judge-busy"
     assert judge.requests == []
 
@@ -242,7 +243,7 @@ def test_it_is_asked_only_about_a_card_that_would_be_given(chat, judge):
 
 
 def test_a_project_cannot_set_the_judge(chat, judge):
-    chat.project.write(".compound.toml", config.user_file().read_text())
+    chat.project.write(".compound.toml", Path(config.user_file()).read_text())
     configure()
     assert chat.cards(FAILED) == ["tenant"]
     assert judge.requests == []

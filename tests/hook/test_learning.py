@@ -251,5 +251,6 @@ def test_outcomes_outlive_the_checkout_and_are_in_the_log(taught, tmp_path):
 @pytest.mark.parametrize("command", ["deploy --word=opensesame", "pytest --word opensesame"])
 def test_a_watched_commands_options_are_not_kept(taught, command):
     said(taught, failure(LOCKED, command))
-    (file,) = taught.root.glob(".compound/*/watching/*")
-    assert command.split()[0] in file.read_text() and "opensesame" not in file.read_text()
+    (file,) = taught.root.glob(".compound/*/hook.sqlite")
+    assert command.split()[0].encode() in file.read_bytes()
+    assert b"opensesame" not in file.read_bytes()

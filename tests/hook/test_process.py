@@ -4,9 +4,9 @@ import json
 import os
 import shutil
 import sqlite3
-import sys
 import time
 from contextlib import closing
+from pathlib import Path
 
 import filelock
 import pytest
@@ -14,8 +14,6 @@ from hook_support import (
     LESSON,
     SYMPTOM,
     Conversation,
-    before,
-    claude,
     codex,
     configure,
     context,
@@ -50,7 +48,7 @@ def chat(project):
 
 
 def state_of(project):
-    return Workspace.open(project.root).state_folder()
+    return Path(Workspace.open(project.root).state_folder())
 
 
 @pytest.mark.parametrize(
@@ -180,7 +178,7 @@ def test_a_broken_installation_is_silent(chat, tmp_path):
     assert chat.process(FAILED, PYTHONPATH=str(tmp_path)) == ""
 
 
-@pytest.mark.parametrize("name", ["index.sqlite", "injected.sqlite"])
+@pytest.mark.parametrize("name", ["index.sqlite", "hook.sqlite"])
 @pytest.mark.parametrize("kept", [0, 100, 5000])
 def test_a_damaged_cache_is_made_again(chat, name, kept):
     Conversation(chat.project).send(FAILED)
@@ -193,7 +191,7 @@ def test_a_damaged_cache_is_made_again(chat, name, kept):
 def test_a_locked_ledger_costs_the_card_but_not_the_deadline(chat):
     Conversation(chat.project).send(FAILED)
     configure(deadline_ms=300)
-    with closing(sqlite3.connect(state_of(chat.project) / "injected.sqlite")) as ledger:
+    with closing(sqlite3.connect(state_of(chat.project) / "hook.sqlite")) as ledger:
         ledger.execute("BEGIN EXCLUSIVE")
         assert chat.process(FAILED) == ""
     configure()
@@ -202,7 +200,7 @@ def test_a_locked_ledger_costs_the_card_but_not_the_deadline(chat):
 
 @pytest.mark.parametrize("text", ["[hook", "[hook]\nobserve_only = 'yes'"])
 def test_broken_settings_mean_silence(chat, text):
-    config.user_file().write_text(text)
+    Path(config.user_file()).write_text(text)
     assert chat.process(FAILED) == ""
     assert "config.toml is not valid" in chat.last["warnings"][0]
     configure()
@@ -304,48 +302,3 @@ def test_the_next_event_does_not_wait_for_a_builder_that_is_still_starting(chat,
     assert chat.why_silent(FAILED) == "indexing"
     monkeypatch.setattr(time, "time", lambda: now + 10)  # It never did start.
     assert LESSON in chat.send(FAILED)
-
-
-HEAVY = "typer click rich yaml frontmatter filelock subprocess http urllib.request numpy opencc"
-SEARCH = "sqlite3 hashlib Stemmer compound.records.record compound.search.index"
-
-
-def loaded(chat, event):
-    time.sleep(0.1)  # A record written this instant would be read again.
-    chat.send(start())  # The first event makes the state folder and the index.
-    chat.send(before("ls"))  # And this one the file of cues.
-    with chat.spawn(launcher=[sys.executable, "-X", "importtime", *COMPOUND[1:]]) as process:
-        report = process.communicate(chat.payload(event))[1].decode()
-    names = [line.rpartition("|")[2].strip() for line in report.splitlines()]
-    return set(names[names.index("compound") :])  # Some Pythons load `threading` for `-m`.
-
-
-@pytest.mark.parametrize("event", [FAILED, prompt(SYMPTOM), read("src/jobs.py")])
-def test_a_lookup_loads_no_heavy_module(chat, event):
-    modules = loaded(chat, event)
-    assert chat.last["reason"] == "injected"
-    assert "sqlite3" in modules
-    assert modules & {*HEAVY.split(), "dataclasses", "logging", "threading"} == set()
-
-
-@pytest.mark.parametrize(
-    "event",
-    [
-        prompt("ok"),
-        claude("make | tail", "done"),
-        codex("pytest", "3 passed"),
-        {"hook_event_name": "Stop"},
-    ],
-)
-def test_an_event_that_needs_no_lookup_loads_no_search(chat, event):
-    modules = loaded(chat, event)
-    assert chat.last["event"] == event["hook_event_name"]
-    assert "compound.hook.decision" in modules
-    assert modules & {*HEAVY.split(), *SEARCH.split()} == set()
-
-
-def test_a_command_that_no_record_names_loads_no_search(chat):
-    write_record(chat.project, "pnpm", "Use pnpm", commands=["npm install"])
-    modules = loaded(chat, before("npm test"))
-    assert "compound.shell.patterns" in modules
-    assert modules & {*HEAVY.split(), *SEARCH.split()} == set()

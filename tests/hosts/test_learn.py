@@ -1,6 +1,7 @@
 """`setup --learn`, and the whole way from a repeated error to a lesson that helped."""
 
 import json
+from pathlib import Path
 
 import pytest
 from conversations import Conversation
@@ -23,13 +24,13 @@ def test_it_reads_the_conversations_so_far_and_shows_what_cost_most(project):
             log.fail("make up", "Error: the docker daemon is not running")
         log.save()
     planned = project.ok("setup", "claude", "--learn", "--dry-run")
-    assert {"action": "create", "path": str(consent.file())} in planned["changes"]
-    assert "learned" not in planned and not consent.file().exists()
+    assert {"action": "create", "path": str(Path(consent.file()))} in planned["changes"]
+    assert "learned" not in planned and not Path(consent.file()).exists()
 
     learned = project.ok("setup", "claude", "--learn")["learned"]
     rows = [(one["conversations"], one["working"], one["offered"]) for one in learned["errors"]]
     assert (learned["logs"], rows) == (3, [(3, "bun test", True), (2, None, False)])
-    assert not config.user_file().exists()
+    assert not Path(config.user_file()).exists()
     again = project.ok("setup", "claude", "--learn")
     assert (again["changes"], again["learned"]) == ([], learned)
     assert REFUSED in project.run("setup", "claude", "--learn", "--format", "text").out
@@ -62,16 +63,16 @@ def test_it_is_for_one_project_and_its_worktrees_until_the_removal(project, tmp_
     places = (project, Project(tmp_path / "task"), other)
     assert list(map(gets_a_draft, places)) == [True, True, False]
     project.ok("setup", "claude", "--remove", *flags)
-    assert not gets_a_draft(project) and not consent.file().exists()
+    assert not gets_a_draft(project) and not Path(consent.file()).exists()
 
 
 def test_a_setting_in_the_users_own_file_stays(project):
     configure(extract=True, drafts=True)
-    before = config.user_file().read_bytes()
+    before = Path(config.user_file()).read_bytes()
     teach(project)
     project.ok("setup", "claude", "--learn")
     (warning,) = project.ok("setup", "claude", "--remove")["warnings"]
-    assert "keeps learning on" in warning and config.user_file().read_bytes() == before
+    assert "keeps learning on" in warning and Path(config.user_file()).read_bytes() == before
     assert gets_a_draft(project)
 
 

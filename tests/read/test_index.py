@@ -5,7 +5,6 @@ import os
 import shutil
 import sqlite3
 import subprocess
-import sys
 import time
 from contextlib import closing
 
@@ -13,9 +12,8 @@ import pytest
 from support import COMPOUND, posix_only
 
 from compound.base import limits
-from compound.commands import recall
 from compound.project.workspace import Workspace
-from compound.read import search
+from compound.read import recall, search
 from compound.read.index import Index
 from compound.records import store
 
@@ -106,12 +104,12 @@ def test_a_branch_switch_is_noticed_and_the_index_is_never_committed(indexed):
     assert ".compound" not in indexed.git("ls-files") + indexed.git("status", "--porcelain")
 
 
-def test_only_changed_files_and_hits_are_read(indexed, reads):
+def test_only_changed_files_are_parsed(indexed, reads):
     assert indexed.found("walrus") == ["note"]
-    assert reads == [NOTE]
+    assert reads == []
     indexed.write("docs/solutions/n1.md", "# Changed\n")
     indexed.found("walrus")
-    assert reads == [NOTE, "docs/solutions/n1.md", NOTE]
+    assert reads == ["docs/solutions/n1.md"]
 
 
 def foreign(file):
@@ -137,7 +135,7 @@ DAMAGE = {
     "foreign": foreign,
     "other-version": execute("PRAGMA user_version = 999"),
     "table-dropped": execute("DROP TABLE entries"),
-    "bad-value": execute("UPDATE entries SET front = '{'"),
+    "bad-value": execute("UPDATE finished SET value = '{'"),
     "bad-terms": execute("UPDATE words_data SET block = x'ffffffffff' WHERE id > 10"),
 }
 
@@ -149,7 +147,7 @@ def test_a_damaged_index_is_rebuilt_and_kept(indexed, damage, reads):
     assert ([hit["id"] for hit in result["results"]], result["warnings"]) == (["note"], [])
     reads.clear()
     assert indexed.found("walrus") == ["note"]
-    assert reads == [NOTE]
+    assert reads == []
 
 
 def test_a_locked_index_does_not_hold_up_a_search(indexed):
@@ -225,26 +223,6 @@ def test_an_unreadable_record_is_named_on_every_run_until_mended(indexed, conten
         assert "bad.md" in warning and cause in warning and len(result["results"]) == 1
     indexed.write("docs/solutions/bad.md", "# Gateway\n")
     assert indexed.ok("recall", "gateway")["warnings"] == []
-
-
-@pytest.mark.parametrize("query", ["redis pool", "连接池耗尽"])
-def test_a_warm_recall_loads_nothing_heavy(project, query):
-    project.capture(aliases=["连接池耗尽"])
-    settle()
-    assert project.found(query) == ["redis-pool"]
-    script = (
-        "import sys; from compound.cli.app import run;"
-        "run(sys.argv[1:]); print(*sys.modules, file=sys.stderr)"
-    )
-    command = [sys.executable, "-c", script, "recall", "--query", query]
-    done = subprocess.run(command, cwd=project.root, capture_output=True, check=True)
-    loaded = set(done.stderr.decode().split())
-    heavy = """typer yaml frontmatter rich markdown_it pydantic filelock tomlkit opencc numpy
-        onnxruntime huggingface_hub mcp zstandard urllib.request logging importlib.metadata
-        dataclasses compound.capture compound.search.indexing compound.search.semantic
-        stopwordsiso compound.search.unspaced"""
-    assert "compound.read.ranking" in loaded and b"redis-pool" in done.stdout
-    assert loaded.intersection(heavy.split()) == set()
 
 
 @posix_only

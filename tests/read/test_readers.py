@@ -24,7 +24,7 @@ SOURCE = str(Path(readers.__file__).parents[2])
 
 @pytest.fixture
 def many(project, monkeypatch):
-    monkeypatch.setattr(readers, "_FILES_FOR_A_HELPER", FILES // 2)
+    monkeypatch.setattr(readers, "_FILES_FOR_A_HELPER", FILES)
     monkeypatch.setenv("PYTHONPATH", SOURCE)  # Another copy may be the installed one.
     for number in range(FILES):
         text = f"---\nsymptoms: ['E{number}00 连接池 quota gone']\n---\n# Lesson {number}\n\n"
@@ -49,7 +49,7 @@ def built(project, monkeypatch, cores):
     monkeypatch.setattr(readers, "_cores", lambda: cores)
     shutil.rmtree(project.root / ".compound", ignore_errors=True)
     with Index(Workspace.open(project.root)) as index:
-        (warning,) = index.warnings()
+        (warning,) = index.scan().warnings
     assert "bad.md" in warning
     (file,) = project.root.glob(".compound/*/index.sqlite")
     with closing(sqlite3.connect(file)) as db:
@@ -93,8 +93,8 @@ def test_without_a_python_to_start_no_helper_is_used(many, monkeypatch, helpers,
         "print('Tracing enabled')",
         "print('Loaded', end='')",
         "import pickle; pickle.dumps = lambda value: b'Loaded site settings\\n'",
-        "from compound.search import rows, tables\n"
-        "tables.VERSION, rows._cues = 0, lambda record: set()",
+        "from compound.read import index; index.VERSION = 0\n"
+        "from compound.index import rows; rows._cues = lambda record: set()",
     ],
     ids=["prints", "prints-no-line", "garbles", "another-version"],
 )
@@ -146,7 +146,7 @@ def test_helpers_run_neither_the_callers_script_nor_the_repositorys_code(many):
     many.write(
         "tools/script.py",
         "from compound import api\n"
-        "from compound.search import readers, rows\n"
+        "from compound.index import readers, rows\n"
         "readers._FILES_FOR_A_HELPER, readers._cores, rows.of_batch = 1, lambda: 2, None\n"
         "print(api.recall('lesson')['scanned'])\n",
     )

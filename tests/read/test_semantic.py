@@ -11,8 +11,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from support import COMPOUND
 
-from compound.commands import recall
 from compound.project.workspace import Workspace
+from compound.read import recall
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 TOPICS = (("redis", "pool", "连接池"), ("font", "typeface", "字体"))

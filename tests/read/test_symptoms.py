@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from compound.index import symptoms
+from compound.records import symptoms
 from compound.records.record import Record
 
 

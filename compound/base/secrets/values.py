@@ -1,8 +1,13 @@
 """Whether a value is a credential, or a placeholder, a name or a word that stands in its place."""
 
+from __future__ import annotations
+
 import re
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+
+from compound.base.light import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
 
 
 class Secret(NamedTuple):

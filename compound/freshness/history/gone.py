@@ -17,9 +17,10 @@ from compound.freshness.history.names import Subject
 from compound.freshness.history.past import Past, culprit
 from compound.freshness.history.writing import PARTIAL, Writing
 from compound.freshness.known import Gone
-from compound.project import git, git_objects
+from compound.project import git_objects
 from compound.project.files import is_code
 from compound.project.git_log import Commit, Edit
+from compound.project.workspace import is_git_root
 
 _SPACES = bytes(
     byte if chr(byte).isascii() and re.match(r"\w", chr(byte)) else 32 for byte in range(256)
@@ -132,7 +133,7 @@ class Search:
                 home = submodules.taking(self._past, one, commit)
                 if home is None:
                     found.append(one)
-                elif not git.is_root(self._past.root / home):
+                elif not is_git_root(self._past.root / home):
                     doubt = doubt or submodules.ABSENT
             elif name in subject.stored or name in subject.accepted:
                 found.append(Gone(name, name in paths))

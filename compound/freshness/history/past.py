@@ -17,7 +17,7 @@ from compound.project import git, git_log
 from compound.project.files import code_files, is_code
 from compound.project.git_log import Commit, Edit
 from compound.project.git_objects import Blobs
-from compound.project.workspace import Workspace
+from compound.project.workspace import Workspace, is_git_root
 
 # A file is busy if most of the recent commits changed it, and they are enough to tell.
 _RECENT_COMMITS, _BUSY_CHANGES = 200, 10
@@ -84,7 +84,7 @@ class Past:
         folder = self.root / path
         if self.now.get(path) != "" or folder.is_symlink() or not folder.is_dir():
             return False
-        return git.is_root(folder) or not os.listdir(folder)
+        return is_git_root(folder) or not os.listdir(folder)
 
     def tree(self, commit: str | None) -> dict[str, str]:
         return self._older_tree(commit) if commit else self.now

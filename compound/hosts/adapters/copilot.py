@@ -1,9 +1,13 @@
 """Copilot CLI's hooks, from its own files or from Claude Code's."""
 
-from typing import Any
+from __future__ import annotations
 
+from compound.base.light import TYPE_CHECKING
 from compound.hosts.payloads import text_of
 from compound.shell import exit_marks
+
+if TYPE_CHECKING:
+    from typing import Any
 
 
 def translated(payload: dict[str, Any]) -> dict[str, Any]:

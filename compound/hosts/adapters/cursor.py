@@ -1,9 +1,14 @@
 """Cursor's hooks, from its own files or from Claude Code's, as its documentation gives them."""
 
-import json
-from typing import Any
+from __future__ import annotations
 
+import json
+
+from compound.base.light import TYPE_CHECKING
 from compound.hosts.payloads import text_of, with_workdir
+
+if TYPE_CHECKING:
+    from typing import Any
 
 
 def translated(payload: dict[str, Any]) -> dict[str, Any]:

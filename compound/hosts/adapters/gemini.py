@@ -1,9 +1,13 @@
 """Gemini CLI's hooks."""
 
-from typing import Any
+from __future__ import annotations
 
+from compound.base.light import TYPE_CHECKING
 from compound.hosts.payloads import text_of, with_workdir
 from compound.shell import exit_marks
+
+if TYPE_CHECKING:
+    from typing import Any
 
 _NAMES = {
     "BeforeAgent": "UserPromptSubmit",

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from pathlib import Path
 
 from compound.base.errors import CompoundError
 from compound.hook import candidates, consent
@@ -45,13 +46,15 @@ def plan_end(plan: Plan) -> None:
 
 def _projects(plan: Plan) -> dict[str, str]:
     try:
-        return dict(json.loads(plan.read_text(consent.file()) or "{}"))
+        return dict(json.loads(plan.read_text(Path(consent.file())) or "{}"))
     except (ValueError, TypeError, RecursionError):
-        raise unreadable(consent.file(), "it is damaged, and can be deleted") from None
+        raise unreadable(Path(consent.file()), "it is damaged, and can be deleted") from None
 
 
 def _write(plan: Plan, projects: dict[str, str]) -> None:
-    plan.write_text(consent.file(), json.dumps(projects, indent=2) + "\n", emptied=not projects)
+    plan.write_text(
+        Path(consent.file()), json.dumps(projects, indent=2) + "\n", emptied=not projects
+    )
 
 
 def read(workspace: Workspace, progress: Progress | None, warnings: list[str]) -> Learned:

@@ -28,7 +28,11 @@ class Plan:
         self.was_set_up = False  # Whether setup has run before, for the host in hand.
         self.was_there: set[str] = set()  # Entries, and empty files and tables, from before setup.
         self.noted_program: str | None = None  # The path that the last setup wrote, if it said.
-        self._roots = {Path.home(), config.user_folder(), workspace.root if workspace else None}
+        self._roots = {
+            Path.home(),
+            Path(config.user_folder()),
+            workspace.root if workspace else None,
+        }
         # By real path, since one host's file or folder may be a link to another's.
         self._as_read: dict[str, bytes | None] = {}
         self._files: dict[str, tuple[Path, bytes | None]] = {}  # None deletes.

@@ -63,6 +63,7 @@ def shown(record: Record, output: str) -> str | None:
     return next((line for line, phrase in of(record) if cues.is_in(phrase, text)), None)
 
 
+@lru_cache(4)  # The index asks for its cues, and again for its card.
 def of(record: Record) -> list[tuple[str, Phrase]]:
     """Each line of the symptoms that is more than a commonplace, with a phrase to look for."""
     if not (lines := re.sub(FRAME, "", "\n".join(record.symptoms)).splitlines()[:_LINES]):

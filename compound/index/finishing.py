@@ -1,0 +1,175 @@
+"""Each form in which a lesson is shown, masked and shaped once for the index to keep.
+
+A `hit` says how the lesson's code stands, so it is kept only while its `sources` are unchanged.
+The other forms depend on the record alone.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+from zlib import crc32
+
+from compound.base import limits, quoting
+from compound.base.errors import CompoundError
+from compound.base.masking import mask, mask_all
+from compound.base.prompts import safe, safe_line
+from compound.freshness.freshness import Evidence
+from compound.freshness.history.names import Subject
+from compound.index import facts, views
+from compound.project import config
+from compound.project.workspace import Workspace
+from compound.read.index import Entry, Index, stamp_of_files
+from compound.read.recall import PASSAGE_BYTES
+from compound.records import advice, store, symptoms
+from compound.records.lessons import Lesson, Place
+from compound.records.record import Record
+from compound.trials import receipts
+
+if TYPE_CHECKING:
+    from compound.read.index import Form
+
+Row = tuple[object, ...]
+
+_CONFLICT = "Not shown, since this record has a merge conflict that is not resolved."
+_SECOND = 1_000_000_000
+_FINE_TICK, _COARSE_TICK = _SECOND // 50, 2 * _SECOND
+
+
+def is_settled(status: os.stat_result, since: int) -> bool:
+    """One written since the clock's tick at `since` began could change and look the same."""
+    tick = _FINE_TICK if status.st_mtime_ns % _SECOND else _COARSE_TICK
+    first, last = since - tick, time.time_ns() + tick
+    return not (first < status.st_mtime_ns < last or first < status.st_ctime_ns < last)
+
+
+def load(index: Index, entry: Entry) -> Record | None:
+    """The lesson from its file, or None if that is gone or broken by now."""
+    sql = """SELECT front, place FROM entries JOIN files USING (path)
+        WHERE id = ? AND entries.digest = ?"""
+
+    def stored(db: Any) -> list[Any]:
+        row = db.execute(sql, (entry.row, entry.digest)).fetchone()
+        return list(map(json.loads, row or ("null", "null")))
+
+    front, place = index.read(stored) if index.agrees(entry) else (None, None)
+    try:
+        if not (whole := index.parsed.get(entry.path)):
+            data, is_document = store.read(index.workspace, entry.path), entry.kind == "document"
+            front = front if crc32(data) == entry.crc else None
+            whole = store.parse(index.workspace, entry.path, data, front, is_document)
+    except (CompoundError, OSError):
+        return None
+    if entry.section is None:
+        return whole
+    index.parsed[entry.path] = whole
+    return (
+        Lesson(whole, entry.id, Place(*place)) if place and whole.digest == entry.digest else None
+    )
+
+
+def on_demand(index: Index, entry: Entry, form: Form) -> Any:
+    if not (record := load(index, entry)):
+        return None
+    value, row = finished(index.workspace, record, form)
+    if row:
+        index.unsaved.append(row)
+    return value
+
+
+def in_advance(workspace: Workspace, record: Record) -> list[Row]:
+    forms: list[Form] = ["passages", "card"]
+    # Looking for a file that has moved takes git, and cannot be kept.
+    if all(os.path.exists(workspace.root / cited.path) for cited in record.whole.citations):
+        forms.append("hit")
+    return [row for form in forms if (row := finished(workspace, record, form)[1])]
+
+
+def finished(workspace: Workspace, record: Record, form: Form) -> tuple[Any, Row | None]:
+    started = time.time_ns()
+    value: Any
+    sources: list[str] | None = []
+    if form == "hit":
+        value, sources = _hit(workspace, record)
+    else:
+        value = {"passages": _passages, "card": _card, "inspection": _inspection}[form](record)
+    if sources is None:
+        return value, None
+    stamp = stamp_of_files(workspace.folder, sources, {})
+    for path in sources:
+        with suppress(OSError, ValueError):
+            if not is_settled(os.stat(workspace.root / path), started):
+                return value, None
+    stored = json.dumps(value, separators=(",", ":"))
+    place = (record.path, record.id, form, record.digest)
+    return value, (*place, json.dumps(sources), stamp, stored)
+
+
+def _hit(workspace: Workspace, record: Record) -> tuple[dict[str, Any], list[str] | None]:
+    evidence = Evidence(workspace)
+    summary = mask_all(views.summary(record, evidence) | {"path": record.path})
+    told = [facts.freshness(evidence.of(record)), facts.verification(workspace, record)]
+    value = {
+        "summary": summary,
+        "fix": quoting.pieces(summary["fix"] or "", limits.RECORD_BYTES),
+        "facts": list(map(safe_line, told)),
+    }
+    sources = evidence.sources(record)
+    is_observed = summary["observed"] is not None
+    if sources is None or (is_observed and not record.listed_paths):  # Then all the code counts.
+        return value, None
+    if os.path.isdir(workspace.root / (folder := receipts.folder(workspace, record.id))):
+        names = (f"{folder}/{name}" for name in os.listdir(workspace.root / folder))
+        sources += [*names, *record.listed_paths, config.PROJECT_FILE]
+    return value, [*sources, folder]
+
+
+def _passages(record: Record) -> list[list[quoting.Piece]]:
+    if advice.is_in_conflict(record):
+        return []
+    texts = [*record.symptoms, *(section.text for section in record.sections)]
+    return [
+        paragraph for text in texts for paragraph in quoting.paragraphs(mask(text), PASSAGE_BYTES)
+    ]
+
+
+def _card(record: Record) -> dict[str, Any]:
+    lesson = advice.of(record)
+    stated = record.part("whenToUse") or "\n".join(record.symptoms) or record.part("problem")
+    applies = advice.quotable(stated)
+    if advice.is_in_conflict(record):
+        lesson, applies = _CONFLICT, ""
+    resolution = record.part("resolution") or ""
+    return {
+        "title": safe_line(record.title),
+        "lesson": quoting.pieces(safe(lesson), limits.CARD_BYTES),
+        "applies": []
+        if applies == lesson
+        else quoting.pieces(safe(applies), limits.CARD_BYTES // 3),
+        "label": mask(store.escaped(record.id)),
+        # A new pin, tag or line wrap does not change it.
+        "wording": crc32(" ".join(lesson.split()).encode(errors="replace")),
+        "isOwn": bool(record.schema),
+        "isMarkedStale": record.status.lower().startswith("stale"),
+        "cites": record.cited_paths,
+        "phrases": [phrase for _, phrase in symptoms.of(record)],
+        "commands": record.commands,
+        "pauses": record.pause,
+        "check": record.verification[0] if record.commands else None,
+        "quoted": re.findall(r"`([^`\n]+)`", resolution) if record.pause else [],
+    }
+
+
+def _inspection(record: Record) -> dict[str, Any]:
+    subject = Subject.of(record.whole)
+    is_watched = record.kind != "document"
+    return {
+        "metadata": mask_all(views.metadata(record)),
+        "body": mask(views.body(record)),
+        "namesCode": is_watched and bool(subject.paths or subject.identifiers or subject.unpinned),
+        "storesNames": is_watched and bool(subject.stored),
+    }

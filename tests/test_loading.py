@@ -1,0 +1,81 @@
+"""What an agent waits for most often loads no parser, and none of Python's slower modules."""
+
+import subprocess
+import sys
+import time
+
+import pytest
+from hook_support import (
+    SYMPTOM,
+    Conversation,
+    before,
+    claude,
+    configure,
+    failure,
+    prompt,
+    read,
+    start,
+    tenant_lesson,
+    write_record,
+)
+from support import COMPOUND
+
+SLOW = """typing pathlib hashlib tomllib subprocess threading typer rich yaml stopwordsiso
+    compound.records compound.index compound.freshness"""
+
+
+@pytest.fixture(scope="module")
+def launcher():
+    return [sys.executable, "-X", "importtime", "-c", "from compound.__main__ import main; main()"]
+
+
+@pytest.fixture
+def ready(project):
+    configure()
+    project.write(".compound.toml", "[hook]\nmax_cards = 2\n")
+    tenant_lesson(project, aliases=["租户丢失"], problem="A job crashes.")
+    write_record(project, "pnpm", "Use pnpm", commands=["npm install"])
+    time.sleep(0.05)  # A file written this instant would be read again.
+    for command in ("recall", "inspect"):
+        subprocess.run([*COMPOUND, command, "tenant"], cwd=project.root, check=True)
+    return project
+
+
+def run(project, launcher, *arguments, given=b""):
+    done = subprocess.run(
+        [*launcher, *arguments], cwd=project.root, input=given, capture_output=True
+    )
+    names = [line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()]
+    return done.stdout.decode(), set(names[names.index("compound") :]).intersection(SLOW.split())
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["recall", "--query", SYMPTOM],
+        ["recall", "租户丢失", "--brief", "--kind", "solution", "--limit", "3"],
+        ["recall", "--file", "src/jobs.py", "--explain"],
+        ["inspect", "tenant", "--brief"],
+    ],
+)
+def test_a_command(ready, launcher, arguments):
+    out, slow = run(ready, launcher, *arguments)
+    assert "Background jobs lose their tenant" in out and slow == set()
+
+
+@pytest.mark.parametrize(
+    ("event", "speaks"),
+    [
+        (prompt(SYMPTOM), True),
+        (failure(SYMPTOM), True),
+        (read("src/jobs.py"), True),
+        (before("npm install"), True),
+        (before("npm test"), False),
+        (claude("make | tail", "done"), False),
+        (prompt("ok"), False),
+        (start("resume"), False),
+    ],
+)
+def test_an_event(ready, launcher, event, speaks):
+    out, slow = run(ready, launcher, "hook", given=Conversation(ready).payload(event))
+    assert (bool(out), slow) == (speaks, set())
