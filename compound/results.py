@@ -415,13 +415,16 @@ class RejectResult(TypedDict):
     rejected: bool
 
 
-class ExportedRecord(TypedDict):
+class ExportedBytes(TypedDict):
     """It has `base64` in place of `text` if the file is not UTF-8."""
 
     path: str
     text: NotRequired[str]
     base64: NotRequired[str]
-    receipts: NotRequired[list["ExportedRecord"]]
+
+
+class ExportedRecord(ExportedBytes):
+    receipts: NotRequired[list[ExportedBytes]]
 
 
 class ExportResult(_Warned):

@@ -79,14 +79,17 @@ class Evidence:
         self._memory, self._known = memory or Memory(workspace), known
         self._states: dict[Citation, FileState] = {}
         self._read: dict[str, CitedFile | None] = {}
+        self._of_many: dict[tuple[str, str], tuple[Known, list[Citation]]] = {}
 
     def of(self, record: Record) -> Report:
         whole = record.whole
-        known = self._known_of(whole)
         if whole is record:
-            return self.report(record.citations, with_accepted(known, record))
+            return self.report(record.citations, with_accepted(self._known_of(whole), record))
         # Code is watched for a whole file. One lesson of many answers for what it names itself.
-        cited = known.applied_to(whole.citations)
+        if (key := (whole.path, whole.digest)) not in self._of_many:
+            known = self._known_of(whole)
+            self._of_many[key] = known, known.applied_to(whole.citations)
+        known, cited = self._of_many[key]
         named = [one for one in cited if mentions(record.text, one.path)]
         gone = tuple(one for one in known.gone if mentions(record.text, one.name))
         return self.report(named, with_accepted(Known(gone=gone, names=known.names), record))

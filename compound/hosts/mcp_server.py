@@ -46,7 +46,7 @@ _TOOLS: dict[str, tuple[Callable[..., Any], ToolAnnotations]] = {
     "inbox_approve": (tools.inbox_approve, _WRITES),
     "inbox_reject": (tools.inbox_reject, _WRITES),
 }
-_BRIEFS: dict[str, Callable[[Any, Path], brief.Brief]] = {
+_BRIEFS: dict[str, Callable[[Any, Path], dict[str, Any]]] = {
     "recall": brief.recall,
     "inspect": brief.inspect,
     "list": brief.list_records,

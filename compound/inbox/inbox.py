@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from compound.base import stopping
 from compound.base.errors import CompoundError, as_compound_error
 from compound.base.masking import clean, masked
 from compound.commands import capture
@@ -103,7 +104,7 @@ def approve(
     """Make a record of a candidate. `fields` fill in or override its draft."""
     inbox_store = InboxStore(workspace)
     _find(inbox_store, candidate_id)  # So that a mistyped id creates no inbox.
-    with inbox_store.lock():
+    with inbox_store.lock(), stopping.held():  # The record and the decision go together.
         candidate = _find(inbox_store, candidate_id)
         result = _save(workspace, candidate, fields or {}, replace, allow_duplicate, allow_secret)
         inbox_store.decide(candidate, "approved")
@@ -161,7 +162,7 @@ def approve_all(
         if progress:
             progress("Approving", done, len(waiting))
         try:
-            with inbox_store.lock():
+            with inbox_store.lock(), stopping.held():
                 candidate = _find(inbox_store, listed.id)  # As it is now, with the lock held.
                 if isinstance(candidate, Experience):
                     result = batch().save(candidate, allow_secret)

@@ -29,7 +29,7 @@ _GREETING = short_hash(f"{VERSION} {rows.__file__} {os.path.getmtime(rows.__file
 class Readers:
     """Open it with `with`. A batch that no helper process answers is read in this one."""
 
-    def __init__(self, workspace: Workspace, files: int, finishes: bool) -> None:
+    def __init__(self, workspace: Workspace, files: int, finishes: bool = False) -> None:
         work = 2 * files if finishes else files
         self._finishes = finishes
         self.count = max(min(_cores(), work // _FILES_FOR_A_HELPER, _MOST_HELPERS), 1)

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from compound.base.errors import CompoundError
 from compound.base.text import counted
 from compound.project import git
-from compound.project.workspace import Workspace
+from compound.project.workspace import Workspace, is_git_root
 
 
 def withheld(workspace: Workspace, paths: list[str]) -> set[str]:
@@ -16,7 +16,7 @@ def withheld(workspace: Workspace, paths: list[str]) -> set[str]:
         raise CompoundError("GIT_ERROR", message)
     # A clone among the records answers for its own files, and may itself be ignored.
     folders = {str(folder) for path in paths for folder in PurePosixPath(path).parents} - {"."}
-    clones = workspace.private([one for one in folders if git.is_root(workspace.root / one)])
+    clones = workspace.private([one for one in folders if is_git_root(workspace.root / one)])
     inside = tuple(f"{clone}/" for clone in clones)
     return workspace.private(paths) | {path for path in paths if path.startswith(inside)}
 

@@ -16,7 +16,7 @@ from compound.freshness.known import Memory
 from compound.index import duplicates
 from compound.project import git
 from compound.project.workspace import Workspace
-from compound.records import store
+from compound.records import lessons, store
 from compound.records.record import Record
 
 References = tuple[str, str, dict[str, int]]  # A record's id and path, and the records it names.
@@ -45,6 +45,7 @@ def read(
     failures: dict[str, CompoundError] = {}
     term_sets = {}
     for record in store.load_all(workspace, failures, warnings):
+        warnings += lessons.excess(record)
         if scope is None or record.path in scope:
             reading.checked += 1
             reading.findings += _faults(workspace, memory, build, record)
