@@ -5,11 +5,11 @@ from typing import Any, Literal, NotRequired
 # The MCP SDK cannot read the standard library's TypedDict before Python 3.12.
 from typing_extensions import TypedDict
 
-from compound.freshness.freshness import EvidenceStatus as EvidenceStatus
-from compound.freshness.freshness import Freshness as Freshness
+from compound.freshness.evidence import EvidenceStatus as EvidenceStatus
+from compound.freshness.evidence import Freshness as Freshness
 from compound.records.keys import Kind as Kind
 from compound.trials.receipts import Outcome, Trial
-from compound.trials.stages import HeldBack, Stage
+from compound.trials.skills import HeldBack, Stage
 
 Severity = Literal["error", "warning", "note"]
 Comparison = Literal["new", "identical", "conflicting", "rejected"]

@@ -13,7 +13,7 @@ import yaml
 from support import COMPOUND, ROOT, posix_only
 
 from compound.cli.commands import build
-from compound.commands.check.finding import SEVERITY
+from compound.commands.check.findings import SEVERITY
 
 SKILLS = sorted(ROOT.glob("skills/*/SKILL.md"))
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *SKILLS])

@@ -10,7 +10,7 @@ import typer
 from compound.base.text import counted, one_line
 from compound.cli import options, output
 from compound.commands import check as job
-from compound.commands.check.finding import QUOTED_FIX, SEVERITY
+from compound.commands.check.findings import QUOTED_FIX, SEVERITY
 from compound.project import git
 from compound.project.workspace import Workspace
 from compound.records import markdown

@@ -8,10 +8,10 @@ from typing import Any
 
 from compound.base.errors import CompoundError
 from compound.base.masking import masked
-from compound.freshness import citing, recapture
+from compound.freshness import citing
 from compound.freshness.anchors import anchors
 from compound.freshness.citing import Fix
-from compound.freshness.freshness import Evidence
+from compound.freshness.evidence import Evidence
 from compound.index import duplicates, views
 from compound.project import projects
 from compound.project.workspace import Workspace
@@ -152,7 +152,7 @@ def cite(
     new = {path: ranges for path, ranges in wanted.items() if path not in pinned}
     cited = {one.path: one for one in citing.cite(workspace, new, fix, lesson.warnings)}
     for path in pinned.keys() & wanted.keys():
-        cited[path] = recapture.update_citation(
+        cited[path] = citing.update_citation(
             workspace,
             pinned[path],
             wanted[path],

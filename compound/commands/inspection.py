@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from compound.base.masking import masked
-from compound.freshness.freshness import Evidence
+from compound.freshness.evidence import Evidence
 from compound.freshness.history import doubts, learn
-from compound.freshness.history.names import Subject
-from compound.freshness.history.past import Past
+from compound.freshness.names import Subject
+from compound.freshness.past import Past
 from compound.index import views
 from compound.project import git, git_log
 from compound.project.workspace import Workspace

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from compound.base.masking import masked
-from compound.freshness.freshness import Evidence
+from compound.freshness.evidence import Evidence
 from compound.index import finishing
 from compound.project.workspace import Workspace
 from compound.read import search

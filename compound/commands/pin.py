@@ -8,11 +8,11 @@ from compound import results
 from compound.base.errors import CompoundError, as_compound_error
 from compound.base.masking import masked
 from compound.freshness import changes, citing, history
+from compound.freshness.evidence import Evidence, FileState, Report
 from compound.freshness.fingerprint import CitedFile
-from compound.freshness.freshness import Evidence, FileState, Report
-from compound.freshness.history.names import Subject
-from compound.freshness.history.past import Past
-from compound.freshness.known import Known, with_accepted
+from compound.freshness.history_cache import Known, with_accepted
+from compound.freshness.names import Subject
+from compound.freshness.past import Past
 from compound.index import views
 from compound.project.workspace import Workspace
 from compound.records import citations, edit, keys, store, upgrade

@@ -6,12 +6,12 @@ from contextlib import suppress
 from compound.base import disk
 from compound.base.errors import CompoundError
 from compound.base.masking import masked
-from compound.freshness.freshness import Evidence
+from compound.freshness.evidence import Evidence
 from compound.project.workspace import Workspace
 from compound.records import store
 from compound.records.record import Record
 from compound.results import PromoteResult, Standing
-from compound.trials import helped, skills, stages, watched
+from compound.trials import helped, skills, trial
 
 
 @masked
@@ -20,13 +20,13 @@ def promote(workspace: Workspace, *, apply: bool = False) -> PromoteResult:
     failures: dict[str, CompoundError] = {}
     lessons: list[Standing] = []
     active, receipts = [], []
-    counts, waiting = helped.counts(workspace), watched.waiting(workspace)
+    counts, waiting = helped.counts(workspace), trial.waiting(workspace)
     for record in store.load_all(workspace, failures):
         unwritten = waiting.get(record.id, {})
         if apply:
-            receipts += watched.write(workspace, unwritten)
+            receipts += trial.write(workspace, unwritten)
             unwritten = {}
-        standing = stages.of(evidence, record, warnings, list(unwritten.values()))
+        standing = skills.standing(evidence, record, warnings, list(unwritten.values()))
         stage, successes, regressions, held_back = standing
         lessons.append(
             {

@@ -9,7 +9,7 @@ from compound.base.errors import CompoundError
 from compound.base.masking import masked
 from compound.commands import capture
 from compound.freshness import citing
-from compound.freshness.freshness import Evidence
+from compound.freshness.evidence import Evidence
 from compound.project.workspace import Workspace
 from compound.records import (
     citations,

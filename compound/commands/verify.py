@@ -14,7 +14,7 @@ from compound.project import config
 from compound.project.workspace import Workspace
 from compound.records import store
 from compound.results import VerifyResult
-from compound.trials import commands, facts, receipts, rules, running, snapshot
+from compound.trials import receipts, running, snapshot, trial
 from compound.trials.receipts import Receipt
 
 TIMEOUT_SECONDS = 600.0
@@ -34,21 +34,21 @@ def verify(
     if not command or isinstance(command, str):
         message = "Give the command as its arguments, as in `compound verify ID -- pytest -q`."
         raise CompoundError("INVALID_INPUT", message)
-    if not 0 < timeout <= rules.LONGEST_SECONDS:
+    if not 0 < timeout <= trial.LONGEST_SECONDS:
         raise CompoundError("INVALID_INPUT", "--timeout takes seconds, from above 0 up to a day.")
     known = store.paths(workspace)
     record = store.find(workspace, record_id, known)
     before = snapshot.take(workspace)
     run = running.run(command, workspace.root, timeout)
-    receipt, seen = facts.of(workspace, record, command, run, before)
+    receipt, seen = trial.observe(workspace, record, command, run, before)
     receipt = receipt._replace(meantToFail=begin)
-    is_check = list(command) in commands.checks(workspace, record, known)
+    is_check = list(command) in receipts.checks(workspace, record, known)
     with workspace.lock():
         judge = _begin if begin else _finish
         receipt, note = judge(workspace, receipt, seen, is_check)
         path = receipts.write(workspace, receipt)
     warnings = workspace.warnings + ([note] if note else [])
-    if not commands.is_own(workspace, record, command):
+    if not receipts.is_own(workspace, record, command):
         warnings.append(
             "This run says nothing of the lesson, as it is not its check: the command under "
             f"[checks] in {config.PROJECT_FILE}, or without one, the record's verification."
@@ -72,11 +72,11 @@ def verify(
 def _trial_file(workspace: Workspace, record_id: str) -> Path:
     """An open trial stays in this checkout, so that nobody finishes one that a colleague began."""
     name = hashlib.sha256(record_id.encode()).hexdigest()[:16]
-    return facts.state_folder(workspace) / f"trial-{name}.json"
+    return trial.state_folder(workspace) / f"trial-{name}.json"
 
 
 def _begin(
-    workspace: Workspace, receipt: Receipt, seen: rules.Run, is_check: bool
+    workspace: Workspace, receipt: Receipt, seen: trial.Run, is_check: bool
 ) -> tuple[Receipt, str | None]:
     file = _trial_file(workspace, receipt.id)
     file.unlink(missing_ok=True)
@@ -91,7 +91,7 @@ def _begin(
 
 
 def _finish(
-    workspace: Workspace, receipt: Receipt, seen: rules.Run, is_check: bool
+    workspace: Workspace, receipt: Receipt, seen: trial.Run, is_check: bool
 ) -> tuple[Receipt, str | None]:
     file = _trial_file(workspace, receipt.id)
     if not (first := _open_trial(file)):
@@ -103,14 +103,14 @@ def _finish(
     file.unlink()
     if not is_check:
         return receipt, "The trial does not count: its check changed since it began."
-    return rules.judged(first, seen, receipt, receipts.read(workspace, receipt.id, []))
+    return trial.judged(first, seen, receipt, receipts.read(workspace, receipt.id, []))
 
 
-def _open_trial(file: Path) -> rules.Run | None:
+def _open_trial(file: Path) -> trial.Run | None:
     with suppress(OSError, ValueError):
         match json.loads(file.read_bytes()):
             case {"time": float(at), "state": [command, record], "code": code, **more}:
                 # The first release kept neither of these.
                 files, shows_symptom = str(more.get("files")), bool(more.get("shows_symptom", True))
-                return rules.Run(at, command, record, code, files, shows_symptom)
+                return trial.Run(at, command, record, code, files, shows_symptom)
     return None

@@ -2,13 +2,17 @@
 
 import hashlib
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from compound.base import diffing, limits
+from compound.base.errors import CompoundError
 from compound.freshness.anchors import anchors, traces
 from compound.freshness.anchors.anchors import Source
+from compound.freshness.evidence import FileState
 from compound.freshness.fingerprint import showable
-from compound.freshness.freshness import FileState
+from compound.freshness.history_cache import Culprit, Remains
+from compound.freshness.past import Past, culprit
 from compound.project import git, git_log
 from compound.project.git_objects import Blobs
 from compound.project.workspace import Workspace
@@ -94,3 +98,43 @@ def _shown(then: Source, now: Source) -> str:
         diff += [f"-{old[n]}" for n in gone] + [f"+{new[n]}" for n in come]
     shown = [line[:_LINE_WIDTH] for line in diff[:_DIFF_LINES]]
     return "\n".join([*shown, "…"] if len(diff) > _DIFF_LINES else shown)
+
+
+class Breakage(NamedTuple):
+    lines: list[BrokenAnchor]
+    culprit: Culprit | None  # None if it is not committed, or history cannot tell.
+
+
+def breakage(past: Past, state: FileState) -> Breakage:
+    """For a stale file."""
+    try:
+        key = ("blame", past.stamp, state.path, *(anchor.match for anchor in state.broken))
+        lines, commit = past.memory.cached(*key, compute=lambda: _search(past, state))
+    except CompoundError:  # Git refuses, and the record's own excerpts are all there is.
+        return Breakage(list(of_anchors(None, state)), None)
+    return Breakage([BrokenAnchor(*one) for one in lines], commit and Culprit(*commit))
+
+
+def held(state: FileState, data: bytes) -> bool:
+    """Whether that version of the file had what is broken now."""
+    if fix := state.broken_fix:
+        return not Remains(*traces.remains(fix, traces.phrases(state.path, data))).is_lost
+    return all(map(_source(state.path, data).holds, filter(anchors.is_valid, state.broken)))
+
+
+@lru_cache(4)
+def _source(path: str, data: bytes) -> Source:
+    return Source(path, data)
+
+
+def _search(past: Past, state: FileState) -> Breakage:
+    if not state.broken:
+        return Breakage([], culprit(past.departure(state.citation.path)[0]))
+
+    def holds(blob: str) -> bool:
+        return (data := past.read(blob)) is not None and held(state, data)
+
+    loss = past.loss(state.path, holds) if past.head else None
+    before = past.read(loss[1].old_blob) if loss else None
+    lines = list(of_anchors(past.showable(state.path), state, before))
+    return Breakage(lines, culprit(loss[0]) if loss else None)

@@ -4,14 +4,12 @@ import hashlib
 import re
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
+from compound.freshness.anchors import traces
+from compound.freshness.anchors.anchors import Source
 from compound.project.workspace import Workspace
-
-if TYPE_CHECKING:
-    from compound.freshness.anchors.anchors import Source
 
 
 def of(data: bytes) -> str:
@@ -35,8 +33,6 @@ class CitedFile:
 
     @cached_property
     def phrases(self) -> set[int]:
-        from compound.freshness.anchors import traces
-
         return traces.phrases(self.path, self.data)
 
     @property
@@ -51,14 +47,12 @@ class CitedFile:
         return {hashlib.sha256(form).hexdigest() for form in forms}
 
     @cached_property
-    def source(self) -> "Source | None":
+    def source(self) -> Source | None:
         """None for a file that cannot be anchored."""
-        from compound.freshness.anchors.anchors import Source
-
         return Source(self.path, self.data) if self.can_anchor else None
 
 
-def showable(workspace: Workspace, path: str) -> "Source | None":
+def showable(workspace: Workspace, path: str) -> Source | None:
     with suppress(OSError, CompoundError):
         return None if workspace.private([path]) else CitedFile(workspace, path).source
     return None

@@ -113,14 +113,14 @@ class Learning:
         from pathlib import Path
 
         from compound.shell import exit_marks
-        from compound.trials import watched
+        from compound.trials import trial
 
         place = Path(self._folder, "watching", state.file_name(event.conversation))
         if event.trigger == "command":
-            watched.starting(self._workspace, place)
+            trial.starting(self._workspace, place)
         elif run and run.exit_code is not None:
             # Claude Code tells the code only in the output.
             mark = exit_marks.opening(run.output) if run.exit_code else None
             if (mark.exit_code if mark else run.exit_code) not in _NO_VERDICT:
                 passed = run.exit_code == 0
-                watched.ended(self._workspace, place, check, passed, run.output, self._carded)
+                trial.ended(self._workspace, place, check, passed, run.output, self._carded)

@@ -13,7 +13,7 @@ from compound.base import disk, limits
 from compound.base.errors import CompoundError
 from compound.base.masking import clean
 from compound.base.text import one_line, short_hash
-from compound.commands.check import content
+from compound.commands.check import record_faults
 from compound.inbox.candidates import ExportedFile
 from compound.project.workspace import Workspace
 from compound.records import store
@@ -163,7 +163,7 @@ def refuse_secret(path: str, data: bytes, advice: str) -> None:
         text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError:
         text = data.decode("gb18030", "replace")
-    if secret := next(content.secrets(text), None):
+    if secret := next(record_faults.secrets(text), None):
         line, kind = secret
         message = f"{path}, line {line} holds what looks like a credential ({kind}). {advice}"
         raise CompoundError("SECRET", message)

@@ -2,8 +2,8 @@
 
 from compound.base.prompts import safe_line
 from compound.base.text import cut_to_bytes
-from compound.freshness.freshness import FileState, Report
-from compound.freshness.known import Gone
+from compound.freshness.evidence import FileState, Report
+from compound.freshness.history_cache import Gone
 from compound.project.workspace import Workspace
 from compound.records.record import Record
 from compound.trials import receipts

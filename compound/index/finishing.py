@@ -18,8 +18,8 @@ from compound.base import limits, quoting
 from compound.base.errors import CompoundError
 from compound.base.masking import mask, mask_all
 from compound.base.prompts import safe, safe_line
-from compound.freshness.freshness import Evidence
-from compound.freshness.history.names import Subject
+from compound.freshness.evidence import Evidence
+from compound.freshness.names import Subject
 from compound.index import facts, views
 from compound.project import config
 from compound.project.workspace import Workspace

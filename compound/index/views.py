@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 from compound.base import disk, quoting
 from compound.base.masking import mask
 from compound.base.text import one_line
-from compound.freshness.freshness import Evidence, FileState
+from compound.freshness.evidence import Evidence, FileState
 from compound.records import advice
 from compound.records.record import Record
 from compound.trials import receipts
 
 if TYPE_CHECKING:
     from compound.freshness.changes import BrokenAnchor
-    from compound.freshness.history.past import Past
-    from compound.freshness.known import Culprit, Gone
+    from compound.freshness.history_cache import Culprit, Gone
+    from compound.freshness.past import Past
     from compound.results import (
         ChangedIn,
         CitedFile,
@@ -94,9 +94,9 @@ def file_changes(past: Past, state: FileState) -> CitedFile:
     """`file_entry`, and for a stale file its lines then and now, and the commit."""
     entry = file_entry(state)
     if state.freshness == "stale" and state.citation.sha256:
-        from compound.freshness.history import blame
+        from compound.freshness import changes
 
-        lines, culprit = blame.of(past, state)
+        lines, culprit = changes.breakage(past, state)
         if lines:
             entry["staleAnchors"] = list(map(stale_anchor, lines))
         if culprit:

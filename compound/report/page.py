@@ -17,7 +17,7 @@ from compound.base import disk
 from compound.base.errors import CompoundError
 from compound.base.masking import mask_all
 from compound.base.text import counted
-from compound.freshness.history import kinds
+from compound.freshness import past
 from compound.project.workspace import Workspace
 from compound.read.terms import simplified
 from compound.report import charts, prose, todo, wording
@@ -48,7 +48,7 @@ def destination(workspace: Workspace, output: str) -> Path:
 def _is_replaceable(path: Path) -> bool:
     with path.open("rb") as file:
         opening = file.read(1024)
-    return kinds.is_report(opening) or not opening
+    return past.is_report(opening) or not opening
 
 
 def write(

@@ -4,11 +4,11 @@ import time
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from compound.commands.check import cited, reading
-from compound.commands.check.finding import Finding
+from compound.commands.check import code_changes, record_faults
+from compound.commands.check.findings import Finding
 from compound.freshness import history
-from compound.freshness.freshness import Evidence, Report
-from compound.freshness.history.past import Past
+from compound.freshness.evidence import Evidence, Report
+from compound.freshness.past import Past
 from compound.index import finishing, views
 from compound.project.workspace import Workspace
 from compound.read import search
@@ -44,7 +44,7 @@ def of(workspace: Workspace) -> Survey:
     with Index(workspace) as index:
         records = list(filter(None, (finishing.load(index, e) for e in search.entries(index))))
     with Past(workspace) as past:
-        read = reading.read(workspace, past.memory, None, warnings)
+        read = record_faults.read(workspace, past.memory, None, warnings)
         subjects = [one.subject for one in read.in_force]
         known = history.learn(past, subjects)
         warnings += history.doubts(subjects, known)
@@ -81,5 +81,7 @@ def _surveyed(past: Past, record: Record, report: Report, in_force: bool) -> Sur
         files = [views.file_changes(past, state) for state in report.files]
     else:
         files = list(map(views.file_entry, report.files))
-    gone = [views.gone_name(one) for one in cited.unreported(report) if not one.has_only_moved]
+    gone = [
+        views.gone_name(one) for one in code_changes.unreported(report) if not one.has_only_moved
+    ]
     return Surveyed(record, in_force, report.freshness, files, gone)

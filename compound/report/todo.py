@@ -7,7 +7,7 @@ from typing import NamedTuple
 from compound.base.errors import CompoundError
 from compound.base.masking import mask
 from compound.base.text import code_span, counted, one_line, short_hash
-from compound.commands.check.cited import listing
+from compound.commands.check.code_changes import listing
 from compound.inbox.candidates import Solution
 from compound.inbox.store import InboxStore
 from compound.learn.recurring import CONVERSATIONS

@@ -4,16 +4,19 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from pathlib import Path, PurePath
 from typing import Any, Literal, NamedTuple
 
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
+from compound.base.masking import mask, mask_arguments
 from compound.freshness.fingerprint import CitedFile
 from compound.project.workspace import Workspace
 from compound.records import markdown, store
 from compound.records.record import Record
+from compound.trials import snapshot
 
 _VERSION = 1
 Outcome = Literal["passed", "failed", "timeout", "not-started"]
@@ -126,8 +129,6 @@ def record_state(record: Record) -> str:
 def watched_state(workspace: Workspace, record: Record) -> str:
     """A digest of the files that the record cites, or of all the code if it cites none."""
     if not record.listed_paths:
-        from compound.trials import snapshot
-
         return snapshot.digest(snapshot.take(workspace))
     return files_state(workspace, record.listed_paths)
 
@@ -143,10 +144,10 @@ def files_state(workspace: Workspace, paths: list[str]) -> str:
 
 def observed(workspace: Workspace, record: Record) -> Observation | None:
     for run in _newest_first(workspace, record.id, []):
-        from compound.trials import commands  # Most lessons have no receipt.
+        # Most lessons have no receipt.
 
         is_decided = run.outcome == "passed" or _is_real_failure(run)
-        if is_decided and commands.is_own(workspace, record, run.command):
+        if is_decided and is_own(workspace, record, run.command):
             code_changed = run.watchedCode != watched_state(workspace, record)
             return Observation(run, code_changed, run.record != record_state(record))
     return None
@@ -155,3 +156,73 @@ def observed(workspace: Workspace, record: Record) -> Observation | None:
 def _is_real_failure(run: Receipt) -> bool:
     """A trial begins by failing on purpose, which says nothing against the lesson."""
     return run.outcome == "failed" and run.trial != "begun" and not run.meantToFail
+
+
+# A path starts a word, or follows a sign or a short flag such as `-I`.
+_START = r"(?:(?<![\w.~])|(?<=-[A-Za-z]))"
+_END = r"(?![\w.-])"
+_SLASH = r"[\\/]{1,4}"
+# As Windows, Git Bash, Cygwin and WSL spell a drive.
+_DRIVE = r"(?:{0}:|(?:/mnt|/cygdrive)?/{0})"
+_ANY_HOME = (
+    rf"(?:{_DRIVE.format('[A-Za-z]')}{_SLASH}(?i:users){_SLASH}|/Users/|/home/)"
+    r"""(?:[\w.~-]+(?: [\w.-]+){1,2}(?=\\)|[\w.~-]+)"""
+)
+
+
+def stored(workspace: Workspace, command: Sequence[str]) -> list[str]:
+    """Receipts are committed: the checkout becomes `.`, a home folder `~`, a credential a mask."""
+    words = mask_arguments(command)
+    homes = [os.path.expanduser("~"), os.environ.get("USERPROFILE", "")]
+    for folder, short in ((str(workspace.root), "."), *((home, "~") for home in homes)):
+        for spelling in _spellings(folder, words):
+            words = [re.sub(_START + _pattern(spelling) + _END, short, word) for word in words]
+    return [re.sub(_START + _ANY_HOME, "~", word) for word in words]
+
+
+def _spellings(folder: str, words: list[str]) -> list[str]:
+    """The folder's own path, and those in the command that reach it through a link."""
+    if len(PurePath(folder.replace("\\", "/")).parts) < 2:
+        return []
+    real = os.path.realpath(folder)
+    pieces = {piece for word in words for piece in (word, *re.split(r"""[\s="',;]""", word))}
+    paths = [Path(piece) for piece in pieces if os.path.isabs(piece) and "\0" not in piece]
+    above = {str(one) for path in paths for one in (path, *path.parents)}
+    linked = (path for path in above if os.path.realpath(path) == real)
+    return sorted({folder, real, *linked}, key=len, reverse=True)
+
+
+def _pattern(folder: str) -> str:
+    first, *rest = re.split(r"[\\/]+", folder.rstrip("\\/"))
+    names = _SLASH.join(re.escape(name).replace("\\ ", r"(?:\\? |%20)") for name in rest)
+    if re.fullmatch("[A-Za-z]:", first):
+        return f"(?i:{_DRIVE.format(first[0])}{_SLASH}{names})"
+    return f"{re.escape(first)}{_SLASH}{names}"
+
+
+def checks(workspace: Workspace, record: Record, known: list[str]) -> list[list[str]]:
+    """The record's entries in `[checks]`."""
+    checks = workspace.settings.checks.items()
+    return [
+        check for name, check in checks if store.matching(workspace, name, known) == [record.path]
+    ]
+
+
+def is_own(workspace: Workspace, record: Record, command: Sequence[str]) -> bool:
+    """Whether it is the record's entry in `[checks]`, or without one, its verification."""
+    words = stored(workspace, command)
+    if named := checks(workspace, record, [record.path]):
+        return any(words == stored(workspace, check) for check in named)
+    if not (verification := record.verification[0]):
+        return False
+    # A line with a pipe or `&&` can only be run through a shell.
+    is_in_shell = len(words) == 3 and re.fullmatch(r"(?i)-l?c|/c|-command", words[1])
+    shell = PurePath(words[0]).stem.lower() if is_in_shell else ""
+    line = (
+        words[2] if shell in ("sh", "bash", "zsh", "cmd", "pwsh", "powershell") else " ".join(words)
+    )
+    return _unquoted(line) == _unquoted(stored(workspace, [mask(verification)])[0])
+
+
+def _unquoted(line: str) -> list[str]:
+    return re.sub("[\"']", "", line).split()

@@ -4,7 +4,8 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
@@ -13,11 +14,11 @@ from compound.base.errors import CompoundError
 from compound.base.masking import mask
 from compound.base.quoting import quote
 from compound.base.text import one_line
-from compound.freshness.freshness import Evidence
+from compound.freshness.evidence import Evidence
 from compound.project.workspace import Workspace
 from compound.records import header, markdown, store
 from compound.records.record import Record
-from compound.trials import receipts, stages
+from compound.trials import receipts
 
 _SHARED, _CLAUDE = ".agents/skills", ".claude/skills"
 _NAME_LENGTH = 64  # The Agent Skills limit.
@@ -128,7 +129,7 @@ def out_of_step(evidence: Evidence, warnings: list[str]) -> Iterator[tuple[Skill
         stage = None
         with suppress(OSError, CompoundError):
             record = store.find(workspace, skill.record_id, known)
-            stage = stages.of(evidence, record, warnings).stage
+            stage = standing(evidence, record, warnings).stage
         if stage != "active":
             yield skill, "unearned"
         elif not _tells(skill, record):
@@ -141,3 +142,46 @@ def _tells(skill: Skill, record: Record) -> bool:
     told = _wording(skill.data.decode(errors="replace").replace("\r\n", "\n"))
     body = _wording(mask(record.body))
     return body in told if skill.edited else told.endswith(body)
+
+
+Stage = Literal["candidate", "staged", "active"]
+HeldBack = Literal["stale", "retired"]
+
+
+class Standing(NamedTuple):
+    stage: Stage
+    successes: int  # Since the last regression.
+    regressions: int
+    held_back: HeldBack | None  # If only that keeps it from being active.
+
+
+def standing(
+    evidence: Evidence,
+    record: Record,
+    warnings: list[str],
+    unwritten: Sequence[receipts.Receipt] = (),
+) -> Standing:
+    known = [*receipts.read(evidence.workspace, record.id, warnings), *unwritten]
+    successes, tried, regressed = 0, set(), set()
+    for receipt in sorted(known, key=lambda receipt: receipt.at):
+        if receipt.trial == "regression":
+            successes = 0
+            regressed.add(receipt.failingCode)
+        elif receipt.trial != "success":
+            continue
+        # Checked here as well as in `verify`, since two branches can try the same state.
+        elif receipt.failingCode not in tried:
+            successes += 1
+        tried.add(receipt.failingCode)
+    needed = evidence.workspace.settings.promote
+    stage: Stage = "candidate"
+    held_back: HeldBack | None = None
+    if successes >= max(needed.active_at, 1):
+        if not record.in_force(time.strftime("%Y-%m-%d")):
+            held_back = "retired"
+        elif evidence.of(record).freshness == "stale":
+            held_back = "stale"
+        stage = "staged" if held_back else "active"
+    elif successes >= max(needed.staged_at, 1):
+        stage = "staged"
+    return Standing(stage, successes, len(regressed), held_back)

@@ -9,7 +9,7 @@ from support import OWN
 
 from compound.base import limits
 from compound.base.errors import CompoundError
-from compound.commands.check import content
+from compound.commands.check import record_faults
 from compound.project.workspace import Workspace
 from compound.records import edit, store
 from compound.records.record import Record
@@ -172,7 +172,7 @@ PIECES += ["```", "? ", "!x ", "retired: ", "\x85", "\r", "tags:", ": ", "x", "\
 def test_any_file_is_read_and_an_edit_is_exact_or_refused(middle):
     record = read(f"---\n{middle}\n---\nBody\n")
     assert record.title
-    assert all(fault.line >= 1 for fault in content.faults(record))
+    assert all(fault.line >= 1 for fault in record_faults.faults(record))
     assert isinstance(record.cited_paths, list)
     with contextlib.suppress(CompoundError):
         changed = edit.edited(record, {"retired": "2026-01-02", "files": [{"path": "b"}]})

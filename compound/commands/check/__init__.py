@@ -6,14 +6,13 @@ from collections.abc import Iterator
 
 from compound import results
 from compound.base.masking import masked
-from compound.commands.check import cited, reading
-from compound.commands.check.branch import Branch
-from compound.commands.check.cited import Citing
-from compound.commands.check.finding import Finding
+from compound.commands.check import code_changes, record_faults
+from compound.commands.check.code_changes import Branch, Citing
+from compound.commands.check.findings import Finding
 from compound.freshness import history
-from compound.freshness.freshness import Evidence, Report
-from compound.freshness.history.past import Past
-from compound.freshness.known import Known
+from compound.freshness.evidence import Evidence, Report
+from compound.freshness.history_cache import Known
+from compound.freshness.past import Past
 from compound.index import views
 from compound.project import config
 from compound.project.workspace import Workspace
@@ -35,7 +34,7 @@ def check(
 
 def _check(past: Past, branch: Branch | None, fail_on_stale: bool) -> CheckResult:
     workspace, warnings = past.workspace, list(past.workspace.warnings)
-    read = reading.read(workspace, past.memory, branch.written if branch else None, warnings)
+    read = record_faults.read(workspace, past.memory, branch.written if branch else None, warnings)
     findings, in_force, checked = read.findings, read.in_force, read.checked
     subjects = [record.subject for record in in_force]
     known = history.learn(past, subjects)
@@ -47,9 +46,9 @@ def _check(past: Past, branch: Branch | None, fail_on_stale: bool) -> CheckResul
     findings += (
         one
         for record in own.values()
-        for one in cited.in_record(past, record, reports[record.path])
+        for one in code_changes.in_record(past, record, reports[record.path])
     )
-    findings += cited.never_there(past, written, reports)
+    findings += code_changes.never_there(past, written, reports)
     if branch:
         others = [record for record in in_force if record.path not in own]
         findings += (concerning := list(branch.findings(others, reports)))
@@ -82,7 +81,7 @@ def _reports(
 
 
 def _unknown_ids(
-    workspace: Workspace, references: list[reading.References], branch: Branch | None
+    workspace: Workspace, references: list[record_faults.References], branch: Branch | None
 ) -> Iterator[Finding]:
     by_name: dict[str, list[str]] = {}
     for path in store.paths(workspace):

@@ -5,6 +5,7 @@ Whole lines may be inserted between runs, unless the mode ends in `/tight`.
 An anchor's `refined` is the same in the mode `syntax`, with more runs and shorter checksums.
 """
 
+import difflib
 import re
 import textwrap
 import zlib
@@ -132,8 +133,6 @@ class Source:
 
     def resembling(self, anchor: Anchor) -> Lines | None:
         """Where a broken anchor's lines seem to be now, if anything there is like them."""
-        import difflib
-
         if anchor.removed:
             return self.locate(anchor)
         first, last = pinned_lines(anchor)

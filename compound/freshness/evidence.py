@@ -5,27 +5,26 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from itertools import groupby
-from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple, get_args
 
 from compound.base.errors import CompoundError, as_compound_error
+from compound.freshness.anchors import anchors, traces
 from compound.freshness.fingerprint import CitedFile
-from compound.freshness.known import (
+from compound.freshness.history_cache import (
     FILE,
     Gone,
+    HistoryCache,
     Known,
-    Memory,
     Remains,
     mentions,
     still_known,
     with_accepted,
 )
+from compound.freshness.moves import Moves
 from compound.project import git
 from compound.project.workspace import Workspace
 from compound.records.citations import Anchor, Citation
 from compound.records.record import Record
-
-if TYPE_CHECKING:
-    from compound.freshness.moves import Moves
 
 # A record takes the first of these that any of its files has.
 EvidenceStatus = Literal["missing", "changed", "unknown", "unchanged"]
@@ -72,11 +71,11 @@ class Evidence:
     def __init__(
         self,
         workspace: Workspace,
-        memory: Memory | None = None,
+        memory: HistoryCache | None = None,
         known: Mapping[str, Known] | None = None,
     ) -> None:
         self.workspace = workspace
-        self._memory, self._known = memory or Memory(workspace), known
+        self._memory, self._known = memory or HistoryCache(workspace), known
         self._states: dict[Citation, FileState] = {}
         self._read: dict[str, CitedFile | None] = {}
         self._of_many: dict[tuple[str, str], tuple[Known, list[Citation]]] = {}
@@ -192,9 +191,7 @@ class Evidence:
         return state._replace(status="missing", freshness=freshness, moved_to=file.path)
 
     @cached_property
-    def _moves(self) -> "Moves":
-        from compound.freshness.moves import Moves
-
+    def _moves(self) -> Moves:
         return Moves(self.workspace, self._read)
 
     def _compare(self, citation: Citation, file: CitedFile) -> FileState:
@@ -204,8 +201,6 @@ class Evidence:
             return FileState(citation, "unchanged", "fresh")
         if not citation.anchors:
             return self._by_trace(citation, file)
-        from compound.freshness.anchors import anchors
-
         if any(map(anchors.is_newer, citation.anchors)):
             cause = "it has changed, and only a newer compound can read its anchors"
             return FileState(citation, "changed", "unknown", cause=cause)
@@ -233,8 +228,6 @@ class Evidence:
 
 
 def _remains(fix: Anchor, homes: list[CitedFile]) -> tuple[int, float, float] | None:
-    from compound.freshness.anchors import traces
-
     if not traces.is_valid(fix):
         return None
     elsewhere = (traces.added_among(fix, home.phrases) for home in homes[1:] if home.can_anchor)
@@ -247,8 +240,6 @@ def _weighed(files: list[FileState]) -> list[FileState]:
     """A fix in several files outlives the rewriting of one, though not the undoing of one."""
     if not any(file.broken_fix for file in files):
         return files
-    from compound.freshness.anchors import traces
-
     parts = [
         file.remains or Remains(traces.size(fix), 1, 0)
         for file in files

@@ -146,7 +146,7 @@ def with_accepted(known: Known, record: Record) -> Known:
     return known._replace(gone=(*known.without(accepted).gone, *dead))
 
 
-class Memory:
+class HistoryCache:
     """Values by key, in a cache that may be absent, damaged or impossible to write."""
 
     def __init__(self, workspace: Workspace) -> None:

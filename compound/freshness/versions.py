@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from compound.base import limits
 from compound.base.errors import CompoundError
-from compound.freshness.history import names
-from compound.freshness.history.names import Subject
-from compound.freshness.history.past import Past
+from compound.freshness import names
+from compound.freshness.names import Subject
+from compound.freshness.past import Past
 from compound.project import git_log
 from compound.project.git_log import Commit, Edit
 from compound.records import header

@@ -5,19 +5,20 @@ This is the method of Tan, Wagner and Treude's DOCER: what never existed is an e
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 
-from compound.base import limits
+from compound.base import diffing, limits
 from compound.base.errors import CompoundError
-from compound.freshness.history import kinds, submodules, successors
-from compound.freshness.history.names import Subject
-from compound.freshness.history.past import Past, culprit
-from compound.freshness.history.writing import PARTIAL, Writing
-from compound.freshness.known import Gone
-from compound.project import git_objects
+from compound.base.masking import mask
+from compound.freshness import past as kinds
+from compound.freshness.history_cache import Gone
+from compound.freshness.names import Subject
+from compound.freshness.past import Past, Paths, culprit
+from compound.freshness.versions import PARTIAL, Writing
+from compound.project import git, git_objects
 from compound.project.files import is_code
 from compound.project.git_log import Commit, Edit
 from compound.project.workspace import is_git_root
@@ -26,7 +27,7 @@ _SPACES = bytes(
     byte if chr(byte).isascii() and re.match(r"\w", chr(byte)) else 32 for byte in range(256)
 )
 _HOLDERS = 3  # Files in which a name is followed.
-_MOST_MOVES = 5
+_MOST_HOPS = 5
 _SNIFFED_BYTES = 8000  # As git does, to tell a binary file.
 
 
@@ -130,11 +131,11 @@ class Search:
         for name in (*paths, *words):
             if name in held:
                 commit, one = (self._path if name in paths else self._identifier)(name, held[name])
-                home = submodules.taking(self._past, one, commit)
+                home = taking(self._past, one, commit)
                 if home is None:
                     found.append(one)
                 elif not is_git_root(self._past.root / home):
-                    doubt = doubt or submodules.ABSENT
+                    doubt = doubt or ABSENT
             elif name in subject.stored or name in subject.accepted:
                 found.append(Gone(name, name in paths))
         return tuple(found), doubt
@@ -186,13 +187,13 @@ class Search:
         # What is not committed yet is the latest of all.
         commit, edit = max(losses, key=lambda loss: (not loss[0], loss[0] and loss[0].date))
         after = self._past.read(edit.blob) if commit else self._past.read_now(edit.path)
-        new = successors.renamed(name, self._past.read(edit.old_blob) or b"", after or b"")
+        new = renamed(name, self._past.read(edit.old_blob) or b"", after or b"")
         return commit, Gone(name, False, edit.path, culprit(commit), new)
 
     def _loss(self, word: bytes, path: str) -> tuple[Commit | None, Edit] | None:
         """The change that removed `word`, following it when a commit took it to another file."""
         found = None
-        for _ in range(_MOST_MOVES):
+        for _ in range(_MOST_HOPS):
             if not (loss := self._past.loss(path, lambda blob: word in self._words(blob))):
                 break
             found = loss
@@ -207,3 +208,59 @@ class Search:
             if blob and is_candidate and word in self._words(blob):
                 return path
         return None
+
+
+ABSENT = "names may be in a submodule that is not checked out (`git submodule update --init`)"
+
+
+def taking(past: Past, gone: Gone, removal: Commit | None) -> str | None:
+    """A submodule that changed as the name went, and that has it or cannot be seen."""
+    changed = [edit.path for edit in removal.edits] if removal else sorted(past.dirty)
+    for folder in filter(past.is_submodule, changed):
+        if not is_git_root(past.root / folder) or _has(past, folder, gone):
+            return folder
+    return None
+
+
+def _has(past: Past, folder: str, gone: Gone) -> bool:
+    root = past.root / folder
+    if gone.is_path:
+        return bool(Paths(f"{folder}/{path}" for path in git.files(root)).matching([gone.name]))
+    return bool(git.run(root, "grep", "-IlwF", "-e", gone.name, ok=(0, 1)))
+
+
+def line_now(name: str, before: bytes, after: bytes | None) -> int:
+    """The line of `after` that stands where `name` first stood in `before`."""
+    old, new = _lines(before), _lines(after or b"")
+    first = next((n for n, line in enumerate(old) if name in re.findall(r"\w+", line, re.ASCII)), 0)
+    for gone, come in diffing.hunks(old, new):
+        if first in gone:
+            return min(come.start + min(first - gone.start, max(len(come) - 1, 0)) + 1, len(new))
+    return 1
+
+
+def _lines(data: bytes) -> list[str]:
+    return [line.strip() for line in data.decode(errors="replace").removesuffix("\n").split("\n")]
+
+
+def renamed(name: str, before: bytes, after: bytes) -> str | None:
+    """The new word that took the place of `name` in most of its lines, if one did."""
+    old, new = _lines(before), _lines(after)
+    votes: Counter[str] = Counter()
+    uses = 0
+    for gone, come in diffing.hunks(old, new):
+        for number in gone:
+            words = re.findall(r"\w+|\S", old[number]) if name in old[number] else []
+            if name not in words:
+                continue
+            uses += 1
+            # Only a line in the same place is the same line.
+            if len(gone) == len(come) and sum(map(str.isidentifier, words)) > 1:
+                later = re.findall(r"\w+|\S", new[come[number - gone.start]])
+                swaps = {pair for pair in zip(words, later, strict=False) if pair[0] != pair[1]}
+                if len(later) == len(words) and len(swaps) == 1:
+                    votes.update(to for was, to in swaps if was == name and to.isidentifier())
+    for word, count in votes.most_common(1):
+        if 2 * count >= uses and word not in re.findall(r"\w+", "\n".join(old), re.ASCII):
+            return word if word in mask(after.decode(errors="replace")) else None
+    return None

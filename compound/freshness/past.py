@@ -1,6 +1,7 @@
 """The repository as it is and as it was. Each question is put to git once."""
 
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -11,13 +12,50 @@ from compound.base import disk, limits
 from compound.base.errors import CompoundError
 from compound.base.masking import mask
 from compound.base.text import short_hash
+from compound.freshness.anchors import traces
 from compound.freshness.fingerprint import showable
-from compound.freshness.known import Culprit, Memory
+from compound.freshness.history_cache import Culprit, HistoryCache
 from compound.project import git, git_log
 from compound.project.files import code_files, is_code
 from compound.project.git_log import Commit, Edit
 from compound.project.git_objects import Blobs
 from compound.project.workspace import Workspace, is_git_root
+
+_LOCK = re.compile(
+    r"(^|/)(go\.(work\.)?sum|npm-shrinkwrap\.json)$|\.lock(b|file)?$|[.-]lock\.(json|ya?ml|hcl)$"
+)
+# Without a suffix or capitals, `release` and `history` are scripts.
+_NEWS = re.compile(
+    r"(^|/)((?i:(change(log|s)|history|news|releases?(.notes)?)\.(md|rst|txt)|changelog)"
+    r"|CHANGES|HISTORY|NEWS|RELEASES?(.NOTES)?)$|(^|/)\.changeset/"
+)
+_DOCS = re.compile(r"\.?docs?/|\.(plans?|planning|todos?)/", re.IGNORECASE)
+_PLANS = re.compile(r"(plans?|planning|todos?)/", re.IGNORECASE)  # Or a package of that name.
+_TEST = re.compile(
+    r"(^|/)(tests?|__tests__|specs?|testdata|fixtures)/|[._](test|spec)\.|(^|/)test_"
+)
+
+
+def is_generated(path: str) -> bool:
+    """Lock files and changelogs, which change all the time and mean nothing by it."""
+    return bool(_LOCK.search(path) or _NEWS.search(path))
+
+
+def is_writing(path: str) -> bool:
+    """Text about the code, where a name lives on after the code has lost it."""
+    if _PLANS.match(path) and not traces.is_program(path):
+        return True
+    return bool(_DOCS.match(path) or _NEWS.search(path))
+
+
+def is_report(data: bytes) -> bool:
+    """The page of `compound report`, under any name. It repeats every name that a record uses."""
+    return b'<meta name="generator" content="compound report">' in data[:1024]
+
+
+def is_test(path: str) -> bool:
+    return _TEST.search(path) is not None
+
 
 # A file is busy if most of the recent commits changed it, and they are enough to tell.
 _RECENT_COMMITS, _BUSY_CHANGES = 200, 10
@@ -29,7 +67,7 @@ class Past:
     """Where a commit may be None, that is the working tree."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self.workspace, self.memory, self.root = workspace, Memory(workspace), workspace.root
+        self.workspace, self.memory, self.root = workspace, HistoryCache(workspace), workspace.root
         self.blobs = Blobs(self.root)
         self._older_tree = lru_cache(2)(partial(git_log.tree, self.root))
         self.showable = lru_cache(32)(partial(showable, workspace))

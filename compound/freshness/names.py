@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from compound.base import limits
-from compound.freshness.known import is_settled, prose_digest
+from compound.freshness.history_cache import is_settled, prose_digest
 from compound.records import citations, keys, markdown
 from compound.records.citations import Citation
 from compound.records.record import Record

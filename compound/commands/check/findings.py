@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from compound.freshness.changes import BrokenAnchor
-from compound.freshness.known import Culprit, Gone
+from compound.freshness.history_cache import Culprit, Gone
 from compound.results import Severity
 
 # Each code's severity, the gravest first. Errors fail the check.

@@ -1,0 +1,239 @@
+"""Faults that a record's own text shows."""
+
+import posixpath
+import re
+import time
+from collections.abc import Container, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from urllib.parse import unquote
+
+import compound
+from compound.base import globs
+from compound.base.errors import CompoundError
+from compound.base.masking import find_secrets
+from compound.base.text import code_span, one_line, short_hash
+from compound.commands.check.code_changes import Citing
+from compound.commands.check.findings import Finding
+from compound.freshness.anchors import anchors
+from compound.freshness.history_cache import HistoryCache
+from compound.index import duplicates
+from compound.project import git
+from compound.project.workspace import Workspace
+from compound.records import headings, keys, lessons, markdown, store
+from compound.records.keys import KINDS
+from compound.records.record import SCHEMA, Record
+from compound.records.values import NOT_A_DATE, as_flag, as_list, starts_after_it_ends
+from compound.shell import patterns
+
+_MOST_SECRETS = 20
+_ALLOWED = "compound:allow-secret"
+
+
+def secrets(text: str) -> Iterator[tuple[int, str]]:
+    """The line and kind of each credential that is not marked as harmless."""
+    watched = "\n".join("" if _ALLOWED in line else line for line in text.split("\n"))
+    for secret in islice(find_secrets(watched), _MOST_SECRETS):
+        yield watched.count("\n", 0, secret.start) + 1, secret.kind
+
+
+def faults(record: Record, is_unmerged: bool = False) -> Iterator[Finding]:
+    def at(code: str, line: int, message: str) -> Finding:
+        return Finding(code, record.path, line, message, record.id)
+
+    # Markers in a code block are an example, unless git holds the file as unmerged.
+    if line := record.conflict_line or (record.line_of("<<<<<<<") if is_unmerged else None):
+        # Whatever else is wrong probably follows from this.
+        yield at("CONFLICT_MARKERS", line, "A merge conflict is unresolved. Keep one side.")
+    else:
+        yield from (at(*problem) for problem in record.problems)
+        if record.schema == SCHEMA:
+            for key, cause in _schema2_faults(record):
+                yield at("INVALID_RECORD", record.line_of(f"\n{key}") + 1 if key else 1, cause)
+    for line, kind in secrets(record.text):
+        way_out = f"Remove and revoke it; if it is harmless, write {_ALLOWED} on its line"
+        yield at("SECRET", line, f"This looks like a credential ({kind}). {way_out}.")
+    if not record.consistent:
+        yield at(
+            "MODIFIED_BODY", 1, "The body differs from its JSON. `compound migrate` merges them."
+        )
+    if record.schema > SCHEMA:
+        yield at("UNCHECKED", 1, f"Schema {record.schema} is newer than this compound. Upgrade it.")
+
+
+def _schema2_faults(record: Record) -> Iterator[tuple[str, str]]:
+    """(key, cause) for each rule of docs/record-format.md that the record breaks."""
+    fields = record.fields
+    if not record.parsed:
+        return
+    if not (isinstance(fields.get("title"), str) and record.field("title")):
+        yield "", "The record needs a `title` that is text."
+    if record.field("kind").lower() not in ("", *KINDS):
+        yield "kind", f"`kind` must be one of {', '.join(KINDS)}."
+    for key in keys.names_of("words", "list"):
+        if isinstance(fields.get(key), dict):
+            yield key, f"`{key}` must be a list."
+    for key in keys.names_of("date"):
+        if record.field(key) and not record.day(key):
+            yield key, f"`{key}` {NOT_A_DATE}"
+    if starts_after_it_ends(record.day("valid_from"), record.day("valid_until")):
+        yield "valid_from", "`valid_from` is later than `valid_until`."
+    for key in keys.names_of("flag"):
+        if record.field(key) and as_flag(fields[key]) is None:
+            yield key, f"`{key}` must be true or false."
+    yield from (("files", cause) for cause in _citation_faults(record))
+    if record.kind != "solution":
+        if not record.body.strip():
+            yield "", "The record has no text below its front matter."
+        return
+    for role in ("problem", "resolution"):
+        if not record.part(role):
+            yield "", f"A solution needs text under `## {headings.OWN[role]}`."
+
+
+def _citation_faults(record: Record) -> Iterator[str]:
+    entries = record.fields.get("files")
+    if isinstance(entries, list) and len(entries) > len(record.citations):
+        yield "Each entry under `files` needs a `path`."
+    for cited in record.citations:
+        if re.match(r"/|[A-Za-z]:|\.\.(/|$)|(.*/)?\.git(/|$)", cited.path):
+            yield f"{cited.path} is outside the workspace or in .git. Cite a relative path."
+        if cited.sha256 and not re.fullmatch("[0-9a-f]{64}", cited.sha256):
+            command = f"compound pin {store.as_argument(record.id)} --accept"
+            yield f"The sha256 of {cited.path} is damaged. Run `{command}`."
+        if not all(anchors.is_valid(one) or anchors.is_newer(one) for one in cited.anchors):
+            yield f"An anchor's `match` in {cited.path} is damaged. Restore it from git."
+
+
+def references(record: Record, records_folder: str) -> dict[str, int]:
+    """The other records that this one names, by id or path, with the line of each."""
+    names = {record.superseded_by: "superseded_by"} if record.superseded_by else {}
+    for name in as_list(record.fields.get("related")):
+        # Other tools also put prose, tickets and source files here.
+        if record.schema or name.startswith(f"{records_folder}/"):
+            names[name] = name
+    prose = "\n".join(line for line, fenced in markdown.lines(record.body) if not fenced)
+    for link in re.findall(r"\]\(([^\s():#]{1,500}\.md)[#)]", prose):
+        target = posixpath.normpath(posixpath.join(posixpath.dirname(record.path), unquote(link)))
+        target = unquote(link) if link.startswith(f"{records_folder}/") else target
+        if target.startswith(f"{records_folder}/"):
+            names[target] = link
+    return {name: record.line_of(written) for name, written in names.items()}
+
+
+_LOOKING_AROUND = """
+    ls -la; cd src; pwd; cat README.md; head README.md; tail README.md; sed -n 1,9p README.md
+    grep -rn word .; rg word; find . -name word; echo word; wc -l README.md; mkdir -p out
+    git status; git diff; git log; git show; git add README.md; git branch
+"""
+# These do many unrelated jobs, so the program alone says little.
+_OF_MANY_USES = "python node npm pnpm yarn bun uv go cargo dotnet make docker gh bash sh"
+_EVERYDAY = _LOOKING_AROUND + "\n".join(f"{name} --version" for name in _OF_MANY_USES.split())
+_ANY_FILES = ("README.md", "src/main.c", "web/pages/home.css")
+
+
+def patterns_of(record: Record) -> Iterator[Finding]:
+    def wide(pattern: str, message: str) -> Finding:
+        text = f"{code_span(one_line(pattern, 80))} {message}"
+        return Finding("WIDE_PATTERN", record.path, record.line_of(pattern), text, record.id)
+
+    everyday = patterns.run_by(_EVERYDAY) if record.commands else []
+    for pattern in record.commands:
+        if patterns.matches(pattern, everyday):
+            example = " ".join(next(one for one in everyday if patterns.matches(pattern, [one])))
+            advice = "Add the subcommand or flag that the lesson is about"
+            yield wide(pattern, f"matches everyday commands, such as `{example}`. {advice}.")
+    covering = [globs.matching(record.paths, path) for path in _ANY_FILES]
+    if all(covering):
+        yield wide(covering[0] or "", "covers every file. Name a folder, or use `core`.")
+
+
+References = tuple[str, str, dict[str, int]]  # A record's id and path, and the records it names.
+
+
+@dataclass
+class Reading:
+    findings: list[Finding] = field(default_factory=list)
+    references: list[References] = field(default_factory=list)
+    in_force: list[Citing] = field(default_factory=list)  # A retired lesson may go stale in peace.
+    twins: list[tuple[str, str]] = field(default_factory=list)  # Paths, the later first.
+    checked: int = 0
+
+
+def read(
+    workspace: Workspace, memory: HistoryCache, scope: Container[str] | None, warnings: list[str]
+) -> Reading:
+    """`scope` holds the paths whose faults are wanted, or is None for all."""
+    today, build, reading = time.strftime("%Y-%m-%d"), _build(), Reading()
+    stamps = sorted(
+        f"{p} {s.st_size} {s.st_mtime_ns} {s.st_ctime_ns}" for p, s in store.scan(workspace, [])
+    )
+    wanted = [path for path in store.paths(workspace) if scope is None or path in scope]
+    twins_key = ("twins", short_hash(build, today, *stamps, *wanted))
+    twins = memory.get(*twins_key) if wanted else []
+    failures: dict[str, CompoundError] = {}
+    term_sets = {}
+    for record in store.load_all(workspace, failures, warnings):
+        warnings += lessons.excess(record)
+        if scope is None or record.path in scope:
+            reading.checked += 1
+            reading.findings += _faults(workspace, memory, build, record)
+        names = references(record, workspace.records)
+        reading.references.append((record.id, record.path, names))
+        if record.in_force(today):
+            reading.in_force.append(Citing.of(record, memory, build))
+            if twins is None:
+                term_sets[record.path] = duplicates.terms_of(record)
+    if not (reading.references or failures):
+        warnings.append(_no_records(workspace))
+    in_scope = set(wanted)
+    if twins is None:
+        # The branch's records come last, so that a repeat is reported in them.
+        ordered = dict(sorted(term_sets.items(), key=lambda item: item[0] in in_scope))
+        twins = [pair for pair in duplicates.pairs(ordered) if pair[0] in in_scope]
+        memory.put(*twins_key, value=twins)
+    for later, earlier in twins:
+        reading.twins.append((later, earlier))
+        message = f"This is very like {earlier}. Merge them, or retire one."
+        reading.findings.append(
+            Finding("DUPLICATE", later, 1, message, store.id_of(workspace, later))
+        )
+    reading.findings += [
+        Finding("UNREADABLE", path, 1, error.message, store.id_of(workspace, path))
+        for path, error in failures.items()
+        if path in in_scope
+    ]
+    return reading
+
+
+def _no_records(workspace: Workspace) -> str:
+    folder = workspace.root / workspace.records
+    if not workspace.settings.documents:
+        return f"There are no records in {folder}."
+    return (
+        "The lessons under `documents` are searched, but not compared with the code. "
+        f"Only records are, and there are no records in {folder}."
+    )
+
+
+def _faults(
+    workspace: Workspace, memory: HistoryCache, build: str, record: Record
+) -> list[Finding]:
+    is_unmerged = False
+    if "<<<<<<<" in record.text:
+        with suppress(CompoundError):  # Without git, there is no merge.
+            is_unmerged = record.path in git.unmerged(workspace.root)
+
+    def find() -> list[Finding]:
+        return [*faults(record, is_unmerged), *patterns_of(record)]
+
+    key = ("faults", build, record.id, record.path, record.digest, str(is_unmerged))
+    return [Finding(*one[:5]) for one in memory.cached(*key, compute=find)]
+
+
+def _build() -> str:
+    """Changes with the installed code, so that an upgrade's rules reach every record."""
+    files = sorted(Path(compound.__file__).parent.glob("**/*.py"))
+    return short_hash(*(str(file.stat().st_mtime_ns) for file in files))
