@@ -20,7 +20,7 @@ from pathlib import Path
 
 from compound.freshness.anchors import anchoring
 from compound.freshness.anchors.anchors import Source
-from compound.records import citations, header, yaml_writer
+from compound.records import citations, front_matter, yaml_edit
 from compound.records.citations import Citation
 
 SOURCES = 2000
@@ -49,14 +49,12 @@ def write_sources(root: Path) -> list[Citation]:
 
 def write_records(root: Path, data: Path, count: int, cited: list[Citation]) -> None:
     texts = [file.read_text("utf-8") for file in sorted(data.glob("corpora/*/docs/**/*.md"))]
-    bodies = [text[header.locate(text).body :] for text in texts]
+    bodies = [text[front_matter.locate(text).body :] for text in texts]
     (root / "docs/solutions").mkdir(parents=True)
     for number, body in zip(range(count), itertools.cycle(bodies)):
         files = [cited[number % SOURCES], cited[(number + 7) % SOURCES]._replace(anchors=())]
         entries = citations.as_entries(files, None, {})
-        text = yaml_writer.record_text(
-            {"title": f"Lesson {number}", "compound_files": entries}, body
-        )
+        text = yaml_edit.record_text({"title": f"Lesson {number}", "compound_files": entries}, body)
         (root / f"docs/solutions/{number}.md").write_bytes(text.encode())
 
 

@@ -137,14 +137,14 @@ def _approve(
 
 
 def _template(shown: "CandidateResult") -> str:
-    from compound.records import yaml_writer
+    from compound.records import yaml_edit
 
     fields = {key: shown.get(key) for key in draft.FIELDS if key not in ("id", "source")}
     fields = {key: value for key, value in fields.items() if key not in shown["missing"]}
     blanks = "".join(_BLANKS.get(key, f"{key}: |-\n  \n") for key in shown["missing"])
     advice = "# Write the text indented under each `|-`. Leave it unchanged to cancel.\n"
     # The front matter of a record without a body is these fields, in YAML that is easy to edit.
-    return advice + blanks + yaml_writer.record_text(fields, "").strip().removeprefix("---\n")[:-3]
+    return advice + blanks + yaml_edit.record_text(fields, "").strip().removeprefix("---\n")[:-3]
 
 
 def _walk(project: Workspace) -> None:

@@ -15,16 +15,7 @@ from compound.freshness.evidence import Evidence
 from compound.index import duplicates, views
 from compound.project import projects
 from compound.project.workspace import Workspace
-from compound.records import (
-    citations,
-    draft,
-    edit,
-    prose_edit,
-    store,
-    unmasking,
-    upgrade,
-    yaml_writer,
-)
+from compound.records import citations, draft, edit, prose_edit, store, upgrade, yaml_edit
 from compound.records.citations import Citation
 from compound.records.draft import Draft
 from compound.records.record import SCHEMA, Record
@@ -186,14 +177,14 @@ def _explain(
 def new_record(workspace: Workspace, lesson: Draft, cited: list[Citation]) -> Record:
     files = citations.as_entries(cited, None, {})
     fields = {"schema": SCHEMA, **lesson.fields, "created": str(date.today()), "files": files}
-    data = yaml_writer.record_text(
+    data = yaml_edit.record_text(
         fields, prose_edit.new_body(*prose_edit.of_draft(lesson.prose))
     ).encode()
     return edit.as_record(lesson.id, store.own_path(workspace, lesson.id), data)
 
 
 def _revised(old: Record, lesson: Draft, cited: list[Citation]) -> Record:
-    lesson = unmasking.restored(lesson, old)
+    lesson = edit.unmasked(lesson, old)
     fields = dict(lesson.fields)
     if not fields["kind"] and old.kind == "solution":
         del fields["kind"]  # It may be another tool's.
@@ -201,5 +192,5 @@ def _revised(old: Record, lesson: Draft, cited: list[Citation]) -> Record:
     record = edit.edited(
         old, fields, edit.with_prose(old, *prose_edit.of_draft(lesson.prose), lesson.warnings)
     )
-    unmasking.refuse_overwritten(lesson, old, record)
+    edit.refuse_masked_overwrite(lesson, old, record)
     return record

@@ -21,7 +21,6 @@ from compound.records import (
     markdown,
     prose_edit,
     store,
-    unmasking,
     upgrade,
 )
 from compound.records.draft import Draft
@@ -106,7 +105,7 @@ def _require_digest(record: Record, digest: str | None) -> None:
 def _changed(workspace: Workspace, old: Record, changes: Draft, add: bool, accept: bool) -> Record:
     edit.require_editable(old)
     old = upgrade.for_editing(old, changes.warnings)
-    changes = unmasking.restored(changes, old)
+    changes = edit.unmasked(changes, old)
     fields, prose = dict(changes.fields), dict(changes.prose)
     if add:
         fields = _added(old, fields, changes.warnings)
@@ -124,7 +123,7 @@ def _changed(workspace: Workspace, old: Record, changes: Draft, add: bool, accep
         fields[old.pins_key] = citations.as_entries(cited, old.fields.get(old.pins_key), {})
     body = edit.with_prose(old, *prose_edit.of_draft(prose), changes.warnings, add)
     new = edit.edited(old, fields, body)
-    unmasking.refuse_overwritten(changes, old, new)
+    edit.refuse_masked_overwrite(changes, old, new)
     _require_whole(old, new)
     if (idle := sorted(fields.keys() & {"aliases", "core", "pause"})) and lessons.many(new):
         changes.warnings.append(f"{new.path} holds many lessons, and `{idle[0]}` reaches none.")

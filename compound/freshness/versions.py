@@ -12,7 +12,7 @@ from compound.freshness.names import Subject
 from compound.freshness.past import Past
 from compound.project import git_log
 from compound.project.git_log import Commit, Edit
-from compound.records import header
+from compound.records import front_matter
 from compound.records.record import Record
 
 SHALLOW = "this clone is shallow (`git fetch --unshallow`, or `fetch-depth: 0` in actions/checkout)"
@@ -149,7 +149,7 @@ def is_real_edit(old: bytes | None, new: bytes | None) -> bool:
 
 def _body(data: bytes) -> str:
     text = data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
-    return text[header.locate(text).body :]
+    return text[front_matter.locate(text).body :]
 
 
 def _substance(body: str) -> tuple[Counter[str], set[str]]:

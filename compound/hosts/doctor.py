@@ -24,7 +24,7 @@ from compound.hosts.setup.plan import Plan
 from compound.hosts.table import HOSTS
 from compound.project import config, git
 from compound.project.workspace import Workspace
-from compound.records import documents, elsewhere, store
+from compound.records import documents, store
 from compound.results import DoctorCheck, DoctorResult, Health
 
 _PATIENCE_SECONDS = 60
@@ -103,8 +103,8 @@ def _records(open_workspace: _OpenWorkspace) -> Iterator[Diagnosis]:
     warnings = list(workspace.warnings)
     if named := documents.files(workspace, workspace.settings.documents, warnings):
         yield Diagnosis("ok", f"{len(named)} more in `documents`")
-    if unread := elsewhere.unread(workspace):
-        warnings.append(elsewhere.advice(unread))
+    if unread := documents.unread(workspace):
+        warnings.append(documents.unread_advice(unread))
     yield from (Diagnosis("warning", warning) for warning in warnings)
 
 

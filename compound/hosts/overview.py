@@ -14,7 +14,7 @@ from compound.learn.logs import logs
 from compound.learn.logs.checkouts import Checkouts
 from compound.project import git
 from compound.project.workspace import Workspace
-from compound.records import elsewhere, lookup, store
+from compound.records import documents, lookup, store
 
 _SAMPLES, _TITLE = 3, 62  # With its label, a title fits 80 columns.
 
@@ -37,7 +37,7 @@ class Seen(NamedTuple):
 def look(workspace: Workspace) -> Seen:
     headers = (log.header for log in logs.of(workspace, Checkouts(workspace), []))
     conversations = sorted({(_row_of(header.host), header.conversation) for header in headers})
-    unread = elsewhere.unread(workspace)
+    unread = documents.unread(workspace)
     return Seen(
         records=len(store.paths(workspace)),
         documents=len(lookup.titles(workspace, workspace.settings.documents)),

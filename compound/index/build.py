@@ -17,7 +17,7 @@ from compound.index.rows import UNSETTLED, FileRows, Row, Stale
 from compound.project.workspace import Workspace
 from compound.read.index import Index, Scan, stamp_of_folders
 from compound.read.ranking import Fields
-from compound.records import documents, elsewhere, store
+from compound.records import documents, store
 
 _FIRST_BATCH, _LARGEST_BATCH = 16, 256  # Even a process with a short deadline commits something.
 # Of more changed files, each lesson is finished when it is first wanted, and most never are.
@@ -48,12 +48,12 @@ def refresh(index: Index, db: sqlite3.Connection) -> Scan:
         if index.progress:
             index.progress("Indexing records", done, len(stale))
 
-    unread = elsewhere.unread(workspace)
+    unread = documents.unread(workspace)
     with transaction(db, write=True):
         _link_successors(db, workspace, list(signatures))
         sql = "SELECT warnings FROM files WHERE warnings IS NOT NULL ORDER BY path"
         warnings += (warning for (text,) in db.execute(sql) for warning in json.loads(text))
-        advice = [mask(elsewhere.advice(unread))] if unread else []
+        advice = [mask(documents.unread_advice(unread))] if unread else []
         scan = Scan(len(signatures), list(map(mask, warnings)), advice)
         db.execute("DELETE FROM scan")
         # Another process may have stored what it read before the last edit.

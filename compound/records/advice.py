@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from compound.base import quoting
 from compound.base.masking import mask
-from compound.records import headings, markdown, parts
+from compound.records import markdown, parts
 from compound.records.record import Record
 
 _LENGTH = 6000
@@ -33,7 +33,7 @@ def of(record: Record) -> str:
     if is_in_conflict(record):
         return ""
     lead = record.lead if record.kind not in ("solution", "document") else None
-    stated = (lead, record.part("resolution"), record.part(headings.PREVENTION))
+    stated = (lead, record.part("resolution"), record.part(parts.PREVENTION))
     text = next(filter(None, map(quotable, stated)), "") or _instructions(record)
     return _without_wrong_ways(text)
 

@@ -126,3 +126,42 @@ def _fits(glob: list[str], parts: list[str]) -> bool:
     """Whether the glob names this path or a folder above it."""
     counts = reached(glob, parts)
     return len(parts) in counts or (bool(counts) and not set("*?[") & set(glob[-1]))
+
+
+# Only these are looked in, so that a recall with no hit stays quick in any repository.
+_NEAR_THE_TOP = ("", "docs", "doc", "tasks", "notes", ".claude", ".github", ".agents", ".cursor")
+_FOLDERS = """.claude/memory .serena/memories .cursor/rules docs/architecture/decisions
+    doc/architecture/decisions docs/architecture/adr docs/solutions"""
+_NAME = (
+    r"(?i)\.?(?:\w+[-_])?(?:lessons(?:[-_]learned)?|learnings|troubleshooting|gotchas|pitfalls"
+    r"|napkin|known[-_]issues|post-?mortems?|adrs?|decisions|踩坑记录|经验教训|常见问题)"
+    r"(?:\.[a-z]{2}(?:-[a-z]+)?)?(?:\.md[xc]?)?"
+)
+
+
+def unread(workspace: Workspace) -> list[str]:
+    """Files and folders, as `documents` takes them. Git-ignored ones are left out."""
+    found = [path for path in _FOLDERS.split() if os.path.isdir(workspace.root / path)]
+    for folder in _NEAR_THE_TOP:
+        with suppress(OSError):
+            names = sorted(os.listdir(workspace.root / folder))
+            found += [f"{folder}/{name}".lstrip("/") for name in names if re.fullmatch(_NAME, name)]
+    outside = [path for path in found if not f"{path}/".startswith(f"{workspace.records}/")]
+    outside = [path for path in outside if not workspace.records.startswith(f"{path}/")]
+    if not outside:
+        return []
+    named = dict(scan(workspace, []))
+    held = files(workspace, outside, [])
+    return [
+        path
+        for path in outside
+        if (inside := [file for file in held if f"{file}/".startswith(f"{path}/")])
+        and named.keys().isdisjoint(inside)
+    ]
+
+
+def unread_advice(paths: list[str]) -> str:
+    return (
+        f"Lessons in {', '.join(paths)} are not searched. "
+        "`compound setup HOST` names them under `documents` in .compound.toml."
+    )

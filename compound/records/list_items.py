@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from compound.base import limits
 from compound.base.text import one_line
-from compound.records import headings, markdown
+from compound.records import markdown, parts
 from compound.records.markdown import Block
 
 _TITLE_LENGTH, _MANY = 240, 8
@@ -69,7 +69,7 @@ def status_cells(text: str) -> list[str]:
     rows = [_cells(line) if "|" in line and not code else [] for line, code in markdown.lines(text)]
     for number, cells in enumerate(rows):
         for column, cell in enumerate(cells):
-            if len(cell.split()) == 1 and headings.role(cell, 2) == headings.STATUS:
+            if len(cell.split()) == 1 and parts.role(cell, 2) == parts.STATUS:
                 rule, under, following = (*rows[number + 1 : number + 4], [], [], [])[:3]
                 is_only_row = rule and set(rule[0]) <= set(":-") and not following
                 beside = cells[column + 1 : column + 2]
@@ -105,13 +105,13 @@ def _claim(text: str) -> str:
     bold = re.match(_BOLD_OPENING, text)
     words = one_line(bold[1]) if bold else ""
     is_long = len(words.split()) > 3 or (len(words) > 8 and not words.isascii())
-    is_label = len(words.split()) < 5 and headings.role(words, 2)
+    is_label = len(words.split()) < 5 and parts.role(words, 2)
     return words if (is_long or words.endswith(".")) and not is_label else ""
 
 
 def _has_own_fix(text: str) -> bool:
     names = re.findall(r"\*\*([^*\n]{1,40}?)(?:[:：]\*\*|\*\* ?[:：])", text)
-    return bool(_claim(text)) and any(headings.role(name, 2) == "resolution" for name in names)
+    return bool(_claim(text)) and any(parts.role(name, 2) == "resolution" for name in names)
 
 
 def _title(text: str) -> str:
@@ -129,7 +129,7 @@ def _rows(text: str, offset: int) -> list[Item]:
             title = one_line(cells[subject].replace("**", ""), _TITLE_LENGTH)
             rows.append(Item(title, offset, offset, offset + len(line), columns))
         elif max(len(line), len(above)) < 2000 and re.match(_RULE, line):
-            roles = [headings.role(name, 2) for name in _cells(above)]
+            roles = [parts.role(name, 2) for name in _cells(above)]
             if "resolution" in roles and "problem" in roles:
                 columns, subject = above, roles.index("problem")
         above, offset = line, offset + len(line) + 1

@@ -2,8 +2,11 @@
 
 import re
 from collections import Counter
+from typing import NamedTuple
 
-from compound.records import headings, markdown, neighbours, parts, schema1
+from markdown_it import MarkdownIt
+
+from compound.records import markdown, parts, schema1
 from compound.records.markdown import Block
 from compound.records.record import Record
 
@@ -13,8 +16,8 @@ class Uneditable(Exception):
 
 
 def new_body(lead: str | None, sections: dict[str, str]) -> str:
-    parts = [f"## {headings.OWN[role]}\n\n{text}" for role, text in sections.items()]
-    return "\n\n".join([lead, *parts] if lead else parts) + "\n"
+    written = [f"## {parts.OWN[role]}\n\n{text}" for role, text in sections.items()]
+    return "\n\n".join([lead, *written] if lead else written) + "\n"
 
 
 def of_draft(prose: dict[str, str]) -> tuple[str | None, dict[str, str]]:
@@ -34,13 +37,13 @@ def with_sections(
         body = replaced(body, _opening(body), lead, warnings)
     for role, text in sections.items():
         block = _place(record, body, role)
-        if block and headings.is_stand_in(block.heading):
+        if block and parts.is_stand_in(block.heading):
             is_unchanged = text == body[block.text_start : block.end].strip()
             block = block if is_unchanged else None
         if block:
             body = replaced(body, block, text, warnings)
         elif text:
-            body = _appended(body, headings.OWN[role], text)
+            body = _appended(body, parts.OWN[role], text)
     return body
 
 
@@ -57,13 +60,13 @@ def with_additions(
             earlier = markdown.escape(record.part(role) or "")
             if not _says(earlier, text):
                 text = text if _says(text, earlier) else f"{earlier}\n\n{text}"
-                body = _appended(body, headings.OWN[role], text)
+                body = _appended(body, parts.OWN[role], text)
     return body
 
 
 def _extended(body: str, block: Block, text: str, warnings: list[str]) -> str:
     section = body[block.text_start : block.end]
-    old = section[: neighbours.own_length(section, block)].rstrip()
+    old = section[: own_length(section, block)].rstrip()
     if _says(old, text):
         return body
     if not old:
@@ -102,8 +105,8 @@ def _place(record: Record, body: str, role: str) -> Block | None:
         found = parts.of(markdown.without_asides(body), record.title)
         if block := parts.best(body, found, role):
             return block
-    fitting = [b for b in markdown.blocks(body) if headings.role(b.heading, b.level) == role]
-    return min(fitting, key=lambda block: headings.rank(block.heading), default=None)
+    fitting = [b for b in markdown.blocks(body) if parts.role(b.heading, b.level) == role]
+    return min(fitting, key=lambda block: parts.rank(block.heading), default=None)
 
 
 def verification_text(command: str, result: str) -> str:
@@ -116,7 +119,7 @@ def replaced(body: str, block: Block, text: str, warnings: list[str]) -> str:
     old = body[block.text_start : block.end]
     if text and text in (old.strip(), parts.without_attempts(old)):
         return body
-    above, prose, below = neighbours.apart(old, block, text, warnings)
+    above, prose, below = apart(old, block, text, warnings)
     if text and text == prose:
         return body
     if markdown.has_open_fence(body):
@@ -135,9 +138,7 @@ def replaced(body: str, block: Block, text: str, warnings: list[str]) -> str:
     section = before + "\n\n".join(filter(None, [*above, text, *below])) + after
     edited = body[: block.text_start] + section + body[block.end :]
     staying = Counter(_asides(body)) - Counter(_asides(old))
-    _require_same_outline(
-        body, edited, [], staying + Counter(neighbours.asides_not_restated(old, text))
-    )
+    _require_same_outline(body, edited, [], staying + Counter(asides_not_restated(old, text)))
     return edited
 
 
@@ -157,3 +158,107 @@ def _require_same_outline(body: str, edited: str, added: list[str], asides: Coun
     before, after = ([block.heading for block in markdown.blocks(text)] for text in visible)
     if before + added != after or asides - Counter(_asides(edited)):
         raise Uneditable
+
+
+_BOUNDARY = r"(?i) {0,3}<h[1-6]\b.*?>(.*?)(?:</h|$)"
+
+
+class Apart(NamedTuple):
+    above: list[str]
+    prose: str  # The part itself.
+    below: list[str]
+
+
+def apart(old: str, place: Block, text: str, warnings: list[str]) -> Apart:
+    """Whatever the new `text` says again is the part's own."""
+    role = parts.role(place.heading, max(place.level, 2))
+    restated = {name for _, name in _boundaries(text, role)}
+    own, below = "", []
+    boundaries = _boundaries(old, role)
+    if place.level == parts.LABEL:
+        boundaries = sorted([*boundaries, *_second_paragraph(old, text)])
+    starts = [0, *(start for start, _ in boundaries), len(old)]
+    for name, start, end in zip(
+        ["", *(name for _, name in boundaries)], starts, starts[1:], strict=False
+    ):
+        if not name or name in restated:
+            own += old[start:end]
+        elif kept := old[start:end].strip():
+            below.append(kept)
+            warnings.append(f"Kept `{name[:60]}`. To drop it, edit the file.")
+    above, prose, inside = _without_asides(own, text)
+    return Apart(above, prose, inside + below)
+
+
+def own_length(old: str, place: Block) -> int:
+    """How far the part runs before another begins within it, such as the failed attempts."""
+    role = parts.role(place.heading, max(place.level, 2))
+    others = (at for at, name in _boundaries(old, role) if parts.role(name, 3) not in ("", role))
+    return next(others, len(old))
+
+
+def asides_not_restated(old: str, text: str) -> list[str]:
+    restated = {_name(text[start:end]) for start, end in markdown.asides(text)}
+    found = (old[start:end] for start, end in markdown.asides(old))
+    return [aside for aside in found if _name(aside) not in restated]
+
+
+def _boundaries(text: str, role: str) -> list[tuple[int, str]]:
+    """Where each subsection starts, and each label of another part, with its name."""
+    visible = markdown.without_asides(text)
+    lines = visible.split("\n")
+    offsets = [0]
+    for line in lines:
+        offsets.append(offsets[-1] + len(line) + 1)
+    # A real parser, since a heading that compound does not read must still not be written over.
+    tokens = MarkdownIt().disable("inline").parse(visible.replace("\r", " "))
+    found = []
+    for token, following in zip(tokens, [*tokens[1:], None], strict=False):
+        if token.map and token.type == "heading_open" and following:
+            found.append((token.tag, offsets[token.map[0]], following.content))
+        elif (
+            token.map and token.type == "html_block" and (tag := re.match(_BOUNDARY, token.content))
+        ):
+            found.append(("h2", offsets[token.map[0]], tag[1]))
+    top = min((tag for tag, _, _ in found), default="")
+    first_top = next((start for tag, start, _ in found if tag == top), len(text))
+    kept = [(start, name or "#") for tag, start, name in found if tag == top or start < first_top]
+    opening = Block("", 0, 0, 0, kept[0][0] if kept else len(text))
+    labels = [
+        (label.start, label.heading)
+        for label in parts.labels(visible, opening)
+        if parts.role(label.heading, parts.LABEL) not in ("", role)
+    ]
+    return labels + kept
+
+
+def _second_paragraph(old: str, text: str) -> list[tuple[int, str]]:
+    """Nothing marks where a label's text ends, so only its first paragraph is surely its own."""
+    offset, has_text, is_after_gap = 0, False, False
+    for line, fenced in markdown.lines(old):
+        is_prose = not fenced and re.match(r"\s|[-*+] |\d+\. |$", line) is None
+        if is_prose and has_text and is_after_gap and line not in text:
+            return [(offset, line)]
+        has_text, is_after_gap = has_text or bool(line.strip()), not line.strip()
+        offset += len(line) + 1
+    return []
+
+
+def _without_asides(own: str, text: str) -> tuple[list[str], str, list[str]]:
+    staying = set(asides_not_restated(own, text))
+    above: list[str] = []
+    inside: list[str] = []
+    pieces, done = [], 0
+    for start, end in markdown.asides(own):
+        if own[start:end] in staying:
+            pieces.append(own[done:start])
+            is_leading = not inside and not pieces[-1].strip()
+            (above if is_leading else inside).append(own[start:end])
+            done = end
+    return above, "".join([*pieces, own[done:]]).strip(), inside
+
+
+def _name(aside: str) -> str:
+    """A definition is restated by any with its label."""
+    label = re.match(r"[ >]*(\[[^\]]*\]):", aside)
+    return label[1].casefold() if label else aside

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from compound.base import disk
 from compound.base.errors import CompoundError
-from compound.records import citations, header, headings, markdown, parts, schema1, validity
+from compound.records import citations, front_matter, markdown, parts, schema1, validity
 from compound.records.citations import Citation
-from compound.records.header import Problem
+from compound.records.front_matter import Problem
 from compound.records.keys import FOREIGN_PINS, KINDS, Kind
 from compound.records.parts import Part
 from compound.records.validity import Validity
@@ -52,14 +52,14 @@ class Record:
         if "\r" in self.text and "\n" not in self.text:
             message = f"{path}: its lines end in CR alone. Save it with LF or CRLF."
             raise CompoundError("MALFORMED_RECORD", message)
-        self.span = header.locate(self.text)
+        self.span = front_matter.locate(self.text)
         self.body = self.text[self.span.body :]
-        self.front: Front = front or header.parse(self.text)
+        self.front: Front = front or front_matter.parse(self.text)
         self.problems = [Problem(*problem) for problem in self.front[1]]
         self.parsed = all(problem.code != "BAD_FRONT_MATTER" for problem in self.problems)
         self.fields = {key.lower(): value for key, value in self.front[0].items()}
         if any(problem.code == "LOST_TEXT" for problem in self.problems):
-            typed = header.as_typed(self.text[self.span.start : self.span.end])
+            typed = front_matter.as_typed(self.text[self.span.start : self.span.end])
             self.fields |= {key: typed[key] for key in _PROSE_KEYS if key in typed}
         self.schema1 = schema1.metadata(self.fields.get("dsh_compound"))
         stated = self.field("schema")
@@ -156,7 +156,7 @@ class Record:
         if self.schema or self.field("status") or not re.search(_STATUS_HINT, self.body[:2000]):
             return self.field("status")
         # A label further down is some program's status, quoted.
-        told = (b.start for role, b in self.parts if role != headings.STATUS)
+        told = (b.start for role, b in self.parts if role != parts.STATUS)
         head_end = next(told, len(self.body))
         if "|" in (head := self.body[: min(head_end, 2000)]):
             from compound.records.list_items import status_cells
@@ -165,7 +165,7 @@ class Record:
                 return withdrawn
         own = [p for p in self.parts if p.block.level != parts.LABEL or p.block.start < head_end]
         named = [part for part in own if len(part.block.heading.split()) < 3]
-        block = parts.best(self.body, named, headings.STATUS)
+        block = parts.best(self.body, named, parts.STATUS)
         return self.body[block.text_start : block.end].strip()[:400] if block else ""
 
     def day(self, key: str) -> str | None:
@@ -232,7 +232,7 @@ class Record:
 
     def _sections(self, blocks: list[markdown.Block]) -> list[Section]:
         return [
-            Section(heading, headings.role(heading, level), text)
+            Section(heading, parts.role(heading, level), text)
             for heading, level, _, start, end in blocks
             if (text := self.body[start:end].strip()) or heading
         ]
@@ -250,9 +250,7 @@ class Record:
     def _section_text(self, role: str) -> str | None:
         fitting = [section for section in self.sections if section.role == role and section.text]
         if self.schema or (len(fitting) == 1 and role != "resolution"):
-            return (
-                min(fitting, key=lambda one: headings.rank(one.heading)).text if fitting else None
-            )
+            return min(fitting, key=lambda one: parts.rank(one.heading)).text if fitting else None
         if not (block := parts.best(self.body, self.parts, role)):
             return None
         text = self.body[block.text_start : block.end].strip()
@@ -298,7 +296,7 @@ class Record:
         for number, (line, fenced) in enumerate(markdown.lines(self.text), 1):
             if not fenced and line.startswith("## "):
                 section = line[3:]
-            is_command = self.schema == SCHEMA and section == headings.OWN["verification"]
+            is_command = self.schema == SCHEMA and section == parts.OWN["verification"]
             if re.match(r"(<{7}|>{7})( \S|$)", line) and (is_command or not fenced):
                 return number
         return None

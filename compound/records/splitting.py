@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from compound.records import headings, list_items, markdown, parts
+from compound.records import list_items, markdown, parts
 from compound.records.markdown import Block
 
 _FIX, _TROUBLES = "resolution", {"problem", "rootCause"}
@@ -35,17 +35,17 @@ class _Node:
     def __init__(self, body: str, block: Block) -> None:
         self.block, self.end = block, block.end  # `block` stops at the first subheading.
         self.children: list[_Node] = []
-        self.role = headings.role(block.heading, max(block.level, 2))
+        self.role = parts.role(block.heading, max(block.level, 2))
         self.items = list_items.lessons(body, block)
         # The labels in a list of lessons are those lessons' own.
         labels = [] if self.items else parts.labels(body, block)
-        self.roles = {headings.role(label.heading, parts.LABEL) for label in labels}
+        self.roles = {parts.role(label.heading, parts.LABEL) for label in labels}
         self.is_lesson = self.holds_lessons = False
 
     @property
     def is_complete(self) -> bool:
         """A decision that is only proposed has a status in place of a fix."""
-        return bool(self.roles & _TROUBLES and self.roles & {_FIX, headings.STATUS})
+        return bool(self.roles & _TROUBLES and self.roles & {_FIX, parts.STATUS})
 
     def settle(self) -> None:
         """Once its children are settled."""

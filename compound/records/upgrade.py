@@ -6,7 +6,7 @@ from collections import defaultdict
 from typing import Any
 
 from compound.base import diffing
-from compound.records import edit, headings, markdown, prose_edit, schema1, yaml_writer
+from compound.records import edit, markdown, parts, prose_edit, schema1, yaml_edit
 from compound.records.markdown import without_formatting
 from compound.records.record import SCHEMA, Record
 
@@ -47,7 +47,7 @@ def upgraded(record: Record) -> Record:
     extra |= {key: value for key, value in record.front[0].items() if key != "dsh_compound"}
     body = prose_edit.new_body(None, sections) + added
     comments = re.findall(r"(?m)^#.*\n", record.text[record.span.start : record.span.end])
-    text = yaml_writer.record_text(fields | extra, body).removeprefix("---\n")
+    text = yaml_edit.record_text(fields | extra, body).removeprefix("---\n")
     return edit.with_text(record, "".join(["---\n", *comments, text]))
 
 
@@ -64,7 +64,7 @@ def _merge_body(stored: dict[str, Any], body: str, texts: dict[str, str]) -> str
         if edited and without_formatting(edited) != without_formatting(original):
             texts[field] = edited
             if without_formatting(original) not in without_formatting(edited):
-                label = headings.OWN.get(field, field.capitalize())
+                label = parts.OWN.get(field, field.capitalize())
                 replaced.append(f"### {label}\n\n{markdown.escape(original)}")
     if replaced:
         found["Wording before the body was edited"] += ["\n\n".join(replaced)]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from compound.base.masking import mask
 from compound.base.quoting import quote
 from compound.base.text import one_line
-from compound.records import advice, headings, markdown
+from compound.records import advice, markdown, parts
 from compound.records.record import Record
 from compound.results import Excerpt
 from compound.shell import causes
@@ -57,7 +57,7 @@ def _fix(record: Record) -> str:
 
 def _has_own(record: Record, role: str) -> bool:
     named = (part.block.heading for part in record.parts if part.role == role)
-    return not all(map(headings.is_stand_in, named))
+    return not all(map(parts.is_stand_in, named))
 
 
 def _behaviours(record: Record) -> list[str]:

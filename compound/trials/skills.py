@@ -16,7 +16,7 @@ from compound.base.quoting import quote
 from compound.base.text import one_line
 from compound.freshness.evidence import Evidence
 from compound.project.workspace import Workspace
-from compound.records import header, markdown, store
+from compound.records import front_matter, markdown, store
 from compound.records.record import Record
 from compound.trials import receipts
 
@@ -109,7 +109,7 @@ def read(workspace: Workspace, path: str) -> Skill | None:
     with suppress(OSError, CompoundError):
         data = disk.read_bytes(workspace.path(path), 2 * limits.RECORD_BYTES)
         content = disk.decode(data, path).replace("\r\n", "\n")
-        match header.parse(content)[0] if "compound-record" in content else None:
+        match front_matter.parse(content)[0] if "compound-record" in content else None:
             case {
                 "metadata": {"compound-record": str(record_id), "compound-digest": digest} as about
             }:

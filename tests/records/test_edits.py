@@ -10,7 +10,7 @@ from support import OWN, lesson
 
 from compound.base.errors import CompoundError
 from compound.project.workspace import Workspace
-from compound.records import edit, headings, lessons, markdown, parts, store
+from compound.records import edit, lessons, markdown, parts, store
 from compound.records.record import Record
 
 RECORD = f"{OWN}/redis-pool.md"
@@ -182,16 +182,16 @@ section = st.tuples(
 def test_a_section_is_set_without_touching_another_or_an_aside(sections, chosen, text):
     assume(sum(pieces.count("```") for _, pieces in sections) < 2)  # Two make a code block.
     roles = ["problem", "resolution", "whenToUse"]
-    parts = [
-        layout.format(headings.OWN[role]) + "".join(f"{piece}\n\n" for piece in pieces)
+    written = [
+        layout.format(parts.OWN[role]) + "".join(f"{piece}\n\n" for piece in pieces)
         for role, (layout, pieces) in zip(roles, sections, strict=True)
     ]
-    record = read("---\nschema: 2\n---\n" + "".join(parts))
+    record = read("---\nschema: 2\n---\n" + "".join(written))
     with contextlib.suppress(CompoundError):
         body = edit.with_prose(record, None, {roles[chosen]: markdown.escape(text)}, [])
         assert text in edit.edited(record, {}, body).part(roles[chosen])
-        assert body.startswith("".join(parts[:chosen]))
-        assert "".join(parts[chosen + 1 :]) in body
+        assert body.startswith("".join(written[:chosen]))
+        assert "".join(written[chosen + 1 :]) in body
         if not {"```", "<!-- open"}.intersection(sections[chosen][1]):
             assert all(body.count(aside) >= record.body.count(aside) for aside in ASIDES)
 
@@ -207,7 +207,7 @@ def test_every_public_record_is_edited_and_put_back_byte_for_byte(corpora):
             tagged = edit.edited(record, {"tags": [*tags, "added"]})
             assert edit.edited(tagged, {"tags": tags}).data == record.data, record.path
         has_fix = any(s.role == "resolution" and s.text for s in record.sections)
-        is_sure = has_fix and not headings.is_stand_in(
+        is_sure = has_fix and not parts.is_stand_in(
             parts.best(record.body, record.parts, "resolution").heading
         )
         if is_sure and not lessons.many(record) and not markdown.has_open_fence(record.body):

@@ -22,7 +22,7 @@ from compound.freshness.history_cache import HistoryCache
 from compound.index import duplicates
 from compound.project import git
 from compound.project.workspace import Workspace
-from compound.records import headings, keys, lessons, markdown, store
+from compound.records import keys, lessons, markdown, parts, store
 from compound.records.keys import KINDS
 from compound.records.record import SCHEMA, Record
 from compound.records.values import NOT_A_DATE, as_flag, as_list, starts_after_it_ends
@@ -90,7 +90,7 @@ def _schema2_faults(record: Record) -> Iterator[tuple[str, str]]:
         return
     for role in ("problem", "resolution"):
         if not record.part(role):
-            yield "", f"A solution needs text under `## {headings.OWN[role]}`."
+            yield "", f"A solution needs text under `## {parts.OWN[role]}`."
 
 
 def _citation_faults(record: Record) -> Iterator[str]:

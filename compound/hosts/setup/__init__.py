@@ -14,7 +14,7 @@ from compound.hosts.setup.plan import Plan
 from compound.hosts.table import HOSTS
 from compound.project import config
 from compound.project.workspace import Workspace
-from compound.records import elsewhere
+from compound.records import documents
 from compound.results import SetupResult
 
 ALL = "all"
@@ -98,7 +98,7 @@ def _installed(workspace: Workspace | None) -> list[str]:
     ]
     if not found:
         message = f"No agent was found on the PATH or at home. Name one of {', '.join(HOSTS)}."
-        if workspace and (unread := elsewhere.unread(workspace)):
+        if workspace and (unread := documents.unread(workspace)):
             message += (
                 f" To search this project's lessons by hand, add them in {config.PROJECT_FILE}: "
                 f"documents = {json.dumps(unread, ensure_ascii=False)}"

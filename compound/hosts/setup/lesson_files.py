@@ -17,7 +17,7 @@ from compound.hosts.setup.plan import Plan, unreadable
 from compound.hosts.table import HOSTS
 from compound.project import config
 from compound.project.workspace import Workspace
-from compound.records import elsewhere, lookup
+from compound.records import documents, lookup
 
 _NOTE = "# `compound setup {}` added to `documents`: "
 _NOTES = r"(?m)^# `compound setup (\w+)` added to `documents`: (\[.*\])\n"
@@ -39,7 +39,7 @@ def plan_documents(plan: Plan, workspace: Workspace, host: str) -> None:
     if plan.removing:
         settings = _changed(settings, [], [entry for entry in own if entry not in others])
     else:
-        found = [entry for entry in elsewhere.unread(workspace) if entry not in own + others]
+        found = [entry for entry in documents.unread(workspace) if entry not in own + others]
         wanted = [e for e in dict.fromkeys(others + found) if not _loads(plan, workspace, host, e)]
         new = [entry for entry in found if entry in wanted]
         settings = _changed(settings, new, [])
