@@ -29,6 +29,12 @@ CITED_FILES = 200
 CITED_FILE_BYTES = 64 * MIB
 # A file that can be anchored; a larger one is cited whole
 ANCHORED_FILE_BYTES = 2 * MIB
+# A file that guards look at; a larger one is reported as unchecked
+GUARDED_FILE_BYTES = 1 * MIB
+# Seconds for one guard on one file, and as many again for each 256 KiB; then it is unchecked
+GUARD_SECONDS = 2
+# Characters in a guard's `text`
+GUARD_TEXT_LENGTH = 500
 # Files read in one run to find where cited files have moved
 MOVE_SEARCH_BYTES = 64 * MIB
 # Files tried as the new place of one cited file, the nearest first

@@ -25,6 +25,20 @@ _SHAPES: dict[keys.Shape, dict[str, Any]] = {
     "words": {"type": "array", "items": _TEXT},
     "list": {"type": "array", "items": _TEXT},
     "flag": {"type": "boolean"},
+    "guards": {
+        "type": "array",
+        "items": {
+            "type": "object",
+            "properties": {
+                "paths": {"type": "array", "items": _TEXT},
+                "language": _TEXT,
+                "rule": {"type": "object", "description": "An ast-grep rule, with language"},
+                "text": _TEXT | {"description": "Or a phrase in one line, with … for what varies"},
+                "bad": _TEXT | {"description": "Code that it must match"},
+                "good": _TEXT | {"description": "Code that it must not match"},
+            },
+        },
+    },
     "verification": {"type": "object", "properties": {"command": _TEXT, "result": _TEXT}},
 }
 # Shown to the model but checked by `capture`, whose messages are the same in every front end.

@@ -10,7 +10,7 @@ from compound.base import disk, limits, masking, plain_yaml
 from compound.base.errors import CompoundError
 from compound.base.text import without_colour
 from compound.records import schema1, store
-from compound.records.keys import IN_DRAFT, KINDS, Key
+from compound.records.keys import GUARD_KEYS, IN_DRAFT, KINDS, Key
 from compound.records.values import NOT_A_DATE, as_day, as_flag, as_list, starts_after_it_ends
 
 FIELDS = tuple(IN_DRAFT)
@@ -138,6 +138,8 @@ def _value(key: Key, given: Any) -> Any:
     match key.shape:
         case "words" | "list":
             return _list(key, given)
+        case "guards":
+            return [_guard(one) for one in (given if isinstance(given, list) else [given])]
         case "kind":
             kind = _text(key.field, given).lower() or "solution"
             if kind not in KINDS:
@@ -154,6 +156,28 @@ def _value(key: Key, given: Any) -> Any:
         case "source" if isinstance(given, Mapping):
             return {_text("source", name): _text("source", text) for name, text in given.items()}
     return _text(key.field, given)
+
+
+def _guard(given: Any) -> dict[str, Any]:
+    """In the form to store. Whether it works is for `compound.guards` to prove."""
+    if not isinstance(given, Mapping) or not given.keys() <= set(GUARD_KEYS):
+        message = f"Each of `guards` is an object, with no keys but {', '.join(GUARD_KEYS)}."
+        raise CompoundError("BAD_GUARD", message)
+    return {key: _as_stored(given[key]) for key in GUARD_KEYS if given.get(key) is not None}
+
+
+def _as_stored(value: Any, depth: int = 3) -> Any:
+    """Code keeps its spaces. `depth` counts the front matter, `guards` and the guard."""
+    if depth >= limits.YAML_DEPTH:
+        raise CompoundError("BAD_GUARD", "A guard's `rule` nests too deeply. Simplify it.")
+    if isinstance(value, Mapping):
+        return {str(key): _as_stored(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_as_stored(item, depth + 1) for item in value]
+    if isinstance(value, str):
+        _text("guards", value)
+        return value.replace("\r\n", "\n")
+    return value
 
 
 def _require(texts: dict[str, str], kind: str, unverified: bool, warnings: list[str]) -> None:
@@ -231,9 +255,11 @@ def refuse_secrets(draft: Draft) -> None:
 
 def _strings(value: Any) -> Iterator[str]:
     if isinstance(value, dict):
-        yield from (f"{key}: {item}" for key, item in value.items())
+        yield from (f"{key}: {text}" for key, item in value.items() for text in _strings(item))
+    elif isinstance(value, list):
+        yield from (text for item in value for text in _strings(item))
     else:
-        yield from map(str, value if isinstance(value, list) else [value])
+        yield str(value)
 
 
 def _invalid(message: str) -> CompoundError:

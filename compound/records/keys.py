@@ -9,9 +9,10 @@ KINDS: tuple[Kind, ...] = tuple(kind for kind in get_args(Kind) if kind != "docu
 FOREIGN_PINS = "compound_files"
 # The paths and identifiers that `pin` found to be real, and those accepted as gone.
 WATCHED_NAMES, GONE_NAMES = "compound_names", "compound_gone"
+GUARD_KEYS = ("paths", "language", "rule", "text", "bad", "good")
 
 # `words` is a list that may be typed with commas, and is written on one line.
-Shape = Literal["text", "kind", "words", "list", "date", "flag", "source", "verification"]
+Shape = Literal["text", "kind", "words", "list", "date", "flag", "source", "verification", "guards"]
 
 
 class Key(NamedTuple):
@@ -31,6 +32,7 @@ KEYS = (
     Key("commands", "commands", "list", "Commands that it is about, such as npm install"),
     Key("pause", "pause", "flag", "Hold back the first such command. Only if running it does harm"),
     Key("paths", "paths", "list", "Globs of the files that it is about, as in .gitignore"),
+    Key("guards", "guards", "guards", "Rules that find the mistake in code. Few lessons need one"),
     Key("aliases", "aliases", "words", "Other words for the problem, in English and Chinese"),
     Key("", "problem", "text", "What went wrong"),
     Key("", "rootCause", "text", "Why. Never a guess"),

@@ -1,0 +1,1 @@
+"""Guards: rules with which a lesson finds its own mistake in code."""
