@@ -23,7 +23,6 @@ from hook_replay import COMPOUND, Json, copy_corpus, event_of, read_queries, use
 
 import compound
 from compound.hook.report import report
-from compound.project.workspace import Workspace
 
 CITED, NAMED = "src/editor.ts", "npm install"
 PASSING_LOG = "".join(f"tests/test_{n}.py::test_error_handling PASSED\n" for n in range(200))
@@ -95,13 +94,13 @@ def main() -> None:
         hook({"hook_event_name": "SessionStart"})
         print(f"{'event':<24}{'starts':>7}{'ms':>6}  decisions")
         for name, events in cases(queries).items():
-            logged = report(Workspace.open(root))["counts"]["events"]
+            logged = report(workspace=root)["counts"]["events"]
             runs = islice(cycle(events), args.runs)
             pairs = [(hook(event), seconds([sys.executable, "-c", "pass"])) for event in runs]
             ratio = statistics.median(own / bare for own, bare in pairs)
             took = statistics.median(own for own, _ in pairs) * 1000
             # Shown so that a hook that is quick because it is broken cannot pass unnoticed.
-            decisions = report(Workspace.open(root), logged + args.runs)["decisions"][logged:]
+            decisions = report(workspace=root, limit=logged + args.runs)["decisions"][logged:]
             reasons = Counter(decision["reason"] for decision in decisions).most_common()
             print(f"{name:<24}{ratio:>7.1f}{took:>6.0f}  {dict(reasons)}", flush=True)
 

@@ -29,7 +29,7 @@ def commands() -> Iterator[str]:
     for heading, names in GROUPS.items():
         yield f"## {heading}"
         for name in names:
-            if not root.commands[name].hidden:
+            if name in root.commands and not root.commands[name].hidden:
                 yield from _command(f"compound {name}", root.commands[name])
 
 
@@ -51,9 +51,7 @@ def _parameter(parameter: Any) -> list[str] | None:
     if parameter.param_type_name == "option":
         names = " / ".join(parameter.opts + parameter.secondary_opts)
         value = names if parameter.is_flag else f"{names} {value}"
-    has_default = parameter.default and not callable(parameter.default)
-    default = f" Default: `{parameter.default}`." if has_default else ""
-    return [f"`{value}`", f"{parameter.help}{default}"]
+    return [f"`{value}`", parameter.help]
 
 
 def settings() -> Iterator[str]:

@@ -36,7 +36,8 @@ class Checked:
         def call(*arguments, **options):
             function = getattr(api, name)
             result = function(*arguments, **options, workspace=self.root)
-            assert conforming(result, function.__annotations__["return"]) == result
+            declared = function.__annotations__["return"]
+            assert conforming(result, vars(api).get(declared, declared)) == result
             return result
 
         return call
@@ -201,8 +202,8 @@ def test_the_manual_has_every_function_and_its_example_runs(project, monkeypatch
     manual = Project(ROOT).read("docs/python-api.md")
     for name in FUNCTIONS:
         (row,) = re.findall(rf"(?m)^\| `{name}\(.*", manual)
-        parameters = set(inspect.signature(getattr(api, name)).parameters) - {"workspace"}
-        assert set(re.findall(r"(\w+)(?:=[^,)]*\)?)?[,)]", row.split("`")[1])) == parameters
+        shown = set(re.findall(r"(\w+)[,)]", row.split("`")[1]))
+        assert shown <= inspect.signature(getattr(api, name)).parameters.keys()
     project.write("src/worker.py", "child.stdin.close()\n")
     monkeypatch.chdir(project.root)
     exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], {})

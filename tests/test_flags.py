@@ -1,6 +1,5 @@
 """The flags that are read without Typer mean what they mean to Typer."""
 
-import inspect
 import time
 from pathlib import Path
 
@@ -9,9 +8,10 @@ import typer
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from compound.cli import commands, flags, inspection, recall
+from compound import flags
+from compound.cli import app, commands, listing, recall
 
-COMMANDS = {"recall": recall.recall, "list": recall.list_records, "inspect": inspection.inspect}
+COMMANDS = {"recall": recall.recall, "list": listing.list_records, "inspect": recall.inspect}
 IN_TYPER = {
     name: typer.main.get_command(commands.build([name])).commands[name] for name in COMMANDS
 }
@@ -21,21 +21,16 @@ ODD = ["-", "--", "-x", "--lim", "--=x"]
 
 def names(command):
     declared = flags.declared(command).values()
-    return [name for _, flag in declared for name in flag.name.split("/") if name]
+    return [name for one in declared for name in one.flag.name.split("/") if name]
 
 
 def by_typer(name, arguments):
     values = IN_TYPER[name].make_context(name, list(arguments)).params
-    return {k: list(v) or None if isinstance(v, tuple | list) else v for k, v in values.items()}
+    return {k: list(v) if type(v) is tuple else v for k, v in values.items() if v not in (None, ())}
 
 
 def without_typer(name, arguments):
-    values = flags.read(COMMANDS[name], arguments)
-    if values is None:
-        return None
-    bound = inspect.signature(COMMANDS[name]).bind(**values)
-    bound.apply_defaults()
-    return bound.arguments
+    return app.read_flags(COMMANDS[name], arguments)
 
 
 @pytest.mark.parametrize("name", COMMANDS)

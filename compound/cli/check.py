@@ -3,14 +3,18 @@
 import re
 import textwrap
 from collections import Counter
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
 import typer
+from rich.console import Console
+from rich.text import Text
 
+from compound import flags
 from compound.base.text import counted, one_line
-from compound.cli import options, output
+from compound.cli import drawing, output
 from compound.commands import check as job
 from compound.commands.check.findings import QUOTED_FIX, SEVERITY
+from compound.flags import Flag
 from compound.project import git
 from compound.project.workspace import Workspace
 from compound.records import markdown
@@ -21,28 +25,25 @@ _COLOURS = {"error": "bold red", "warning": "yellow", "note": "dim"}
 _COMMENT_LENGTH = 60_000  # GitHub refuses a comment over 65,536 characters.
 
 
+@flags.extends(job.check)
 def check(
-    base: Annotated[
-        str | None, typer.Option(metavar="REF", help="Check only what changed since this branch.")
-    ] = None,
     fail_on: Annotated[
-        Literal["error", "stale"], typer.Option(help="With `stale`, stale records fail it too.")
+        str, Flag("--fail-on error|stale", "With `stale`, stale records fail it too.")
     ] = "error",
-    workspace: options.WorkspaceOption = None,
     output_format: Annotated[
-        Literal["text", "json", "github", "markdown"] | None,
-        typer.Option("--format", help="By default text on a terminal, else JSON."),
+        str | None, Flag("--format text|json|github|markdown", output.FORMAT_HELP)
     ] = None,
+    **given: Any,
 ) -> None:
     """Find broken and stale records, for CI and pre-commit.
 
     Exits 1 for findings that fail it, and 2 when it cannot run.
     """
-    project = Workspace.open(workspace)
+    project = given["workspace"] = flags.opened(given.get("workspace"))
     with output.working(output.COMPARING):
-        result = job.check(project, base=base, fail_on_stale=fail_on == "stale")
+        result = job.check(fail_on_stale=fail_on == "stale", **given)
     if output_format == "github":
-        print(_annotations(output.terminal_safe(result), project, is_branch=base is not None))
+        print(_annotations(output.terminal_safe(result), project, is_branch="base" in given))
     elif output_format == "markdown":
         print(_comment(output.terminal_safe(result)))
     else:
@@ -56,7 +57,7 @@ def _totals(result: CheckResult) -> str:
     return f"Checked {counted(result['checked'], 'record')}: {found or 'no findings'}."
 
 
-def _draw_screenful(console: "output.Console", result: CheckResult) -> None:
+def _draw_screenful(console: Console, result: CheckResult) -> None:
     """Many notes of drift would push the warnings off the screen."""
     drifted = sum(finding["code"] == "DRIFTED" for finding in result["findings"])
     if drifted <= _MOST_DRIFTED:
@@ -68,16 +69,12 @@ def _draw_screenful(console: "output.Console", result: CheckResult) -> None:
     console.print(_totals(result), style="bold")
 
 
-def _draw(console: "output.Console", result: CheckResult) -> None:
+def _draw(console: Console, result: CheckResult) -> None:
     _draw_findings(console, result["findings"])
     console.print(_totals(result), style="bold")
 
 
-def _draw_findings(console: "output.Console", findings: list[Finding]) -> None:
-    from rich.text import Text
-
-    from compound.cli import drawing
-
+def _draw_findings(console: Console, findings: list[Finding]) -> None:
     for finding in findings:
         line = Text(one_line(f"{finding['path']}:{finding['line']}:") + " ")
         line.append(finding["severity"], _COLOURS[finding["severity"]])

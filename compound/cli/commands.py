@@ -7,16 +7,16 @@ from typing import Annotated
 import typer
 
 from compound.base.errors import CompoundError
-from compound.cli import flags, options
+from compound.cli import options
 
-# Under each heading of --help: the command, and the function or Typer group in this package.
+# Under each heading of --help: the command, and its function in this package.
 GROUPS = {
     "Keep and find": {
-        "capture": "capture.capture",
-        "update": "update.update",
+        "capture": "writing.capture",
+        "update": "writing.update",
         "recall": "recall.recall",
-        "inspect": "inspection.inspect",
-        "list": "recall.list_records",
+        "inspect": "recall.inspect",
+        "list": "listing.list_records",
     },
     "Keep true": {
         "report": "report.report",
@@ -24,23 +24,32 @@ GROUPS = {
         "pin": "upkeep.pin",
         "retire": "upkeep.retire",
         "migrate": "upkeep.migrate",
-        "verify": "trials.verify",
-        "promote": "trials.promote",
+        "verify": "upkeep.verify",
+        "promote": "upkeep.promote",
     },
     "Agents": {
-        "setup": "setup.setup",
-        "doctor": "doctor.doctor",
-        "projects": "projects.app",
-        "dsh-plugin": "setup.dsh_plugin",
-        "hook": "hook.hook",
-        "log": "hook.log",
+        "setup": "agents.setup",
+        "doctor": "agents.doctor",
+        "projects": "agents.projects",
+        "projects add": "agents.add_project",
+        "projects list": "agents.list_projects",
+        "projects remove": "agents.remove_project",
+        "dsh-plugin": "agents.dsh_plugin",
+        "dsh-plugin settings": "agents.plugin_settings",
+        "dsh-plugin command": "agents.plugin_command",
+        "hook": "agents.hook",
+        "log": "agents.log",
         "mcp": "mcp.mcp",
     },
     "Learn and move": {
-        "extract": "extract.extract",
-        "inbox": "inbox.app",
-        "import": "exchange.import_file",
-        "export": "exchange.export",
+        "extract": "inbox.extract",
+        "inbox": "inbox.inbox",
+        "inbox list": "inbox.list_candidates",
+        "inbox show": "inbox.show",
+        "inbox approve": "inbox.approve",
+        "inbox reject": "inbox.reject",
+        "import": "inbox.import_file",
+        "export": "inbox.export",
     },
 }
 _HELP = """Keep each verified lesson in the repository, and get it back when the problem returns.
@@ -72,9 +81,9 @@ def _root(
     ] = False,
 ) -> None:
     if context.invoked_subcommand is None:
-        from compound.cli import overview
+        from compound.cli import agents
 
-        overview.show()
+        agents.show_overview()
 
 
 def build(only: Iterable[str] = ()) -> typer.Typer:
@@ -89,17 +98,22 @@ def build(only: Iterable[str] = ()) -> typer.Typer:
         rich_markup_mode="markdown",
         context_settings={"help_option_names": ["-h", "--help"]},
     )
+    parents = {"": app}
     for heading, commands in GROUPS.items():
-        for name, place in commands.items():
-            if name in wanted or not wanted:
-                module, attribute = place.split(".")
-                command = getattr(importlib.import_module(f"compound.cli.{module}"), attribute)
-                if isinstance(command, typer.Typer):
-                    app.add_typer(command, name=name, rich_help_panel=heading)
-                elif flags.declared(command):
-                    app.command(name, rich_help_panel=heading)(options.for_typer(command))
-                else:
-                    app.command(name, rich_help_panel=heading)(command)
+        for words, place in commands.items():
+            if wanted and words.split()[0] not in wanted:
+                continue
+            module, attribute = place.split(".")
+            front = getattr(importlib.import_module(f"compound.cli.{module}"), attribute)
+            command = options.for_typer(front)
+            parent, _, name = words.rpartition(" ")
+            if any(other.startswith(f"{words} ") for other in commands):
+                runs_alone = "context" in front.__annotations__
+                parents[name] = typer.Typer(callback=command, invoke_without_command=runs_alone)
+                is_private = name == "dsh-plugin"
+                app.add_typer(parents[name], name=name, rich_help_panel=heading, hidden=is_private)
+            else:
+                parents[parent].command(name, rich_help_panel=None if parent else heading)(command)
     return app
 
 

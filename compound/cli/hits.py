@@ -1,4 +1,4 @@
-"""Hits and lists of records on a terminal."""
+"""Hits, records and lists of them on a terminal."""
 
 import re
 
@@ -11,10 +11,11 @@ from rich.text import Text
 from compound.base.quoting import quote
 from compound.base.text import counted
 from compound.cli import drawing, output
+from compound.inbox.store import InboxStore
 from compound.project.workspace import Workspace
 from compound.read.query import parse
 from compound.read.recall import spellings
-from compound.results import Explanation, Hit, ListResult, RecallResult
+from compound.results import Explanation, Hit, InspectResult, ListResult, RecallResult
 
 _WIDTH = 100
 _WARNINGS = 1
@@ -22,11 +23,15 @@ _FIX_BYTES = 360
 _EXPLAINED_TERMS = 8
 
 
-def draw(console: Console, result: RecallResult, folder: str) -> None:
+def draw(console: Console, result: RecallResult, workspace: Workspace) -> None:
+    folder = str(workspace.root / workspace.records)
     if len(result["warnings"]) > _WARNINGS + 1:  # They would scroll the hits off the screen.
         result["warnings"][_WARNINGS:] = ["There are more warnings; `compound check` lists them."]
     if not result["results"]:
         console.print(_nothing("Nothing relevant found", result["scanned"], folder), soft_wrap=True)
+        if waiting := InboxStore(workspace).ids():
+            count = counted(len(waiting), "candidate")
+            console.print(f"The inbox is not searched. `compound inbox` lists its {count}.")
         return
     words = spellings(parse(result["query"]).weights)
     marked = "|".join(rf"\b{w}\w*" if w.isascii() else w for w in map(re.escape, words))
@@ -47,14 +52,6 @@ def draw(console: Console, result: RecallResult, folder: str) -> None:
     if not any(hit["match"] == "strong" for hit in result["results"]):
         console.print("No strong match: these may be about something else.", style="yellow")
     console.print("Read one with: compound inspect ID", style="dim")
-
-
-def draw_inbox_hint(console: Console, workspace: Workspace) -> None:
-    from compound.inbox.store import InboxStore
-
-    if waiting := InboxStore(workspace).ids():
-        count = counted(len(waiting), "candidate")
-        console.print(f"The inbox is not searched. `compound inbox` lists its {count}.")
 
 
 def _facts(hit: Hit, width: int) -> list[Text]:
@@ -146,3 +143,49 @@ def _nothing(opening: str, scanned: int, folder: str) -> str:
     if not scanned:
         return f"{opening}: there are no records in {folder}. `compound capture` saves one."
     return f"{opening} in {folder} ({counted(scanned, 'file')} searched)."
+
+
+def draw_record(console: Console, record: InspectResult) -> None:
+    about = record["metadata"]
+    console.print(record["title"], style="bold")
+    facts = [Text(record["id"], "cyan"), drawing.freshness(record["freshness"])]
+    facts += [Text(f"#{tag}", "dim") for tag in record["tags"]]
+    console.print(Text("  ").join(facts))
+    rows: list[tuple[str, str | None]] = [
+        ("Symptom", symptom) for symptom in about.get("symptoms", ())
+    ]
+    rows += [("Status", record["status"]), ("Retired", about.get("retired"))]
+    rows += [("Because", about.get("retiredReason")), ("Superseded by", about.get("supersededBy"))]
+    _draw_rows(console, rows)
+    body = record["body"].removeprefix(f"# {record['title']}\n")
+    console.print()
+    console.print(drawing.markdown(body), width=min(console.width, 100))
+    console.print()
+    if record["evidenceFiles"]:
+        console.print("Cited files", style="bold")
+    for entry in record["evidenceFiles"]:
+        drawing.cited_file(console, entry)
+    if "goneNames" in record:
+        console.print("Names that the code no longer has", style="bold")
+    for name in record.get("goneNames", ()):
+        drawing.gone_name(console, name)
+    if "history" in record:
+        console.print("History" if record["history"] else "Not committed yet", style="bold")
+    for revision in record.get("history", ()):
+        when = f"{revision['commit'][:8]} {revision['date'][:10]}"
+        console.print(f"  {when}  {revision['subject']} ({revision['author']})")
+    source = record.get("source")
+    rows = [
+        ("Source", ", ".join(map(str, source.values())) if isinstance(source, dict) else source),
+        ("Verification", drawing.verification(record)),
+        ("File", f"{record['path']}:{record['line']}" if record["line"] > 1 else record["path"]),
+        ("Digest", record["digest"]),
+    ]
+    _draw_rows(console, rows)
+
+
+def _draw_rows(console: Console, rows: list[tuple[str, str | None]]) -> None:
+    for label, value in rows:
+        if value:
+            console.print(f"{label}:", style="dim", end=" ")
+            console.print(str(value), soft_wrap=True)

@@ -1,25 +1,34 @@
-"""`compound inbox`."""
+"""`compound inbox`, and the commands that fill and empty it: `extract`, `import` and `export`."""
 
 import sys
 import textwrap
-from typing import TYPE_CHECKING, Annotated, Any
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
+from rich.console import Console
+from rich.prompt import Prompt
 
+from compound import flags
+from compound.base import disk
 from compound.base.errors import CompoundError
-from compound.cli import capture, drafts, options, output
+from compound.cli import options, output, writing
+from compound.flags import Flag
+from compound.inbox import exchange
 from compound.inbox import inbox as job
+from compound.learn import extract as extraction
 from compound.project.workspace import Workspace
-from compound.records import draft
-
-if TYPE_CHECKING:
-    from compound.results import (
-        ApproveAllResult,
-        ApproveResult,
-        Candidate,
-        CandidateResult,
-        InboxResult,
-    )
+from compound.records import draft, yaml_edit
+from compound.results import (
+    ApproveAllResult,
+    ApproveResult,
+    Candidate,
+    CandidateResult,
+    Comparison,
+    ExtractResult,
+    ImportResult,
+    InboxResult,
+)
 
 _PARTS = {
     "symptoms": "Symptoms",
@@ -33,88 +42,50 @@ _PARTS = {
     "text": "Text",
     "content": "Content",
 }
+
 _BLANKS = {"verification": "verification:\n  command: |-\n    \n  result: |-\n    \n"}
-_ID_HELP = "The candidate, as `inbox list` names it."
-_Id = Annotated[str, typer.Argument(metavar="ID", help=_ID_HELP)]
 
-app = typer.Typer()
+_STATUSES: tuple[Comparison, ...] = ("new", "identical", "conflicting", "rejected")
+
+_TO_REVIEW: dict[Comparison, str] = {"new": "green", "conflicting": "yellow"}
 
 
-@app.callback(invoke_without_command=True)
-def _inbox(
-    context: typer.Context,
-    workspace: options.WorkspaceOption = None,
-    output_format: options.FormatOption = None,
+def inbox(
+    context: typer.Context, workspace: flags.Folder = None, output_format: output.Format = None
 ) -> None:
     """Review candidate lessons. On a terminal, walk through them one by one."""
     # These two may stand before the subcommand as well as after it.
     given = {"workspace": workspace, "output_format": output_format}
-    context.default_map = dict.fromkeys(("list", "show", "approve", "reject"), given)
+    context.default_map = dict.fromkeys(getattr(context.command, "commands", ()), given)
     if context.invoked_subcommand:
         return
     if _is_interactive() and output_format != "json":
-        _walk(Workspace.open(workspace))
+        _walk(flags.opened(workspace))
     else:
-        list_candidates(workspace, output_format)
+        list_candidates(**given)
 
 
-@app.command("list")
-def list_candidates(
-    workspace: options.WorkspaceOption = None, output_format: options.FormatOption = None
-) -> None:
-    """List the candidates that wait."""
-    output.emit(job.list_candidates(Workspace.open(workspace)), output_format, draw_list)
-
-
-@app.command()
-def show(
-    candidate_id: _Id,
-    workspace: options.WorkspaceOption = None,
-    output_format: options.FormatOption = None,
-) -> None:
-    """Show one candidate in full."""
-    output.emit(
-        job.show(Workspace.open(workspace), candidate_id), output_format, _draw_with_choices
-    )
-
-
-@app.command()
+@flags.extends(job.approve)
 def approve(
-    candidate_id: Annotated[str | None, typer.Argument(metavar="[ID]", help=_ID_HELP)] = None,
+    id: Annotated[str | None, Flag("[ID]", "The candidate, as `inbox list` names it.")] = None,
     everything: Annotated[
-        bool, typer.Option("--all", help="Take all that are complete and do not conflict.")
+        bool, Flag("--all", "Take all that are complete and do not conflict.")
     ] = False,
-    source: options.InputOption = None,
-    replace: options.ReplaceOption = None,
-    allow_duplicate: options.AllowDuplicateOption = False,
-    allow_secret: options.AllowSecretOption = False,
-    workspace: options.WorkspaceOption = None,
-    output_format: options.FormatOption = None,
+    source: writing.Input = None,
+    output_format: output.Format = None,
+    **given: Any,
 ) -> None:
     """Make a record of a candidate. What it lacks comes from --input or your editor."""
-    project = Workspace.open(workspace)
-    if everything and not any((candidate_id, source, replace, allow_duplicate)):
-        with output.progress() as progress:
-            result = job.approve_all(project, progress, allow_secret=allow_secret)
-        return output.emit(result, output_format, _draw_approved)
-    if everything or candidate_id is None:
+    project = flags.opened(given.pop("workspace", None))
+    if everything and not (id or source or given.keys() - {"allow_secret"}):
+        approved = output.call(job.approve_all, given | {"workspace": project})
+        return output.emit(approved, output_format, _draw_approved)
+    if everything or id is None:
         message = "Name one candidate, or pass --all, which takes only --allow-secret."
         raise CompoundError("INVALID_INPUT", message)
-    shown = job.show(project, candidate_id)
-    edit = bool(shown["missing"]) and _is_interactive()
-    flags = {"replace": replace, "allow_duplicate": allow_duplicate, "allow_secret": allow_secret}
-    return output.emit(_approve(project, shown, source, edit, flags), output_format, capture.draw)
-
-
-@app.command()
-def reject(
-    candidate_id: _Id,
-    workspace: options.WorkspaceOption = None,
-    output_format: options.FormatOption = None,
-) -> None:
-    """Drop a candidate for good."""
-    result = job.reject(Workspace.open(workspace), candidate_id)
-    output.emit(result, output_format, lambda console, _: console.print(f"Rejected {result['id']}"))
+    shown = job.show(id, workspace=project)
+    result = _approve(project, shown, source, bool(shown["missing"]) and _is_interactive(), given)
+    return output.emit(result, output_format, writing.draw_saved)
 
 
 def _is_interactive() -> bool:
@@ -123,22 +94,20 @@ def _is_interactive() -> bool:
 
 def _approve(
     project: Workspace,
-    shown: "CandidateResult",
+    shown: CandidateResult,
     source: str | None,
     edit: bool,
-    flags: dict[str, Any],
-) -> "ApproveResult":
+    given: dict[str, Any],
+) -> ApproveResult:
     if source is None and not edit:
-        return job.approve(project, shown["id"], **flags)
-    with drafts.obtain(project, source, _template(shown)) as (fields, warnings):
-        result = job.approve(project, shown["id"], fields, **flags)
+        return job.approve(shown["id"], workspace=project, **given)
+    with writing.obtain(project, source, _template(shown)) as (fields, warnings):
+        result = job.approve(shown["id"], fields, workspace=project, **given)
     result["warnings"] += warnings
     return result
 
 
-def _template(shown: "CandidateResult") -> str:
-    from compound.records import yaml_edit
-
+def _template(shown: CandidateResult) -> str:
     fields = {key: shown.get(key) for key in draft.FIELDS if key not in ("id", "source")}
     fields = {key: value for key, value in fields.items() if key not in shown["missing"]}
     blanks = "".join(_BLANKS.get(key, f"{key}: |-\n  \n") for key in shown["missing"])
@@ -148,7 +117,7 @@ def _template(shown: "CandidateResult") -> str:
 
 
 def _walk(project: Workspace) -> None:
-    console, listed = output.console(), job.list_candidates(project)
+    console, listed = output.console(), job.list_candidates(workspace=project)
     if not listed["candidates"]:
         return output.emit(listed, "text", draw_list)
     for number, candidate in enumerate(listed["candidates"], 1):
@@ -160,9 +129,7 @@ def _walk(project: Workspace) -> None:
 
 def _review(project: Workspace, candidate_id: str) -> bool:
     """Ask about one candidate until it is settled or skipped. False means stop."""
-    from rich.prompt import Prompt
-
-    console, shown = output.console(), job.show(project, candidate_id)
+    console, shown = output.console(), job.show(candidate_id, workspace=project)
     output.emit(shown, "text", _draw)
     while True:
         try:
@@ -170,9 +137,9 @@ def _review(project: Workspace, candidate_id: str) -> bool:
             answer = Prompt.ask(question, console=console, default="s").strip().lower()[:1]
             if answer in ("a", "e"):
                 edit = (answer == "e" or bool(shown["missing"])) and "content" not in shown
-                output.emit(_approve(project, shown, None, edit, {}), "text", capture.draw)
+                output.emit(_approve(project, shown, None, edit, {}), "text", writing.draw_saved)
             elif answer == "r":
-                job.reject(project, candidate_id)
+                job.reject(candidate_id, workspace=project)
             if answer in ("a", "e", "r", "s", "q"):
                 return answer != "q"
         except EOFError:
@@ -181,7 +148,7 @@ def _review(project: Workspace, candidate_id: str) -> bool:
             output.report(error, ["--format", "text"])
 
 
-def _notes(candidate: "Candidate") -> str:
+def _notes(candidate: Candidate) -> str:
     notes: list[str] = [candidate["kind"]]
     if candidate["conversations"] > 1:
         notes.append(f"in {candidate['conversations']} conversations")
@@ -195,7 +162,7 @@ def _notes(candidate: "Candidate") -> str:
     return ", ".join(notes)
 
 
-def draw_list(console: "output.Console", result: "InboxResult") -> None:
+def draw_list(console: Console, result: InboxResult) -> None:
     for candidate in result["candidates"]:
         console.print(candidate["title"], style="bold")
         console.print(f"  {candidate['id']}  {_notes(candidate)}", style="dim")
@@ -205,7 +172,7 @@ def draw_list(console: "output.Console", result: "InboxResult") -> None:
         console.print("The inbox is empty. `compound extract` fills it from agents' logs.")
 
 
-def _draw(console: "output.Console", shown: "CandidateResult") -> None:
+def _draw(console: Console, shown: CandidateResult) -> None:
     console.print(shown["title"], style="bold")
     about = [shown["id"], _notes(shown), *(shown["source"] or {}).values()]
     console.print("  ".join(about), style="dim")
@@ -227,20 +194,91 @@ def _draw(console: "output.Console", shown: "CandidateResult") -> None:
         console.print(f"\nThe record {shown['recordId']} differs. {advice}", style="yellow")
 
 
-def _draw_with_choices(console: "output.Console", shown: "CandidateResult") -> None:
+def _draw_with_choices(console: Console, shown: CandidateResult) -> None:
     _draw(console, shown)
     console.print(f"\nSave it with: compound inbox approve {shown['id']}", soft_wrap=True)
     console.print(f"Drop it with: compound inbox reject {shown['id']}", soft_wrap=True)
 
 
-def _draw_part(console: "output.Console", text: str) -> None:
+def _draw_part(console: Console, text: str) -> None:
     """The terminal wraps it, so that a long command can be copied whole."""
     console.print(textwrap.indent(text, "  "), soft_wrap=True)
 
 
-def _draw_approved(console: "output.Console", result: "ApproveAllResult") -> None:
+def _draw_approved(console: Console, result: ApproveAllResult) -> None:
     for record in result["approved"]:
         console.print(f"Saved {record['path']}", soft_wrap=True)
     for left in result["skipped"]:
         console.print(f"Left {left['id']}: {left['message']}", style="yellow", soft_wrap=True)
     console.print(f"{len(result['approved'])} approved, {len(result['skipped'])} left.")
+
+
+@flags.extends(extraction.extract)
+def extract(
+    latest: Annotated[
+        bool, Flag("--latest", "This workspace's last conversation (the default).")
+    ] = False,
+    output_format: output.Format = None,
+    **given: Any,
+) -> None:
+    if latest + ("paths" in given) + ("all_logs" in given) > 1:
+        raise CompoundError("INVALID_INPUT", "Give only one of --latest, --all and paths.")
+    output.emit(output.call(extraction.extract, given), output_format, _draw_extracted)
+
+
+def _draw_extracted(console: Console, result: ExtractResult) -> None:
+    if result["candidates"]:
+        draw_list(console, result)
+    console.print(
+        f"Logs read: {result['logs']}. New candidates: {len(result['candidates'])}. "
+        f"Updated: {len(result['updated'])}."
+    )
+
+
+@flags.extends(exchange.export)
+def export(
+    target: Annotated[
+        str | None, Flag("--output FILE", "A new file; by default standard output.")
+    ] = None,
+    output_format: output.Format = None,
+    **given: Any,
+) -> None:
+    document = exchange.export(**given)
+    data = exchange.serialise(document)
+    if target in (None, "-"):
+        sys.stdout.buffer.write(data)
+        sys.stdout.flush()
+        for warning in output.terminal_safe(document["warnings"]):
+            print(f"Note: {warning}", file=sys.stderr)
+        return
+    path = Path(str(target)).absolute()
+    if path.exists():
+        raise CompoundError("ALREADY_EXISTS", f"{path} exists. Delete it, or name another file.")
+    disk.write_atomic(path, data)
+    count = len(document["records"])
+    result = {"path": str(path), "records": count, "warnings": document["warnings"]}
+    output.emit(result, output_format, _draw_exported)
+
+
+def _draw_exported(console: Console, result: dict[str, Any]) -> None:
+    console.print(f"Records exported to {result['path']}: {result['records']}", soft_wrap=True)
+
+
+def _draw_imported(console: Console, result: ImportResult) -> None:
+    for status, colour in _TO_REVIEW.items():
+        for entry in result[status]:
+            console.print(f"{status:<12}", style=colour, end="")
+            console.print(f"{entry['recordId']}  {entry['title']}")
+    for error in result["errors"]:
+        console.print(error["message"], style="red", soft_wrap=True)
+    console.print(", ".join(f"{len(result[status])} {status}" for status in _STATUSES) + ".")
+    if result["applied"] and result["new"] + result["conflicting"]:
+        console.print("They wait in the inbox. `compound inbox approve --all` takes the new ones.")
+    elif result["new"] + result["conflicting"]:
+        console.print("Nothing was changed. Pass --apply to put them in the inbox.")
+
+
+list_candidates = options.drawn(job.list_candidates, draw_list)
+show = options.drawn(job.show, _draw_with_choices)
+reject = options.drawn(job.reject, lambda console, one: console.print(f"Rejected {one['id']}"))
+import_file = options.drawn(exchange.import_file, _draw_imported)

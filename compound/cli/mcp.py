@@ -3,16 +3,14 @@
 import gc
 from typing import Annotated
 
-import typer
-
 from compound.base.errors import CompoundError, extra_advice
+from compound.flags import Flag
 from compound.project.workspace import Workspace
 
 
 def mcp(
     workspace: Annotated[
-        str | None,
-        typer.Option(metavar="DIR", help="The project for calls that name none."),
+        str | None, Flag("--workspace DIR", "The project for calls that name none.")
     ] = None,
 ) -> None:
     """Serve the records to an MCP client, over standard input and output."""

@@ -9,7 +9,8 @@ import sys
 from contextlib import ExitStack, contextmanager
 
 from compound.base.errors import CompoundError
-from compound.base.light import TYPE_CHECKING
+from compound.base.light import TYPE_CHECKING, Annotated
+from compound.flags import Flag
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
 # Terminal controls, and the marks that reverse the direction of text.
 _CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 COMPARING = "Comparing the lessons with the code"
+FORMAT_HELP = "By default text on a terminal, else JSON."
+Format = Annotated[str | None, Flag("--format text|json", FORMAT_HELP)]
+Brief = Annotated[bool, Flag("--brief", "In JSON, only what an agent needs.")]
 
 
 def use_utf8() -> None:
@@ -83,12 +87,10 @@ def report(error: CompoundError, arguments: list[str]) -> None:
         print(_json({"error": error.code, "message": error.message}), file=sys.stderr)
 
 
-@contextmanager
-def progress() -> Iterator[Callable[[str, int, int], None] | None]:
-    """A callback (activity, done, total) that draws a bar, or None away from a terminal."""
-    if not sys.stderr.isatty():
-        yield None
-        return
+def call(job: Callable[..., _Result], given: dict[str, Any]) -> _Result:
+    """On a terminal, a job that takes `progress` gets a bar for each activity."""
+    if "progress" not in job.__annotations__ or not sys.stderr.isatty():
+        return job(**given)
     with ExitStack() as stack:
         bars: dict[str, Any] = {}
         display = None
@@ -105,7 +107,7 @@ def progress() -> Iterator[Callable[[str, int, int], None] | None]:
                 bars[activity] = display.add_task(activity)
             display.update(bars[activity], completed=done, total=total)
 
-        yield advance
+        return job(**given, progress=advance)
 
 
 @contextmanager

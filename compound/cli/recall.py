@@ -1,110 +1,70 @@
-"""`compound recall` and `compound list`."""
+"""`compound recall` and `compound inspect`, which load only what they need."""
 
 import os
 import sys
 
+from compound import flags
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
 from compound.base.light import TYPE_CHECKING, Annotated
-from compound.cli import flags, output
-from compound.cli.flags import Flag
+from compound.cli import output
+from compound.flags import Flag
 from compound.project.workspace import Workspace
 from compound.read import brief as briefs
 from compound.read import recall as job
 
 if TYPE_CHECKING:
-    from compound.results import ListResult, RecallResult
+    from typing import Any
 
-TagOption = Annotated[
-    list[str] | None, Flag("--tag", "TAG", "Only records with this tag; repeat to need several.")
-]
-KindOption = Annotated[str | None, Flag("--kind", "KIND", "Only records of this kind.")]
+    from compound.results import InspectResult, RecallResult
+else:
+    Any = object
 
 
+@flags.extends(job.recall)
 def recall(
-    words: Annotated[list[str] | None, Flag("", "[WORDS]...", "The same as one --query.")] = None,
-    query: Annotated[
-        list[str] | None,
-        Flag("--query", "TEXT", "Words or an error, or - for a piped log. Repeatable."),
-    ] = None,
-    file: Annotated[
-        list[str] | None, Flag("--file", "PATH", "Only records that cite this file or folder.")
-    ] = None,
-    tag: TagOption = None,
-    kind: KindOption = None,
-    limit: Annotated[
-        int | None, Flag("--limit", "N", "The most hits: 5, or 3 with --brief.")
-    ] = None,
-    as_of: Annotated[
-        str | None, Flag("--as-of", "DATE", "Answer with what was in force that day.")
-    ] = None,
-    all_projects: Annotated[
-        bool, Flag("--all-projects", None, "Search your registered projects too.")
-    ] = False,
-    semantic: Annotated[
-        bool | None,
-        Flag(
-            "--semantic/--no-semantic",
-            None,
-            "Search by meaning too; by default as your settings say.",
-        ),
-    ] = None,
-    explain: Annotated[bool, Flag("--explain", None, "Show why each hit matched.")] = False,
-    brief: flags.BriefOption = False,
-    workspace: flags.WorkspaceOption = None,
-    output_format: flags.FormatOption = None,
+    words: Annotated[flags.Texts, Flag("[WORDS]...", "The same as one --query.")] = (),
+    brief: output.Brief = False,
+    output_format: output.Format = None,
+    **given: Any,
 ) -> None:
-    """Find the records that answer a question, an error or a file."""
-    project = Workspace.open(workspace)
-    typed = [*(query or ()), *([" ".join(words)] if words else ())]
-    queries = [_piped() if text == "-" else text for text in dict.fromkeys(typed)]
-    if limit is None:
-        limit = briefs.USUAL_LIMIT if brief else job.USUAL_LIMIT
-    with output.progress() as progress:
-        result = job.recall(
-            project,
-            queries,
-            files=[_from_here(project, path) for path in file or ()],
-            limit=limit,
-            tags=tag or (),
-            kind=kind,
-            as_of=as_of,
-            all_projects=all_projects,
-            semantic=semantic,
-            explain=explain,
-            progress=progress,
-        )
+    project = given["workspace"] = flags.opened(given.get("workspace"))
+    typed = [*given.get("query", ()), *([" ".join(words)] if words else ())]
+    given["query"] = [_piped() if text == "-" else text for text in dict.fromkeys(typed)]
+    given["files"] = [_from_here(project, path) for path in given.get("files", ())]
+    if brief:
+        given.setdefault("limit", briefs.USUAL_LIMIT)
+    result = output.call(job.recall, given)
 
     def draw(console: "output.Console", shown: "RecallResult") -> None:
         from compound.cli import hits
 
-        hits.draw(console, shown, str(project.root / project.records))
-        if not shown["results"]:
-            hits.draw_inbox_hint(console, project)
+        hits.draw(console, shown, project)
 
     output.emit(result, output_format, draw, brief and briefs.recall(result, project.folder))
 
 
-def list_records(
-    tag: TagOption = None,
-    kind: KindOption = None,
-    brief: flags.BriefOption = False,
-    workspace: flags.WorkspaceOption = None,
-    output_format: flags.FormatOption = None,
+@flags.extends(job.inspect)
+def inspect(
+    name: Annotated[
+        str | None, Flag("ID", "An id, a file name or a path.", completes_ids=True)
+    ] = None,
+    id: Annotated[str | None, Flag("--id ID", "The same as ID.", completes_ids=True)] = None,
+    brief: output.Brief = False,
+    output_format: output.Format = None,
+    **given: Any,
 ) -> None:
-    """List the records, and whether their code has changed."""
-    from compound.commands import listing
+    if (name is None) == (id is None):
+        raise CompoundError("INVALID_INPUT", "Name one record. `compound list` shows the ids.")
+    own = given["workspace"] = flags.opened(given.get("workspace"))
+    result = job.inspect(name or id or "", **given)
 
-    project = Workspace.open(workspace)
-    with output.progress() as progress:
-        result = listing.list_records(project, tags=tag or (), kind=kind, progress=progress)
-
-    def draw(console: "output.Console", shown: "ListResult") -> None:
+    def draw(console: "output.Console", shown: "InspectResult") -> None:
         from compound.cli import hits
 
-        hits.draw_list(console, shown, str(project.root / project.records))
+        hits.draw_record(console, shown)
 
-    output.emit(result, output_format, draw, brief and briefs.list_records(result, project.folder))
+    output.emit(result, output_format, draw, brief and briefs.inspect(result, own.folder))
 
 
 def _piped() -> str:

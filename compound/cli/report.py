@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from itertools import accumulate
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
-import typer
+from rich.console import Console
+from rich.text import Text
 
+from compound import flags
 from compound import report as job
 from compound.base.text import code_span, counted, one_line
-from compound.cli import options, output
-from compound.project.workspace import Workspace
+from compound.cli import output
+from compound.flags import Flag
 from compound.read import brief as briefs
 from compound.report import wording
 from compound.results import ReportResult, TodoItem, TodoReason
@@ -20,40 +22,26 @@ _MARKDOWN_ITEMS, _MOST_GIVEN = 20, 5
 _COLOURS = {"stale": "red", "did-not-help": "red", "no-lesson": "yellow", "broken": "yellow"}
 
 
+@flags.extends(job.report)
 def report(
-    target: Annotated[
-        str | None,
-        typer.Option("--output", metavar="FILE.html", help="Also write one page of every lesson."),
-    ] = None,
-    reason: Annotated[
-        TodoReason | None,
-        typer.Option(help="Only these items. With `no-cues`, each has an excerpt to write from."),
-    ] = None,
-    limit: Annotated[
-        int | None, typer.Option(metavar="N", min=0, help="At most this many items.")
-    ] = None,
-    brief: options.BriefOption = False,
-    workspace: options.WorkspaceOption = None,
+    brief: output.Brief = False,
     output_format: Annotated[
-        Literal["text", "json", "markdown"] | None,
-        typer.Option("--format", help="By default text on a terminal, else JSON."),
+        str | None, Flag("--format text|json|markdown", output.FORMAT_HELP)
     ] = None,
+    **given: Any,
 ) -> None:
-    """Say what needs attention, most urgent first, and how the lessons were used."""
-    project = Workspace.open(workspace)
-    is_cut = bool(reason) or limit is not None
+    project = given["workspace"] = flags.opened(given.get("workspace"))
+    is_cut = "reason" in given or "limit" in given
     is_posted = output_format == "markdown"
-    if brief and limit is None:
-        limit = briefs.USUAL_TODO
+    if brief:
+        given.setdefault("limit", briefs.USUAL_TODO)
     with output.working(output.COMPARING):
-        result = job.report(
-            project, reason=reason, limit=limit, output=target, for_others=is_posted
-        )
+        result = job.report(for_others=is_posted, **given)
     if is_posted:
         print(_markdown(output.terminal_safe(result), is_cut))
         return
 
-    def draw(console: "output.Console", shown: ReportResult) -> None:
+    def draw(console: Console, shown: ReportResult) -> None:
         _draw(console, shown, shown["todo"] if is_cut else _screenful(shown["todo"], console.width))
 
     output.emit(result, output_format, draw, brief and briefs.report(result, project.root))
@@ -96,9 +84,7 @@ def _counts(result: ReportResult) -> str:
     return ", ".join(f"{count} {reason}" for reason, count in result["counts"].items())
 
 
-def _draw(console: "output.Console", result: ReportResult, items: list[TodoItem]) -> None:
-    from rich.text import Text
-
+def _draw(console: Console, result: ReportResult, items: list[TodoItem]) -> None:
     def line(text: Text | str, style: str = "") -> None:
         console.print(text, style=style, no_wrap=True, overflow="ellipsis")
 

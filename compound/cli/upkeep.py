@@ -1,48 +1,35 @@
-"""The commands that edit existing records: `pin`, `retire` and `migrate`."""
+"""`pin`, `retire`, `migrate`, `verify` and `promote` on a terminal."""
 
 from collections import Counter
-from typing import Annotated
 
-import typer
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
 
-from compound.cli import options, output
+from compound.cli import drawing, options, output
 from compound.commands import migrate as migration
 from compound.commands import pin as pinning
-from compound.commands import projects
+from compound.commands import promote as promotion
 from compound.commands import retire as retirement
-from compound.project.workspace import Workspace
+from compound.commands import verify as verification
 from compound.records import store
-from compound.results import MigrateResult, PinResult, RetireResult
+from compound.results import (
+    MigrateResult,
+    PinResult,
+    PromoteResult,
+    RetireResult,
+    Standing,
+    VerifyResult,
+)
+
+_TRIALS = {
+    "begun": "The trial has begun. Apply the lesson, then verify again without --begin.",
+    "success": "The trial is a success.",
+    "regression": "The trial is a regression: the lesson's count starts again.",
+}
 
 
-def pin(
-    ids: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="ID...", help="The records.", autocompletion=options.ids),
-    ] = None,
-    every: Annotated[bool, typer.Option("--all", help="Every record.")] = False,
-    accept: Annotated[
-        bool, typer.Option("--accept", help="Pin a stale or drifted record that you have reviewed.")
-    ] = False,
-    dry_run: options.DryRunOption = False,
-    workspace: options.WorkspaceOption = None,
-    output_format: options.FormatOption = None,
-) -> None:
-    """Store in records the code as it was when they were written.
-
-    For a stale or drifted record it shows the change, which only --accept takes as reviewed.
-    """
-    project = Workspace.open(workspace)
-    with output.working(output.COMPARING):
-        result = pinning.pin(project, ids or (), every=every, accept=accept, dry_run=dry_run)
-    output.emit(result, output_format, _draw_pinned)
-
-
-def _draw_pinned(console: "output.Console", result: PinResult) -> None:
-    from rich.text import Text
-
-    from compound.cli import drawing
-
+def _draw_pinned(console: Console, result: PinResult) -> None:
     for record in result["records"]:
         freshness = record["freshnessBefore"]
         # Of many records, drift is only counted: `pin ID` shows it.
@@ -75,43 +62,55 @@ def _draw_pinned(console: "output.Console", result: PinResult) -> None:
         )
 
 
-def retire(
-    record_id: options.IdArgument,
-    by: Annotated[
-        str | None,
-        typer.Option(metavar="ID", help="The record that replaces it.", autocompletion=options.ids),
-    ] = None,
-    reason: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="Why it no longer holds.")
-    ] = None,
-    undo: Annotated[bool, typer.Option("--undo", help="Bring it back.")] = False,
-    workspace: options.WorkspaceOption = None,
-    output_format: options.FormatOption = None,
-) -> None:
-    """Take a record out of recall without deleting it."""
-    project = projects.holding(Workspace.open(workspace), record_id)
-    result = retirement.retire(project, record_id, by=by, undo=undo, reason=reason)
-    output.emit(result, output_format, _draw_retired)
-
-
-def _draw_retired(console: "output.Console", result: RetireResult) -> None:
+def _draw_retired(console: Console, result: RetireResult) -> None:
     state = f"retired since {result['retired']}" if result["retired"] else "in force"
     successor = f", superseded by {result['supersededBy']}" if result["supersededBy"] else ""
     console.print(f"{result['id']} is {state}{successor}.")
 
 
-def migrate(
-    dry_run: options.DryRunOption = False,
-    workspace: options.WorkspaceOption = None,
-    output_format: options.FormatOption = None,
-) -> None:
-    """Convert dsh-compound's schema 1 records to schema 2."""
-    result = migration.migrate(Workspace.open(workspace), dry_run=dry_run)
-    output.emit(result, output_format, _draw_migrated)
-
-
-def _draw_migrated(console: "output.Console", result: MigrateResult) -> None:
+def _draw_migrated(console: Console, result: MigrateResult) -> None:
     for record in result["migrated"]:
         console.print(f"{'Would convert' if result['dryRun'] else 'Converted'} {record['id']}")
     if not result["migrated"]:
         console.print("No schema 1 records.")
+
+
+def _draw_run(console: Console, result: VerifyResult) -> None:
+    if result["output"].strip():
+        console.out(result["output"].rstrip(), style="dim")
+    code = "" if result["exitCode"] is None else f" (exit {result['exitCode']})"
+    colour = "green" if result["outcome"] == "passed" else "red"
+    console.print(f"{result['id']}: {result['outcome']}{code}", style=f"bold {colour}")
+    console.print(f"Receipt: {result['receipt']}", soft_wrap=True)
+    if result["trial"]:
+        console.print(_TRIALS[result["trial"]])
+
+
+def _draw_standing(console: Console, result: PromoteResult) -> None:
+    tried = [row for row in result["lessons"] if any(_figures(row))]
+    headings = ("Lesson", "Stage", "Successes", "Regressions", "Helped", "Did not")
+    table = Table(*headings, box=None, pad_edge=False)
+    for row in sorted(tried, key=lambda row: -row["successes"]):
+        stage = row["stage"] + (f" ({row['heldBack']})" if "heldBack" in row else "")
+        table.add_row(row["id"], stage, *map(str, _figures(row)))
+    if tried:
+        console.print(table)
+    if untried := len(result["lessons"]) - len(tried):
+        console.print(f"Candidates with no trial yet: {untried}", style="dim")
+    if unwritten := sum(row.get("unwrittenReceipts", 0) for row in tried):
+        console.print(f"Trials that the hook watched: {unwritten}. --apply writes their receipts.")
+    written = result["receipts"] + result["written"]
+    for verb, paths in (("Wrote", written), ("Withdrew", result["removed"])):
+        for path in paths:
+            console.print(f"{verb} {path}")
+
+
+def _figures(row: Standing) -> tuple[int, ...]:
+    return row["successes"], row["regressions"], row["helped"], row["didNotHelp"]
+
+
+pin = options.drawn(pinning.pin, _draw_pinned, output.COMPARING)
+retire = options.drawn(retirement.retire, _draw_retired)
+migrate = options.drawn(migration.migrate, _draw_migrated)
+verify = options.drawn(verification.verify, _draw_run)
+promote = options.drawn(promotion.promote, _draw_standing)

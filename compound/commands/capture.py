@@ -4,10 +4,13 @@ import re
 from collections.abc import Mapping
 from contextlib import nullcontext
 from datetime import date
-from typing import Any
+from typing import Annotated, Any
 
+from compound import flags
 from compound.base.errors import CompoundError
 from compound.base.masking import masked
+from compound.commands.projects import personal as personal_lessons
+from compound.flags import Flag
 from compound.freshness import citing
 from compound.freshness.anchors import anchors
 from compound.freshness.citing import Fix
@@ -17,15 +20,48 @@ from compound.project import projects
 from compound.project.workspace import Workspace
 from compound.records import citations, draft, edit, prose_edit, store, upgrade, yaml_edit
 from compound.records.citations import Citation
-from compound.records.draft import Draft
+from compound.records.draft import Draft, as_read
 from compound.records.record import SCHEMA, Record
 from compound.results import CaptureResult
 
 _NOTE = "The verification is self-reported: compound did not run it. `compound verify` does."
 
 
-@masked
+@flags.command
 def capture(
+    draft: Mapping[str, Any],
+    *,
+    fix: Annotated[
+        str | None, Flag("--fix A..B", "Anchor on these commits, not on uncommitted changes.")
+    ] = None,
+    replace: flags.Replace = None,
+    accept: Annotated[
+        bool, Flag("--accept", "With --replace: you checked it against today's code.")
+    ] = False,
+    allow_duplicate: flags.AllowDuplicate = False,
+    allow_secret: flags.AllowSecret = False,
+    dry_run: flags.DryRun = False,
+    personal: Annotated[
+        bool, Flag("--personal", "Keep it in the user's own folder, for every project.")
+    ] = False,
+    workspace: flags.Folder = None,
+) -> CaptureResult:
+    """Save a verified lesson as a record."""
+    workspace = flags.opened(workspace)
+    return save(
+        personal_lessons() if personal else workspace,
+        as_read(draft),
+        fix=fix,
+        replace=replace,
+        accept=accept,
+        allow_duplicate=allow_duplicate,
+        allow_secret=allow_secret,
+        dry_run=dry_run,
+    )
+
+
+@masked
+def save(
     workspace: Workspace,
     fields: Mapping[str, Any],
     *,

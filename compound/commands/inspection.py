@@ -1,10 +1,7 @@
 """Show one record in full."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from compound.base.masking import masked
+from compound.commands import projects
 from compound.freshness.evidence import Evidence
 from compound.freshness.history import doubts, learn
 from compound.freshness.names import Subject
@@ -13,13 +10,12 @@ from compound.index import views
 from compound.project import git, git_log
 from compound.project.workspace import Workspace
 from compound.records import lookup
-
-if TYPE_CHECKING:
-    from compound.results import InspectResult
+from compound.results import InspectResult
 
 
 @masked
-def inspect(workspace: Workspace, record_id: str, *, history: bool = False) -> InspectResult:
+def inspect(own: Workspace, record_id: str, *, history: bool, project: str | None) -> InspectResult:
+    workspace = projects.named(own, project) if project else projects.holding(own, record_id)
     record = lookup.lesson(workspace, record_id)
     with Past(workspace) as past:
         subjects = [Subject.of(record.whole)] if record.kind != "document" else []

@@ -1,11 +1,9 @@
 """List the records, and whether their code has changed."""
 
-from collections.abc import Sequence
-
+from compound import flags
 from compound.base.masking import masked
 from compound.freshness.evidence import Evidence
 from compound.index import finishing
-from compound.project.workspace import Workspace
 from compound.read import search
 from compound.read.index import Index, Progress, today
 from compound.read.recall import MOST_WARNINGS
@@ -13,15 +11,17 @@ from compound.read.search import Filters
 from compound.results import ListedRecord, ListResult
 
 
+@flags.command
 @masked
 def list_records(
-    workspace: Workspace,
     *,
-    tags: Sequence[str] = (),
-    kind: str | None = None,
+    tags: flags.Tags = (),
+    kind: flags.OfKind = None,
+    workspace: flags.Folder = None,
     progress: Progress | None = None,
 ) -> ListResult:
-    """Every record in path order, retired ones too. Documents are listed only as a `kind`."""
+    """List the records, retired ones too, and whether their code has changed."""
+    workspace, tags = flags.opened(workspace), flags.several(tags)
     evidence = Evidence(workspace)
     with Index(workspace, progress) as index:
         entries = search.entries(index, Filters(tags, search.checked_kind(kind)))

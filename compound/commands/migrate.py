@@ -2,15 +2,18 @@
 
 from contextlib import nullcontext
 
+from compound import flags
 from compound.base.errors import CompoundError
 from compound.base.masking import masked
-from compound.project.workspace import Workspace
 from compound.records import store, upgrade
 from compound.results import MigrateResult, RecordFile
 
 
+@flags.command
 @masked
-def migrate(workspace: Workspace, *, dry_run: bool = False) -> MigrateResult:
+def migrate(*, dry_run: flags.DryRun = False, workspace: flags.Folder = None) -> MigrateResult:
+    """Convert dsh-compound's schema 1 records to schema 2."""
+    workspace = flags.opened(workspace)
     migrated: list[RecordFile] = []
     edits = []
     warnings = list(workspace.warnings)

@@ -1,12 +1,12 @@
 """Store in records what is known of their code, so that any clone can tell when it changes."""
 
-from collections.abc import Sequence
 from contextlib import nullcontext
-from typing import Any
+from typing import Annotated, Any
 
-from compound import results
+from compound import flags, results
 from compound.base.errors import CompoundError, as_compound_error
 from compound.base.masking import masked
+from compound.flags import Flag
 from compound.freshness import changes, citing, history
 from compound.freshness.evidence import Evidence, FileState, Report
 from compound.freshness.fingerprint import CitedFile
@@ -14,7 +14,6 @@ from compound.freshness.history_cache import Known, with_accepted
 from compound.freshness.names import Subject
 from compound.freshness.past import Past
 from compound.index import views
-from compound.project.workspace import Workspace
 from compound.records import citations, edit, keys, store, upgrade
 from compound.records.citations import Citation
 from compound.records.record import Record
@@ -24,18 +23,26 @@ from compound.results import PinnedRecord, PinResult, PinStatus
 _NEEDS_REVIEW = ("stale", "drifted")
 
 
+@flags.command
 @masked
 def pin(
-    workspace: Workspace,
-    ids: Sequence[str] = (),
+    ids: Annotated[flags.Texts, Flag("ID...", "The records.", completes_ids=True)] = (),
     *,
-    every: bool = False,
-    accept: bool = False,
-    dry_run: bool = False,
+    all_records: Annotated[bool, Flag("--all", "Every record.")] = False,
+    accept: Annotated[
+        bool, Flag("--accept", "Pin a stale or drifted record that you have reviewed.")
+    ] = False,
+    dry_run: flags.DryRun = False,
+    workspace: flags.Folder = None,
 ) -> PinResult:
-    if bool(ids) == every:
+    """Store in records the code as it was when they were written.
+
+    For a stale or drifted record it shows the change, which only --accept takes as reviewed.
+    """
+    workspace, ids = flags.opened(workspace), flags.several(ids)
+    if bool(ids) == all_records:
         raise CompoundError("INVALID_INPUT", "Name the records to pin, or pass --all.")
-    if accept and every:
+    if accept and all_records:
         message = "--accept takes ids, not --all: each change needs a look. See `compound check`."
         raise CompoundError("INVALID_INPUT", message)
     known = store.paths(workspace)
@@ -43,13 +50,13 @@ def pin(
     with nullcontext() if dry_run or not known else workspace.lock(), Past(workspace) as past:
         named = {r.path: r for r in (store.find(workspace, wanted, known) for wanted in ids)}
         records = list(named.values() or store.load_all(workspace, failures))
-        pinner = _Pinner(past, records, accept, show_diffs=not every)
+        pinner = _Pinner(past, records, accept, show_diffs=not all_records)
         planned = []
         for record in records:
             try:
                 planned.append((record, *pinner.plan(record)))
             except CompoundError as error:
-                if not every:
+                if not all_records:
                     raise
                 failures[record.path] = error
         if not dry_run:

@@ -1,25 +1,33 @@
 """The other projects that a user has registered, whose lessons can be recalled from anywhere."""
 
-from __future__ import annotations
-
 import os
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Annotated
 
+from compound import flags
 from compound.base.errors import CompoundError
 from compound.base.masking import masked
+from compound.flags import Flag
 from compound.project import config
 from compound.project.projects import personal_folder, personal_name
 from compound.project.workspace import Workspace
 from compound.records import store
-
-if TYPE_CHECKING:
-    from compound.results import ProjectsResult, RegisteredProject
+from compound.results import ProjectsResult, RegisteredProject
 
 
+@flags.command
 @masked
-def add(workspace: Workspace, name: str | None = None) -> ProjectsResult:
+def add(
+    folder: Annotated[str | None, Flag("DIR", "Its folder; by default this project's.")] = None,
+    *,
+    name: Annotated[
+        str | None, Flag("--name NAME", "What its hits are labelled; by default its folder's name.")
+    ] = None,
+    workspace: flags.Folder = None,
+) -> ProjectsResult:
+    """Register a project in your settings."""
+    workspace = flags.opened(workspace if folder is None else folder)
     known, root = _folders(), workspace.root.resolve()
     earlier = [other for other, folder in known.items() if folder == root]
     if name is None:
@@ -43,7 +51,11 @@ def add(workspace: Workspace, name: str | None = None) -> ProjectsResult:
     return result
 
 
-def remove(name_or_folder: str) -> ProjectsResult:
+@flags.command
+def remove(
+    name_or_folder: Annotated[str, Flag("NAME", "Its name or its folder.")],
+) -> ProjectsResult:
+    """Forget a project. Its records are not touched."""
     known = _folders()
     by_folder = [n for n, folder in known.items() if folder == Path(name_or_folder).resolve()]
     names = [name_or_folder] if name_or_folder in known else by_folder
@@ -53,8 +65,10 @@ def remove(name_or_folder: str) -> ProjectsResult:
     return list_projects()
 
 
+@flags.command
 @masked
 def list_projects() -> ProjectsResult:
+    """Show the registered projects."""
     projects: list[RegisteredProject] = [
         {"name": name, "path": str(folder), "exists": os.path.isdir(folder)}
         for name, folder in _folders().items()

@@ -2,10 +2,13 @@
 
 import os
 from contextlib import suppress
+from typing import Annotated
 
+from compound import flags
 from compound.base import disk
 from compound.base.errors import CompoundError
 from compound.base.masking import masked
+from compound.flags import Flag
 from compound.freshness.evidence import Evidence
 from compound.project.workspace import Workspace
 from compound.records import store
@@ -14,8 +17,17 @@ from compound.results import PromoteResult, Standing
 from compound.trials import helped, skills, trial
 
 
+@flags.command
 @masked
-def promote(workspace: Workspace, *, apply: bool = False) -> PromoteResult:
+def promote(
+    *,
+    apply: Annotated[
+        bool, Flag("--apply", "Write watched trials' receipts, and the skills earned.")
+    ] = False,
+    workspace: flags.Folder = None,
+) -> PromoteResult:
+    """Show what trials have earned, and turn proven lessons into skills."""
+    workspace = flags.opened(workspace)
     evidence, warnings = Evidence(workspace), list(workspace.warnings)
     failures: dict[str, CompoundError] = {}
     lessons: list[Standing] = []

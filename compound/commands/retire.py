@@ -1,25 +1,34 @@
 """Withdraw a record, or supersede it, without deleting it."""
 
 from datetime import date
+from typing import Annotated
 
+from compound import flags
 from compound.base.errors import CompoundError
 from compound.base.masking import clean, find_secrets, masked
 from compound.base.text import one_line
+from compound.commands.projects import holding
+from compound.flags import Flag
 from compound.project.workspace import Workspace
 from compound.records import edit, lookup, store, upgrade
 from compound.records.record import Record
 from compound.results import RetireResult
 
 
+@flags.command
 @masked
 def retire(
-    workspace: Workspace,
-    record_id: str,
+    id: flags.RecordId,
     *,
-    by: str | None = None,
-    undo: bool = False,
-    reason: str | None = None,
+    by: Annotated[
+        str | None, Flag("--by ID", "The record that replaces it.", completes_ids=True)
+    ] = None,
+    undo: Annotated[bool, Flag("--undo", "Bring it back.")] = False,
+    reason: Annotated[str | None, Flag("--reason TEXT", "Why it no longer holds.")] = None,
+    workspace: flags.Folder = None,
 ) -> RetireResult:
+    """Take a record out of recall without deleting it."""
+    workspace = holding(flags.opened(workspace), id)
     if undo and (by or reason):
         raise CompoundError("INVALID_INPUT", "--undo takes neither --by nor --reason.")
     warnings = list(workspace.warnings)
@@ -27,9 +36,9 @@ def retire(
     if reason and (secret := next(find_secrets(reason), None)):
         message = f"The reason holds what looks like a credential ({secret.kind}). Leave it out."
         raise CompoundError("SECRET", message)
-    lookup.whole_file(workspace, record_id, known)  # Fail before the lock leaves anything behind.
+    lookup.whole_file(workspace, id, known)  # Fail before the lock leaves anything behind.
     with workspace.lock():
-        record = stored = lookup.whole_file(workspace, record_id, known)
+        record = stored = lookup.whole_file(workspace, id, known)
         fields: dict[str, str | None] = {}
         today, retired = str(date.today()), record.day("retired")
         if undo:

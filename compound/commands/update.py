@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from typing import Any
+from typing import Annotated, Any
 
+from compound import flags
 from compound.base import limits
 from compound.base.errors import CompoundError
 from compound.base.masking import masked
 from compound.commands import capture
+from compound.commands.projects import holding
+from compound.flags import Flag
 from compound.freshness import citing
 from compound.freshness.evidence import Evidence
 from compound.project.workspace import Workspace
@@ -23,28 +26,43 @@ from compound.records import (
     store,
     upgrade,
 )
-from compound.records.draft import Draft
+from compound.records.draft import Draft, as_read
 from compound.records.record import SCHEMA, Record
 from compound.records.values import as_list, as_text, starts_after_it_ends
 from compound.results import UpdateResult
 
 
+@flags.command
 @masked
 def update(
-    workspace: Workspace,
-    drafts: Sequence[Mapping[str, Any]],
-    record_id: str | None = None,
+    draft: Mapping[str, Any] | Sequence[Mapping[str, Any]],
+    id: Annotated[
+        str | None,
+        Flag(
+            "[ID]", "The record, unless each draft has an `id`.", completes_ids=True, in_mcp=False
+        ),
+    ] = None,
     *,
-    add: bool = False,
-    replace: str | None = None,
-    accept: bool = False,
-    allow_secret: bool = False,
-    dry_run: bool = False,
+    add: Annotated[bool, Flag("--add", "Add to lists and text; replace neither.")] = False,
+    replace: Annotated[
+        str | None, Flag("--replace DIGEST", "Only if the record still has this digest.")
+    ] = None,
+    accept: Annotated[
+        bool, Flag("--accept", "With `files`, fingerprint them anew.", in_mcp=False)
+    ] = False,
+    allow_secret: flags.AllowSecret = False,
+    dry_run: flags.DryRun = False,
+    workspace: flags.Folder = None,
 ) -> UpdateResult:
-    """Every change is worked out before the first file is written."""
+    """Set some fields of any tool's record. A null removes one.
+
+    A list of drafts is applied whole or not at all.
+    """
+    workspace = holding(flags.opened(workspace), id)
+    drafts = list(map(as_read, draft if isinstance(draft, list | tuple) else [draft]))
     if len(drafts) > limits.UPDATES:
         raise CompoundError("TOO_LARGE", f"One update takes {limits.UPDATES} drafts at most.")
-    if len(drafts) != 1 and (record_id or replace):
+    if len(drafts) != 1 and (id or replace):
         message = "An ID and --replace are for one draft. In a list, give each draft its `id`."
         raise CompoundError("INVALID_INPUT", message)
     warnings, known = list(workspace.warnings), store.paths(workspace)
@@ -53,7 +71,7 @@ def update(
     with nullcontext() if dry_run else workspace.lock():
         for number, fields in enumerate(drafts, 1):
             try:
-                changes = _parsed(fields, record_id, allow_secret)
+                changes = _parsed(fields, id, allow_secret)
                 found = lookup.whole_file(workspace, changes.id, known)
                 _require_digest(found, replace)
                 old = after.get(found.path) or before.setdefault(found.path, found)

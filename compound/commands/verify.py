@@ -5,11 +5,14 @@ import json
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Annotated
 
+from compound import flags
 from compound.base import disk
 from compound.base.errors import CompoundError
 from compound.base.masking import mask, masked
 from compound.base.text import without_colour
+from compound.flags import Flag
 from compound.project import config
 from compound.project.workspace import Workspace
 from compound.records import store
@@ -21,23 +24,34 @@ TIMEOUT_SECONDS = 600.0
 _SHOWN_OUTPUT = 4000
 
 
+@flags.command
 @masked
 def verify(
-    workspace: Workspace,
-    record_id: str,
-    command: Sequence[str],
+    id: flags.RecordId,
+    command: Annotated[
+        Sequence[str], Flag("COMMAND...", "After `--`. It runs in the workspace's root.")
+    ],
     *,
-    begin: bool = False,
-    timeout: float = TIMEOUT_SECONDS,
-    typed_in: Path | None = None,
+    begin: Annotated[
+        bool, Flag("--begin", "Begin a trial: the check is expected to fail.")
+    ] = False,
+    timeout: Annotated[
+        float, Flag("--timeout SECONDS", "End the command after this long.")
+    ] = TIMEOUT_SECONDS,
+    workspace: flags.Folder = None,
 ) -> VerifyResult:
+    """Run a check for a record, and keep a receipt.
+
+    Example: `compound verify worker-never-exits -- pytest -q`
+    """
+    workspace = flags.opened(workspace)
     if not command or isinstance(command, str):
         message = "Give the command as its arguments, as in `compound verify ID -- pytest -q`."
         raise CompoundError("INVALID_INPUT", message)
     if not 0 < timeout <= trial.LONGEST_SECONDS:
         raise CompoundError("INVALID_INPUT", "--timeout takes seconds, from above 0 up to a day.")
     known = store.paths(workspace)
-    record = store.find(workspace, record_id, known)
+    record = store.find(workspace, id, known)
     before = snapshot.take(workspace)
     run = running.run(command, workspace.root, timeout)
     receipt, seen = trial.observe(workspace, record, command, run, before)
@@ -53,9 +67,9 @@ def verify(
             "This run says nothing of the lesson, as it is not its check: the command under "
             f"[checks] in {config.PROJECT_FILE}, or without one, the record's verification."
         )
-    if run.outcome != "passed" and typed_in and typed_in.resolve() != workspace.root.resolve():
+    if run.outcome != "passed" and Path.cwd().resolve() != workspace.root.resolve():
         warnings.append(
-            f"The command ran in the workspace's root, {workspace.root}, not in {typed_in}. "
+            f"The command ran in the workspace's root, {workspace.root}, not in {Path.cwd()}. "
             "Give its paths from there."
         )
     return {

@@ -84,7 +84,7 @@ def _extract(workspace: Workspace, transcripts: list[str], all_logs: bool = Fals
     from compound.learn.extract import extract
 
     try:
-        extract(workspace, transcripts, all_logs=all_logs)
+        extract(transcripts, workspace=workspace, all_logs=all_logs)
     except Exception as error:
         # Nobody reads this process's output.
         if folder := state.folder(workspace, config.load_user()[0]):

@@ -1,12 +1,13 @@
 """Why the hook spoke, or did not: the log, with its counts."""
 
 from collections import Counter
-from typing import Any
+from typing import Annotated, Any
 
+from compound import flags
 from compound.base.errors import CompoundError
 from compound.base.masking import masked
+from compound.flags import Flag
 from compound.hook import log, state
-from compound.project.workspace import Workspace
 from compound.results import LogResult
 from compound.trials import helped
 
@@ -61,11 +62,21 @@ REASONS = {
 }
 
 
+@flags.command
 @masked
 def report(
-    workspace: Workspace, limit: int = 20, record_id: str | None = None, reason: str | None = None
+    *,
+    limit: Annotated[int, Flag("--limit N", "How many of the last decisions to show.")] = 20,
+    record_id: Annotated[str | None, Flag("--id ID", "Only decisions about this record.")] = None,
+    reason: Annotated[
+        str | None, Flag("--reason WORD", "Only this reason, such as injected or weak.")
+    ] = None,
+    workspace: flags.Folder = None,
 ) -> LogResult:
-    """The last `limit` decisions that fit the filters, and the counts of all that do."""
+    """Show why automatic recall spoke, or did not."""
+    workspace = flags.opened(workspace)
+    if limit < 0:
+        raise CompoundError("INVALID_INPUT", "--limit cannot be negative.")
     if reason is not None and reason not in REASONS:
         raise CompoundError("INVALID_INPUT", f"--reason must be one of {', '.join(REASONS)}.")
     entries = [entry for place in state.log_folders(workspace) for entry in log.read(place)]

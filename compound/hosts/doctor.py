@@ -9,11 +9,13 @@ from contextlib import closing
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
+from compound import flags
 from compound.base.errors import CompoundError, as_compound_error, extra_advice
 from compound.base.masking import masked
 from compound.commands import projects
+from compound.flags import Flag
 from compound.hook.decision import is_off, silenced_by
 from compound.hook.judge import Judge
 from compound.hook.report import REASONS
@@ -38,9 +40,16 @@ class Diagnosis(NamedTuple):
     mend: str | None = None
 
 
+@flags.command
 @masked
-def doctor(given: str | None) -> DoctorResult:
-    """The workspace is opened inside the checks, since its settings may be what is broken."""
+def doctor(
+    *,
+    given: Annotated[
+        str | None, Flag("--workspace DIR", "The project's folder; by default found from here.")
+    ] = None,
+) -> DoctorResult:
+    """Check the installation, and say how to mend what is broken."""
+    # The workspace is opened inside the checks, since its settings may be what is broken.
     workspace = partial(Workspace.open, given)
     examiners: dict[str, Callable[[], Iterator[Diagnosis]]] = {
         "command": _command,

@@ -75,7 +75,9 @@ def _status(workspace: Workspace, is_off: bool) -> str:
 def _search(workspace: Workspace, words: str) -> str:
     from compound.read.recall import recall
 
-    result = recall(workspace, words, all_projects=config.load_user()[0].hook.all_projects)
+    result = recall(
+        words, workspace=workspace, all_projects=config.load_user()[0].hook.all_projects
+    )
     lines = [
         f"{rank}. {hit['title']} ({hit['match']} match, {hit['freshness']})\n   {hit['path']}"
         + (f" in {hit['project']}" if "project" in hit else "")
@@ -87,7 +89,7 @@ def _search(workspace: Workspace, words: str) -> str:
 def _report(workspace: Workspace) -> str:
     from compound.report import report, wording
 
-    result = report(workspace, limit=_MOST_ROWS)
+    result = report(workspace=workspace, limit=_MOST_ROWS)
     lines = [f"{counted(result['lessons'], 'lesson')} in force. {wording.use(result)}"]
     lines += [f"{wording.HEADINGS[reason]}: {count}" for reason, count in result["counts"].items()]
     lines += [
@@ -102,7 +104,7 @@ def _report(workspace: Workspace) -> str:
 def _inbox(workspace: Workspace) -> str:
     from compound.inbox.inbox import list_candidates
 
-    result = list_candidates(workspace)
+    result = list_candidates(workspace=workspace)
     waiting = result["candidates"]
     lines = [
         f"- {one_line(one['title'])} ({counted(one['conversations'], 'conversation')}; {one['id']})"
@@ -119,7 +121,7 @@ def _log(workspace: Workspace) -> str:
     from compound.hook.report import REASONS, report
 
     lines = []
-    for decision in report(workspace, _MOST_ROWS)["decisions"]:
+    for decision in report(workspace=workspace, limit=_MOST_ROWS)["decisions"]:
         reason = decision["reason"]
         lines.append(f"- {REASONS.get(reason, reason)}: {one_line(decision['text'], 80)}")
         lines += [f"  {one['id']} ({one['reason']})" for one in decision["records"]]

@@ -44,7 +44,7 @@ def look(workspace: Workspace) -> Seen:
         unread=unread,
         unread_titles=lookup.titles(workspace, unread),
         conversations=Counter(host for host, _ in conversations),
-        candidates=len(inbox.list_candidates(workspace)["candidates"]),
+        candidates=len(inbox.list_candidates(workspace=workspace)["candidates"]),
         agents=[host for host in HOSTS if _is_set_up(workspace, host)],
     )
 

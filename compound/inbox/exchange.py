@@ -1,18 +1,19 @@
 """Export every record to one file, and import such a file or dsh-experience's."""
 
 import json
-import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
+from compound import flags
 from compound.base import disk, limits
 from compound.base.errors import CompoundError, as_compound_error
 from compound.base.masking import masked
+from compound.flags import Flag
 from compound.inbox import archive, experience, inbox
 from compound.inbox.candidates import Candidate, ExportedFile
 from compound.inbox.store import InboxStore
@@ -39,8 +40,12 @@ _SECRET_ADVICE = (
 _Entry = tuple[tuple[Literal["line", "record"], int], Callable[[], Candidate]]
 
 
-def export(workspace: Workspace, *, allow_secret: bool = False) -> ExportResult:
-    """The export document. A record that cannot be read is an error, not a silent gap."""
+@flags.command
+def export(
+    *, allow_secret: flags.AllowSecret = False, workspace: flags.Folder = None
+) -> ExportResult:
+    """Write the records that git does not ignore, byte for byte, as one JSON document."""
+    workspace = flags.opened(workspace)
     warnings = list(workspace.warnings)
     found = sorted(path for path, _ in store.scan(workspace, warnings))
     kept = _receipt_paths(workspace)
@@ -87,11 +92,16 @@ def serialise(document: ExportResult) -> bytes:
     return data
 
 
+@flags.command
 @masked
 def import_file(
-    workspace: Workspace, path: str | os.PathLike[str], *, apply: bool = False
+    path: Annotated[flags.Path, Flag("FILE", "A compound export, or dsh-experience's JSONL.")],
+    *,
+    apply: Annotated[bool, Flag("--apply", "Put the entries in the inbox.")] = False,
+    workspace: flags.Folder = None,
 ) -> ImportResult:
-    """Compare a file's entries with the records. With `apply`, put them in the inbox."""
+    """Preview a file of lessons, or put them in the inbox."""
+    workspace = flags.opened(workspace)
     name, inbox_store = str(path), InboxStore(workspace)
     warnings = list(workspace.warnings)
     result: ImportResult = {

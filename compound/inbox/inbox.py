@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
+from compound import flags
 from compound.base import stopping
 from compound.base.errors import CompoundError, as_compound_error
 from compound.base.masking import clean, masked
 from compound.commands import capture
+from compound.flags import Flag
 from compound.freshness import patches
 from compound.freshness.citing import Fix
 from compound.freshness.fingerprint import CitedFile
@@ -19,6 +21,7 @@ from compound.inbox.candidates import Candidate, Experience, ExportedFile, Solut
 from compound.inbox.store import InboxStore
 from compound.project.workspace import Workspace
 from compound.records import draft, store
+from compound.records.draft import as_read
 from compound.records.record import Record
 
 if TYPE_CHECKING:
@@ -36,10 +39,14 @@ if TYPE_CHECKING:
 
 _SLUG_LENGTH = 80  # Leaves room for an ending that tells two ids apart.
 
+CandidateId = Annotated[str, Flag("ID", "The candidate, as `inbox list` names it.")]
 
+
+@flags.command
 @masked
-def list_candidates(workspace: Workspace) -> InboxResult:
-    """Those of the most conversations come first."""
+def list_candidates(*, workspace: flags.Folder = None) -> InboxResult:
+    """List the candidates that wait. Those of the most conversations come first."""
+    workspace = flags.opened(workspace)
     warnings = list(workspace.warnings)
     found = ranked(InboxStore(workspace).readable(warnings))
     return {"candidates": list(map(summary, found)), "warnings": warnings}
@@ -73,10 +80,12 @@ def summary(candidate: Candidate) -> results.Candidate:
     return row
 
 
+@flags.command
 @masked
-def show(workspace: Workspace, candidate_id: str) -> CandidateResult:
-    """The summary, with the fields of the draft. `conflict` is the digest that is in the way."""
-    candidate = _find(InboxStore(workspace), candidate_id)
+def show(id: CandidateId, *, workspace: flags.Folder = None) -> CandidateResult:
+    """Show one candidate in full."""
+    workspace = flags.opened(workspace)
+    candidate = _find(InboxStore(workspace), id)
     drafted: Any = candidate.draft  # Its keys are those of the result.
     shown: CandidateResult = drafted | summary(candidate)
     if isinstance(candidate, Solution):
@@ -91,22 +100,24 @@ def show(workspace: Workspace, candidate_id: str) -> CandidateResult:
     return shown
 
 
+@flags.command
 @masked
 def approve(
-    workspace: Workspace,
-    candidate_id: str,
-    fields: Mapping[str, Any] | None = None,
+    id: CandidateId,
+    draft: Mapping[str, Any] | None = None,
     *,
-    replace: str | None = None,
-    allow_duplicate: bool = False,
-    allow_secret: bool = False,
+    replace: flags.Replace = None,
+    allow_duplicate: flags.AllowDuplicate = False,
+    allow_secret: flags.AllowSecret = False,
+    workspace: flags.Folder = None,
 ) -> ApproveResult:
-    """Make a record of a candidate. `fields` fill in or override its draft."""
+    """Make a record of a candidate. The fields of `draft` fill in or override its own."""
+    workspace, fields = flags.opened(workspace), as_read(draft or {})
     inbox_store = InboxStore(workspace)
-    _find(inbox_store, candidate_id)  # So that a mistyped id creates no inbox.
+    _find(inbox_store, id)  # So that a mistyped id creates no inbox.
     with inbox_store.lock(), stopping.held():  # The record and the decision go together.
-        candidate = _find(inbox_store, candidate_id)
-        result = _save(workspace, candidate, fields or {}, replace, allow_duplicate, allow_secret)
+        candidate = _find(inbox_store, id)
+        result = _save(workspace, candidate, fields, replace, allow_duplicate, allow_secret)
         inbox_store.decide(candidate, "approved")
     return result
 
@@ -127,7 +138,7 @@ def _save(
     warnings: list[str] = []
     lesson = _lesson(workspace, candidate, fields, replace, warnings)
     fix = _fix(workspace, candidate, warnings) if isinstance(candidate, Solution) else {}
-    saved = capture.capture(
+    saved = capture.save(
         workspace,
         lesson,
         replace=replace,
@@ -142,14 +153,16 @@ def _save(
     return {**saved, "candidate": candidate.id}
 
 
+@flags.command
 @masked
 def approve_all(
-    workspace: Workspace,
-    progress: Callable[[str, int, int], None] | None = None,
     *,
-    allow_secret: bool = False,
+    allow_secret: flags.AllowSecret = False,
+    workspace: flags.Folder = None,
+    progress: Callable[[str, int, int], None] | None = None,
 ) -> ApproveAllResult:
     """Approve each candidate that is complete and conflicts with nothing. The rest wait on."""
+    workspace = flags.opened(workspace)
     warnings: list[str] = []
     inbox_store = InboxStore(workspace)
     waiting = [candidate for candidate in inbox_store.readable(warnings) if not candidate.leftOut]
@@ -179,13 +192,15 @@ def approve_all(
     return {"approved": approved, "skipped": skipped, "warnings": distinct}
 
 
-def reject(workspace: Workspace, candidate_id: str) -> RejectResult:
+@flags.command
+def reject(id: CandidateId, *, workspace: flags.Folder = None) -> RejectResult:
     """Drop a candidate for good: neither extract nor import offers it again."""
+    workspace = flags.opened(workspace)
     inbox_store = InboxStore(workspace)
-    _find(inbox_store, candidate_id)
+    _find(inbox_store, id)
     with inbox_store.lock():
-        inbox_store.decide(_find(inbox_store, candidate_id), "rejected")
-    return {"id": candidate_id, "rejected": True}
+        inbox_store.decide(_find(inbox_store, id), "rejected")
+    return {"id": id, "rejected": True}
 
 
 def _find(inbox_store: InboxStore, candidate_id: str) -> Candidate:

@@ -3,9 +3,12 @@
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Annotated
 
+from compound import flags
 from compound.base.errors import CompoundError, as_compound_error
 from compound.base.masking import masked
+from compound.flags import Flag
 from compound.inbox import inbox
 from compound.inbox.store import InboxStore
 from compound.learn import solutions, tallies
@@ -23,16 +26,22 @@ from compound.results import ExtractResult
 _PROGRESS_BYTES = 1 << 18
 
 
+@flags.command
 @masked
 def extract(
-    workspace: Workspace,
-    paths: Sequence[str | os.PathLike[str]] = (),
+    paths: Annotated[flags.Paths, Flag("[PATH]...", "Agents' logs, or folders of them.")] = (),
     *,
-    all_logs: bool = False,
-    condense: bool = False,
+    all_logs: Annotated[
+        bool, Flag("--all", "Every conversation that began here, or in a worktree.")
+    ] = False,
+    condense: Annotated[
+        bool, Flag("--condense", "Have your chat endpoint draft the prose.")
+    ] = False,
+    workspace: flags.Folder = None,
     progress: Progress | None = None,
 ) -> ExtractResult:
-    """Read the logs at `paths`; or else this workspace's latest conversation, or all of them."""
+    """Draw candidate lessons from agents' logs into the inbox."""
+    workspace, paths = flags.opened(workspace), flags.several(paths)
     if paths and all_logs:
         raise CompoundError("INVALID_INPUT", "Give paths or --all, not both.")
     chat = None

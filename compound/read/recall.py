@@ -5,14 +5,16 @@ from __future__ import annotations
 import os
 from contextlib import ExitStack
 
+from compound import flags
 from compound.base import disk, limits, quoting
 from compound.base.errors import CompoundError, extra_advice
-from compound.base.light import TYPE_CHECKING, NamedTuple
+from compound.base.light import TYPE_CHECKING, Annotated, NamedTuple
 from compound.base.masking import mask
 from compound.base.text import split_lines
+from compound.flags import Flag
 from compound.project import config, projects
 from compound.read import search
-from compound.read.index import ENTRY_COLUMNS, Entry, Index
+from compound.read.index import ENTRY_COLUMNS, Entry, Index, Progress
 from compound.read.languages import unaccented
 from compound.read.query import parse
 from compound.read.search import Filters, Match
@@ -23,7 +25,6 @@ if TYPE_CHECKING:
     from typing import Any
 
     from compound.project.workspace import Workspace
-    from compound.read.index import Progress
     from compound.read.query import Query
     from compound.results import Hit, InspectResult, RecallResult
 
@@ -42,22 +43,36 @@ class _Found(NamedTuple):
     match: Match
 
 
+@flags.command
 def recall(
-    workspace: Workspace,
-    queries: str | Sequence[str] = (),
+    query: Annotated[
+        flags.Texts,
+        Flag("--query TEXT", "Words or an exact error, or - for a piped log. Repeatable."),
+    ] = (),
     *,
-    limit: int = USUAL_LIMIT,
-    tags: Sequence[str] = (),
-    kind: str | None = None,
-    files: Sequence[str] = (),
-    as_of: str | None = None,
-    all_projects: bool = False,
-    semantic: bool | None = None,
-    explain: bool = False,
+    files: Annotated[
+        flags.Paths, Flag("--file PATH", "Only records that cite this file or folder.")
+    ] = (),
+    tags: flags.Tags = (),
+    kind: flags.OfKind = None,
+    limit: Annotated[int, Flag("--limit N", "The most hits; 3 if brief.")] = USUAL_LIMIT,
+    as_of: Annotated[
+        flags.Day | None, Flag("--as-of DATE", "Answer with what was in force that day.")
+    ] = None,
+    all_projects: Annotated[
+        bool, Flag("--all-projects", "Search your registered projects too.")
+    ] = False,
+    semantic: Annotated[
+        bool | None,
+        Flag("--semantic/--no-semantic", "Search by meaning too; by default as set.", in_mcp=False),
+    ] = None,
+    explain: Annotated[bool, Flag("--explain", "Show why each hit matched.", in_mcp=False)] = False,
+    workspace: flags.Folder = None,
     progress: Progress | None = None,
 ) -> RecallResult:
-    """`semantic=None` follows the user's setting. The index holds its text masked already."""
-    texts = [queries] if isinstance(queries, str) else list(queries)
+    """Find the records that answer a question, an error or a file."""
+    workspace = flags.opened(workspace)
+    texts, files, tags = flags.several(query), flags.several(files), flags.several(tags)
     _require_question(texts, files, limit)
     filters = Filters(tags, search.checked_kind(kind), _paths(workspace, files), _day(as_of))
     settings, warnings = config.load_user()
@@ -121,12 +136,12 @@ def _paths(workspace: Workspace, files: Sequence[str]) -> list[str]:
     return paths
 
 
-def _day(given: str | None) -> str | None:
+def _day(given: flags.Day | None) -> str | None:
     if given is None:
         return None
     from compound.records.values import NOT_A_DATE, as_day
 
-    if not (day := as_day(given)):
+    if not (day := as_day(str(given))):
         raise CompoundError("INVALID_INPUT", f"{given!r} {NOT_A_DATE}")
     return day
 
@@ -269,7 +284,28 @@ def spellings(terms: Mapping[str, float]) -> dict[str, float]:
     }
 
 
-def inspected(workspace: Workspace, wanted: str) -> InspectResult | None:
+@flags.command
+def inspect(
+    id: flags.RecordId,
+    *,
+    history: Annotated[
+        bool, Flag("--history", "Add its revisions from git, and its source.")
+    ] = False,
+    project: Annotated[
+        str | None, Flag("--project NAME", "Look in this registered project: a hit's `project`.")
+    ] = None,
+    workspace: flags.Folder = None,
+) -> InspectResult:
+    """Show one record in full, and whether its code has changed."""
+    workspace = flags.opened(workspace)
+    if not (project or history) and (result := _inspected(workspace, id)):
+        return result
+    from compound.commands import inspection
+
+    return inspection.inspect(workspace, id, history=history, project=project)
+
+
+def _inspected(workspace: Workspace, wanted: str) -> InspectResult | None:
     """None unless the index has all of the answer. Git's history may have more to tell."""
     if not workspace.state_folder(create=False):
         return None

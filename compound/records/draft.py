@@ -4,6 +4,8 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from datetime import date
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from compound.base import disk, limits, masking, plain_yaml
@@ -22,6 +24,23 @@ class Draft(NamedTuple):
     prose: dict[str, str]  # By role, and `text`, `command` and `result`.
     files: list[str] | None
     warnings: list[str]
+
+
+def as_read(given: object) -> dict[str, Any]:
+    """Python's values as a JSON file would give them: tuples as lists, paths and dates as text."""
+
+    def plain(value: object) -> object:
+        if isinstance(value, PurePath | date):
+            return str(value)
+        if isinstance(value, Mapping):
+            return dict(value)
+        raise _invalid(f"A draft cannot hold a {type(value).__name__}.")
+
+    if not isinstance(given, Mapping):
+        raise _invalid("A draft is a mapping: `title`, `problem` and so on.")
+    text = json.dumps(given, ensure_ascii=False, default=plain, separators=(",", ":"))
+    disk.refuse_over(len(text.encode(errors="replace")), limits.DRAFT_BYTES, "The draft")
+    return dict(json.loads(text))
 
 
 def load(data: bytes, name: str) -> tuple[dict[str, Any], list[str]]:

@@ -1,11 +1,14 @@
 """What needs attention, and how the lessons were used."""
 
+import os
 from collections import Counter
-from typing import NamedTuple, get_args
+from typing import Annotated, NamedTuple, get_args
 
+from compound import flags
 from compound.base.errors import CompoundError
 from compound.base.masking import masked
 from compound.base.text import code_span
+from compound.flags import Flag
 from compound.project.workspace import Workspace
 from compound.report import excerpt, survey, todo, usage
 from compound.report.survey import Survey
@@ -24,20 +27,25 @@ class _View(NamedTuple):
     tasks: list[Task]
 
 
+@flags.command
 @masked
 def report(
-    workspace: Workspace,
     *,
-    reason: str | None = None,
-    limit: int | None = None,
-    output: str | None = None,
+    output: Annotated[
+        flags.Path | None,
+        Flag("--output FILE.html", "Also write one page of every lesson.", in_mcp=False),
+    ] = None,
+    reason: Annotated[
+        str | None,
+        Flag(f"--reason {'|'.join(REASONS)}", "Only these. With `no-cues`, each has an excerpt."),
+    ] = None,
+    limit: Annotated[int | None, Flag("--limit N", "At most this many items.")] = None,
     for_others: bool = False,
+    workspace: flags.Folder = None,
 ) -> ReportResult:
-    """`reason` and `limit` cut the to-do list. The counts, and the page, have all of it.
-
-    The page is for others to read, and so is the result `for_others`: it holds no git-ignored
-    record, and no text from a log.
-    """
+    """Say what needs attention, most urgent first, and how the lessons were used."""
+    workspace = flags.opened(workspace)
+    # The page, and a result `for_others`, hold no git-ignored record and no text from a log.
     if reason is not None and reason not in REASONS:
         raise CompoundError("INVALID_INPUT", f"--reason must be one of {', '.join(REASONS)}.")
     if limit is not None and limit < 0:
@@ -52,7 +60,7 @@ def report(
     if output is not None:
         from compound.report import page
 
-        target = page.destination(workspace, output)
+        target = page.destination(workspace, os.fspath(output))
         page.write(target, workspace.root.name, _result(shared, None, 0), *shared)
         result["page"] = str(target)
         result["warnings"] = list(dict.fromkeys(result["warnings"] + shared.surveyed.warnings))

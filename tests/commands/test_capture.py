@@ -39,7 +39,7 @@ def test_any_text_survives_the_round_trip(tmp_path_factory, values):
     fields = dict(zip(keys, values, strict=False)) | {"symptoms": [values[5]]}
     draft = lesson(**fields, verification={"command": values[6], "result": values[7]})
     workspace = Workspace(tmp_path_factory.getbasetemp())
-    result = capture(workspace, draft, dry_run=True, allow_duplicate=True)
+    result = capture(draft, workspace=workspace, dry_run=True, allow_duplicate=True)
     assert {key: result["metadata"][key] for key in fields} == fields
     assert list(result["metadata"]["verification"].values())[:2] == values[6:]
     assert yaml.safe_load(result["content"].split("\n---\n")[0])["title"] == values[0]

@@ -94,18 +94,18 @@ def survives(project, job, file):
     workspace = Workspace.open(project.root)
     with suppress(CompoundError):
         job(workspace, file)
-    for candidate in inbox.list_candidates(workspace)["candidates"]:
-        json.dumps(inbox.show(workspace, candidate["id"]), ensure_ascii=False).encode()
+    for candidate in inbox.list_candidates(workspace=workspace)["candidates"]:
+        json.dumps(inbox.show(candidate["id"], workspace=workspace), ensure_ascii=False).encode()
         if candidate["missing"]:
             # Once that is given, nothing that came from a log may stand in the way.
             given = {field: FILLED.get(field, "x") for field in candidate["missing"]}
-            inbox.approve(workspace, candidate["id"], given, allow_duplicate=True)
-    inbox.approve_all(workspace)
+            inbox.approve(candidate["id"], given, workspace=workspace, allow_duplicate=True)
+    inbox.approve_all(workspace=workspace)
     assert [path.name for path in project.root.parent.iterdir()] == ["project"]
 
 
 def read_log(workspace, file):
-    extract(workspace, [file])
+    extract([file], workspace=workspace)
 
 
 @settings(max_examples=100)
@@ -142,4 +142,8 @@ def test_any_error_that_recurs(fresh, texts):
 @given(data=mutated([[EXPORT], [EXPERIENCE, {}]]) | damaged(json.dumps(EXPORT).encode()))
 def test_any_file_to_import(fresh, data):
     project = fresh()
-    survives(project, lambda *to: exchange.import_file(*to, apply=True), project.write("in", data))
+    survives(
+        project,
+        lambda at, file: exchange.import_file(file, workspace=at, apply=True),
+        project.write("in", data),
+    )

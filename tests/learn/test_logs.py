@@ -11,7 +11,6 @@ from support import COMPOUND, Project
 
 from compound.base import limits
 from compound.learn.extract import extract
-from compound.project.workspace import Workspace
 
 TITLE = "test_add fails: assert -1 == 5"
 FORMS = {
@@ -184,7 +183,7 @@ def test_whose_words_in_a_transcript_are_the_users(project, entry, is_the_users)
 def test_progress_runs_through_all_the_logs(project):
     logs = [project.write(f"{n}.jsonl", plain(sample("fixed")) * 10) for n in range(8)]
     calls = []
-    extract(Workspace.open(project.root), logs, progress=lambda *call: calls.append(call))
+    extract(logs, workspace=project.root, progress=lambda *call: calls.append(call))
     done, total = [call[1] for call in calls], sum(log.stat().st_size for log in logs)
     assert len(done) > 1 and done == sorted(done) and {call[2] for call in calls} == {total}
 

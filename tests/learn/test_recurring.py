@@ -8,7 +8,6 @@ from conversations import CAUSE, ERROR, Conversation, learned, stored, waiting
 
 from compound.learn.extract import extract
 from compound.learn.logs.logs import Log
-from compound.project.workspace import Workspace
 from compound.shell import causes
 
 REFUSED = "error: unrecognized subcommand 'bun'\n\nUsage: wrap <COMMAND>"
@@ -282,10 +281,10 @@ def test_nothing_private_is_remembered(project, script):
 def test_a_second_run_reads_only_the_logs_that_changed(project, monkeypatch):
     logs = talks(project, detour)
     paths, read, events = [log.save() for log in logs], [], Log.events
-    extract(Workspace.open(project.root), paths)
+    extract(paths, workspace=project.root)
     monkeypatch.setattr(Log, "events", lambda log, *to: read.append(log.path) or events(log, *to))
     detour(logs[1]).save()
-    assert extract(Workspace.open(project.root), paths)["logs"] == 3 and read == [paths[1]]
+    assert extract(paths, workspace=project.root)["logs"] == 3 and read == [paths[1]]
     assert [(one["conversations"], one["count"]) for one in waiting(project)] == [(3, 4)]
 
 

@@ -192,7 +192,7 @@ def test_an_interrupted_build_goes_on_where_it_stopped(project, reads):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        recall.recall(Workspace.open(project.root), "word7", progress=interrupt)
+        recall.recall("word7", workspace=project.root, progress=interrupt)
     reads.clear()
     assert len(project.ok("list", "--kind", "fact")["records"]) == 0
     assert 0 < len(reads) < 160

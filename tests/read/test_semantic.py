@@ -122,7 +122,9 @@ def test_the_first_run_reports_progress(team, endpoint):
     def steps():
         seen = []
         workspace = Workspace.open(team.root)
-        recall.recall(workspace, PARAPHRASE, semantic=True, progress=lambda *at: seen.append(at))
+        recall.recall(
+            PARAPHRASE, workspace=workspace, semantic=True, progress=lambda *at: seen.append(at)
+        )
         return [step[1:] for step in seen if step[0] == "Embedding records"]
 
     assert steps() == [(2, 2)]

@@ -3,12 +3,14 @@
 import os
 import posixpath
 from collections.abc import Iterator
+from typing import Annotated
 
-from compound import results
+from compound import flags, results
 from compound.base.masking import masked
 from compound.commands.check import code_changes, record_faults
 from compound.commands.check.code_changes import Branch, Citing
 from compound.commands.check.findings import Finding
+from compound.flags import Flag
 from compound.freshness import history
 from compound.freshness.evidence import Evidence, Report
 from compound.freshness.history_cache import Known
@@ -24,10 +26,18 @@ _ORDER = ("error", "warning", "note")
 _STALE = ("STALE", "GONE_NAME")
 
 
+@flags.command
 @masked
 def check(
-    workspace: Workspace, *, base: str | None = None, fail_on_stale: bool = False
+    *,
+    base: Annotated[
+        str | None, Flag("--base REF", "Check only what changed since this branch.")
+    ] = None,
+    fail_on_stale: bool = False,
+    workspace: flags.Folder = None,
 ) -> CheckResult:
+    """Find broken and stale records. Findings are no error: see the result's `passed`."""
+    workspace = flags.opened(workspace)
     with Past(workspace) as past:
         return _check(past, Branch(past, base) if base is not None else None, fail_on_stale)
 

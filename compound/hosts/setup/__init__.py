@@ -5,9 +5,12 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import Annotated
 
+from compound import flags
 from compound.base.errors import CompoundError, extra_advice
 from compound.base.masking import masked
+from compound.flags import Flag
 from compound.hosts import program
 from compound.hosts.setup import lesson_files
 from compound.hosts.setup.plan import Plan
@@ -20,18 +23,34 @@ from compound.results import SetupResult
 ALL = "all"
 
 
+@flags.command
 @masked
 def setup(
-    workspace: Workspace | None,
-    host: str,
+    host: Annotated[str | None, Flag("|".join(HOSTS), "The agent.")] = None,
     *,
-    profile: str | None = None,
-    remove: bool = False,
-    dry_run: bool = False,
-    learn_in: Workspace | None = None,
+    every_host: Annotated[bool, Flag("--all", "Every agent that is installed here.")] = False,
+    user: Annotated[bool, Flag("--user", "For all your projects, not just this one.")] = False,
+    profile: Annotated[
+        str | None, Flag("--profile NAME", "One DSH profile; by default every one.")
+    ] = None,
+    remove: Annotated[bool, Flag("--remove", "Undo the setup.")] = False,
+    learning: Annotated[
+        bool, Flag("--learn", "Learn from this project's conversations, old and new.")
+    ] = False,
+    dry_run: flags.DryRun = False,
+    workspace: flags.Folder = None,
     progress: Callable[[str, int, int], None] | None = None,
 ) -> SetupResult:
-    """Without a workspace, it is for every project of this user. `host` may be `ALL`."""
+    """Give an agent the skills, and recall that needs no asking."""
+    if bool(host) == every_host:
+        raise CompoundError("INVALID_INPUT", f"Give either --all or one of {', '.join(HOSTS)}.")
+    if user and workspace is not None:
+        raise CompoundError("INVALID_INPUT", "--user is for every project. Leave --workspace out.")
+    if learning and remove:
+        raise CompoundError("INVALID_INPUT", "Give --learn or --remove, not both.")
+    host = host or ALL
+    learn_in = flags.opened(workspace) if learning else None
+    workspace = None if user else flags.opened(workspace)
     from compound.hosts.setup import learn
 
     planned = plan(workspace, host, profile=profile, remove=remove)

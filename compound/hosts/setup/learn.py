@@ -58,7 +58,7 @@ def _write(plan: Plan, projects: dict[str, str]) -> None:
 
 
 def read(workspace: Workspace, progress: Progress | None, warnings: list[str]) -> Learned:
-    result = extract(workspace, all_logs=True, progress=progress)
+    result = extract(workspace=workspace, all_logs=True, progress=progress)
     warnings += [warning for warning in result["warnings"] if warning not in warnings]
     waiting = inbox.ranked(InboxStore(workspace).readable(warnings))
     recurring = [one for one in waiting if isinstance(one, Solution) and one.conversations > 1]

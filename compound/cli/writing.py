@@ -1,16 +1,28 @@
-"""Getting a draft from a file, standard input or the user's editor."""
+"""`compound capture` and `compound update`, and drafts from a file, a pipe or an editor."""
 
 import os
+import shlex
+import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+from rich.console import Console
+
+from compound import flags
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
+from compound.cli import output
+from compound.commands import capture as capturing
+from compound.commands import update as updating
+from compound.flags import Flag
 from compound.project.workspace import Workspace
+from compound.read import brief as briefs
 from compound.records import draft
+from compound.results import ApproveResult, CaptureResult, UpdateResult
 
 TEMPLATE = """\
 # One verified lesson. Write the text indented under each `|-`. Leave it unchanged to cancel.
@@ -38,6 +50,62 @@ verification:
 # The files that the fix touched, as `- src/a.py` or `- src/a.py:41-48`.
 files:
 """
+
+Input = Annotated[
+    str | None, Flag("--input FILE", "A JSON or YAML draft, or - for standard input.")
+]
+
+
+@flags.extends(capturing.capture)
+def capture(
+    file: Annotated[str | None, Flag("[FILE]", "The same as --input.")] = None,
+    source: Input = None,
+    brief: output.Brief = False,
+    output_format: output.Format = None,
+    **given: Any,
+) -> None:
+    """Save a verified lesson as a record.
+
+    Without a draft, a template opens in your editor.
+    """
+    if file is not None and source is not None:
+        raise CompoundError("INVALID_INPUT", "Give one draft: FILE or --input, not both.")
+    project = given["workspace"] = flags.opened(given.get("workspace"))
+    with obtain(project, file or source) as (fields, warnings):
+        result = capturing.capture(fields, **given)
+    result["warnings"] += warnings
+    output.emit(result, output_format, draw_saved, brief and briefs.capture(result, project.root))
+
+
+def draw_saved(console: Console, result: CaptureResult | ApproveResult) -> None:
+    if "content" in result:
+        console.out(result["content"])
+    console.print("Would save" if "content" in result else "Saved", style="bold green", end=" ")
+    console.print(result["path"], soft_wrap=True)
+
+
+@flags.extends(updating.update)
+def update(
+    source: Input = None,
+    brief: output.Brief = False,
+    output_format: output.Format = None,
+    **given: Any,
+) -> None:
+    if source is None:
+        raise CompoundError("INVALID_INPUT", "Give the fields: --input FILE, or - to pipe them.")
+    project = given["workspace"] = flags.opened(given.get("workspace"))
+    drafts, warnings = draft.load_many(*read_bytes(project, source))
+    result = updating.update(drafts, **given)
+    result["warnings"] += warnings
+    output.emit(result, output_format, _draw_updated, brief and briefs.update(result, project.root))
+
+
+def _draw_updated(console: Console, result: UpdateResult) -> None:
+    verb = "Would update" if result["dryRun"] else "Updated"
+    for record in result["records"]:
+        console.print(
+            f"{verb if record['changed'] else 'Unchanged'} {record['path']}", soft_wrap=True
+        )
 
 
 @contextmanager
@@ -75,10 +143,6 @@ def read_bytes(workspace: Workspace, source: str) -> tuple[bytes, str]:
 
 
 def _edit(template: str) -> Path:
-    import shlex
-    import subprocess
-    import tempfile
-
     with tempfile.NamedTemporaryFile(prefix="lesson-", suffix=".yaml", delete=False) as file:
         file.write(template.encode())
     path, windows = Path(file.name), os.name == "nt"
