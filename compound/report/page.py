@@ -6,9 +6,11 @@ import hashlib
 import os
 import re
 from collections import Counter, defaultdict
+from collections.abc import Mapping
+from datetime import date, timedelta
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -20,15 +22,20 @@ from compound.base.text import counted
 from compound.freshness import past
 from compound.project.workspace import Workspace
 from compound.read.terms import simplified
-from compound.report import charts, prose, todo, wording
+from compound.report import prose, todo, wording
 from compound.report.survey import Survey, Surveyed
 from compound.report.todo import Task
 from compound.report.usage import Usage
 from compound.results import ReportResult, StaleAnchor
 
-_TAGS = 100
+_DAYS, _LEAST_WEEKS, _MOST_WEEKS = 28, 12, 52
 # Controls, the marks that reverse the direction of text, and halves of characters.
 _UNPRINTABLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+
+
+class Timeline(NamedTuple):
+    unit: str
+    bars: list[tuple[str, int]]  # The first day of each, and its cards.
 
 
 def destination(workspace: Workspace, output: str) -> Path:
@@ -54,19 +61,14 @@ def _is_replaceable(path: Path) -> bool:
 def write(
     path: Path, name: str, result: ReportResult, survey: Survey, usage: Usage, tasks: list[Task]
 ) -> None:
-    anchors = {one.record.path: _anchor(one.record.id) for one in reversed(survey.lessons)}
+    anchors = {one.record.path: prose.anchor(one.record.id) for one in reversed(survey.lessons)}
     groups: dict[str, list[dict[str, Any]]] = defaultdict(list)
     by_lesson: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for task in tasks:
         groups[task.reason].append(shown := _task(task))
-        by_lesson[task.record.id if task.record else ""].append(shown)
-    lessons: list[dict[str, Any]] = [
-        _lesson(one, usage)
-        | {"body": prose.body(one.record, anchors), "tasks": by_lesson[one.record.id]}
-        for one in survey.lessons
-    ]
+        by_lesson[shown["anchor"]].append(shown)
+    lessons = [_lesson(one, usage, anchors) for one in survey.lessons]
     lessons.sort(key=lambda one: (not one["in_force"], -one["given"]))
-    tags = Counter(tag for one in lessons for tag in one["tags"])
     style, script = _asset("page.css"), _asset("page.js")
     environment = Environment(
         loader=PackageLoader("compound.report", "assets"),
@@ -76,16 +78,15 @@ def write(
         lstrip_blocks=True,
     )
     environment.filters.update(sentence=prose.sentence, counted=counted, diff=_diff)
+    environment.tests["prose"] = lambda text: " " in text or not text.isascii()
     html = environment.get_template("page.html").render(
         mask_all({"name": name, "result": result}),
         today=survey.today,
         groups=groups,
+        tasks_of=by_lesson,
         headings=wording.HEADINGS,
         lessons=lessons,
-        tags=sorted(tags.most_common(_TAGS), key=lambda pair: pair[0].casefold()),
-        kinds=sorted({one["kind"] for one in lessons}),
-        shares=charts.freshness(result["freshness"]),
-        timeline=charts.use(usage.days, survey.today),
+        timeline=timeline(usage.days, survey.today),
         variants=_variants(lessons),
         style=Markup(style),
         script=Markup(script),
@@ -96,18 +97,14 @@ def write(
 
 def _task(task: Task) -> dict[str, Any]:
     said = {"reason": task.reason, "title": task.title, "why": task.why, "command": task.command}
-    return mask_all(said) | {"anchor": task.record and _anchor(task.record.id)}
+    anchor = prose.anchor(task.record.id if task.record else task.id)
+    return mask_all(said) | {"anchor": anchor, "is_read": task.record is not None}
 
 
-def _anchor(lesson_id: str) -> str:
-    return prose.anchor(mask_all(lesson_id))
-
-
-def _lesson(lesson: Surveyed, usage: Usage) -> dict[str, Any]:
+def _lesson(lesson: Surveyed, usage: Usage, anchors: Mapping[str, str]) -> dict[str, Any]:
     record = lesson.record
-    shown = {
+    shown: dict[str, Any] = {
         "id": record.id,
-        "anchor": _anchor(record.id),
         "title": record.title,
         "kind": record.kind,
         "place": f"{record.path}:{record.line}" if record.line > 1 else record.path,
@@ -127,28 +124,48 @@ def _lesson(lesson: Surveyed, usage: Usage) -> dict[str, Any]:
         "helped": usage.helped[record.id],
         "last_given": usage.last_given.get(record.id),
     }
-    return mask_all(shown)
+    return mask_all(shown) | {
+        "anchor": prose.anchor(record.id),
+        "front": prose.front_matter(record),
+        "body": prose.body(record, anchors),
+    }
+
+
+def timeline(days: Mapping[str, int], today: str) -> Timeline:
+    """By day while there are few of them, and then by week, for a year at most."""
+    given = {date.fromisoformat(day): cards for day, cards in days.items()}
+    last = max([date.fromisoformat(today), *given])  # The log's days are in UTC.
+    span = (last - min(given, default=last)).days + 1
+    if span <= _DAYS:
+        unit, step, count = "day", 1, _DAYS
+    else:
+        unit, step, count = "week", 7, min(max(-(-span // 7), _LEAST_WEEKS), _MOST_WEEKS)
+    first = last - timedelta(step * count - 1)
+    totals = Counter[int]()
+    for day, cards in given.items():
+        totals[(day - first).days // step] += cards
+    starts = (first + timedelta(at * step) for at in range(count))
+    return Timeline(unit, [(f"{day.day} {day:%b}", totals[at]) for at, day in enumerate(starts)])
 
 
 def _diff(change: StaleAnchor) -> list[tuple[str, str]]:
     """Each line with its tag: `del`, `ins`, or `span` for one that stayed."""
     was, now = ((side or "").splitlines() for side in (change["was"], change["now"]))
     lines = []
-    for verb, start, end, new_start, new_end in difflib.SequenceMatcher(
-        None, was, now
-    ).get_opcodes():
+    matcher = difflib.SequenceMatcher(None, was, now)
+    for verb, start, end, new_start, new_end in matcher.get_opcodes():
         if verb == "equal":
             lines += [("span", line) for line in was[start:end]]
         else:
             lines += [("del", line) for line in was[start:end]]
             lines += [("ins", line) for line in now[new_start:new_end]]
-    return lines
+    # A lone bracket that changed tells the reader nothing.
+    return lines if any(tag != "span" and re.search(r"\w", line) for tag, line in lines) else []
 
 
 def _variants(lessons: list[dict[str, Any]]) -> str:
     """Pairs of a traditional character and its simplified form, for those that could match."""
-    texts = (f"{one['title']}{one['aliases']}{one['symptoms']}{one['body']}" for one in lessons)
-    used = {letter for text in texts if not text.isascii() for letter in set(text)}
+    used = {letter for text in map(str, lessons) if not text.isascii() for letter in set(text)}
     chinese = list(map(chr, range(0x4E00, 0xA000)))
     if used.isdisjoint(chinese):
         return ""

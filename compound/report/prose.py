@@ -3,23 +3,46 @@
 import posixpath
 import re
 from collections.abc import Mapping
+from unicodedata import east_asian_width
 from urllib.parse import quote, unquote
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline, emphasis
 from markdown_it.token import Token
 from markupsafe import Markup
+from mdit_py_plugins.container import container_plugin
 
 from compound.base import limits
 from compound.base.masking import mask
+from compound.records import keys, markdown
 from compound.records.record import Record
+from compound.records.values import as_list
+
+_FIRST_LEVEL = 2  # Added to a heading's level: the page and the lesson's title are above it.
+_BOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
+_SHOWN_ELSEWHERE = {*keys.IN_FRONT_MATTER, "dsh_compound", "symptom", "globs", "date"}
+
+
+def _emphasis(state: StateInline, silent: bool) -> bool:
+    """CommonMark wants a space after `**句。**`, and Chinese is written without any."""
+    start, known = state.pos, len(state.delimiters)
+    if not emphasis.tokenize(state, silent):
+        return False
+    before, after = state.src[start - 1 : start], state.src[state.pos : state.pos + 1]
+    if state.src[start] == "*" and any(east_asian_width(one) in "WF" for one in before + after):
+        for delimiter in state.delimiters[known:]:
+            delimiter.open, delimiter.close = bool(after.strip()), bool(before.strip())
+    return True
+
 
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+_PARSER.use(container_plugin, "callout", validate=lambda name, _: bool(name.strip()))
+_PARSER.inline.ruler.at("emphasis", _emphasis)
 _SPANS = MarkdownIt("zero").enable("backticks")
-_FIRST_LEVEL = 2  # Added to a heading's level: the page and the lesson's title are above it.
 
 
 def anchor(lesson_id: str) -> str:
-    return "lesson/" + quote(lesson_id, errors="replace")
+    return "lesson/" + quote(mask(lesson_id), errors="replace")
 
 
 def sentence(text: str) -> Markup:
@@ -27,22 +50,50 @@ def sentence(text: str) -> Markup:
     return Markup(_SPANS.renderInline(text))
 
 
+def front_matter(record: Record) -> dict[str, list[str]]:
+    """What other tools and people keep there. A key can show its value to be a credential."""
+    names = (key.lower() for key in record.front[0] if record.whole is record)
+    return {
+        mask(name): [
+            mask(f"{name}: {value}").split(": ", name.count(": ") + 1)[-1]
+            for value in as_list(record.fields[name])
+        ]
+        for name in names
+        if name not in _SHOWN_ELSEWHERE
+    }
+
+
 def body(record: Record, anchors: Mapping[str, str]) -> Markup:
     """`anchors` has each record's place on the page, by path, so that links between them work."""
-    text = mask(record.body)
+    text = re.sub(r"\A\s*# .*\n", "", _without_comments(mask(record.body)))
+    if not record.parsed:
+        text = f"{markdown.fence(mask(record.text[: record.span.body]).strip())}\n\n{text}"
     if len(text) > limits.PAGE_LESSON_LENGTH:
         text = text[: limits.PAGE_LESSON_LENGTH] + "\n\n… The rest is in the file."
-    tokens = _PARSER.parse(re.sub(r"(?m)\A\s*# .*\n|^<!--[^<>]*-->$", "", text))
-    for token in tokens:
+    tokens = _PARSER.parse(text)
+    for at, token in enumerate(tokens):
         if token.type in ("heading_open", "heading_close"):
             token.tag = f"h{min(max(int(token.tag[1]), 2) + _FIRST_LEVEL, 6)}"
-        elif style := token.attrs.pop(
-            "style", None
-        ):  # A table's alignment. The policy bars styles.
-            token.attrs["class"] = str(style).removeprefix("text-align:")
+        elif token.type == "container_callout_open":
+            token.attrs["data-label"] = token.info.strip()
+        elif "style" in token.attrs:  # A table's alignment. The policy bars styles.
+            token.attrs["class"] = str(token.attrs.pop("style")).removeprefix("text-align:")
         elif token.children:
+            first = token.children[0]
+            if tokens[at - 2].type == "list_item_open" and token.content[:4] in _BOXES:
+                first.content = _BOXES.get(first.content[:4], first.content[:4]) + first.content[4:]
             _disarm(token, posixpath.dirname(record.path), anchors)
     return Markup(_PARSER.renderer.render(tokens, _PARSER.options, {}))
+
+
+def _without_comments(text: str) -> str:
+    """Only those that start a line: any other may be in indented or quoted code."""
+    kept, done = [], 0
+    for start, end in markdown.asides(text):
+        if text.startswith("<!--", start) and text[start - 1 : start] in ("", "\n"):
+            kept.append(text[done:start])
+            done = end
+    return "".join(kept) + text[done:]
 
 
 def _disarm(inline: Token, folder: str, anchors: Mapping[str, str]) -> None:

@@ -4,7 +4,7 @@ from compound.base.text import counted
 from compound.results import ReportResult, TodoReason
 
 HEADINGS: dict[TodoReason, str] = {
-    "stale": "Stale, and still being given",
+    "stale": "Stale",
     "did-not-help": "Did not help",
     "no-lesson": "Errors that recur with no lesson",
     "broken": "Broken records",

@@ -2,7 +2,7 @@
 
 import pytest
 
-from compound.report import charts
+from compound.report import page
 
 
 @pytest.mark.parametrize(
@@ -16,7 +16,6 @@ from compound.report import charts
     ],
 )
 def test_every_card_of_the_last_year_is_in_one_bar(days, unit, bars, cards):
-    timeline = charts.use(days, "2026-03-29")
+    timeline = page.timeline(days, "2026-03-29")
     assert (timeline.unit, len(timeline.bars)) == (unit, bars)
-    assert sum(bar.cards for bar in timeline.bars) == cards
-    assert max(bar.height for bar in timeline.bars) == (100 if cards else 0)
+    assert sum(count for _, count in timeline.bars) == cards

@@ -6,11 +6,13 @@ import shutil
 import pytest
 from hook_support import SYMPTOM, Conversation, configure, failure, tenant_lesson, write_record
 from playwright.sync_api import expect, sync_playwright
-from pool_fix import AFTER, fixed
+from pool_fix import AFTER, BEFORE, fixed
 
 # Without these, Chromium makes requests of its own.
 QUIET = """--disable-gpu --disable-quic --no-first-run --disable-background-networking
     --disable-component-update --disable-sync"""
+CLIPBOARD = ["clipboard-read", "clipboard-write"]
+pytestmark = pytest.mark.slow
 TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 
 
@@ -60,7 +62,7 @@ def lessons(project):
 
 
 def shown(page):
-    return page.locator(".lesson:not([hidden]) .facts > dd:first-of-type").all_text_contents()
+    return page.locator(".lesson:not([hidden]) .place code").all_text_contents()
 
 
 def found(page, query):
@@ -118,7 +120,7 @@ def test_each_lesson_has_a_link_and_a_stale_one_shows_its_diff(lessons, visit):
 
 
 def test_the_keyboard_is_enough(lessons, visit):
-    page = visit(permissions=["clipboard-read", "clipboard-write"])
+    page = visit(permissions=CLIPBOARD)
     for key in ("Tab", "Tab", "Tab", "Enter"):
         page.keyboard.press(key)
     expect(page.locator(":focus")).to_have_text("Copied")
@@ -194,3 +196,174 @@ def test_a_thousand_lessons(project, visit):
     page = visit("#lesson/n999")
     expect(page.locator("[open] .prose")).to_be_in_viewport()
     assert len(found(page, "say")) == 1000 and found(page, "word512x") == ["n512"]
+
+
+def opened(page):
+    return page.locator(".lesson[open] .place code").all_text_contents()
+
+
+def lesson(page, name):
+    return page.locator(f"[id='lesson/{name}']")
+
+
+def options(page, name):
+    return page.locator(f"[name={name}] option").all_text_contents()[1:]
+
+
+def test_front_matter_is_shown_and_searched(project, visit):
+    front = (
+        "title: Uploads stall\nroot_cause: The `gateway` buffers pelicans\nseverity: dire\n"
+        "applies_when:\n  - Sending a heron\n  - 上传文件\nsummary: Stream them\n"
+        "db_password: Tr0ub4dor3xyzq\n"
+    )
+    project.write("docs/solutions/a.md", f"---\n{front}---\n\nRaise the limit.\n")
+    project.write("docs/solutions/b.md", "---\ntitle: [\nwhy: a stork\n---\n\nOther text.\n")
+    page = visit("#lesson/a")
+    assert page.locator("[open] .stated dd").all_inner_texts() == [
+        "The gateway buffers pelicans",
+        "Sending a heron",
+        "上传文件",
+        "Stream them",
+    ]
+    for query in ("pelican", "heron", "上傳", "stream", "dire"):
+        assert found(page, query) == ["a"], query
+    assert found(page, "stork") == ["b"]
+    assert "Tr0ub4dor" not in project.read("lessons.html")
+
+
+def test_code_keeps_its_comments_and_prose_shows_no_marks(project, visit):
+    body = (
+        "<!-- An editor's note,\n\nin two parts -->\n\n```html\n<!-- WRONG -->\n<a>\n```\n\n"
+        "Or:\n\n    <!-- indented -->\n\n**修复：**删除它。\n\n- [ ] Open\n- [x] Done\n\n"
+        ":::warning\nIt restarts the pod.\n:::\n"
+    )
+    project.write("docs/solutions/a.md", f"# Markup\n\n{body}")
+    prose = visit("#lesson/a").locator(".prose")
+    assert prose.locator("pre").all_text_contents() == [
+        "<!-- WRONG -->\n<a>\n",
+        "<!-- indented -->\n",
+    ]
+    expect(prose.locator("strong")).to_have_text("修复：")
+    assert prose.locator("li").all_inner_texts() == ["☐ Open", "☑ Done"]
+    expect(prose.locator("[data-label=warning]")).to_have_text("It restarts the pod.")
+    assert not any(mark in prose.inner_text() for mark in ("**", ":::", "editor"))
+
+
+def test_the_address_has_the_search_the_filters_and_the_open_lesson(lessons, visit):
+    page = visit(viewport={"width": 900, "height": 400})
+    found(page, "pool")
+    page.select_option("[name=use]", "never")
+    lesson(page, "%E8%BF%9E%E6%8E%A5").locator("summary").click()
+    lesson(page, "redis-pool").locator("summary").click()
+    assert page.url.endswith("#lesson/redis-pool?query=pool&use=never")
+    page.reload()
+    assert (shown(page), opened(page)) == (["redis-pool", "连接"], ["redis-pool"])
+    expect(page.locator("[open] > summary")).to_be_in_viewport()
+    expect(page.locator("[name=use]")).to_have_value("never")
+    lesson(page, "redis-pool").locator("summary").click()
+    assert page.url.endswith("#?query=pool&use=never")
+
+
+def test_back_undoes_one_step(lessons, visit):
+    page = visit()
+    page.locator(".legend").get_by_role("button", name="stale").click()
+    page.go_back()
+    expect(page.locator("[name=state]")).to_have_value("")
+    assert len(shown(page)) == 4
+    page.keyboard.type("/耗尽")
+    page.locator(".lesson:not([hidden]) > summary").click()
+    page.get_by_role("link", name="the pool").click()
+    assert (opened(page), len(shown(page))) == (["redis-pool"], 4)
+    page.go_back()
+    expect(page.get_by_role("searchbox")).to_have_value("耗尽")
+    assert shown(page) == opened(page) == ["连接"]
+    page.go_back()
+    page.go_back()
+    expect(page.get_by_role("searchbox")).to_have_value("")
+
+
+def test_a_link_to_a_lesson_that_is_gone_says_so(lessons, visit):
+    page = visit("#lesson/ops/hanging-worker")
+    expect(page.get_by_role("alert")).to_contain_text("no lesson called ops/hanging-worker")
+    page.get_by_role("button", name="Search for its words").click()
+    assert shown(page) == ["old"]
+    expect(page.get_by_role("alert")).to_have_count(0)
+    page.goto(page.url.partition("#")[0] + "#lesson/%E0%?state=<b>&kind")
+    expect(page.get_by_role("alert")).to_be_in_viewport()
+
+
+def test_copy_link_is_at_the_top_of_a_lesson(lessons, visit):
+    page = visit("#lesson/tenant?query=tenant", permissions=CLIPBOARD)
+    page.keyboard.press("Tab")
+    expect(page.locator(":focus")).to_have_text("Copy link")
+    page.keyboard.press("Enter")
+    assert page.evaluate("navigator.clipboard.readText()") == page.url.partition("?")[0]
+
+
+def test_every_tag_can_be_chosen_and_counts_follow_the_other_filters(project, visit):
+    write_record(project, "a", "Kafka", kind="fact", tags=[f"t{n:03}" for n in range(150)])
+    write_record(project, "b", "Redis", kind="fact", tags=["t149", "cache"], retired="2020-01-01")
+    page = visit("#lesson/a")
+    assert len(options(page, "tag")) == 151
+    expect(page.get_by_role("button", name="Clear the search")).to_have_count(0)
+    page.get_by_role("button", name="t149").click()
+    assert shown(page) == ["a", "b"] and options(page, "tag")[-1] == "t149 (2)"
+    page.select_option("[name=state]", "retired")
+    assert options(page, "tag") == ["cache (1)", "t149 (1)"]
+    page.get_by_role("button", name="Clear the search").click()
+    assert found(page, "kafka") == ["a"] and "Not in force (0)" in options(page, "state")
+
+
+def test_the_broken_filter_lists_a_file_that_could_not_be_read(project, visit):
+    project.capture()
+    project.write("docs/solutions/bytes.md", b"# Caf\xe9\0\n")
+    page = visit()
+    page.select_option("[name=todo]", "broken")
+    expect(page.locator(".lesson:not([hidden]) h3")).to_have_text("docs/solutions/bytes.md")
+    page.locator("#todo .broken a").click()
+    expect(page.locator("[open] .why")).to_contain_text("UTF-8")
+
+
+def test_a_word_finds_its_other_forms(project, visit):
+    titles = ["It stops", "Running twice", "Retries pile up", "A note", "Not cached", "Fix c++"]
+    for number, title in enumerate(titles):
+        project.write(f"docs/solutions/n{number}.md", f"# {title}\n\nText.\n")
+    page = visit()
+    queries = ["stopped", "runs", "retry", "noted", "caching", "fixes c++"]
+    assert [found(page, query) for query in queries] == [[f"n{n}"] for n in range(6)]
+
+
+def test_escape_anywhere_in_a_lesson_closes_it_and_keeps_the_search(lessons, visit):
+    page = visit("#lesson/连接?query=pool")
+    for place in (
+        page.get_by_role("link", name="the pool").focus,
+        page.locator(".prose p").first.click,
+    ):
+        place()
+        closed = page.locator(".lesson[open]").get_attribute("id")
+        page.keyboard.press("Escape")
+        assert (opened(page), len(shown(page))) == ([], 2)
+        expect(page.locator(f"[id='{closed}'] > summary")).to_be_focused()
+        page.keyboard.press("ArrowUp")
+        page.keyboard.press("Enter")
+
+
+def test_buttons_fit_a_finger(lessons, visit):
+    page = visit("#lesson/连接?tag=db", viewport={"width": 375, "height": 667}, has_touch=True)
+    buttons = page.locator(".command button, .tag, #clear").filter(visible=True).all()
+    sizes = [button.bounding_box() for button in buttons]
+    assert len(sizes) > 4 and all(min(size["width"], size["height"]) >= 44 for size in sizes)
+
+
+def test_an_empty_project_is_told_its_first_command(project, visit):
+    text = visit().locator("body").inner_text()
+    assert "compound setup --all" in text
+    assert "Nothing needs attention" not in text and "card" not in text
+
+
+def test_the_pages_words_are_explained_and_true(project, visit):
+    fixed(project)
+    project.write("src/pool.py", BEFORE)
+    page = visit()
+    assert page.locator("dfn").all_inner_texts() == ["card", "given", "helped"]
+    assert "being given" not in page.locator("#todo").inner_text()

@@ -1,13 +1,30 @@
 "use strict";
 const form = document.getElementById("find");
+const section = document.getElementById("lessons");
 const list = document.getElementById("list");
+const missing = document.getElementById("missing");
 const box = form.elements.query;
+const menus = [...form.querySelectorAll("select")];
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u;
 const RANKED = 40; // Moving a lesson is slow, so only the best matches are put in order.
 
 const pairs = [...form.dataset.variants];
 const simplified = new Map(pairs.flatMap((letter, at) => (at % 2 ? [] : [[letter, pairs[at + 1]]])));
-const lessons = [...list.children].map((element, at) => ({ element, at, summary: element.firstElementChild }));
+const textsIn = (element, selector) => [...element.querySelectorAll(selector)].map((one) => one.textContent);
+const lessons = [...list.children].map((element, at) => ({
+  element,
+  at,
+  summary: element.firstElementChild,
+  // What each menu can find it by.
+  values: Object.fromEntries(
+    menus.map(({ name }) => [name, name === "tag" ? textsIn(element, ".tag") : (element.dataset[name] ?? "").split(" ")]),
+  ),
+}));
+const byId = new Map(lessons.map((lesson) => [viewAt(`#${lesson.element.id}`).lesson, lesson]));
+const idOf = (element) => viewAt(`#${element.closest(".lesson").id}`).lesson;
+
+// All that the reader has chosen: `query`, a value for each menu, and the open `lesson`.
+let view = {};
 let shown = lessons;
 let ranked = [];
 
@@ -22,8 +39,8 @@ function folded(text) {
 // Read from the page when first needed, so that it holds each lesson only once.
 function textOf(lesson) {
   if (!lesson.text) {
-    const named = [...lesson.element.querySelectorAll(".named")].map((one) => one.textContent);
-    const whole = [...named.slice(2), lesson.element.querySelector(".prose").textContent].join(" · ");
+    const named = textsIn(lesson.element, ".named");
+    const whole = [...textsIn(lesson.element, ".told"), ...named.slice(2)].join(" · ");
     lesson.text = { named: folded(named.join("\n")), body: folded(whole), whole };
   }
   return lesson.text;
@@ -35,14 +52,11 @@ function readAhead(from) {
   if (from < lessons.length) setTimeout(readAhead, 0, from + 50);
 }
 
-// An English word loses its ending, so that "hangs" finds "hanging".
 function wordsOf(query) {
   const text = folded(query.normalize("NFKC"));
   const runs = text.match(/\p{sc=Han}+|(?:(?!\p{sc=Han})[\p{L}\p{M}\p{N}_+#])+/gu) ?? [];
-  const words = runs.flatMap((run) =>
-    UNSPACED.test(run) ? unspacedWords(run) : run.replace(/(?<=[a-z]{4})(?:ing|ed|es|s)$/, ""),
-  );
-  return [...new Set(words)].slice(0, 40);
+  const words = runs.flatMap((run) => (UNSPACED.test(run) ? unspacedWords(run) : run));
+  return [...new Set(words)].slice(0, 40).sort((one, other) => other.length - one.length).map(patternOf);
 }
 
 function unspacedWords(run) {
@@ -50,11 +64,23 @@ function unspacedWords(run) {
   return [...segments].map((one) => one.segment);
 }
 
+// The word as typed, or an English word with another ending: "stopped" finds "stops".
+function patternOf(word) {
+  const typed = word.replaceAll("+", "\\+");
+  const [, stem, ending] = word.match(/^([a-z]*?[aeiouy][a-z]*?|[a-z]{2}(?=ie[sd]$|y$))(ing|ie[sd]|e[sd]?|s|y)$/) ?? [];
+  if (!stem) return new RegExp(typed);
+  let forms = `${stem.replace(/([^aeiou])\1$/, "$1")}${stem.at(-1)}?(?:e?s|ed?|ing|ie[sd])?`;
+  if (/^(ie|y)/.test(ending)) forms = `${stem}(?:y|ie[sd]|ying)`;
+  // A short stem has lost its "e": "noted" is a form of "note", and not of "not".
+  else if (ending !== "s" && /^[^aeiou]*[aeiou][^aeiouwxy]$/.test(stem)) forms = `${stem}(?:e[sd]?|ing)`;
+  return new RegExp(`${typed}|(?<![a-z])${forms}(?![a-z])`);
+}
+
 // Lessons with every word, or failing that with most of them. Rare words and titles count more.
-function search(among, words, phrase) {
-  const rows = among.map((lesson) => {
+function search(words, phrase) {
+  const rows = lessons.map((lesson) => {
     const { named, body } = textOf(lesson);
-    const weights = words.map((word) => (named.includes(word) ? 3 : Number(body.includes(word))));
+    const weights = words.map((word) => (word.test(named) ? 3 : Number(word.test(body))));
     const bonus = named.includes(phrase) ? 3 : 1 + Number(body.includes(phrase));
     return { lesson, weights, bonus, held: weights.filter(Boolean).length };
   });
@@ -68,25 +94,49 @@ function search(among, words, phrase) {
     row.score = row.bonus * row.weights.reduce((sum, weight, at) => sum + weight * rarity[at], 0);
   }
   found.sort((one, other) => other.score - one.score);
-  return { found: found.map((row) => row.lesson), isPartial: !whole.length };
+  return { matches: found.map((row) => row.lesson), isPartial: !whole.length };
 }
 
 function snippet(lesson, words, phrase) {
   const { body, whole } = textOf(lesson);
-  const longestFirst = [phrase, ...[...words].sort((one, other) => other.length - one.length)];
-  const word = longestFirst.find((one) => body.includes(one));
-  if (!word) return [];
-  const start = body.indexOf(word);
-  const end = start + word.length;
+  const match = body.includes(phrase)
+    ? { 0: phrase, index: body.indexOf(phrase) }
+    : words.find((word) => word.test(body))?.exec(body);
+  if (!match) return [];
+  const start = match.index;
+  const end = start + match[0].length;
   const mark = document.createElement("mark");
   mark.textContent = whole.slice(start, end);
   const before = start > 24 ? "…" + whole.slice(start - 24, start).replace(/^[\w-]*/, "") : whole.slice(0, start);
   return [before, mark, whole.slice(end, end + 200)];
 }
 
-function passes({ element }, name, value) {
-  if (name !== "tag") return element.dataset[name].split(" ").includes(value);
-  return [...element.querySelectorAll(".tag")].some((tag) => tag.textContent === value);
+// The list and its menus
+
+function passes(lesson, filters) {
+  return filters.every(({ name }) => !view[name] || lesson.values[name].includes(view[name]));
+}
+
+// Each choice says how many lessons it would leave, with the search and the other menus as they are.
+function count(menu, matches) {
+  const others = menus.filter((one) => one !== menu);
+  const chosen = view[menu.name] ?? "";
+  const counts = new Map(chosen ? [[chosen, 0]] : []);
+  for (const lesson of matches.filter((one) => passes(one, others))) {
+    for (const value of new Set(lesson.values[menu.name])) counts.set(value, (counts.get(value) ?? 0) + 1);
+  }
+  if (menu.name === "tag") {
+    const tags = [...counts.keys()].sort(new Intl.Collator().compare);
+    menu.length = 1;
+    for (const tag of tags) menu.add(new Option(tag.slice(0, 60), tag));
+  } else if (![...menu.options].some((option) => option.value === chosen)) {
+    menu.add(new Option(chosen, chosen)); // From the address of an older page.
+  }
+  for (const option of [...menu.options].slice(1)) {
+    option.dataset.name ??= option.text;
+    option.text = `${option.dataset.name} (${counts.get(option.value) ?? 0})`;
+  }
+  menu.value = chosen;
 }
 
 function arrange(found, best) {
@@ -101,55 +151,110 @@ function arrange(found, best) {
   shown = [...best, ...lessons.filter((lesson) => wanted.has(lesson) && !best.includes(lesson))];
 }
 
-function refresh() {
-  const filters = [...form.querySelectorAll("select")].filter((select) => select.value);
-  const among = lessons.filter((one) => filters.every(({ name, value }) => passes(one, name, value)));
-  const words = wordsOf(box.value);
-  const phrase = folded(box.value.trim());
-  const { found, isPartial } = words.length ? search(among, words, phrase) : { found: among };
+function drawList() {
+  const query = view.query ?? "";
+  const words = wordsOf(query);
+  const phrase = folded(query.trim());
+  const { matches, isPartial } = words.length ? search(words, phrase) : { matches: lessons };
+  const found = matches.filter((lesson) => passes(lesson, menus));
 
   arrange(found, words.length ? found.slice(0, RANKED) : []);
   for (const lesson of ranked) lesson.summary.lastElementChild.append(...snippet(lesson, words, phrase));
+  for (const menu of menus) count(menu, matches);
+  if (box.value !== query) box.value = query;
 
+  const isNarrowed = Boolean(choicesOf(view));
   const total = `${lessons.length} lesson${lessons.length === 1 ? "" : "s"}`;
-  const count = words.length || filters.length ? `${found.length} of ${total}` : total;
   const caveat = isPartial && found.length ? ", with most of the words" : "";
-  document.getElementById("shown").textContent = count + caveat;
+  document.getElementById("shown").textContent = (isNarrowed ? `${found.length} of ${total}` : total) + caveat;
   document.getElementById("none").hidden = found.length > 0;
+  document.getElementById("clear").hidden = !isNarrowed;
 }
 
-function clear() {
-  for (const field of form.elements) field.value = "";
-  refresh();
+function draw(next, isFirst) {
+  const isSameList = !isFirst && choicesOf(next) === choicesOf(view);
+  view = next;
+  if (!isSameList) drawList();
+  const lesson = byId.get(view.lesson);
+  if (lesson?.element.hidden) return draw({ lesson: view.lesson });
+  for (const element of list.querySelectorAll(".lesson[open]")) element.open = element === lesson?.element;
+  if (lesson) lesson.element.open = true;
+  missing.hidden = !view.lesson || Boolean(lesson);
+  missing.querySelector("code").textContent = view.lesson ?? "";
 }
 
-// Links
+// The address, as in #lesson/ID?query=pool&tag=db
 
-function openLinked() {
-  const lesson = lessons.find(({ element }) => `#${element.id}` === location.hash);
-  if (!lesson) return;
-  if (lesson.element.hidden) clear();
-  lesson.element.open = true;
-  lesson.summary.focus({ preventScroll: true });
-  lesson.element.scrollIntoView();
+function viewAt(hash) {
+  const [, id = "", choices] = hash.match(/^#?(?:lesson\/([^?]*))?(?:\?(.*))?/);
+  const given = new URLSearchParams(`lesson=${id.replace(/[+&]/g, encodeURIComponent)}&${choices ?? ""}`);
+  const names = ["lesson", "query", ...menus.map((menu) => menu.name)];
+  return Object.fromEntries(names.map((name) => [name, given.get(name)]).filter(([, value]) => value));
 }
 
-function showOnly({ filter, value }) {
-  clear();
-  form.elements[filter].value = value;
-  refresh();
-  form.elements[filter].focus({ preventScroll: true });
-  document.getElementById("lessons").scrollIntoView();
+function choicesOf({ lesson, ...choices }) {
+  return String(new URLSearchParams(Object.entries(choices).filter(([, value]) => value).sort()));
 }
 
-async function copy(button) {
+function addressOf(wanted) {
+  const choices = choicesOf(wanted);
+  const hash = (byId.get(wanted.lesson)?.element.id ?? "") + (choices && `?${choices}`);
+  return location.href.split("#")[0] + (hash && `#${hash}`);
+}
+
+const topOf = (element) => element.getBoundingClientRect().top;
+const landmark = () => byId.get(view.lesson)?.element ?? section;
+
+// Each step is one for Back to undo, and remembers how far the reader had scrolled.
+function go(next, isSameStep) {
+  if (!isSameStep) history.replaceState({ top: topOf(landmark()) }, "");
+  draw(next);
+  if (isSameStep) history.replaceState(null, "", addressOf(view));
+  else if (addressOf(view) !== location.href) history.pushState(null, "", addressOf(view));
+}
+
+function reveal() {
+  byId.get(view.lesson)?.summary.focus({ preventScroll: true });
+  if (!missing.hidden) scrollTo(0, 0);
+  else if (history.state) scrollBy(0, topOf(landmark()) - history.state.top);
+  else if (view.lesson || choicesOf(view)) landmark().scrollIntoView();
+}
+
+function followAddress() {
+  draw(viewAt(location.hash), true);
+  reveal();
+}
+
+// What the reader does
+
+// The title stays under the pointer, although a lesson above it may close.
+function toggle(element) {
+  const top = Math.max(topOf(element), form.getBoundingClientRect().bottom, 0);
+  go({ ...view, lesson: element.open ? "" : idOf(element) });
+  element.firstElementChild.focus({ preventScroll: true });
+  scrollBy(0, topOf(element) - top);
+}
+
+function narrow(choices, field) {
+  go(choices);
+  field.focus({ preventScroll: true });
+  section.scrollIntoView();
+}
+
+// Unlike navigator.clipboard, this also works on a page that is served over plain http.
+function copy(button, text) {
+  const write = (event) => {
+    event.clipboardData.setData("text/plain", text);
+    event.preventDefault();
+  };
   getSelection().selectAllChildren(button.previousElementSibling);
-  await navigator.clipboard.writeText(button.previousElementSibling.textContent);
+  document.addEventListener("copy", write, { once: true });
+  if (!document.execCommand("copy")) return document.removeEventListener("copy", write);
+  getSelection().removeAllRanges();
+  button.dataset.name ??= button.textContent;
   button.textContent = "Copied";
-  setTimeout(() => (button.textContent = "Copy"), 1500);
+  setTimeout(() => (button.textContent = button.dataset.name), 1500);
 }
-
-// Keys
 
 function move(step) {
   const at = shown.findIndex(({ summary }) => summary === document.activeElement);
@@ -158,17 +263,19 @@ function move(step) {
 
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-  const isInList = event.target === box || event.target.matches(".lesson > summary");
+  const opened = list.querySelector(".lesson[open]");
   // Over an open lesson, the arrows scroll its text.
-  const isReading = event.target.parentElement?.open;
+  const isInList = event.target === box || event.target.matches(".lesson:not([open]) > summary");
   if (event.key === "/" && event.target !== box) {
     box.focus();
     box.select();
-  } else if (event.key === "Escape" && isReading) {
-    event.target.parentElement.open = false;
+  } else if (event.key === "Escape" && opened) {
+    toggle(opened);
   } else if (event.key === "Escape") {
-    clear();
-  } else if (isInList && !isReading && ["ArrowDown", "ArrowUp"].includes(event.key)) {
+    const focused = document.activeElement;
+    go({});
+    focused.focus();
+  } else if (isInList && ["ArrowDown", "ArrowUp"].includes(event.key)) {
     move(event.key === "ArrowDown" ? 1 : -1);
   } else {
     return;
@@ -176,22 +283,35 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
 });
 
-document.addEventListener("click", ({ target }) => {
-  const button = target.closest("button");
-  if (button?.dataset.filter) showOnly(button.dataset);
-  if (button && "copy" in button.dataset) copy(button);
-  // Following the same link twice changes no hash.
-  if (target.closest("a")?.hash === location.hash) openLinked();
+document.addEventListener("click", (event) => {
+  const target = event.target.closest("button, a[href^='#'], .lesson > summary");
+  if (!target || (target.hash && (event.ctrlKey || event.metaKey || event.shiftKey))) return;
+  const { dataset } = target;
+  if (target.hash) {
+    go({ ...view, lesson: viewAt(target.hash).lesson });
+    byId.get(view.lesson).summary.focus({ preventScroll: true });
+    landmark().scrollIntoView();
+  } else if (target.matches("summary")) toggle(target.parentElement);
+  else if (target.matches(".tag")) narrow({ tag: target.textContent }, form.elements.tag);
+  else if (target.id === "clear") narrow({}, form.elements.state);
+  else if (dataset.filter) narrow({ [dataset.filter]: dataset.value }, form.elements[dataset.filter]);
+  else if ("search" in dataset) narrow({ query: view.lesson.split("/").at(-1).replace(/[-_#]/g, " ") }, box);
+  else if ("skip" in dataset) box.focus();
+  else if ("copy" in dataset) copy(target, dataset.copy);
+  else if ("copyLink" in dataset) copy(target, addressOf({ lesson: idOf(target) }));
+  event.preventDefault();
 });
-form.addEventListener("input", () => {
-  refresh();
-  if (list.getBoundingClientRect().top < 0) document.getElementById("lessons").scrollIntoView();
+
+form.addEventListener("input", ({ target }) => {
+  const isTypingOn = target === box && Boolean(view.query) && !view.lesson;
+  go({ ...view, [target.name]: target.value, lesson: "" }, isTypingOn);
+  if (topOf(list) < 0) section.scrollIntoView();
 });
 form.addEventListener("submit", (event) => {
   event.preventDefault();
   move(1);
 });
-form.addEventListener("reset", clear);
-addEventListener("hashchange", openLinked);
-openLinked();
+history.scrollRestoration = "manual";
+addEventListener("popstate", followAddress);
+followAddress();
 setTimeout(readAhead, 100, 0);
