@@ -10,7 +10,7 @@ from compound.base.masking import masked
 from compound.base.text import code_span
 from compound.flags import Flag
 from compound.project.workspace import Workspace
-from compound.report import excerpt, survey, todo, usage
+from compound.report import excerpt, page, survey, todo, usage
 from compound.report.survey import Survey
 from compound.report.todo import Task
 from compound.report.usage import Usage
@@ -58,8 +58,6 @@ def report(
     shared = _shared(workspace, own, errors)
     result = _result(shared if for_others else own, reason, limit)
     if output is not None:
-        from compound.report import page
-
         target = page.destination(workspace, os.fspath(output))
         page.write(target, workspace.root.name, _result(shared, None, 0), *shared)
         result["page"] = str(target)

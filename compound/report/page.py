@@ -78,7 +78,7 @@ def write(
         lstrip_blocks=True,
     )
     environment.filters.update(sentence=prose.sentence, counted=counted, diff=_diff)
-    environment.tests["prose"] = lambda text: " " in text or not text.isascii()
+    environment.tests["prose"] = lambda text: text.count(" ") > 1 or not text.isascii()
     html = environment.get_template("page.html").render(
         mask_all({"name": name, "result": result}),
         today=survey.today,

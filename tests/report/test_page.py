@@ -73,7 +73,7 @@ def found(page, query):
 def test_search_in_english_and_chinese(lessons, visit):
     page = visit()
     assert shown(page) == ["tenant", "redis-pool", "连接", "old"]
-    assert found(page, "REDIS timing") == []
+    assert found(page, "REDIS zebra") == []
     assert found(page, "hangs worker") == ["old"]
     assert found(page, "pool") == ["redis-pool", "连接"]
     assert found(page, SYMPTOM) == found(page, "租户") == ["tenant"]
@@ -108,7 +108,6 @@ def test_each_lesson_has_a_link_and_a_stale_one_shows_its_diff(lessons, visit):
     page = visit("#lesson/连接")
     expect(page.locator("[open] .prose")).to_be_in_viewport()
     assert page.locator("[open] .prose a").all_text_contents() == ["the pool"]
-    found(page, "耗尽")
     page.get_by_role("link", name="the pool").click()
     pool = page.locator("[id='lesson/redis-pool']")
     expect(pool.locator("del").first).to_be_in_viewport()
@@ -213,7 +212,7 @@ def options(page, name):
 def test_front_matter_is_shown_and_searched(project, visit):
     front = (
         "title: Uploads stall\nroot_cause: The `gateway` buffers pelicans\nseverity: dire\n"
-        "applies_when:\n  - Sending a heron\n  - 上传文件\nsummary: Stream them\n"
+        "applies_when:\n  - Sending a heron\n  - 上传文件\nsummary: Stream them instead\n"
         "db_password: Tr0ub4dor3xyzq\n"
     )
     project.write("docs/solutions/a.md", f"---\n{front}---\n\nRaise the limit.\n")
@@ -223,7 +222,7 @@ def test_front_matter_is_shown_and_searched(project, visit):
         "The gateway buffers pelicans",
         "Sending a heron",
         "上传文件",
-        "Stream them",
+        "Stream them instead",
     ]
     for query in ("pelican", "heron", "上傳", "stream", "dire"):
         assert found(page, query) == ["a"], query
