@@ -1,7 +1,7 @@
 - id: compound-check
   name: compound check
-  description: Find broken records, and lessons whose fix has changed.
-  entry: compound check --format text
+  description: Stop a staged mistake that a lesson guards against, and find broken or stale records.
+  entry: compound check --staged --format text
   language: python
   pass_filenames: false
   always_run: true

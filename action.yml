@@ -1,5 +1,5 @@
 name: compound check
-description: Annotate a pull request where it undoes a lesson's fix, or breaks a record.
+description: Annotate a pull request where it repeats a lesson's mistake, undoes its fix, or breaks a record.
 inputs:
   base:
     description: The branch to compare with. Without one, every record is checked.

@@ -110,6 +110,7 @@ class Metadata(TypedDict):
     commands: NotRequired[list[str]]
     pause: NotRequired[bool]
     paths: NotRequired[list[str]]
+    guards: NotRequired[Any]
     text: NotRequired[str | None]
     core: NotRequired[bool]
     retired: NotRequired[str | None]
@@ -191,6 +192,24 @@ class ListResult(_Warned):
     records: list[ListedRecord]
 
 
+class GuardPlace(TypedDict):
+    path: str
+    line: int
+    text: str
+
+
+class GuardMatches(TypedDict):
+    """Where one guard matches today. `guard` is its number in the record, from 1."""
+
+    id: str
+    guard: int
+    files: int
+    count: int
+    allowed: int
+    places: list[GuardPlace]
+    unchecked: list[str]
+
+
 class CaptureResult(_Version, _Warned):
     metadata: Metadata
     contentStatus: ContentStatus
@@ -198,6 +217,7 @@ class CaptureResult(_Version, _Warned):
     evidenceNote: str
     freshness: Freshness
     content: NotRequired[str]
+    guardMatches: NotRequired[list[GuardMatches]]
 
 
 class UpdatedRecord(_Version):
@@ -208,6 +228,7 @@ class UpdatedRecord(_Version):
 class UpdateResult(_Warned):
     records: list[UpdatedRecord]
     dryRun: bool
+    guardMatches: NotRequired[list[GuardMatches]]
 
 
 class Finding(TypedDict):
@@ -393,6 +414,7 @@ class ApproveResult(_Version, _Warned):
     evidenceNote: NotRequired[str]
     freshness: NotRequired[Freshness]
     content: NotRequired[str]
+    guardMatches: NotRequired[list[GuardMatches]]
 
 
 class Approved(RecordFile):

@@ -116,7 +116,7 @@ def _comment(result: CheckResult) -> str:
     rows += [f"- {_literal(warning)}" for warning in result["warnings"]]
     text = _fitted(f"### compound check\n\n{_totals(result)}\n\n", rows)
     if notes := [_row(finding) for finding in findings if finding["severity"] == "note"]:
-        about = f"{counted(len(notes), 'note')} on lessons that cite changed files"
+        about = counted(len(notes), "note")
         text = _fitted(f"{text}\n<details><summary>{about}</summary>\n\n", notes) + "\n</details>"
     return text.rstrip()
 

@@ -15,6 +15,7 @@ from rich.console import Console
 from compound import flags
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
+from compound.base.text import counted
 from compound.cli import output
 from compound.commands import capture as capturing
 from compound.commands import update as updating
@@ -22,7 +23,7 @@ from compound.flags import Flag
 from compound.project.workspace import Workspace
 from compound.read import brief as briefs
 from compound.records import draft
-from compound.results import ApproveResult, CaptureResult, UpdateResult
+from compound.results import ApproveResult, CaptureResult, GuardMatches, UpdateResult
 
 TEMPLATE = """\
 # One verified lesson. Write the text indented under each `|-`. Leave it unchanged to cancel.
@@ -82,6 +83,22 @@ def draw_saved(console: Console, result: CaptureResult | ApproveResult) -> None:
         console.out(result["content"])
     console.print("Would save" if "content" in result else "Saved", style="bold green", end=" ")
     console.print(result["path"], soft_wrap=True)
+    _draw_guards(console, result.get("guardMatches", []))
+
+
+def _draw_guards(console: Console, guards: list[GuardMatches]) -> None:
+    for guard in guards:
+        allowed = f", besides {guard['allowed']} allowed" if guard["allowed"] else ""
+        console.print(
+            f"Guard {guard['guard']} of {guard['id']} is proven. It covers "
+            f"{counted(guard['files'], 'file')}, and matches "
+            f"{counted(guard['count'], 'place')} today{allowed}.",
+            soft_wrap=True,
+        )
+        for place in guard["places"]:
+            console.print(f"  {place['path']}:{place['line']}: {place['text']}", soft_wrap=True)
+        for cause in guard["unchecked"]:
+            console.print(f"  Not checked: {cause}", style="yellow", soft_wrap=True)
 
 
 @flags.extends(updating.update)
@@ -106,6 +123,7 @@ def _draw_updated(console: Console, result: UpdateResult) -> None:
         console.print(
             f"{verb if record['changed'] else 'Unchanged'} {record['path']}", soft_wrap=True
         )
+    _draw_guards(console, result.get("guardMatches", []))
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from compound.freshness import citing
 from compound.freshness.anchors import anchors
 from compound.freshness.citing import Fix
 from compound.freshness.evidence import Evidence
+from compound.guards import proof
 from compound.index import duplicates, views
 from compound.project import projects
 from compound.project.workspace import Workspace
@@ -95,6 +96,7 @@ def save(
         record = _revised(old, lesson, cited) if old else new_record(workspace, lesson, cited)
         if old is None and not allow_duplicate:
             _refuse_duplicate(workspace, record)
+        guard_matches = proof.prove(workspace, [record], lesson.warnings)
         if not dry_run:
             store.save(workspace, [(stored, record)])
     result: CaptureResult = {
@@ -108,6 +110,8 @@ def save(
         "freshness": Evidence(workspace).of(record).freshness,
         "warnings": workspace.warnings + lesson.warnings,
     }
+    if guard_matches:
+        result["guardMatches"] = guard_matches
     if dry_run:
         result["content"] = record.text
     return result

@@ -13,6 +13,7 @@ from compound.commands.projects import holding
 from compound.flags import Flag
 from compound.freshness import citing
 from compound.freshness.evidence import Evidence
+from compound.guards import proof
 from compound.project.workspace import Workspace
 from compound.records import (
     citations,
@@ -80,10 +81,11 @@ def update(
                 place = f"Draft {number} of {len(drafts)}: " if len(drafts) > 1 else ""
                 raise CompoundError(error.code, place + error.message) from None
             warnings += changes.warnings
+        guard_matches = proof.prove(workspace, after.values(), warnings)
         if not dry_run:
             store.save(workspace, ((before[path], new) for path, new in after.items()))
     evidence = Evidence(workspace)
-    return {
+    result: UpdateResult = {
         "records": [
             {
                 "id": record.id,
@@ -97,6 +99,9 @@ def update(
         "dryRun": dry_run,
         "warnings": list(dict.fromkeys(warnings)),
     }
+    if guard_matches:
+        result["guardMatches"] = guard_matches
+    return result
 
 
 def _parsed(fields: Mapping[str, Any], record_id: str | None, allow_secret: bool) -> Draft:
@@ -156,6 +161,10 @@ def _added(old: Record, given: dict[str, Any], warnings: list[str]) -> dict[str,
         warnings.append("A record has one title, so the earlier one is now an alias.")
     for name in fields.keys() & keys.names_of("words", "list"):
         fields[name] = _extended(old, name, fields[name] or [])
+    if "guards" in fields and (present := old.fields.get("guards")):
+        present = present if isinstance(present, list) else [present]
+        new = (one for one in fields["guards"] or [] if one not in present)
+        fields["guards"] = [*present, *new]
     if "source" in fields and (source := old.fields.get("source")):
         fields["source"] = _joined(source, fields["source"])
     return fields

@@ -16,7 +16,6 @@ from compound.freshness.past import Past, culprit
 from compound.project import git, git_log
 from compound.project.git_objects import Blobs
 from compound.project.workspace import Workspace
-from compound.records.citations import Anchor
 
 _ANCHOR_LINES, _DIFF_LINES, _LINE_WIDTH = 12, 80, 200
 _REVISIONS = 50  # How far back the pinned version is sought.
@@ -41,34 +40,25 @@ def of_anchors(
         if source and then and anchor == state.broken_fix:
             yield _undoing(then, source, anchor.match)
             continue
-        lines, now = anchors.pinned_lines(anchor), None
-        if source:
-            replacing = _replacing(then, source, anchor) if then else None
-            lines = replacing or source.likely_place(anchor)
-            now = source.excerpt(lines, _ANCHOR_LINES)
-        was = anchor.text
+        lines, was, now = anchors.pinned_lines(anchor), anchor.text, None
         for version in filter(None, (then, source)):
             was = version.without_its_credentials(was)
+        if source:
+            if then and (went := anchors.what_went(then, source, anchor, _ANCHOR_LINES)):
+                yield _replaced(went[0], source, went[1])
+                continue
+            lines = source.likely_place(anchor)
+            now = source.excerpt(lines, _ANCHOR_LINES)
         yield BrokenAnchor(anchors.show_lines(lines), None if anchor.removed else was, now)
-
-
-def _replacing(then: Source, now: Source, anchor: Anchor) -> anchors.Lines | None:
-    """The lines that took the anchor's place, where those that look most like it are older."""
-    held = None if anchor.removed else then.locate(anchor)
-    if not held:
-        return None
-    old, new = ([line.strip() for line in side.lines] for side in (then, now))
-    hunks = diffing.hunks(old, new)
-    first, last = now.likely_place(anchor)
-    if any(come.start < last and come.stop >= first for _, come in hunks if come):
-        return None
-    over = [come for gone, come in hunks if come and gone.start < held[1] and gone.stop >= held[0]]
-    return (over[0].start + 1, over[-1].stop) if over else None
 
 
 def _undoing(before: Source, now: Source, match: str) -> BrokenAnchor:
     gone, come = traces.change(before, now, match, is_undoing=True)
     was = before.excerpt((gone.start + 1, gone.stop), _ANCHOR_LINES) if gone else None
+    return _replaced(was, now, come)
+
+
+def _replaced(was: str | None, now: Source, come: range) -> BrokenAnchor:
     shown = now.excerpt((come.start + 1, come.stop), _ANCHOR_LINES) if come else ""
     first = min(come.start + 1, len(now.lines))
     return BrokenAnchor(anchors.show_lines((first, max(first, come.stop))), was, shown)

@@ -137,6 +137,7 @@ def metadata(record: Record) -> Metadata:
         "commands": record.commands,
         "pause": record.pause,
         "paths": record.paths,
+        "guards": record.fields.get("guards") or [],
         "text": _whole_lesson(record),
         "problem": record.part("problem"),
         "rootCause": record.part("rootCause"),

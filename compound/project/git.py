@@ -63,8 +63,11 @@ def _environment() -> dict[str, str]:
 def run(folder: Path, *arguments: str, feed: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
     import subprocess
 
-    command = _command(folder, arguments)
-    done = subprocess.run(command, cwd=folder, input=feed, capture_output=True, env=_environment())
+    command, environment = _command(folder, arguments), _environment()
+    # `git commit -a` stages in an index of its own, which it names to its hooks.
+    if "--staged" in arguments and (index := os.environ.get("GIT_INDEX_FILE")):
+        environment["GIT_INDEX_FILE"] = os.path.join(find_root(folder) or folder, index)
+    done = subprocess.run(command, cwd=folder, input=feed, capture_output=True, env=environment)
     if done.returncode not in ok:
         cause = done.stderr.decode(errors="replace").strip()
         raise CompoundError("GIT_ERROR", f"git {arguments[0]} failed in {folder}: {cause}")

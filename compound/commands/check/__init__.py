@@ -7,7 +7,7 @@ from typing import Annotated
 
 from compound import flags, results
 from compound.base.masking import masked
-from compound.commands.check import code_changes, record_faults
+from compound.commands.check import code_changes, guarded, record_faults
 from compound.commands.check.code_changes import Branch, Citing
 from compound.commands.check.findings import Finding
 from compound.flags import Flag
@@ -33,16 +33,20 @@ def check(
     base: Annotated[
         str | None, Flag("--base REF", "Check only what changed since this branch.")
     ] = None,
+    staged: Annotated[
+        bool, Flag("--staged", "Fail on a mistake that is staged, as before a commit.")
+    ] = False,
     fail_on_stale: bool = False,
     workspace: flags.Folder = None,
 ) -> CheckResult:
     """Find broken and stale records. Findings are no error: see the result's `passed`."""
     workspace = flags.opened(workspace)
     with Past(workspace) as past:
-        return _check(past, Branch(past, base) if base is not None else None, fail_on_stale)
+        branch = Branch(past, base) if base is not None else None
+        return _check(past, branch, staged, fail_on_stale)
 
 
-def _check(past: Past, branch: Branch | None, fail_on_stale: bool) -> CheckResult:
+def _check(past: Past, branch: Branch | None, staged: bool, fail_on_stale: bool) -> CheckResult:
     workspace, warnings = past.workspace, list(past.workspace.warnings)
     read = record_faults.read(workspace, past.memory, branch.written if branch else None, warnings)
     findings, in_force, checked = read.findings, read.in_force, read.checked
@@ -63,6 +67,7 @@ def _check(past: Past, branch: Branch | None, fail_on_stale: bool) -> CheckResul
         others = [record for record in in_force if record.path not in own]
         findings += (concerning := list(branch.findings(others, reports)))
         checked += len({one.id for one in concerning} - {record.id for record in written})
+    findings += guarded.findings(workspace, read.guarded, branch, staged)
     findings += _unknown_ids(workspace, read.references, branch)
     findings += (_skill(*one) for one in skills.out_of_step(evidence, warnings))
     return _result(findings, checked, fail_on_stale, warnings)

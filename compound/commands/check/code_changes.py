@@ -190,7 +190,7 @@ class Branch:
                 f"HEAD and {base} share no commit here. In a shallow clone, fetch more history "
                 "(`git fetch --unshallow`, or `fetch-depth: 0` in actions/checkout).",
             )
-        self._past, self._fork = past, fork
+        self._past, self.fork = past, fork
         # Each path with its new name, or None if it was deleted.
         self.changed = {path: path for path in git.untracked(root)} | git.changes(root, fork)
         self.written = set(filter(None, self.changed.values()))
@@ -244,7 +244,7 @@ class Branch:
 
     def _at_fork(self, path: str) -> bytes | None:
         name = self._old_names.get(path, path)
-        return self._past.read(f"{self._fork}:./{name}", limits.ANCHORED_FILE_BYTES)
+        return self._past.read(f"{self.fork}:./{name}", limits.ANCHORED_FILE_BYTES)
 
     def _broken(self, record: Citing, state: FileState) -> Iterator[Finding]:
         is_stale = state.freshness == "stale" and state.citation.sha256

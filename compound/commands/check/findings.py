@@ -14,6 +14,9 @@ SEVERITY: dict[str, Severity] = {
     "SECRET": "error",
     "INVALID_RECORD": "error",
     "UNREADABLE": "error",
+    "BAD_GUARD": "error",
+    "REPEATED": "error",
+    "WEAKENED_GUARD": "warning",
     "STALE": "warning",
     "GONE_NAME": "warning",
     "MISSING_FILE": "warning",
@@ -42,7 +45,8 @@ class Finding(NamedTuple):
     culprit: Culprit | None = None
     lines: BrokenAnchor | None = None  # The code then and now.
     names: tuple[Gone, ...] = ()
+    level: Severity | None = None  # In place of its code's.
 
     @property
     def severity(self) -> Severity:
-        return SEVERITY[self.code]
+        return self.level or SEVERITY[self.code]

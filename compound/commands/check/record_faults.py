@@ -159,6 +159,7 @@ class Reading:
     references: list[References] = field(default_factory=list)
     in_force: list[Citing] = field(default_factory=list)  # A retired lesson may go stale in peace.
     twins: list[tuple[str, str]] = field(default_factory=list)  # Paths, the later first.
+    guarded: list[Record] = field(default_factory=list)  # Those in force that have guards.
     checked: int = 0
 
 
@@ -184,6 +185,8 @@ def read(
         reading.references.append((record.id, record.path, names))
         if record.in_force(today):
             reading.in_force.append(Citing.of(record, memory, build))
+            if record.fields.get("guards"):
+                reading.guarded.append(record)
             if twins is None:
                 term_sets[record.path] = duplicates.terms_of(record)
     if not (reading.references or failures):

@@ -13,6 +13,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
+from compound.base import diffing
 from compound.base.masking import MASK, find_secrets, mask_lines
 from compound.freshness.anchors import dialects, statements
 from compound.freshness.anchors.statements import MODES, Statement
@@ -149,6 +150,23 @@ class Source:
             if (score := matcher.ratio() - penalty) > best_score:
                 best, best_score = max(number + 1 - offset, 1), score
         return (best, min(best + last - first, len(self.lines))) if best else None
+
+
+def what_went(then: Source, now: Source, anchor: Anchor, most: int) -> tuple[str, range] | None:
+    """The lines of a broken anchor that `now` lacks, and the indexes of those in their place."""
+    if anchor.removed or not (held := then.locate(anchor)):
+        return None
+    old, new = ([line.strip() for line in side.lines] for side in (then, now))
+    parts, places = [], []
+    for gone, come in diffing.hunks(old, new):
+        first, last = max(gone.start + 1, held[0]), min(gone.stop, held[1])
+        if first <= last:
+            parts += then.excerpt((first, last), most).split("\n")
+            places.append(come)
+    if not parts:
+        return None
+    shown = [*parts[:most], "…"] if len(parts) > most else parts
+    return "\n".join(shown), range(places[0].start, places[-1].stop)
 
 
 def _follow(found: list[Statement], start: int, runs: list[tuple[int, str]], gap: int) -> int:

@@ -1,0 +1,133 @@
+"""Findings from guards: those that are not proven, the mistakes they find, and their weakening."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+
+from compound.base.errors import CompoundError
+from compound.base.quoting import quote
+from compound.commands.check.code_changes import Branch
+from compound.commands.check.findings import QUOTED_FIX, Finding
+from compound.guards import changes, proof, tally
+from compound.guards.changes import Added, Change
+from compound.guards.guard import Guard, covering
+from compound.guards.scanner import Match, Scanner
+from compound.project import files
+from compound.project.git_objects import Blobs
+from compound.project.workspace import Workspace
+from compound.records import advice, store
+from compound.records.record import Record
+
+_FIX_BYTES = 400
+
+
+def findings(
+    workspace: Workspace, records: list[Record], branch: Branch | None, staged: bool
+) -> list[Finding]:
+    """`records` are those in force that have guards."""
+    with Scanner() as scanner, Blobs(workspace.root) as blobs:
+        check = _Check(workspace, scanner, records)
+        if staged:
+            return check.of_change(changes.staged(workspace, blobs), is_counted=True)
+        if branch:
+            before = changes.from_git(blobs, lambda path: f"{branch.fork}:./{path}")
+            return check.of_change(Change(branch.changed, before, changes.on_disk(workspace)))
+        return check.of_everything()
+
+
+class _Check:
+    def __init__(self, workspace: Workspace, scanner: Scanner, records: list[Record]) -> None:
+        self._workspace, self._scanner = workspace, scanner
+        self._records = {record.id: record for record in records}
+        self._fix = cache(lambda lesson: quote(advice.of(self._records[lesson]), _FIX_BYTES))
+        self._guards: list[Guard] = []
+        self._faults: list[Finding] = []
+        for record in records:
+            for guard in proof.guards_of(record):
+                cause = scanner.fault(guard)
+                if cause := cause or proof.fault_at_fix(scanner, workspace, record, guard, True):
+                    line, message = record.line_of("\nguards") + 1, proof.refusal(guard, cause)
+                    self._faults.append(Finding("BAD_GUARD", record.path, line, message, record.id))
+                else:
+                    self._guards.append(guard)
+
+    def of_everything(self) -> list[Finding]:
+        survey = proof.survey(self._scanner, self._guards, self._workspace)
+        old = (self._repeated(match) for match in survey.matches if not match.is_allowed)
+        notes = (finding._replace(level="note") for finding in old)
+        return [*self._faults, *notes, *map(_unchecked, survey.unchecked)]
+
+    def of_change(self, change: Change, is_counted: bool = False) -> list[Finding]:
+        added = self._added(self._guards, change, parse=True)
+        if is_counted:
+            tally.count(self._workspace, added.matches)
+        return [
+            *self._faults,
+            *map(self._repeated, added.matches),
+            *map(_unchecked, added.unchecked),
+            *self._weakened(change, added),
+        ]
+
+    def _added(self, guards: list[Guard], change: Change, parse: bool = False) -> Added:
+        return changes.added(self._scanner, guards, change, self._workspace.records, parse)
+
+    def _repeated(self, match: Match) -> Finding:
+        record = self._records[match.guard.lesson]
+        message = (
+            f'This repeats the mistake of the lesson "{record.title}" ({record.id}). '
+            f"If it is meant, write `compound:allow {record.id}` in a comment there."
+        )
+        if fix := self._fix(record.id):
+            message += QUOTED_FIX + fix
+        return Finding("REPEATED", match.path, match.first, message, record.id)
+
+    def _weakened(self, change: Change, added: Added) -> Iterator[Finding]:
+        for old, path in self._earlier(change):
+            lesson = store.id_of(self._workspace, path)
+            now = [guard for guard in self._guards if guard.lesson == lesson]
+            for guard in proof.guards_of(old):
+                is_kept = any(guard[2:6] == other[2:6] for other in now)
+                if is_kept or self._scanner.fault(guard):
+                    continue
+                loss = self._loss(guard, now) or self._let_through(guard, change, added, lesson)
+                what = "weakens" if loss else "changes"
+                message = (
+                    f'This {what if now else "removes"} a guard of the lesson "{old.title}" '
+                    f"({old.id}){f': {loss}' if loss and now else ''}."
+                )
+                finding = Finding("WEAKENED_GUARD", path, 1, message, old.id)
+                yield finding if loss else finding._replace(level="note")
+
+    def _earlier(self, change: Change) -> Iterator[tuple[Record, str]]:
+        """Each changed record that had guards in force, as it was, with its path now."""
+        for path, new in change.paths.items():
+            data = change.before(path) if changes.is_record(path, self._workspace.records) else None
+            if isinstance(data, bytes) and b"guards" in data:
+                with suppress(CompoundError):
+                    old = store.parse(self._workspace, path, data)
+                    if old.in_force(time.strftime("%Y-%m-%d")):
+                        yield old, new or path
+
+    def _loss(self, old: Guard, now: list[Guard]) -> str:
+        heirs = [one for one in now if not self._scanner.fault(one._replace(bad=old.bad))]
+        if not heirs:
+            return "its earlier `bad` example now passes"
+        for path in files.code_files(self._workspace):
+            if covering([old], path) and not covering(heirs, path):
+                return f"{path} is no longer covered"
+        return ""
+
+    def _let_through(self, old: Guard, change: Change, added: Added, lesson: str) -> str:
+        caught = {(one.path, one.first) for one in added.matches if one.guard.lesson == lesson}
+        for match in self._added([old], change).matches:
+            if (match.path, match.first) not in caught:
+                return f"it would have stopped {match.path}:{match.first}"
+        return ""
+
+
+def _unchecked(file: changes.Unchecked) -> Finding:
+    message = f"Guards could not check all of this file, since {file.cause}."
+    return Finding(
+        "UNCHECKED", file.path, file.line, message, level="warning" if file.is_new else None
+    )
