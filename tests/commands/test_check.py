@@ -89,7 +89,7 @@ def test_base_looks_only_at_the_branch(project):
     project.commit()
     assert check(project, "--base", "main") == (
         0,
-        [("STALE", "src/pool.py", 9), ("CITED_FILE", "src/pool.py", 1)],
+        [("STALE", "src/pool.py", 10), ("CITED_FILE", "src/pool.py", 1)],
     )
     assert "Redis pool exhausted under load" in project.run("check", "--base", "main").out
     assert check(project, "--base", "main", "--fail-on", "stale")[0] == 1
