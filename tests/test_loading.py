@@ -20,8 +20,8 @@ from hook_support import (
 )
 from support import COMPOUND
 
-SLOW = """typing pathlib hashlib tomllib subprocess threading typer rich yaml stopwordsiso
-    compound.records compound.index compound.freshness"""
+SLOW = """typing json sqlite3 pathlib hashlib tomllib subprocess threading
+    typer rich yaml stopwordsiso compound.records compound.index compound.freshness"""
 
 
 @pytest.fixture(scope="module")

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+import _sqlite3 as sqlite3  # The package around it would load `datetime` as well.
 import os
-import sqlite3
-from contextlib import contextmanager, suppress
 
-from compound.base.light import TYPE_CHECKING
+from compound.base.light import TYPE_CHECKING, suppress
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Callable
+    from sqlite3 import Connection
     from typing import TypeVar
 
     _Result = TypeVar("_Result")
@@ -38,12 +38,12 @@ class Database:
         self, path: str | None, schema: str, version: int, wait: float, is_durable: bool = True
     ) -> None:
         self._path, self._schema, self._version, self._wait = path, schema, version, wait
-        self._connection: sqlite3.Connection | None = None
+        self._connection: Connection | None = None
         self._inode: int | None = None
         self._is_durable = is_durable
         self._rebuilt = self._copied = False
 
-    def run(self, job: Callable[[sqlite3.Connection], _Result]) -> _Result:
+    def run(self, job: Callable[[Connection], _Result]) -> _Result:
         """After a fault `job` is run again, possibly on a new and empty database."""
         while True:
             try:
@@ -57,7 +57,7 @@ class Database:
             self._connection.close()
         self._connection = None
 
-    def _connect(self) -> sqlite3.Connection:
+    def _connect(self) -> Connection:
         db = _open(self._path or ":memory:", self._wait)
         self._connection, self._inode = db, self._file_inode()
         db.execute(f"PRAGMA synchronous = {'NORMAL' if self._is_durable else 'OFF'}")
@@ -67,7 +67,7 @@ class Database:
                 self._create(db)
         return db
 
-    def _create(self, db: sqlite3.Connection) -> None:
+    def _create(self, db: Connection) -> None:
         if db.execute("PRAGMA user_version").fetchone()[0] == self._version:
             return  # Another process came first.
         if db.execute("SELECT 1 FROM sqlite_master").fetchall():
@@ -93,7 +93,7 @@ class Database:
         self._rebuilt = True
         return True
 
-    def _copy_to_memory(self) -> sqlite3.Connection | None:
+    def _copy_to_memory(self) -> Connection | None:
         """What the file already holds, so that only the changes have to be read again."""
         source, copy = self._connection, _open(":memory:", 0)
         with suppress(sqlite3.Error):
@@ -124,13 +124,12 @@ class Database:
         return None
 
 
-def _open(path: str, wait: float) -> sqlite3.Connection:
+def _open(path: str, wait: float) -> Connection:
     # The hook replies from one thread and tidies up in another, though never both at once.
     return sqlite3.connect(path, wait, isolation_level=None, check_same_thread=False)
 
 
-@contextmanager
-def transaction(db: sqlite3.Connection, write: bool = False) -> Iterator[None]:
+def transaction(db: Connection, write: bool = False) -> Connection:
+    """For `with`, which commits it or rolls it back."""
     db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-    with db:
-        yield
+    return db

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 import stat
-from contextlib import contextmanager
 
 from compound.base.errors import CompoundError
 from compound.base.light import TYPE_CHECKING, NamedTuple
 from compound.base.limits import KIB, MIB
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping
+    from collections.abc import Mapping
+    from contextlib import AbstractContextManager
     from pathlib import Path
     from typing import IO
 
@@ -48,10 +48,10 @@ def refuse_over(size: int, limit: int, name: str) -> None:
         raise CompoundError("TOO_LARGE", f"{name} is over the limit of {shown}.")
 
 
-def decode(data: bytes, name: str, code: str = "INVALID_INPUT", encoding: str = "utf-8-sig") -> str:
+def decode(data: bytes, name: str, code: str = "INVALID_INPUT", encoding: str = "utf-8") -> str:
     """Text without its BOM. Bytes that do not fit the encoding are refused rather than guessed."""
     try:
-        return data.decode(encoding)
+        return data.decode(encoding).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         raise not_utf8(name, data.count(b"\n", 0, error.start) + 1, code) from None
 
@@ -79,21 +79,16 @@ def not_utf8(name: str, line: int, code: str) -> CompoundError:
     )
 
 
-@contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """A lock that can nest. The system releases it when its process dies."""
+def locked(path: Path) -> AbstractContextManager[object]:
+    """For `with`: a lock that can nest. The system releases it when its process dies."""
     import filelock
 
     lock = filelock.FileLock(path, _LOCK_WAIT_SECONDS, is_singleton=True)
     try:
-        lock.acquire()
+        return lock.acquire()
     except filelock.Timeout:
         message = f"Another compound process has held {path} for a minute. Try again."
         raise CompoundError("RECORD_LOCKED", message) from None
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def write_atomic(path: Path, data: bytes) -> None:
@@ -101,7 +96,7 @@ def write_atomic(path: Path, data: bytes) -> None:
     path = path.resolve()  # A dotfile manager's link stays a link.
     temporary = path.with_name(f".compound-{os.urandom(6).hex()}.tmp")
     try:
-        with _naming(path):
+        with _Naming(path):
             _stage(path, data, temporary)
             _replace(temporary, path)
     finally:
@@ -119,7 +114,7 @@ def write_all(changes: Mapping[Path, Change]) -> None:
                 if change.new is not None:
                     # The same names each time, so that the next run clears what a killed one left.
                     staged[path] = path.resolve().with_name(f".compound-{number}.tmp")
-                    with _naming(path):
+                    with _Naming(path):
                         _stage(path, change.new, staged[path])
             for path, change in changes.items():
                 _require_unchanged(path, change.old)
@@ -144,7 +139,7 @@ def _put_in_place(changes: Mapping[Path, Change], staged: dict[Path, Path]) -> N
     try:
         # Backwards, so that the files which a kill leaves undone keep their numbers.
         for path in reversed(list(changes)):
-            with _naming(path):
+            with _Naming(path):
                 if path in staged:
                     _replace(staged[path], path.resolve())
                 else:
@@ -170,13 +165,18 @@ def _stage(path: Path, data: bytes, temporary: Path) -> None:
         os.fsync(file.fileno())
 
 
-@contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    """An error names the file that was meant, and not its temporary."""
-    try:
-        yield
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
+class _Naming:
+    """In this block an error names the file that was meant, and not its temporary."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if isinstance(error, OSError):
+            raise OSError(error.errno, error.strerror, str(self._path)) from None
 
 
 def _replace(source: Path, target: Path) -> None:

@@ -1,4 +1,4 @@
-"""Stand-ins for `typing`, for the modules that a recall or a hook loads.
+"""Stand-ins for `typing` and `contextlib`, for the modules that a recall or a hook loads.
 
 Such a run should take little more than Python's own start, and `typing`, `pathlib` and `hashlib`
 would each add a good part of another. `tests/test_loading.py` keeps them out.
@@ -9,9 +9,20 @@ from operator import itemgetter
 TYPE_CHECKING = False
 
 if TYPE_CHECKING:
+    from contextlib import suppress as suppress
     from typing import Annotated as Annotated
     from typing import NamedTuple as NamedTuple
 else:
+
+    class suppress(tuple):
+        def __new__(cls, *errors):
+            return tuple.__new__(cls, errors)
+
+        def __enter__(self):
+            pass
+
+        def __exit__(self, kind, *_):
+            return kind is not None and issubclass(kind, self)
 
     class Annotated:
         """`Annotated[kind, note]` is the plain tuple `(kind, note)`."""

@@ -75,6 +75,11 @@ def timestamp(epoch: object) -> str:
         return ""
 
 
+def checksum(data: bytes) -> int:
+    """The bytes modulo a prime that SQLite can store. It needs neither hashlib nor zlib."""
+    return int.from_bytes(data) % 0x5A3C96E1F00DCB53
+
+
 def short_hash(*parts: str) -> str:
     """Stored candidates are named by it, so it never changes."""
     import hashlib

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import io
-import json
 import re
 import sys
 from contextlib import ExitStack, contextmanager
 
+from compound.base import quick_json
 from compound.base.errors import CompoundError
 from compound.base.light import TYPE_CHECKING, Annotated
 from compound.flags import Flag
@@ -63,7 +63,7 @@ def emit(
     A `brief` form of it stands in for the JSON, on one line.
     """
     if chosen == "json" or (chosen is None and not sys.stdout.isatty()):
-        print(_json(brief) if brief else _json(result, indent=2), flush=True)
+        print(_json(brief) if brief else _json(result, is_indented=True), flush=True)
         return
     shown = terminal_safe(result)
     draw(console(), shown)
@@ -71,10 +71,12 @@ def emit(
         console(stderr=True).print(f"Note: {warning}", style="yellow", soft_wrap=True)
 
 
-def _json(value: Any, indent: int | None = None) -> str:
-    separators = None if indent else (",", ":")
-    text = json.dumps(value, ensure_ascii=False, indent=indent, separators=separators)
-    return text if text.isascii() else re.sub("[\x80-\x9f]", lambda c: f"\\u{ord(c[0]):04x}", text)
+def _json(value: object, is_indented: bool = False) -> str:
+    text = quick_json.indented(value) if is_indented else quick_json.dumps(value, False)
+    # JSON leaves the terminal's second set of controls as they are.
+    if text.replace("\n", "").isprintable():
+        return text
+    return re.sub("[\x80-\x9f]", lambda control: f"\\u{ord(control[0]):04x}", text)
 
 
 def report(error: CompoundError, arguments: list[str]) -> None:

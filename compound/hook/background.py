@@ -1,10 +1,11 @@
-"""Work that outlasts a hook: a first index, and extraction."""
+"""Work that outlasts a hook: a first index, and extraction where the user gave `setup --learn`."""
 
 import os
 import sys
 import time
 from contextlib import suppress
 
+from compound.base import quick_json
 from compound.hook import log, state
 from compound.project import config
 from compound.project.workspace import Workspace
@@ -100,3 +101,25 @@ if __name__ == "__main__":
         case ["index", *roots]:
             for root in roots:
                 _index(Workspace.open(root))
+
+
+def learning_file() -> str:
+    return os.path.join(config.user_folder(), "learning.json")
+
+
+def project_name(workspace: Workspace) -> str:
+    """Its folder in the main checkout, since worktrees share their conversations and inbox."""
+    root, top = os.path.realpath(workspace.folder), workspace.git_root()
+    if not (top and (inbox := workspace.folder_in_git("inbox"))):
+        return root
+    common = os.path.normpath(os.path.join(inbox, "../../.."))
+    checkout = os.path.dirname(common) if os.path.basename(common) == ".git" else common
+    return os.path.normpath(os.path.join(checkout, os.path.relpath(root, top)))
+
+
+def may_learn(workspace: Workspace) -> bool:
+    # `setup --learn` names a damaged file.
+    with suppress(OSError, ValueError), open(learning_file(), "rb") as given:
+        projects = quick_json.loads(given.read())
+        return isinstance(projects, dict) and project_name(workspace) in projects
+    return False

@@ -7,7 +7,7 @@ import time
 
 from compound.base.errors import CompoundError
 from compound.base.light import TYPE_CHECKING
-from compound.hook import background, cards, consent, log, lookup, state, triggers
+from compound.hook import background, cards, log, lookup, state, triggers
 from compound.hook.gates import Gates
 from compound.hook.state import State
 from compound.hook.triggers import Answer, Event
@@ -110,7 +110,7 @@ class Decision:
         workspace = Workspace.open(folder, cwd)
         self._warnings += workspace.warnings
         self._settings = tightened(self._user.hook, workspace.settings.hook)
-        if consent.is_given(workspace):
+        if background.may_learn(workspace):
             self._settings = self._settings._replace(extract=True, drafts=True)
         self._folder = state.folder(workspace, self._user)
         self._has_no_records = not self._folder and not state.has_lessons(workspace, self._user)

@@ -5,13 +5,12 @@ Each is one write to the end of a file that is never renamed, so parallel hooks 
 
 from __future__ import annotations
 
-import json
 import os
 import time
 from collections import Counter
 from contextlib import suppress
 
-from compound.base import limits
+from compound.base import limits, quick_json
 from compound.base.light import TYPE_CHECKING
 from compound.base.masking import mask
 
@@ -39,9 +38,10 @@ _BLANK = {
 def append(folder: str, entry: dict[str, Any]) -> None:
     stamped = {
         "at": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
-        **_shortened(_BLANK | entry),
+        **_shortened(_BLANK | entry | {"conversation": ""}),
+        "conversation": entry.get("conversation", ""),  # Its host made it up, so it is no secret.
     }
-    line = json.dumps(stamped, ensure_ascii=False).encode(errors="replace") + b"\n"
+    line = quick_json.dumps(stamped, ensure_ascii=False).encode(errors="replace") + b"\n"
     with suppress(OSError):
         numbers = _numbers(folder)
         number = max(numbers, default=1)
@@ -61,14 +61,14 @@ def read(folder: str) -> list[dict[str, Any]]:
         with suppress(FileNotFoundError), open(_file(folder, number), "rb") as file:
             for line in file:
                 with suppress(ValueError):
-                    entry = json.loads(line)
+                    entry = quick_json.loads(line)
                     if isinstance(entry, dict) and entry.keys() >= _BLANK.keys():
                         entries.append(entry)
     return entries
 
 
 def count_card(workspace: Workspace, lesson_id: str) -> None:
-    line = json.dumps([time.strftime("%Y-%m-%d", time.gmtime()), lesson_id])
+    line = quick_json.dumps([time.strftime("%Y-%m-%d", time.gmtime()), lesson_id])
     with suppress(OSError):  # The card matters more than its count.
         if folder := workspace.shared_folder(_USE):
             os.makedirs(folder, exist_ok=True)
@@ -85,7 +85,7 @@ def counted_cards(workspace: Workspace) -> Counter[tuple[str, str]]:
         with suppress(FileNotFoundError), open(os.path.join(folder, _CARDS), "rb") as file:
             for line in file:
                 with suppress(ValueError, TypeError):  # A crash may leave half a line.
-                    day, lesson_id = json.loads(line)
+                    day, lesson_id = quick_json.loads(line)
                     cards[date.fromisoformat(day).isoformat(), str(lesson_id)] += 1
     return cards
 

@@ -1,11 +1,10 @@
 """Whether the user has rewound a conversation past a card. Only the host's log shows it."""
 
-import json
 import os
 import re
 from contextlib import suppress
 
-from compound.base import limits
+from compound.base import limits, quick_json
 from compound.base.text import CARDS_OPENING
 
 _CLAUDE_PROMPT = rb'"type": ?"user"'
@@ -26,7 +25,9 @@ def took_back(log: str, since: int, label: str) -> bool:
     with suppress(OSError, ValueError, RecursionError), open(log, "rb") as file:
         file.seek(since)
         written = file.read(limits.HOOK_REWIND_BYTES)
-        marks = {json.dumps(label, ensure_ascii=escape)[1:-1].encode() for escape in (True, False)}
+        marks = {
+            quick_json.dumps(label, ensure_ascii=escape)[1:-1].encode() for escape in (True, False)
+        }
         lines = written.split(b"\n")[:-1]
         for at, line in enumerate(lines):
             if CARDS_OPENING.encode() in line and any(mark in line for mark in marks):
@@ -39,7 +40,7 @@ def _branches_off(lines: list[bytes]) -> bool:
     since_card: set[bytes] = set()
     for line in lines:
         if since_card and b'"tool_use_id"' not in line and re.search(_CLAUDE_PROMPT, line):
-            entry = json.loads(line)
+            entry = quick_json.loads(line)
             is_typed = entry.get("type") == "user" and not entry.get("isMeta")
             is_own = "parentUuid" in entry and not entry.get("isSidechain")
             if is_typed and is_own and str(entry["parentUuid"]).encode() not in since_card:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import json
 import os
 import time
 from contextlib import contextmanager, suppress
 
+from compound.base import quick_json
 from compound.base.database import Database
 from compound.base.light import TYPE_CHECKING
+from compound.base.text import checksum
 from compound.project import config
 from compound.project.projects import personal_folder
 
@@ -59,12 +60,12 @@ class State:
         def stored(db: Connection) -> Any:
             sql = "SELECT value FROM notes WHERE conversation = ? AND name = ?"
             row = db.execute(sql, (self.conversation, name)).fetchone()
-            return json.loads(row[0]) if row else default
+            return quick_json.loads(row[0]) if row else default
 
         return self._database.run(stored)
 
     def put(self, name: str, value: object) -> None:
-        row = (self.conversation, name, time.time(), json.dumps(value))
+        row = (self.conversation, name, time.time(), quick_json.dumps(value))
         self.sql("REPLACE INTO notes VALUES (?, ?, ?, ?)", *row)
 
     @contextmanager
@@ -126,5 +127,4 @@ def log_folders(workspace: Workspace) -> list[str]:
 
 
 def file_name(text: str) -> str:
-    """The text modulo a 64-bit prime. Loading hashlib would cost half a Python start."""
-    return f"{int.from_bytes(text.encode(errors='replace')) % 0xF2A74DE452E6B50B:016x}"
+    return f"{checksum(text.encode(errors='replace')):016x}"

@@ -5,11 +5,11 @@ Every command and edit comes here, so nothing more is loaded until an error is o
 
 from __future__ import annotations
 
-import json
 import os
 import time
 from contextlib import suppress
 
+from compound.base import quick_json
 from compound.base.light import TYPE_CHECKING
 from compound.base.masking import mask
 from compound.base.text import without_colour
@@ -49,7 +49,7 @@ class Watch:
     def __init__(self, memory: state.State, event: Event) -> None:
         self._state, self._event = memory, event
         self._open: list[Error] = [e for e in memory.get("errors", []) if e["until"] > time.time()]
-        self._saved = json.dumps(self._open)
+        self._saved = quick_json.dumps(self._open)
         self.passed: list[Error] = []
         self.came_back: list[Error] = []
 
@@ -116,13 +116,15 @@ class Watch:
             "is_worked_on": False,
             "came_back": False,
         }
-        identity = json.dumps([error["lesson"], error["keys"], needed])
-        if all(json.dumps([o["lesson"], o["keys"], o["needed"]]) != identity for o in self._open):
+        identity = quick_json.dumps([error["lesson"], error["keys"], needed])
+        if all(
+            quick_json.dumps([o["lesson"], o["keys"], o["needed"]]) != identity for o in self._open
+        ):
             self._open = [*self._open, error][-_MOST_OPEN:]
 
     def save(self) -> None:
         """Hooks that run at once may lose an error. None is counted twice for that."""
-        if json.dumps(self._open) != self._saved:
+        if quick_json.dumps(self._open) != self._saved:
             self._state.put("errors", self._open)
 
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import posixpath
 import re
+from contextlib import suppress
 
+from compound.base import limits, quick_json
 from compound.base.light import TYPE_CHECKING
 from compound.hook.triggers import Event, clipped
-from compound.hosts import saved
-from compound.hosts.payloads import existing, text_of
+from compound.hosts.payloads import existing, native, text_of
 from compound.hosts.table import HOSTS
 from compound.shell import commands, exit_marks, outcomes
 
@@ -58,7 +59,7 @@ def in_background(event: Event, notice: str) -> Event | None:
     if not named or "Background command" not in notice:
         return None
     trigger = "failure" if "<status>failed</status>" in notice else "output"
-    return event._replace(trigger=trigger, text=clipped(saved.output(named[1])))
+    return event._replace(trigger=trigger, text=clipped(_saved_output(named[1])))
 
 
 def _opened_if_it_ended_in(folder: str, command: str) -> list[str]:
@@ -82,7 +83,7 @@ def _output_and_exit_code(event: Event, payload: dict[str, Any]) -> tuple[str, i
     output = response if isinstance(response, str) else ""
     named = HOSTS.get(text_of(payload, "host"))
     if not named:
-        logged = saved.codex_exit_code(event.transcript, text_of(payload, "tool_use_id"))
+        logged = _codex_exit_code(event.transcript, text_of(payload, "tool_use_id"))
         if logged is not None:
             return output, logged
     possible = [named] if named else HOSTS.values()
@@ -95,12 +96,53 @@ def _output_and_exit_code(event: Event, payload: dict[str, Any]) -> tuple[str, i
 def _of_fields(response: dict[str, Any]) -> tuple[str, int | None]:
     output = text_of(response, "stdout", "stderr", "output", "aggregated_output")
     # Claude Code sends only the start of a long output.
-    if whole := saved.output(text_of(response, "persistedOutputPath")):
+    if whole := _saved_output(text_of(response, "persistedOutputPath")):
         output = f"{whole}\n{text_of(response, 'stderr')}"
     if response.get("timedOutAfterMs"):
-        return output or saved.output(text_of(response, "backgroundOutputPath")), _TIMED_OUT
+        return output or _saved_output(text_of(response, "backgroundOutputPath")), _TIMED_OUT
     status = response.get("exit_code", response.get("exitCode"))
     if isinstance(status, int):
         return output, status
     # Otherwise it sends `stdout` here only after a success.
     return output, 0 if "stdout" in response else None
+
+
+# A command's entry is among the last, but holds its output several times over.
+_LOG_ENDINGS = (256 * limits.KIB, limits.LOG_LINE_BYTES)
+
+
+def _saved_output(path: str) -> str:
+    """A command's whole output, or both ends of a huge one."""
+    half = limits.HOOK_EVENT_BYTES // 2
+    head = _part(path, 0, half)
+    tail = _part(path, -half, half, skipping=half) if len(head) == half else b""
+    return (head + tail).decode(errors="replace")
+
+
+def _codex_exit_code(log: str, call_id: str) -> int | None:
+    """Codex logs a finished command, under the call's id, before it runs the hook."""
+    if not call_id:
+        return None
+    for size in _LOG_ENDINGS:
+        ending = _part(log, -size, size)
+        for line in reversed(ending.split(b"\n")):
+            if b'"CommandExecution"' in line and call_id.encode(errors="replace") in line:
+                with suppress(ValueError, RecursionError):
+                    match quick_json.loads(line):
+                        case {"payload": {"item": {"id": logged, "exit_code": int(code)}}}:
+                            if logged == call_id:
+                                return code
+        if b"\n" in ending[: size // 2] or len(ending) < size:
+            break  # No line was too long to be read whole.
+    return None
+
+
+def _part(path: str, start: int, size: int, skipping: int = 0) -> bytes:
+    """A negative `start` counts from the end. Opening anything but a file could block."""
+    path = native(path)
+    if not os.path.isfile(path):
+        return b""
+    with suppress(OSError), open(path, "rb") as file:
+        file.seek(max(os.path.getsize(path) + start, skipping) if start < 0 else start)
+        return file.read(size)
+    return b""

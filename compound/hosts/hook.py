@@ -1,16 +1,14 @@
 """`compound hook`: one event in, cards or nothing out, and never late."""
 
 import _thread
-import json
 import os
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from io import BufferedIOBase
 
-from compound.base import limits
-from compound.base.light import TYPE_CHECKING
+from compound.base import limits, quick_json
+from compound.base.light import TYPE_CHECKING, suppress
 from compound.project.projects import personal_folder
 from compound.project.workspace import Workspace
 from compound.read.index import Index
@@ -92,7 +90,9 @@ class _Call:
         text, pauses = decision.make(event, self._folder)
         if text:
             # Escaped to ASCII, it survives any code page that a Windows shell pipes it through.
-            self.reply = json.dumps(events.reply(self._payload, text, pauses)).encode() + b"\n"
+            self.reply = (
+                quick_json.dumps(events.reply(self._payload, text, pauses)).encode() + b"\n"
+            )
 
     def _receive(self) -> None:
         try:
@@ -153,7 +153,7 @@ def _payload() -> dict[str, object]:
 
 
 def _parsed(data: bytearray) -> dict[str, object]:
-    payload = json.loads(data.decode("utf-8-sig", "replace"), strict=False)
+    payload = quick_json.loads(data.decode(errors="replace").removeprefix("\ufeff"))
     if not isinstance(payload, dict):
         raise ValueError("The event is not a JSON object")
     return payload

@@ -27,6 +27,8 @@ _SAVE_WAIT_MS = 100
 
 def refresh(index: Index, db: sqlite3.Connection) -> Scan:
     workspace, now = index.workspace, time.time_ns()
+    if workspace.state_folder(create=False):
+        workspace.state_folder()  # Mends it, if it no longer hides itself from git.
     # The stamp comes before the files are read, so that any later edit undoes it.
     folders = [*store.folders(workspace), *documents.folders(workspace)]
     stamp = stamp_of_folders(workspace.folder, folders)

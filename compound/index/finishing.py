@@ -12,12 +12,12 @@ import re
 import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
-from zlib import crc32
 
 from compound.base import limits, quoting
 from compound.base.errors import CompoundError
 from compound.base.masking import mask, mask_all
 from compound.base.prompts import safe, safe_line
+from compound.base.text import checksum
 from compound.freshness.evidence import Evidence
 from compound.freshness.names import Subject
 from compound.index import facts, views
@@ -60,7 +60,7 @@ def load(index: Index, entry: Entry) -> Record | None:
     try:
         if not (whole := index.parsed.get(entry.path)):
             data, is_document = store.read(index.workspace, entry.path), entry.kind == "document"
-            front = front if crc32(data) == entry.crc else None
+            front = front if checksum(data) == entry.checksum else None
             whole = store.parse(index.workspace, entry.path, data, front, is_document)
     except (CompoundError, OSError):
         return None
@@ -152,7 +152,7 @@ def _card(record: Record) -> dict[str, Any]:
         else quoting.pieces(safe(applies), limits.CARD_BYTES // 3),
         "label": mask(store.escaped(record.id)),
         # A new pin, tag or line wrap does not change it.
-        "wording": crc32(" ".join(lesson.split()).encode(errors="replace")),
+        "wording": checksum(" ".join(lesson.split()).encode(errors="replace")),
         "isOwn": bool(record.schema),
         "isMarkedStale": record.status.lower().startswith("stale"),
         "cites": record.cited_paths,

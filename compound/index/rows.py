@@ -7,7 +7,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from compound.base.errors import CompoundError, as_compound_error
-from compound.base.text import one_line
+from compound.base.text import checksum, one_line
 from compound.index import fields, finishing
 from compound.index.finishing import Row as Row
 from compound.project.workspace import Workspace
@@ -80,22 +80,22 @@ def _of_file(workspace: Workspace, stale: Stale, finishes: bool) -> FileRows:
     except OSError as error:
         return FileRows(path, UNSETTLED, None, [as_compound_error(error).message])
     finishes = finishes and len(data) <= _FINISHED_FILE_BYTES
-    checksum, entries = crc32(data), []
+    of_file, entries = checksum(data), []
     for number, lesson in enumerate(lessons.of(whole)):
         finished = finishing.in_advance(workspace, lesson) if finishes else []
-        entries.append(_entry(lesson, number, checksum, finished))
+        entries.append(_entry(lesson, number, of_file, finished))
     warnings = whole.warnings + lessons.excess(whole)
     return FileRows(path, signature, digest, warnings, entries, json.dumps(whole.front))
 
 
-def _entry(record: Record, number: int, checksum: int, finished: list[Row]) -> EntryRows:
+def _entry(record: Record, number: int, of_file: int, finished: list[Row]) -> EntryRows:
     words = fields.of(record)
     twin = crc32(f"{record.title}{words.opening}".encode(errors="replace"))
     place = record.place if isinstance(record, lessons.Lesson) else None
     is_withdrawn, retired, first_day, last_day, successor = record.validity
     columns = (
         *(record.id, record.kind, record.path, number if place else None),
-        *(record.digest, checksum, twin),
+        *(record.digest, of_file, twin),
         *(first_day or "", last_day or NEVER, "" if is_withdrawn else retired or NEVER),
         *(None, successor, record.core, "".join(map(tag_key, record.tags))),
         *(as_day(record.created) or "", json.dumps(place)),

@@ -1,13 +1,11 @@
 """The user's settings and the project's. Each annotation's note goes into docs/settings.md."""
 
-import json
 import os
 from collections.abc import Mapping
-from contextlib import suppress
 
-from compound.base import disk, limits
+from compound.base import disk, limits, quick_json
 from compound.base.errors import CompoundError
-from compound.base.light import TYPE_CHECKING, Annotated, NamedTuple
+from compound.base.light import TYPE_CHECKING, Annotated, NamedTuple, suppress
 
 if TYPE_CHECKING:
     from typing import Any, TypeVar
@@ -155,7 +153,7 @@ def _parsed(text: str, state: str | None) -> "Any":
     file = state and os.path.join(state, "settings.json")
     if file:
         with suppress(OSError, ValueError, TypeError, CompoundError):
-            kept_text, kept = json.loads(disk.read_bytes(file, 8 * limits.SETTINGS_BYTES))
+            kept_text, kept = quick_json.loads(disk.read_bytes(file, 8 * limits.SETTINGS_BYTES))
             if kept_text == text:
                 return dict(kept)
     import tomllib
@@ -164,7 +162,7 @@ def _parsed(text: str, state: str | None) -> "Any":
     parsed = tomllib.loads(text)
     if file:
         with suppress(OSError, TypeError):  # JSON has no dates.
-            disk.write_atomic(Path(file), json.dumps([text, parsed]).encode())
+            disk.write_atomic(Path(file), quick_json.dumps([text, parsed]).encode())
     return parsed
 
 

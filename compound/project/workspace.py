@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import os
 import re
-from contextlib import suppress
 from functools import cached_property
 
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
-from compound.base.light import TYPE_CHECKING
+from compound.base.light import TYPE_CHECKING, suppress
 from compound.base.text import composed, short_hash
 from compound.project import config
 
@@ -108,7 +107,7 @@ class Workspace:
     def relative(self, typed: str) -> str:
         """The usual spelling of a path as a person typed it: `./a`, `a\\b` or absolute."""
         slashed = typed.strip().replace("\\", "/")
-        if os.name != "nt" and re.match("[A-Za-z]:/|~/", slashed):
+        if os.name != "nt" and (slashed[1:3] == ":/" or slashed[:2] == "~/"):
             slashed = "/" + slashed  # Another system's absolute path, or a home folder.
         full = os.path.normpath(os.path.join(self.folder, slashed))
         self._checked(full if os.path.isabs(slashed) else slashed)
@@ -186,7 +185,7 @@ class Workspace:
         state = self.state_folder(create=False)
         return state and os.path.join(state, kind)
 
-    def lock(self) -> AbstractContextManager[None]:
+    def lock(self) -> AbstractContextManager[object]:
         """Held around each read-then-write."""
         self._outer_state()
         return disk.locked(self.path(".compound/write.lock"))

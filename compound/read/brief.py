@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import os
 
+from compound.base import quick_json
 from compound.base.light import TYPE_CHECKING
 from compound.base.quoting import MARK, quote
 from compound.base.text import cut_to_bytes
@@ -110,6 +110,4 @@ def _kept(result: Mapping[str, Any], root: str | PathLike[str], *keys: str) -> B
 
 
 def _size(value: object) -> int:
-    return len(
-        json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
-    )
+    return len(quick_json.dumps(value, ensure_ascii=False).encode(errors="replace"))

@@ -3,9 +3,9 @@
 The index holds each cue as a line of text, which can be tried without loading the record.
 """
 
-import json
 from collections.abc import Callable, Iterator, Sequence
 
+from compound.base import quick_json
 from compound.base.text import without_colour
 
 # What fits, in words for a reader, or None.
@@ -50,7 +50,7 @@ def in_paths(paths: list[str]) -> Matcher:
     from compound.base import globs
 
     def covering(cue: str) -> str | None:
-        written: list[str] = json.loads(cue)
+        written: list[str] = quick_json.loads(cue)
         inside = (glob for glob in written for path in paths if glob.startswith(f"{path}/"))
         fitting = filter(None, (globs.matching(written, path) for path in paths))
         return next(fitting, None) or next(inside, None)

@@ -6,14 +6,14 @@ loaded to do the work, and leaves the result for the next run.
 
 from __future__ import annotations
 
-import json
 import os
 import time
 from collections.abc import Callable
-from zlib import crc32
 
-from compound.base.database import Database
+from compound.base import quick_json
+from compound.base.database import Database, transaction
 from compound.base.light import TYPE_CHECKING, NamedTuple
+from compound.base.text import checksum
 from compound.project.workspace import SUFFIXES
 
 if TYPE_CHECKING:
@@ -30,13 +30,13 @@ Progress = Callable[[str, int, int], None]  # The activity, how much is done, an
 
 FILE = "index.sqlite"
 # Raise this whenever the tables, the terms, the parsing of records or their finished forms change.
-VERSION = 12
+VERSION = 13
 SCHEMA = """
     CREATE TABLE scan (source TEXT, folders TEXT, stamp INT, files INT, warnings TEXT, unread TEXT);
     CREATE TABLE files (path TEXT PRIMARY KEY, signature INT, digest TEXT, warnings TEXT,
         front TEXT) WITHOUT ROWID;
     CREATE TABLE entries (id INTEGER PRIMARY KEY, name TEXT, kind TEXT, path TEXT, section INT,
-        digest TEXT, crc INT, twin INT, first_day TEXT, last_day TEXT, retired TEXT,
+        digest TEXT, checksum INT, twin INT, first_day TEXT, last_day TEXT, retired TEXT,
         successor_path TEXT, successor TEXT, core INT, tags TEXT, created TEXT, place TEXT);
     CREATE INDEX by_path ON entries (path);
     CREATE INDEX only_core ON entries (core) WHERE core;
@@ -66,7 +66,7 @@ class Entry(NamedTuple):
     path: str
     section: int | None  # Its number in its file, or None if it is the whole file.
     digest: str
-    crc: int  # Of the file, like the digest, but checked without loading hashlib.
+    checksum: int  # Of the file, like the digest, but checked without loading hashlib.
     twin: int  # Equal for copies of one lesson.
     first_day: str
     last_day: str
@@ -78,7 +78,7 @@ class Entry(NamedTuple):
 
 
 ENTRY_COLUMNS = """entries.id, entries.name, entries.kind, entries.path, section, entries.digest,
-    crc, twin, first_day, last_day, retired, successor_path"""
+    checksum, twin, first_day, last_day, retired, successor_path"""
 
 
 class Scan(NamedTuple):
@@ -95,10 +95,12 @@ class Index:
     def __init__(self, workspace: Workspace, progress: Progress | None = None, wait: float = 60):
         """`wait` is the seconds to wait for another process, before working from memory."""
         self.workspace, self.progress, self.wait = workspace, progress, wait
-        self.source = json.dumps(
+        self.source = quick_json.dumps(
             [workspace.folder, workspace.records, workspace.settings.documents]
         )
-        folder = workspace.state_folder(create=workspace.has_lessons())
+        folder = workspace.state_folder(create=False)
+        if not folder and workspace.has_lessons():
+            folder = workspace.state_folder()
         self._database = Database(folder and os.path.join(folder, FILE), SCHEMA, VERSION, wait)
         self._current: tuple[Connection, Scan] | None = None
         self._checksums: dict[str, int | None] = {}
@@ -116,7 +118,7 @@ class Index:
         if self.unsaved or None in self._checksums.values():
             from compound.index import build
 
-            edited = [path for path, checksum in self._checksums.items() if checksum is None]
+            edited = [path for path, found in self._checksums.items() if found is None]
             self._database.run(lambda db: build.leave(db, self.unsaved, edited))
         self._database.close()
 
@@ -132,8 +134,7 @@ class Index:
                 from compound.index import build
 
                 self._current = db, build.refresh(self, db)
-            db.execute("BEGIN")
-            with db:
+            with transaction(db):
                 return job(db)
 
         return self._database.run(refresh_and_run)
@@ -155,8 +156,8 @@ class Index:
 
         def look_up(db: Connection) -> Any:
             row = db.execute(sql, (entry.path, entry.id, form, entry.digest)).fetchone()
-            if row and row[1] == self.stamp_of_files(json.loads(row[0])):
-                return json.loads(row[2])
+            if row and row[1] == self.stamp_of_files(quick_json.loads(row[0])):
+                return quick_json.loads(row[2])
             return None
 
         if self.agrees(entry) and (value := self.read(look_up)) is not None:
@@ -170,11 +171,11 @@ class Index:
         if entry.path not in self._checksums:
             try:
                 with open(os.path.join(self.workspace.folder, entry.path), "rb", 0) as file:
-                    is_same = crc32(file.readall()) == entry.crc
+                    is_same = checksum(file.readall()) == entry.checksum
             except OSError:
                 is_same = False
-            self._checksums[entry.path] = entry.crc if is_same else None
-        return self._checksums[entry.path] == entry.crc
+            self._checksums[entry.path] = entry.checksum if is_same else None
+        return self._checksums[entry.path] == entry.checksum
 
     def stamp_of_files(self, paths: Iterable[str]) -> int:
         return stamp_of_files(self.workspace.folder, paths, self._statuses)
@@ -184,9 +185,9 @@ class Index:
             return True
         sql = "SELECT folders, stamp, files, warnings, unread FROM scan WHERE source = ?"
         row = db.execute(sql, (self.source,)).fetchone()
-        if not row or row[1] != stamp_of_folders(self.workspace.folder, json.loads(row[0])):
+        if not row or row[1] != stamp_of_folders(self.workspace.folder, quick_json.loads(row[0])):
             return False
-        self._current = db, Scan(row[2], json.loads(row[3]), json.loads(row[4]))
+        self._current = db, Scan(row[2], quick_json.loads(row[3]), quick_json.loads(row[4]))
         return True
 
 
@@ -229,7 +230,7 @@ def _stamp_of_entries(entries: list[os.DirEntry[str]]) -> int:
     entries = [one for one in entries if one.name.lower().endswith(_WATCHED) or one.is_dir()]
     names = "/".join([one.name for one in entries])
     return hash(
-        (crc32(os.fsencode(names)), _stamp([one.stat() for one in entries if one.is_file()]))
+        (checksum(os.fsencode(names)), _stamp([one.stat() for one in entries if one.is_file()]))
     )
 
 
@@ -246,4 +247,4 @@ def tag_key(tag: str) -> str:
     """A tag as it is stored and looked for, whatever its case or width."""
     import unicodedata
 
-    return json.dumps(unicodedata.normalize("NFKC", tag).strip().casefold())
+    return quick_json.dumps(unicodedata.normalize("NFKC", tag).strip().casefold())

@@ -175,7 +175,9 @@ def _telling_words() -> dict[str, set[str]]:
 
 def unaccented(text: str) -> str:
     """Letter for letter, so that places in the text stay the same."""
-    return text if text.isascii() else re.sub(_MAY_BE_ACCENTED, _base_letter, text)
+    if text.isascii() or not any("\u00c0" <= letter < "\u2000" for letter in set(text)):
+        return text
+    return re.sub(_MAY_BE_ACCENTED, _base_letter, text)
 
 
 def _base_letter(letter: re.Match[str]) -> str:

@@ -38,6 +38,7 @@ _PASSING = (
     r"|\s(?:PASSED|SKIPPED|XFAIL)\b|\.\. ?(?:ok|OK|Passed)\b|^\S+ [.s]+ *(?:\[ *\d+%\])?$"
     r"|^\[ +(?:OK|RUN) +\]"
 )
+_PASSING_HINTS = ("✓", "✔", "√", "pass", "Pass", "PASS", "ok", "OK", "RUN", "SKIP", "XFAIL", "%]")
 _FAILING = (
     r"(?<!\b0 )(?<!\bno )(?:error|exception|fail|fatal|panic)|^e |err!|[✗✘×✕●]|cannot|can't"
     r"|could ?n|not found|no such|denied|refused|timed out|unable|错误|失败|异常|无法|超时"
@@ -69,7 +70,8 @@ def parse(text: str) -> Query:
         for start in range(0, len(line), _LINE_LENGTH)
     ]
     is_log = len(lines) > _PROSE_LINES
-    if is_log:
+    is_short = len(lines) <= _SCORED_LINES and len(text.split()) <= _SCORED_TERMS // 2
+    if is_log and (not is_short or any(hint in text for hint in _PASSING_HINTS)):
         lines = _telling_lines(lines)
     return _read(lines, is_log, ENGLISH)
 

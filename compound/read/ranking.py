@@ -14,7 +14,7 @@ from compound.read.query import Query, forms
 from compound.read.terms import is_unspaced
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Container
+    from collections.abc import Callable, Container, Iterator
 
 # BM25F. Each field has a weight, a usual length in terms, and how much its length counts.
 # Fixed lengths, not the collection's averages, let scores compare across collections.
@@ -71,7 +71,9 @@ class Scorer:
     def __init__(self, query: Query, records: int, count: Callable[[str], int]) -> None:
         self._query, self._records, self._count = query, records, count
         self._weights: dict[str, float] = {}
-        self._needles = [(term, *each) for term in query.weights for each in _needles(term)]
+        self._pairs = [(term, *term.split()) for term in query.weights if " " in term]
+        self._characters = [term for term in query.weights if len(term) == 1 and is_unspaced(term)]
+        self._words = set(" ".join(query.weights).split())
         self._units = [term for term in query.weights if _is_unit(term)]
         self._mass = sum(map(self.weight, self._units)) or 1.0
         # Few records cannot show which words are common, and many offer chance likenesses.
@@ -100,9 +102,8 @@ class Scorer:
         prominent: set[str] = set()
         for text, weight in texts:
             prominent = set(frequencies)  # The body comes last.
-            for term, needle, worth in self._needles:
-                if count := text.count(needle):
-                    frequencies[term] = frequencies.get(term, 0) + count * worth * weight
+            for term, count in self._occurrences(text):
+                frequencies[term] = frequencies.get(term, 0) + count * weight
         scale = math.sqrt(self._mass)
         found = {
             term: self.weight(term) * frequency / (frequency + SATURATION) / scale
@@ -112,6 +113,18 @@ class Scorer:
         score = sum(found.values()) + quote.share**2
         related = quote.whole or self._is_related(score, found, fields.head)
         return Likeness(score, found, self._share(prominent), quote.whole, related, quote.near_miss)
+
+    def _occurrences(self, text: str) -> Iterator[tuple[str, float]]:
+        present = self._words.intersection(text.split())
+        for word in sorted(present.difference(self._characters) & self._query.weights.keys()):
+            yield word, text.count(f" {word} ")
+        for pair, first, second in self._pairs:
+            is_possible = first in present and second in present
+            if is_possible and (count := sum(text.count(f" {form} ") for form in forms(pair))):
+                yield pair, count
+        for character in self._characters:
+            if count := text.count(character):
+                yield character, count / 2  # It stands in two pairs.
 
     def _is_related(self, score: float, found: dict[str, float], head: str) -> bool:
         specific = list(filter(is_specific, found))
@@ -143,13 +156,6 @@ def with_meaning(score: float, similarity: float, query: Query) -> float:
 def is_specific(term: str) -> bool:
     is_word = len(term) > 1 and " " not in term and GRAMMAR_CHARACTERS.isdisjoint(term)
     return is_word and not is_everyday(term)
-
-
-def _needles(term: str) -> list[tuple[str, float]]:
-    """What to count in a field, and what each occurrence is worth."""
-    if len(term) == 1 and is_unspaced(term):
-        return [(term, 0.5)]  # It stands in two pairs.
-    return [(f" {form} ", 1) for form in forms(term)]
 
 
 def _is_unit(term: str) -> bool:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import json
 from collections import Counter
 from functools import partial
 
+from compound.base import quick_json
 from compound.base.errors import CompoundError
 from compound.base.light import TYPE_CHECKING, NamedTuple
 from compound.read import ranking
@@ -49,7 +49,7 @@ class Filters(NamedTuple):
             covered = [row for row, _ in _fitting(db, "path", _in_paths(self.files))]
             rows = f"SELECT entry FROM {_CITING} UNION SELECT value FROM json_each(?)"
             clauses.append(f"+entries.id IN ({rows})")
-            values += [json.dumps(self.files), json.dumps(covered)]
+            values += [quick_json.dumps(self.files), quick_json.dumps(covered)]
         return " AND ".join(clauses), values
 
 
@@ -118,7 +118,7 @@ def citing(index: Index, filters: Filters) -> list[Match]:
         sql = f"""SELECT {ENTRY_COLUMNS}, max(listed) FROM {_CITING} JOIN entries
             ON entries.id = entry WHERE {condition} GROUP BY entry
             ORDER BY max(listed) DESC, created DESC, entries.path"""
-        return _listed(filters, sql, [json.dumps(filters.files), *values], db)
+        return _listed(filters, sql, [quick_json.dumps(filters.files), *values], db)
 
     covered = cued(index, "path", _in_paths(filters.files), filters)
     found: dict[int, Match] = {}

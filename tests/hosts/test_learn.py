@@ -10,7 +10,7 @@ from hook_support import Conversation as Chat
 from hook_support import configure, failure, ids
 from support import Project
 
-from compound.hook import consent
+from compound.hook import background
 from compound.project import config
 
 REFUSED = "error: unrecognized subcommand 'bun'"
@@ -24,8 +24,8 @@ def test_it_reads_the_conversations_so_far_and_shows_what_cost_most(project):
             log.fail("make up", "Error: the docker daemon is not running")
         log.save()
     planned = project.ok("setup", "claude", "--learn", "--dry-run")
-    assert {"action": "create", "path": str(Path(consent.file()))} in planned["changes"]
-    assert "learned" not in planned and not Path(consent.file()).exists()
+    assert {"action": "create", "path": str(Path(background.learning_file()))} in planned["changes"]
+    assert "learned" not in planned and not Path(background.learning_file()).exists()
 
     learned = project.ok("setup", "claude", "--learn")["learned"]
     rows = [(one["conversations"], one["working"], one["offered"]) for one in learned["errors"]]
@@ -63,7 +63,7 @@ def test_it_is_for_one_project_and_its_worktrees_until_the_removal(project, tmp_
     places = (project, Project(tmp_path / "task"), other)
     assert list(map(gets_a_draft, places)) == [True, True, False]
     project.ok("setup", "claude", "--remove", *flags)
-    assert not gets_a_draft(project) and not Path(consent.file()).exists()
+    assert not gets_a_draft(project) and not Path(background.learning_file()).exists()
 
 
 def test_a_setting_in_the_users_own_file_stays(project):

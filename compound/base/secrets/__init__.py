@@ -9,13 +9,13 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from itertools import accumulate
 
-from compound.base.secrets import apart, commands, names, positions, prose, settings, vendors
+from compound.base.secrets import commands, prose, settings, values, vendors
 from compound.base.secrets.values import Secret
 
 __all__ = ["Secret", "find_secrets"]
 
 _SHORTEST_TEXT = 6
-_IN_A_NAME = names.CHARACTERS + "/"
+_IN_A_NAME = values.CHARACTERS + "/"
 # As a terminal gets them, and as JSON, source code and `cat -v` spell them. A paste may
 # lose the escape character altogether.
 _ESCAPES = (
@@ -63,8 +63,8 @@ def _in_plain(text: str) -> Iterator[Secret]:
     lowered = text.replace("İ", "I").lower()  # The one letter that grows, shifting every place.
     yield from settings.find(text, lowered)
     yield from commands.find(text, lowered)
-    yield from apart.find(text, lowered)
-    yield from positions.find(text, lowered)
+    yield from settings.find_apart(text, lowered)
+    yield from commands.find_by_position(text, lowered)
     yield from prose.find(text, lowered)
     if any(map(text.__contains__, _LISTED_FLAGS)):
         yield from _in_lists(text, lowered)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from compound.base.secrets import names, values
+from compound.base.secrets import values
 from compound.base.secrets.values import Rule, Secret, apply
 
 _HINTS = ("pass", "pw", "psk", "secret", "token", "key", "auth", "cred", "sess", "sig", "_pat")
@@ -24,7 +24,7 @@ _ASSIGNED = (
     r"|[\"']?,?\s{1,40}+[\"']?value[\"']?[:=] ?| +(?=[\"']))"
     rf"(?=(?:[brun@]?(?:{_QUOTED})|({_BARE}{{1,{_LONGEST}}}+)))"
 )
-_PASSWORD_NAME = names.PASSWORD + r"(?:_?(?:\d|value|prod|dev|test|old|new|confirm\w*))?$"
+_PASSWORD_NAME = values.PASSWORD + r"(?:_?(?:\d|value|prod|dev|test|old|new|confirm\w*))?$"
 _LOGIN_COOKIE = (
     r"sess|sid|auth|token|jwt|login|remember|csrf|xsrf|secret|identity|^__(?:secure|host)"
 )
@@ -112,7 +112,7 @@ def find(text: str, lowered: str) -> Iterator[Secret]:
 
 def _assignment(lowered: str, at: int) -> re.Match[str] | None:
     """Only a name that a sign follows is worth compiling the pattern for."""
-    rest = lowered[at : at + _NAME_REACH].lstrip(names.CHARACTERS).lstrip(" ")
+    rest = lowered[at : at + _NAME_REACH].lstrip(values.CHARACTERS).lstrip(" ")
     if rest[:1] in _SIGNS or rest.lstrip().startswith(("value", "string")):
         return re.compile(_ASSIGNED, re.ASCII).match(lowered, at)
     return None
@@ -153,11 +153,11 @@ def _trimmed(value: str) -> str:
 
 def _is_credential(text: str, found: re.Match[str], value: str, is_quoted: bool) -> bool:
     before = text[max(found.start() - 40, 0) : found.start()]
-    stem = before[len(before.rstrip(names.CHARACTERS)) :]
+    stem = before[len(before.rstrip(values.CHARACTERS)) :]
     written = text[found.start() : found.end()]
-    joint = written.lstrip(names.CHARACTERS)
+    joint = written.lstrip(values.CHARACTERS)
     label = stem + written.removesuffix(joint)
-    name = names.in_snake_case(label)
+    name = values.in_snake_case(label)
     is_element = joint in (">", '">')
     if is_element and not text.startswith("</", found.end() + len(value)):
         return False
@@ -166,7 +166,7 @@ def _is_credential(text: str, found: re.Match[str], value: str, is_quoted: bool)
     if found["suffix"]:
         is_place = joint == ":" and "." in label  # `tokens.py:12`
         is_default = joint[1:].startswith(",") and label.isupper()
-        return (is_default or not is_loose) and not is_place and names.vouches_for(name, value)
+        return (is_default or not is_loose) and not is_place and values.vouches_for(name, value)
     if re.search(_PASSWORD_NAME, name):
         if name in ("pwd", "oldpwd") and value.startswith("/"):
             return False
@@ -184,9 +184,9 @@ def _is_credential(text: str, found: re.Match[str], value: str, is_quoted: bool)
         if is_last and " = " not in joint:
             return values.is_likely_password(value)
         return values.is_contrived(value) and " " not in value
-    if re.search(names.PUBLIC, name):
+    if re.search(values.PUBLIC, name):
         return False
-    if re.search(names.KEY, name):
+    if re.search(values.KEY, name):
         return values.is_key(value)
     # `key`, `auth`, `session` and `sig` name much that is no secret.
     is_parameter = before.removesuffix(stem).endswith(("?", "&", ";")) and joint == "="
@@ -225,3 +225,80 @@ def _login_cookies(pairs: Iterator[re.Match[str]]) -> Iterator[Secret]:
             is_secret = len(value) >= 24 and values.is_random(value) and not is_analytics
         if is_secret:
             yield Secret(*pair.span(2), "cookie")
+
+
+_APART_HINTS = ("pass", "pwd", "secret", "token", "key")
+_LONG = 20_000
+_APART_SIGNS = frozenset("=:\"'>]<|?![")
+_WORD = r"([!#-&(-;=?-_a-~]{6,400}+)"
+_APART_QUOTED = r"""[bru@]?["'`]([!#-&(-_a-~]{6,400}+)["'`]"""
+# A digit or sign beside a letter. Starting at the rarer character makes the search quick.
+_MIXED = r"[\d!#@$%&*](?:(?<=[A-Za-z].)|(?<=[A-Za-z][-_].)|(?<=\d)[A-Za-z])"
+_GAP = r"\s{0,80}+"
+_ASSIGN = r"""["']?\]?(?:: ?[\w.\[\]]{1,30})? {0,30}+(?:=>|:?=|:)"""
+_FORMS = (
+    # A YAML block or list, a continued line, a here-document, and a line that a formatter broke.
+    rf"""{_ASSIGN} {{0,9}}(?:[|>][-+\d]{{0,2}}|[\\(\[]|<<[-~]?['"]?\w{{1,20}}['"]?)?"""
+    rf" *+\r?\n{_GAP}"
+    rf"""(?:- |(?:value|default): )?(?:{_APART_QUOTED}(?!:)|{_WORD}(?<![:,;{{(])[ \r]*+(?:\n|$))""",
+    rf"""{_ASSIGN}{_GAP}[bru]?(?:\"\"\"|'''){_GAP}{_WORD}{_GAP}["']""",
+    rf"{_ASSIGN} {{0,9}}(?:!!\w{{1,9}}|&\w{{1,40}}) [\"']?{_WORD}",  # A YAML tag or anchor.
+    # `SecretStr("…")`, `[]byte("…")` and `["…"]`.
+    rf"{_ASSIGN} {{0,9}}(?:(?:new |\[\])?[\w.:]{{0,30}}(?i:str|string|secret|bytes?|from|of|encode)"
+    rf"\(|\[|r#){_APART_QUOTED}",
+    rf"\[\d{{0,4}}\] ?= ?{_APART_QUOTED}",  # An array of characters.
+    # XML, with a property list's `</key><string>`.
+    rf"""(?:["']|</\w{{1,20}})?>{_GAP}(?:<(?i:string|value)>{_GAP})?"""
+    rf"(?:<!\[CDATA\[{_GAP}([!-~]{{6,400}}?){_GAP}\]\]>|{_WORD}{_GAP}</)",
+    # What is used when the variable is not set.
+    rf"""["']?[\])!]{{0,2}}{_GAP}(?:\|\|=?|\?\?=?|\?:|or|\{{|\| ?default\(|, ?default ?[=:]"""
+    rf"|\.(?:unwrap_or|orElse|getOrElse|default)\w{{0,5}}\((?:\|_?\|)?){_GAP}{_APART_QUOTED}",
+    rf"""{_ASSIGN} ?[\w.]{{1,40}}(?:\([^\n()]{{0,60}}?(?:, ?(?:default=)?|default=))"""
+    rf"(?<=[ =,]){_APART_QUOTED}\)",
+    r":[-=]?([!#-&(-_a-z|~]{6,400}+)\}",
+    rf"\" \{{[^{{}}]{{0,200}}?\bdefault {{0,30}}= {_APART_QUOTED}",  # A variable of Terraform's.
+)
+_ANY_FORM = "|".join(_FORMS)
+# `set -x NAME …`, `gh secret set NAME --body …`, or two columns.
+_SPACED = (
+    rf"""(?<!\W)[ \t]{{1,30}}+(?:(?:--body|-b|--value) )?"""
+    rf"""(?:{_APART_QUOTED}|{_WORD}(?<![.,:)]))(?![^\s`])"""
+)
+
+
+def find_apart(text: str, lowered: str) -> Iterator[Secret]:
+    for hint in filter(lowered.__contains__, _APART_HINTS):
+        for at in values.places(hint, lowered):
+            end = at + len(ahead := text[at : at + 60]) - len(ahead.lstrip(values.CHARACTERS))
+            rest = text[end : end + 32].lstrip(" ")
+            if rest[:1] in _APART_SIGNS or rest.startswith(("or '", 'or "')):
+                yield from _after_name(text, at, end, _ANY_FORM)
+            if text[end : end + 1] in (" ", "\t") and _is_variable(text, at, end) and _leads(rest):
+                yield from _after_name(text, at, end, _SPACED)
+
+
+def _is_variable(text: str, at: int, end: int) -> bool:
+    """`DB_PASSWORD` or `github.token`, and no word of a sentence."""
+    return text[at - 1 : at] in ("_", ".", "/") or "_" in text[at:end] or text[end] == "\t"
+
+
+def _leads(rest: str) -> bool:
+    """Whether the very next word could be a value, or the flag that brings one."""
+    word = rest.partition(" ")[0]
+    return word in ("--body", "-b", "--value") or _has_mixed_word(word)
+
+
+def _has_mixed_word(text: str) -> bool:
+    return any(map(re.compile(_MIXED).search, [word for word in text.split() if len(word) > 6]))
+
+
+def _after_name(text: str, at: int, end: int, forms: str) -> Iterator[Secret]:
+    before, following = text[max(at - 40, 0) : at], text[end : end + 260]
+    label = before[len(before.rstrip(values.CHARACTERS)) :] + text[at:end]
+    # These checks spare most text the compiling of the forms. For a long one, the forms cost less.
+    if label.lower() in ("key", "keys") or not (len(text) > _LONG or _has_mixed_word(following)):
+        return
+    if (found := re.compile(forms, re.ASCII).match(text, end)) and _has_mixed_word(following):
+        start, stop = found.span(found.lastindex or 0)
+        if values.vouches_for(values.in_snake_case(label), text[start:stop]):
+            yield Secret(start, stop, "password or key")

@@ -65,7 +65,9 @@ def find(text: str) -> Iterator[Secret]:
 def _in_word(text: str, start: int, end: int) -> Iterator[Secret]:
     """A token may follow a full stop, an escaped newline or an encoded sign."""
     word = text[start:end]
-    if not any(len(part) >= 10 for part in word.replace("_", ".").replace("-", ".").split(".")):
+    long = [part for part in word.replace("_", ".").replace("-", ".").split(".") if len(part) >= 10]
+    # A long word in small letters, as in a file's name, is no token's body.
+    if all(part.isalpha() and part.islower() and len(part) < 20 for part in long):
         return
     places = [0, *(dot.end() for dot in re.finditer(r"\.+|^[-_]+", word[:_LONGEST_SAMPLE]))]
     if start and text[start - 1] in "\\%":

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from compound.base.errors import CompoundError
-from compound.hook import candidates, consent
+from compound.hook import background, candidates
 from compound.hosts.setup.plan import Plan, unreadable
 from compound.inbox import inbox
 from compound.inbox.candidates import Solution
@@ -23,7 +23,7 @@ _SHOWN = 10
 
 def plan_start(plan: Plan, workspace: Workspace) -> None:
     """Each project is listed with the scope of the setup that asked, whose removal ends it."""
-    projects, name = _projects(plan), consent.project_name(workspace)
+    projects, name = _projects(plan), background.project_name(workspace)
     if name not in projects:
         _write(plan, projects | {name: "project" if plan.workspace else "user"})
         plan.next_steps.append("Learning is now on in this project. `setup --remove` ends it.")
@@ -32,7 +32,7 @@ def plan_start(plan: Plan, workspace: Workspace) -> None:
 def plan_end(plan: Plan) -> None:
     projects = _projects(plan)
     if plan.workspace:
-        ended = {consent.project_name(plan.workspace)}
+        ended = {background.project_name(plan.workspace)}
     else:
         ended = {name for name, scope in projects.items() if scope == "user"}
     if ended & projects.keys():
@@ -46,14 +46,18 @@ def plan_end(plan: Plan) -> None:
 
 def _projects(plan: Plan) -> dict[str, str]:
     try:
-        return dict(json.loads(plan.read_text(Path(consent.file())) or "{}"))
+        return dict(json.loads(plan.read_text(Path(background.learning_file())) or "{}"))
     except (ValueError, TypeError, RecursionError):
-        raise unreadable(Path(consent.file()), "it is damaged, and can be deleted") from None
+        raise unreadable(
+            Path(background.learning_file()), "it is damaged, and can be deleted"
+        ) from None
 
 
 def _write(plan: Plan, projects: dict[str, str]) -> None:
     plan.write_text(
-        Path(consent.file()), json.dumps(projects, indent=2) + "\n", emptied=not projects
+        Path(background.learning_file()),
+        json.dumps(projects, indent=2) + "\n",
+        emptied=not projects,
     )
 
 
