@@ -22,11 +22,13 @@ TOPICS = {
 }
 
 
+# Unless a test is about them, no deadline is missed and no catalogue comes with the cards.
+USUAL = {"deadline_ms": 60000, "catalogue_bytes": 0}
+
+
 def configure(chat="", projects="", **settings):
-    """The user's settings. Unless a test is about the deadline, a slow machine cannot miss it."""
-    lines = [
-        f"{key} = {json.dumps(value)}" for key, value in ({"deadline_ms": 60000} | settings).items()
-    ]
+    """The user's settings."""
+    lines = [f"{key} = {json.dumps(value)}" for key, value in (USUAL | settings).items()]
     Path(config.user_folder()).mkdir(exist_ok=True)
     text = "\n".join(["[hook]", *lines, "[chat]", chat, "[projects]", projects, ""])
     Path(config.user_file()).write_text(text, "utf-8")

@@ -46,6 +46,12 @@ def cut_to_bytes(text: str, size: int) -> str:
     return f"{words if len(kept) - len(words) < 15 else kept}…"
 
 
+def shortened(title: str, size: int) -> str:
+    """As `cut_to_bytes`, but never with half of a piece of code."""
+    kept = cut_to_bytes(title, size)
+    return kept.rpartition("`")[0] + "…" if kept != title and kept.count("`") % 2 else kept
+
+
 def split_lines(typed: str) -> tuple[str, tuple[int, int] | None]:
     """`src/a.py:41-48` as its path and its first and last line."""
     found = re.search(_LINES, typed) if ":" in typed or "#" in typed else None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from compound.base import limits, quoting
 from compound.base.light import TYPE_CHECKING, NamedTuple
 from compound.base.prompts import safe_line
-from compound.base.text import CARDS_CLOSING, CARDS_OPENING, cut_to_bytes
+from compound.base.text import CARDS_CLOSING, CARDS_OPENING, cut_to_bytes, shortened
 
 if TYPE_CHECKING:
     from compound.hook.lookup import Offer
@@ -137,7 +137,7 @@ def _card(card: Card, size: int) -> str:
     """The title comes first, then the lesson. When it applies is told if there is room."""
     facts = f"  {card.facts}\n" if card.facts else ""
     room = size - _size(facts)
-    title = f"- {_title(card.title, max(room // 3, _LEAST_PROSE_BYTES))}\n"
+    title = f"- {shortened(card.title, max(room // 3, _LEAST_PROSE_BYTES))}\n"
     room -= _size(title)
     lesson = _part("Lesson", card.lesson, room)
     if _size(lesson) > room or (room < _LEAST_PROSE_BYTES and quoting.MARK in lesson):
@@ -148,14 +148,6 @@ def _card(card: Card, size: int) -> str:
         applies = ""
     text = title + lesson + applies + facts
     return text if _size(text) <= size else title + lesson + facts
-
-
-def _title(title: str, size: int) -> str:
-    """A very long one is cut, though not in code."""
-    if _size(title) <= size:
-        return title
-    kept = cut_to_bytes(title, size)
-    return kept.rpartition("`")[0] + "…" if kept.count("`") % 2 else kept
 
 
 def _part(name: str, pieces: list[quoting.Piece], size: int) -> str:

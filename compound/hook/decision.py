@@ -7,7 +7,7 @@ import time
 
 from compound.base.errors import CompoundError
 from compound.base.light import TYPE_CHECKING
-from compound.hook import background, cards, log, lookup, state, triggers
+from compound.hook import background, cards, circles, log, lookup, state, titles, triggers
 from compound.hook.gates import Gates
 from compound.hook.state import State
 from compound.hook.triggers import Answer, Event
@@ -21,7 +21,9 @@ if TYPE_CHECKING:
     from compound.hook.lookup import Offer
 
 _REFUSALS = ("judge-no", "judge-unsure", "judge-unparsable")
-_SPOKEN = ("injected", "paused", "draft", "suggested")
+_SPOKEN = ("injected", "paused", "draft", "suggested", "listed", "led", "circling")
+_HEARD = ("prompt", "failure", "output", "file")  # Every host passes on an answer to these.
+_PASSED_OVER = ("weak", "small-talk", "card-limit", "byte-limit")
 _NOBODYS = "no-pattern"  # Not logged: the command gets its line when it has run.
 _RECENT_EVENTS = 50
 
@@ -31,6 +33,7 @@ def tightened(user: config.HookSettings, project: config.ProjectGates) -> config
     return user._replace(
         max_cards=min(user.max_cards, project.max_cards),
         max_bytes=min(user.max_bytes, project.max_bytes),
+        catalogue_bytes=min(user.catalogue_bytes, project.catalogue_bytes),
         max_per_turn=min(user.max_per_turn, project.max_per_turn),
         repeat_after=max(user.repeat_after, project.repeat_after),
         cooldown_after=min(user.cooldown_after, project.cooldown_after),
@@ -53,6 +56,15 @@ def silenced_by(user: config.HookSettings, project: config.ProjectGates) -> str 
         return "observe_only = true"
     gates = ("max_cards", "max_bytes", "max_per_turn", "deadline_ms")
     return next((f"{gate} = 0" for gate in gates if not getattr(settings, gate)), None)
+
+
+def _project_folder() -> str:
+    return os.environ.get("CLAUDE_PROJECT_DIR") or os.environ.get("GEMINI_PROJECT_DIR", "")
+
+
+def _joined(first: Answer, second: Answer) -> Answer:
+    text, shown = f"{first.text}\n{second.text}", f"{first.shown}\n{second.shown}"
+    return Answer(text.strip(), second.pauses, shown.strip())
 
 
 class Decision:
@@ -83,8 +95,20 @@ class Decision:
         event = triggers.screened(event)
         if event.stamp and self._is_repeat(event):
             return Answer()
-        answer = self._answer(event, workspace)
-        return self._deferred(event, answer) if event.defers and self._folder else answer
+        opening = Answer()
+        if (
+            self._folder
+            and event.trigger in _HEARD
+            and Gates(self._state, self._settings, event).start == "owed"
+        ):
+            start = Event(event.name, event.conversation, event.cwd, "start")
+            opening = self._answer(
+                start._replace(host=event.host._replace(hears_start=True)), workspace
+            )
+        answer = _joined(opening, self._answer(event, workspace))
+        if self._folder and not event.host.hears_before_command:
+            return self._deferred(event, answer)
+        return answer
 
     def follow_up(self) -> None:
         """What need not delay the reply."""
@@ -108,6 +132,9 @@ class Decision:
 
     def _open(self, folder: str | None, cwd: str) -> Workspace:
         workspace = Workspace.open(folder, cwd)
+        # The agent may have gone into a folder outside its project.
+        if (project := _project_folder()) and not (folder or workspace.has_lessons()):
+            workspace = workspace if workspace.git_root() else Workspace.open(None, project)
         self._warnings += workspace.warnings
         self._settings = tightened(self._user.hook, workspace.settings.hook)
         if background.may_learn(workspace):
@@ -135,9 +162,10 @@ class Decision:
         with self._state.exclusive():
             text = f"{self._state.get('held', '')}\n\n{answer.text}".strip()
             self._state.put("held", text if is_dropped else "")
-        return Answer() if is_dropped else Answer(text)
+        return Answer() if is_dropped else answer._replace(text=text)
 
     def _answer(self, event: Event, workspace: Workspace) -> Answer:
+        self._offers = []
         self._entry = {
             "event": event.name,
             "conversation": event.conversation,
@@ -151,13 +179,19 @@ class Decision:
             raise
         if said := self._learn(event, workspace, reason):
             reason, text = said
+        reason, text = self._with_titles(event, reason, text)
         if reason == "passed":
             from compound.shell.commands import outline
 
             self._entry["text"] = outline(event.command)
         if reason != _NOBODYS:
             self._log(reason)
-        return Answer(text, reason == "paused") if reason in _SPOKEN else Answer()
+        if reason not in _SPOKEN:
+            return Answer()
+        given = (offer for offer in self._offers if not offer.dropped)
+        return Answer(
+            text, reason == "paused", "\n".join(f"compound: {one.title}" for one in given)
+        )
 
     def _decide(self, event: Event, workspace: Workspace) -> tuple[str, str]:
         if self._settings_error:
@@ -179,6 +213,8 @@ class Decision:
             return _NOBODYS if event.trigger == "command" else "no-records", ""
         if event.skip:
             return event.skip, ""
+        if event.trigger == "start":
+            return self._start(event, workspace)
 
         if event.trigger in ("command", "output") and not self._has_cue(event, workspace):
             if not event.files:
@@ -189,6 +225,56 @@ class Decision:
         if reason := gates.closed():
             return reason, ""
         return self._look_up(event, workspace, gates)
+
+    def _start(self, event: Event, workspace: Workspace) -> tuple[str, str]:
+        """The `core` records and the catalogue. Until they are given, each event tries again."""
+        gates = Gates(self._state, self._settings, event)
+        if reason := gates.closed():
+            return reason, ""
+        with self._state.exclusive():
+            gates.start = gates.start or "owed"
+        if not event.host.hears_start:
+            return "owed", ""
+        reason, text = self._look_up(event, workspace, gates)
+        if reason == "indexing" or gates.start == "given":
+            return reason, text
+        size = min(self._settings.catalogue_bytes, event.host.start_bytes - len(text.encode()) - 1)
+        carded = {one.title for one in self._offers if one.dropped in ("", "already-given")}
+        indexes = self._indexes.values()
+        listing, listed = titles.opening(workspace, indexes, event, size, carded, self._folder)
+        with self._state.exclusive():
+            if gates.start == "given" or time.monotonic() > self.deadline:
+                return reason, text
+            gates.start = "given"
+            gates.note_titles(listed)
+        return self._added(reason, text, "listed", listing)
+
+    def _with_titles(self, event: Event, reason: str, text: str) -> tuple[str, str]:
+        """Adds the leads, and a word on going in circles."""
+        is_silent = self._has_no_records or not (self._settings.max_cards and event.is_identified)
+        if is_silent or event.trigger not in _HEARD or reason in ("turned-off", "deadline"):
+            return reason, text
+        with self._state.exclusive():
+            room = self._settings.max_bytes - len(text.encode()) - 1
+            near = [one for one in self._offers if one.dropped in _PASSED_OVER and one.may_lead]
+            if circles.is_due(self._state, event) and room > len(circles.NOTICE):
+                leads, _ = titles.leads(near, room - len(circles.NOTICE) - 1)
+                return self._added(reason, text, "circling", f"{circles.NOTICE}\n{leads}".strip())
+            if event.trigger not in ("prompt", "failure") or not near:
+                return reason, text
+            gates = Gates(self._state, self._settings, event)
+            leads, led = titles.leads(gates.unseen(near), room)
+            if led:
+                gates.note_leads(led)
+            return self._added(reason, text, "led", leads)
+
+    def _added(self, reason: str, text: str, cause: str, more: str) -> tuple[str, str]:
+        """The log gives a card's reason, if there is a card."""
+        if not more:
+            return reason, text
+        if self._settings.observe_only:
+            return "observed", more
+        return (reason, f"{text}\n{more}") if text else (cause, more)
 
     def _learn(self, event: Event, workspace: Workspace, reason: str) -> tuple[str, str] | None:
         is_check = event.trigger == "command" and workspace.settings.checks
@@ -253,11 +339,12 @@ class Decision:
 
     def _give(self, event: Event, chosen: list[Offer], gates: Gates) -> tuple[str, str] | None:
         settings = self._settings
-        written = cards.written(chosen, event, settings.max_bytes)
+        size = min(settings.max_bytes, event.host.start_bytes)
+        written = cards.written(chosen, event, size)
         if settings.judge and written and event.trigger != "start":
             self._judge(event, written)
         with self._state.exclusive():  # Another hook may have spoken since the first look.
-            text = cards.pack(written, gates.admit(chosen), settings.max_bytes)
+            text = cards.pack(written, gates.admit(chosen), size)
             if text and time.monotonic() > self.deadline:
                 return "deadline", ""
             gates.note_refused([one for one in chosen if one.dropped in _REFUSALS])

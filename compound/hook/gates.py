@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 
 from compound.base.light import TYPE_CHECKING
+from compound.base.text import checksum
 from compound.hook import cards, log, rewinds
 
 if TYPE_CHECKING:
@@ -30,6 +31,34 @@ class Gates:
         self._state.sql(
             "UPDATE cards SET in_context = 0 WHERE conversation = ?", self._conversation
         )
+        self._state.put(f"{self._prefix}titles", [])
+        self.start = "owed"
+
+    @property
+    def start(self) -> str:
+        """Whether the `core` records and the catalogue are "owed", or were "given"."""
+        return str(self._state.get(f"{self._prefix}start", ""))
+
+    @start.setter
+    def start(self, value: str) -> None:
+        self._state.put(f"{self._prefix}start", value)
+
+    def note_titles(self, titles: list[str]) -> None:
+        known = self._state.get(f"{self._prefix}titles", [])
+        self._state.put(f"{self._prefix}titles", known + list(map(_short, titles)))
+
+    def unseen(self, offers: list[Offer]) -> list[Offer]:
+        """Those that may be leads: the conversation has had neither their title nor their card."""
+        if self._spent("leads") or not self._state.is_kept:
+            return []
+        known = set(self._state.get(f"{self._prefix}titles", []))
+        return [
+            one for one in offers if _short(one.title) not in known and not self._given(one.key)
+        ]
+
+    def note_leads(self, leads: list[Offer]) -> None:
+        self.note_titles([offer.title for offer in leads])
+        self._add("", "leads", "leads", 0, 0)
 
     def closed(self) -> str:
         """The reason why no card at all may be given now, if there is one."""
@@ -142,3 +171,7 @@ class Gates:
         if wording != offer.card.get("wording"):
             return False
         return not rewinds.took_back(self._event.transcript, logged_at, cards.label(offer))
+
+
+def _short(title: str) -> int:
+    return checksum(title.encode()) % 1_000_000_000

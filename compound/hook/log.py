@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 GIVEN = ("injected", "paused")
 _PREFIX, _SUFFIX = "hook-", ".ndjson"
 _USE, _CARDS = "use", "cards.ndjson"
+_RECENT_BYTES = 64 * limits.KIB
 _TEXT_LENGTH, _LIST_LENGTH = 300, 20
 _BLANK = {
     "event": "",
@@ -74,6 +75,18 @@ def count_card(workspace: Workspace, lesson_id: str) -> None:
             os.makedirs(folder, exist_ok=True)
             with open(os.path.join(folder, _CARDS), "ab", 0) as file:
                 file.write(line.encode() + b"\n")
+
+
+def recent_cards(workspace: Workspace) -> Counter[str]:
+    """By id, of the last few thousand."""
+    cards = Counter[str]()
+    if folder := workspace.shared_folder(_USE):
+        with suppress(OSError), open(os.path.join(folder, _CARDS), "rb") as file:
+            file.seek(max(os.fstat(file.fileno()).st_size - _RECENT_BYTES, 0))
+            for line in file:
+                with suppress(ValueError, TypeError, LookupError):
+                    cards[quick_json.loads(line)[1]] += 1
+    return cards
 
 
 def counted_cards(workspace: Workspace) -> Counter[tuple[str, str]]:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from compound.read.index import Index
 
 _CONSIDERED = 20
-_NEAR_MISSES = 2  # Logged beyond the cards, to show what the hook passed over.
+_NEAR_MISSES = 5  # Beyond the cards. They may be leads, and the log shows them.
 _FEW_MENTIONS = 2
 # Terms that steer the work, whatever it is about.
 _STEERING = """
@@ -48,6 +48,9 @@ class Offer:
         self.dropped = "" if match.strong else "weak"
         self.is_foreign = False
         self.pauses = False
+        # The same wording about another thing would lead the wrong way.
+        self.may_lead = match.likeness is not None and not match.likeness.near_miss
+        self.title = match.entry.title
 
     @cached_property
     def card(self) -> dict[str, Any]:

@@ -26,6 +26,17 @@ _MENTIONS = ("Error", "error", "ERROR", "Exception", "FAIL", "fatal", "panic", "
 _LINES_PER_MENTION, _LINE_REACH = 10, 250
 
 
+class Manner(NamedTuple):
+    """What the hook must know of the host that it answers."""
+
+    hears_before_command: bool = True  # Otherwise such a card is kept for the command's result.
+    hears_start: bool = True  # Otherwise what is said at the start comes with the first prompt.
+    start_bytes: int = 9500  # Of more, the host would give only a part.
+    # What it reads into each conversation by itself: these, and what these import with @.
+    loads: tuple[str, ...] = ()
+    imports_from: tuple[str, ...] = ()
+
+
 class Event(NamedTuple):
     name: str  # The host's own name for it.
     conversation: str
@@ -42,12 +53,14 @@ class Event(NamedTuple):
     is_identified: bool = True  # The host named the conversation, so it can be known again.
     run: Run | None = None  # A command that has ended, with all its output.
     stamp: str = ""  # Tells it from a later event that is alike, if the host gives the means.
-    defers: bool = False  # The host drops what is said before a command, unless it is a pause.
+    host: Manner = Manner()
+    edits: bool = False  # It changed a file.
 
 
 class Answer(NamedTuple):
     text: str = ""
     pauses: bool = False  # The command is held back, with `text` as the reason.
+    shown: str = ""  # A line for the user about each card.
 
 
 def screened(event: Event) -> Event:

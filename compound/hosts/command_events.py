@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _TIMED_OUT = 124
+_EDITORS = ("apply_patch", "patch", "tee", "cp", "mv", "set-content", "add-content", "out-file")
 _NOWHERE = "/?" * 20  # Stands for a folder that is not known, deep enough for any `cd ..`.
 _TASK = r"(?s)<output-file>([^<>\n]+[/\\]tasks[/\\][\w-]+\.output)</output-file>"
 
@@ -30,6 +31,7 @@ def finished(event: Event, payload: dict[str, Any]) -> Event:
     output, exit_code = _output_and_exit_code(event, payload)
     run = outcomes.Run(command, folder, output, exit_code)
     steps = commands.steps(command, folder)
+    event = event._replace(edits=any(map(_edits, steps)))
     output = exit_marks.unframed(clipped(output))
     only_quotes = bool(steps) and all(step.only_quotes for step in steps)
     if only_quotes:
@@ -41,6 +43,15 @@ def finished(event: Event, payload: dict[str, Any]) -> Event:
     files = existing([*opened, *_opened_if_it_ended_in(folder, command)] if opened else [])
     ended = None if _goes_on(payload) else run
     return event._replace(trigger="output", text=output, files=files, run=ended)
+
+
+def _edits(step: commands.Step) -> bool:
+    """As far as its words show. A check's own output, sent to a file, is no edit."""
+    program, *arguments = step.words
+    if program in ("sed", "perl"):
+        return any(word.startswith(("-i", "-pi", "--in-place")) for word in arguments)
+    is_typed_out = program in ("cat", "echo", "printf") and bool(step.written)
+    return is_typed_out or program.lower() in _EDITORS
 
 
 def _goes_on(payload: dict[str, Any]) -> bool:

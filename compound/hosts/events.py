@@ -9,7 +9,7 @@ from types import ModuleType
 from compound.base import limits
 from compound.base.light import TYPE_CHECKING
 from compound.base.text import without_cards
-from compound.hook.triggers import Event
+from compound.hook.triggers import Answer, Event
 from compound.hosts.payloads import MOST_FILES, PATH_LENGTH, existing, native, text_of
 from compound.hosts.table import HOSTS, Host
 
@@ -41,13 +41,15 @@ def read(payload: dict[str, Any], folder: str | None = None) -> Event:
         "none",
         transcript=text_of(payload, "transcript_path"),
         is_identified=bool(session),
-        defers=bool(host and not host.hears_before_command),
+        host=(host or HOSTS["claude"]).manner,
     )
     if stamp := text_of(payload, "timestamp", "generation_id"):
         event = event._replace(stamp=stamp + text_of(payload, "tool_use_id"))
     match name:
-        case "SessionStart":
+        case "SessionStart" | "SubagentStart":
             forgets = payload.get("source") in ("compact", "clear")
+            # A host that cannot hear a start drops what was said from a resumed conversation too.
+            forgets = forgets or (payload.get("source") == "resume" and not event.host.hears_start)
             return event._replace(trigger="start", forgets=forgets)
         case "PreCompact" | "PostCompact":
             return event._replace(skip="compacted", forgets=True)
@@ -62,14 +64,15 @@ def read(payload: dict[str, Any], folder: str | None = None) -> Event:
     return event._replace(skip="other-event")
 
 
-def reply(payload: dict[str, Any], text: str, pauses: bool) -> dict[str, Any]:
+def reply(payload: dict[str, Any], answer: Answer) -> dict[str, Any]:
     """Never `allow`, which would grant the command a permission."""
     name = text_of(payload, "hook_event_name") or text_of(payload, "hookEventName")
     if (host := _sender(payload)) and host.adapter:
-        return dict(_adapter(host).reply(name, text, pauses))
+        return dict(_adapter(host).reply(name, answer))
+    text, pauses, shown = answer
     denial = {"permissionDecision": "deny", "permissionDecisionReason": text}
     output = {"hookEventName": name, **(denial if pauses else {"additionalContext": text})}
-    return {"hookSpecificOutput": output}
+    return {"hookSpecificOutput": output} | ({"systemMessage": shown} if shown else {})
 
 
 def _sender(payload: dict[str, Any]) -> Host | None:
@@ -128,4 +131,4 @@ def _tool_call(event: Event, payload: dict[str, Any]) -> Event:
     files = [native(file) for file in files if len(file) <= PATH_LENGTH]
     if not files or event.name == "PreToolUse":
         return event._replace(skip="other-tool", text=tool)
-    return event._replace(trigger="file", files=tuple(files[:MOST_FILES]))
+    return event._replace(trigger="file", files=tuple(files[:MOST_FILES]), edits="read" not in tool)

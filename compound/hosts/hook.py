@@ -87,12 +87,10 @@ class _Call:
         except Exception as error:
             decision.refuse(self._folder, error)
             return
-        text, pauses = decision.make(event, self._folder)
-        if text:
+        answer = decision.make(event, self._folder)
+        if answer.text:
             # Escaped to ASCII, it survives any code page that a Windows shell pipes it through.
-            self.reply = (
-                quick_json.dumps(events.reply(self._payload, text, pauses)).encode() + b"\n"
-            )
+            self.reply = quick_json.dumps(events.reply(self._payload, answer)).encode() + b"\n"
 
     def _receive(self) -> None:
         try:

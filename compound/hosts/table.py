@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from compound.base.light import TYPE_CHECKING, NamedTuple
+from compound.hook.triggers import Manner
 from compound.shell import exit_marks
 
 if TYPE_CHECKING:
@@ -22,16 +23,15 @@ class Host(NamedTuple):
     # Knows its payloads, if they do not name it. Hosts run one another's hooks files.
     sent: Callable[[Mapping[str, Any]], bool] | None = None
     adapter: str = ""  # Its module in `hosts/adapters/`, unless it speaks as Claude Code does.
-    hears_before_command: bool = True  # Otherwise such a card is kept for the command's result.
     # The events that setup asks for in its hooks file, each with the tools that it is for.
     events: Mapping[str, tuple[str, ...]] = {}
     gets_mcp: bool = True
     has_profiles: bool = False
-    # What it reads into each conversation by itself: these, and the files that these import with @.
-    loads: tuple[str, ...] = ()
-    imports_from: tuple[str, ...] = ()
+    manner: Manner = Manner()
 
 
+_AMPLE = 40_000  # So many bytes at the start came whole.
+_COPILOT_RULES = (".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md")
 _CLAUDE_SHELLS = ("Bash", "PowerShell")
 _CLAUDE_FILES = ("Read", "Edit", "MultiEdit", "NotebookEdit", "Write")
 _GEMINI_SHELLS, _GEMINI_FILES = ("run_shell_command",), ("read_file", "replace", "write_file")
@@ -62,13 +62,16 @@ HOSTS = {
         marks_every_failure=True,
         gets_mcp=False,
         has_profiles=True,
+        manner=Manner(start_bytes=_AMPLE, loads=("AGENTS.md", "CLAUDE.md")),
     ),
     "claude": Host(
         "Claude Code",
         "agents.plan_claude",
         programs=("claude",),
         folder=".claude",
-        imports_from=("CLAUDE.md", "AGENTS.md"),
+        manner=Manner(
+            loads=("CLAUDE.md", ".claude/rules"), imports_from=("CLAUDE.md", "AGENTS.md")
+        ),
         shell_tools=_CLAUDE_SHELLS,
         file_tools=_CLAUDE_FILES,
         events={
@@ -87,6 +90,8 @@ HOSTS = {
         folder=".codex",
         shell_tools=("Bash", "shell", "exec_command"),
         file_tools=("apply_patch",),
+        sent=lambda payload: "rollout-" in str(payload.get("transcript_path")),
+        manner=Manner(loads=("AGENTS.md",)),
         events={
             "SessionStart": (),
             "UserPromptSubmit": (),
@@ -99,12 +104,18 @@ HOSTS = {
         "agents.plan_gemini",
         programs=("gemini",),
         folder=".gemini",
-        imports_from=("GEMINI.md",),
         shell_tools=_GEMINI_SHELLS,
         file_tools=_GEMINI_FILES,
         sent=lambda payload: payload.get("hook_event_name") in _GEMINI_EVENTS,
         adapter="gemini",
-        hears_before_command=False,
+        # Text at the start would make `--resume` lose the user's first prompt.
+        manner=Manner(
+            hears_before_command=False,
+            hears_start=False,
+            start_bytes=_AMPLE,
+            loads=("GEMINI.md",),
+            imports_from=("GEMINI.md",),
+        ),
         # Not PreCompress, which comes before every request.
         events={
             "SessionStart": (),
@@ -121,14 +132,14 @@ HOSTS = {
         folder=".config/opencode",
         shell_tools=("bash",),
         file_tools=("read", "edit", "write", "apply_patch"),
-        hears_before_command=False,
+        manner=Manner(hears_before_command=False, start_bytes=_AMPLE, loads=("AGENTS.md",)),
     ),
     "copilot": Host(
         "Copilot CLI",
         "agents.plan_copilot",
         programs=("copilot",),
         folder=".copilot",
-        imports_from=(".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md"),
+        manner=Manner(loads=(*_COPILOT_RULES, ".github/instructions"), imports_from=_COPILOT_RULES),
         shell_tools=_COPILOT_SHELLS + _VS_CODE_SHELLS,
         file_tools=_COPILOT_FILES + _VS_CODE_FILES,
         sent=_is_copilot,
@@ -147,12 +158,11 @@ HOSTS = {
         "agents.plan_cursor",
         programs=("cursor", "cursor-agent"),
         folder=".cursor",
-        loads=(".cursor/rules",),
         shell_tools=("Shell",),
         file_tools=("Read", "Write"),
         sent=lambda payload: "cursor_version" in payload or "workspace_roots" in payload,
         adapter="cursor",
-        hears_before_command=False,
+        manner=Manner(hears_before_command=False, loads=(".cursor/rules", "AGENTS.md")),
         # Not `stop`: `extract` does not read its logs.
         events={
             "sessionStart": (),

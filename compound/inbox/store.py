@@ -62,7 +62,7 @@ class InboxStore:
             raise CompoundError("EACCES", message)
         return self._folder
 
-    def lock(self) -> AbstractContextManager[None]:
+    def lock(self) -> AbstractContextManager[object]:
         """Held around each read-then-write, and taken before the workspace's own lock."""
         self._writable().mkdir(parents=True, exist_ok=True)
         return disk.locked(self._writable() / "lock")

@@ -17,15 +17,17 @@ from compound.base import limits, quoting
 from compound.base.errors import CompoundError
 from compound.base.masking import mask, mask_all
 from compound.base.prompts import safe, safe_line
-from compound.base.text import checksum
+from compound.base.text import checksum, shortened
 from compound.freshness.evidence import Evidence
 from compound.freshness.names import Subject
 from compound.index import facts, views
 from compound.project import config
 from compound.project.workspace import Workspace
 from compound.read.index import Entry, Index, stamp_of_files
+from compound.read.ranking import is_specific
 from compound.read.recall import PASSAGE_BYTES
-from compound.records import advice, store, symptoms
+from compound.read.terms import terms
+from compound.records import advice, markdown, store, symptoms
 from compound.records.lessons import Lesson, Place
 from compound.records.record import Record
 from compound.trials import receipts
@@ -36,6 +38,8 @@ if TYPE_CHECKING:
 Row = tuple[object, ...]
 
 _CONFLICT = "Not shown, since this record has a merge conflict that is not resolved."
+_TITLE_BYTES, _PROBLEM_BYTES, _TELLING_TERMS = 200, 70, 2
+_OF_ANY_WORK = terms("phase sprint round batch wave part review feedback lessons learnings misc")
 _SECOND = 1_000_000_000
 _FINE_TICK, _COARSE_TICK = _SECOND // 50, 2 * _SECOND
 
@@ -116,6 +120,7 @@ def _hit(workspace: Workspace, record: Record) -> tuple[dict[str, Any], list[str
     value = {
         "summary": summary,
         "fix": quoting.pieces(summary["fix"] or "", limits.RECORD_BYTES),
+        "isStale": summary["freshness"] == "stale" or record.status.lower().startswith("stale"),
         "facts": list(map(safe_line, told)),
     }
     sources = evidence.sources(record)
@@ -126,6 +131,18 @@ def _hit(workspace: Workspace, record: Record) -> tuple[dict[str, Any], list[str
         names = (f"{folder}/{name}" for name in os.listdir(workspace.root / folder))
         sources += [*names, *record.listed_paths, config.PROJECT_FILE]
     return value, [*sources, folder]
+
+
+def listed_title(record: Record) -> str:
+    """One that says too little, such as "Phase 4 fixes", gets the first words of the problem."""
+    title = shortened(safe_line(record.title), _TITLE_BYTES)
+    if len(set(filter(is_specific, terms(title))).difference(_OF_ANY_WORK)) >= _TELLING_TERMS:
+        return title
+    stated = advice.quotable(next(iter(record.symptoms), "") or record.part("problem"))
+    prose = (line for line, fenced in markdown.lines(stated) if not (fenced or line[:1] == "#"))
+    problem = safe_line(" ".join(prose).strip().removeprefix("- ").split(". ")[0])
+    is_new = problem and problem.rstrip(".。") not in title
+    return f"{title}: {shortened(problem, _PROBLEM_BYTES)}" if is_new else title
 
 
 def _passages(record: Record) -> list[list[quoting.Piece]]:

@@ -12,6 +12,7 @@ from compound.index import fields, finishing
 from compound.index.finishing import Row as Row
 from compound.project.workspace import Workspace
 from compound.read import cues
+from compound.read.catalogue import title_key
 from compound.read.index import NEVER, tag_key
 from compound.read.ranking import Fields
 from compound.records import lessons, store, symptoms
@@ -93,12 +94,14 @@ def _entry(record: Record, number: int, of_file: int, finished: list[Row]) -> En
     twin = crc32(f"{record.title}{words.opening}".encode(errors="replace"))
     place = record.place if isinstance(record, lessons.Lesson) else None
     is_withdrawn, retired, first_day, last_day, successor = record.validity
+    title = finishing.listed_title(record)
     columns = (
         *(record.id, record.kind, record.path, number if place else None),
         *(record.digest, of_file, twin),
         *(first_day or "", last_day or NEVER, "" if is_withdrawn else retired or NEVER),
-        *(None, successor, record.core, "".join(map(tag_key, record.tags))),
+        *(None, title, successor, record.core, "".join(map(tag_key, record.tags))),
         *(as_day(record.created) or "", json.dumps(place)),
+        *(title_key(record.title), title_key(title)),
     )
     cited = filter(str.isprintable, record.cited_paths if record.kind != "document" else ())
     listed = set(record.listed_paths)

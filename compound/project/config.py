@@ -32,6 +32,7 @@ class ChatSettings(NamedTuple):
 class HookSettings(NamedTuple):
     max_cards: Annotated[int, "Cards in one injection"] = 2
     max_bytes: Annotated[int, "Bytes in one injection"] = 1200
+    catalogue_bytes: Annotated[int, "Bytes of titles when a conversation starts; 0 for none"] = 8000
     max_per_turn: Annotated[int, "Injections in one turn"] = 3
     repeat_after: Annotated[int, "Turns before a conversation may get a record again"] = 30
     cooldown_after: Annotated[int, "Times a record may fire within `cooldown_minutes`"] = 5
@@ -49,6 +50,7 @@ class HookSettings(NamedTuple):
 class ProjectGates(NamedTuple):
     max_cards: Annotated[int, "Lowers the user's `hook.max_cards`"] = 1_000_000
     max_bytes: Annotated[int, "Lowers the user's `hook.max_bytes`"] = 1_000_000
+    catalogue_bytes: Annotated[int, "Lowers the user's `hook.catalogue_bytes`"] = 1_000_000
     max_per_turn: Annotated[int, "Lowers the user's `hook.max_per_turn`"] = 1_000_000
     repeat_after: Annotated[int, "Raises the user's `hook.repeat_after`"] = 0
     cooldown_after: Annotated[int, "Lowers the user's `hook.cooldown_after`"] = 1_000_000

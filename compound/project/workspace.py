@@ -163,18 +163,26 @@ class Workspace:
     def git_root(self) -> str | None:
         return next(filter(is_git_root, _upwards(os.path.realpath(self.folder))), None)
 
-    def folder_in_git(self, kind: str) -> str | None:
-        """A folder in git's own, which all worktrees share. It may not exist yet."""
+    def git_folder(self) -> str | None:
+        """This worktree's own, found without running git."""
         if not (top := self.git_root()):
             return None
         own = os.path.join(top, ".git")
         if os.path.isfile(own):
-            own = os.path.join(top, _first_line(own).removeprefix("gitdir:").strip())
+            return os.path.join(top, _first_line(own).removeprefix("gitdir:").strip())
+        return own
+
+    def folder_in_git(self, kind: str) -> str | None:
+        """A folder in git's own, which all worktrees share. It may not exist yet."""
+        if not (own := self.git_folder()):
+            return None
         if os.path.isfile(common := os.path.join(own, "commondir")):
             own = os.path.join(own, _first_line(common))
         if not os.path.exists(os.path.join(own, "HEAD")):
             return None
-        inside = os.path.relpath(os.path.realpath(self.folder), top).replace(os.sep, "/")
+        inside = os.path.relpath(os.path.realpath(self.folder), self.git_root()).replace(
+            os.sep, "/"
+        )
         name = "root" if inside == "." else short_hash(inside)
         return os.path.join(os.path.realpath(own), "compound", kind, name)
 

@@ -30,14 +30,17 @@ Progress = Callable[[str, int, int], None]  # The activity, how much is done, an
 
 FILE = "index.sqlite"
 # Raise this whenever the tables, the terms, the parsing of records or their finished forms change.
-VERSION = 13
+VERSION = 14
 SCHEMA = """
     CREATE TABLE scan (source TEXT, folders TEXT, stamp INT, files INT, warnings TEXT, unread TEXT);
     CREATE TABLE files (path TEXT PRIMARY KEY, signature INT, digest TEXT, warnings TEXT,
         front TEXT) WITHOUT ROWID;
     CREATE TABLE entries (id INTEGER PRIMARY KEY, name TEXT, kind TEXT, path TEXT, section INT,
         digest TEXT, checksum INT, twin INT, first_day TEXT, last_day TEXT, retired TEXT,
-        successor_path TEXT, successor TEXT, core INT, tags TEXT, created TEXT, place TEXT);
+        successor_path TEXT, title TEXT, successor TEXT, core INT, tags TEXT, created TEXT,
+        place TEXT, title_key INT, listed_key INT);
+    CREATE INDEX by_title ON entries (title_key);
+    CREATE INDEX by_listed ON entries (listed_key);
     CREATE INDEX by_path ON entries (path);
     CREATE INDEX only_core ON entries (core) WHERE core;
     CREATE TABLE citations (entry INT, path TEXT, listed INT, PRIMARY KEY (entry, path))
@@ -72,13 +75,14 @@ class Entry(NamedTuple):
     last_day: str
     retired: str  # From this day on.
     successor_path: str | None
+    title: str  # As the catalogue lists it.
 
     def in_force(self, day: str) -> bool:
         return self.first_day <= day <= self.last_day and day < self.retired
 
 
 ENTRY_COLUMNS = """entries.id, entries.name, entries.kind, entries.path, section, entries.digest,
-    checksum, twin, first_day, last_day, retired, successor_path"""
+    checksum, twin, first_day, last_day, retired, successor_path, title"""
 
 
 class Scan(NamedTuple):

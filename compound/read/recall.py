@@ -221,7 +221,7 @@ def _fused(rankings: list[list[_Found]]) -> list[_Found]:
     for (index, _), places in found.items():
         best = min((match for _, match in places), key=search.order)
         score = sum(1 / (_FUSION_DAMPING + rank) for rank, _ in places)
-        order = (not best.strong, -score, search.order(best))
+        order = (not best.is_titled, not best.strong, -score, search.order(best))
         fused.append((order, _Found(index, best._replace(score=score))))
     return [hit for _, hit in sorted(fused, key=lambda pair: pair[0])]
 

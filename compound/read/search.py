@@ -9,6 +9,7 @@ from compound.base import quick_json
 from compound.base.errors import CompoundError
 from compound.base.light import TYPE_CHECKING, NamedTuple
 from compound.read import ranking
+from compound.read.catalogue import title_key
 from compound.read.index import ENTRY_COLUMNS, NEVER, Entry, Index, tag_key, today
 from compound.read.languages import is_everyday
 from compound.read.query import Query, corrected, forms, in_language, parse
@@ -88,6 +89,7 @@ class Match(NamedTuple):
     similarity: float | None = None
     replaces: str | None = None  # The id of the superseded record that was really matched.
     cue: str = ""  # For a match by `cued`: the pattern, the glob or the symptom's words.
+    is_titled: bool = False  # The query is its title.
 
 
 def search(
@@ -103,8 +105,8 @@ def search(
     return sorted(matches, key=order)[:limit]
 
 
-def order(match: Match) -> tuple[bool, float, str]:
-    return not match.strong, -match.score, match.entry.path
+def order(match: Match) -> tuple[bool, bool, float, str]:
+    return not match.is_titled, not match.strong, -match.score, match.entry.path
 
 
 def citing(index: Index, filters: Filters) -> list[Match]:
@@ -199,7 +201,9 @@ def _search(
         reading = corrected(db, reading, counts.__getitem__)
         scorer = scorers[mark] = Scorer(reading, records, counts.__getitem__)
         lookups += _lookups(reading, scorer, counts)
+    titled = _titled(db, query, filters)
     sources = [_ranked(db, lookup, filters) for lookup in dict.fromkeys(lookups)]
+    sources.append(iter(titled))
     sources.append(iter(sorted(similarities, key=similarities.__getitem__, reverse=True)))
     shortlist = {
         entry: shown
@@ -217,7 +221,7 @@ def _search(
     for entry in by_words:
         likeness, shown, similarity = scored[entry], shortlist[entry], similarities.get(entry)
         is_related = likeness.related or (similarity or 0) >= ranking.RELATED_MEANING
-        if shown.row in matches or not is_related:
+        if shown.row in matches or not (is_related or entry in titled):
             continue
         rival = next((scored[e].score for e in by_words if shortlist[e].twin != shown.twin), 0.0)
         matches[shown.row] = Match(
@@ -229,8 +233,17 @@ def _search(
             scorer.bar,
             similarity,
             None if shown == entry else entry.id,
+            is_titled=entry in titled,
         )
     return list(matches.values())
+
+
+def _titled(db: Connection, query: Query, filters: Filters) -> list[Entry]:
+    condition, values = filters.condition(db)
+    sql = f"""SELECT {ENTRY_COLUMNS} FROM entries
+        WHERE (title_key = ? OR listed_key = ?) AND {condition}"""
+    key = 0 if query.is_log else title_key(query.text)
+    return [Entry(*row) for row in db.execute(sql, (key, key, *values))] if key else []
 
 
 def _readings(db: Connection, query: Query) -> dict[str, Query]:

@@ -190,7 +190,11 @@ def test_a_project_cannot_loosen_a_gate(chat):
 
 def test_parallel_hooks_give_a_record_once(chat):
     assert sorted(chat.together([REDIS] * 5)) == [[], [], [], [], ["redis"]]
-    assert chat.project.ok("log")["counts"]["reasons"] == {"already-given": 4, "injected": 1}
+    assert chat.project.ok("log")["counts"]["reasons"] == {
+        "already-given": 3,
+        "circling": 1,
+        "injected": 1,
+    }
 
 
 def test_parallel_hooks_share_the_turns_injections(chat):

@@ -127,7 +127,8 @@ def test_words_about_the_work_itself_bring_no_card(chat):
     title = "Review the draft PR before a merge queue batches it with rebased branches"
     write_record(chat.project, "queue", title, "Review each draft PR.")
     assert chat.project.ok("recall", "review the draft PR")["results"][0]["match"] == "strong"
-    assert chat.why_silent(prompt("review the draft PR")) == "small-talk"
+    assert chat.cards(prompt("review the draft PR")) == []
+    assert chat.last["records"][0]["reason"] == "small-talk"
 
 
 def test_a_failure_with_a_lessons_words_but_another_error(chat):

@@ -138,7 +138,7 @@ def test_a_prompt_a_failure_and_a_file_are_answered_in_the_hosts_form(project, h
     payloads = [host.prompt(FAILURE), host.after("sh test.sh", FAILURE, 1), host.read("pool.py")]
     for number, payload in enumerate(payloads):
         reply = send(payload | dict.fromkeys(("session_id", "conversation_id"), f"s{number}"))
-        assert len(reply) == 1 and CARD in host.context(reply)
+        assert len(reply.keys() - {"systemMessage"}) == 1 and CARD in host.context(reply)
 
 
 def test_a_pause_denies_once(project, host, send):

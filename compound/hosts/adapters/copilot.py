@@ -9,6 +9,8 @@ from compound.shell import exit_marks
 if TYPE_CHECKING:
     from typing import Any
 
+    from compound.hook.triggers import Answer
+
 
 def translated(payload: dict[str, Any]) -> dict[str, Any]:
     result = text_of(payload.get("tool_result"), "text_result_for_llm")
@@ -16,7 +18,8 @@ def translated(payload: dict[str, Any]) -> dict[str, Any]:
     return payload | {"tool_response": {"output": output, "exit_code": code}}
 
 
-def reply(name: str, text: str, pauses: bool) -> dict[str, Any]:
-    if pauses:
+def reply(name: str, answer: Answer) -> dict[str, Any]:
+    text = answer.text
+    if answer.pauses:
         return {"permissionDecision": "deny", "permissionDecisionReason": text}
     return {"additionalContext": text}

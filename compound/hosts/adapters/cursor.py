@@ -10,6 +10,8 @@ from compound.hosts.payloads import text_of, with_workdir
 if TYPE_CHECKING:
     from typing import Any
 
+    from compound.hook.triggers import Answer
+
 
 def translated(payload: dict[str, Any]) -> dict[str, Any]:
     name = text_of(payload, "hook_event_name")
@@ -26,8 +28,9 @@ def translated(payload: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def reply(name: str, text: str, pauses: bool) -> dict[str, Any]:
-    if pauses:
+def reply(name: str, answer: Answer) -> dict[str, Any]:
+    text = answer.text
+    if answer.pauses:
         return {"permission": "deny", "agent_message": text, "user_message": text}
     return {"additional_context": text}
 

@@ -9,6 +9,8 @@ from compound.shell import exit_marks
 if TYPE_CHECKING:
     from typing import Any
 
+    from compound.hook.triggers import Answer
+
 _NAMES = {
     "BeforeAgent": "UserPromptSubmit",
     "BeforeTool": "PreToolUse",
@@ -27,7 +29,11 @@ def translated(payload: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def reply(name: str, text: str, pauses: bool) -> dict[str, Any]:
-    if pauses:
+def reply(name: str, answer: Answer) -> dict[str, Any]:
+    text = answer.text
+    if answer.pauses:
         return {"decision": "deny", "reason": text}
-    return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
+    said: dict[str, Any] = {
+        "hookSpecificOutput": {"hookEventName": name, "additionalContext": text}
+    }
+    return said | ({"systemMessage": answer.shown} if answer.shown else {})

@@ -65,9 +65,9 @@ def _now_searched(workspace: Workspace, entries: list[str]) -> str:
 
 def _loads(plan: Plan, workspace: Workspace, host: str, entry: str) -> bool:
     """Whether the host puts it in every conversation by itself."""
-    if entry in HOSTS[host].loads:
+    if entry in HOSTS[host].manner.loads:
         return True
-    for name in HOSTS[host].imports_from:
+    for name in HOSTS[host].manner.imports_from:
         with suppress(CompoundError, OSError):
             if re.search(
                 rf"(?<!\S)@(?:\./)?{re.escape(entry)}(?![\w/])",

@@ -1,0 +1,51 @@
+"""The titles of the lessons in force, from which a reader chooses better than any search."""
+
+from __future__ import annotations
+
+import time
+from itertools import starmap
+
+from compound.base import quick_json
+from compound.base.light import TYPE_CHECKING
+from compound.base.text import checksum
+from compound.read.index import ENTRY_COLUMNS, Entry, today
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from compound.read.index import Index
+
+STALE = " [stale]"
+
+
+def title_key(title: str) -> int:
+    """The same for a title as it was listed, and as someone may type it."""
+    plain = title.strip().removesuffix(STALE).casefold()
+    return checksum("".join(filter(str.isalnum, plain)).encode(errors="replace"))
+
+
+def in_force(index: Index) -> list[Entry]:
+    """Newest first, and each of several copies once."""
+    sql = f"""SELECT {ENTRY_COLUMNS} FROM entries WHERE ?1 BETWEEN first_day AND last_day
+        AND ?1 < retired ORDER BY created DESC, path, section"""
+    lessons: dict[int, Entry] = {}
+    for entry in index.read(lambda db: list(starmap(Entry, db.execute(sql, (today(),))))):
+        lessons.setdefault(entry.twin, entry)
+    return list(lessons.values())
+
+
+def titles(index: Index, entries: Sequence[Entry], until: float = float("inf")) -> list[str]:
+    """With a mark on each stale one. Past `until`, the code is not looked at again."""
+    sql = """SELECT finished.path, name, sources, stamp, json_extract(finished.value, '$.isStale')
+        FROM json_each(?) AS asked JOIN finished ON finished.path = asked.value AND form = 'hit'"""
+    paths = quick_json.dumps(list({entry.path for entry in entries}))
+    known = {
+        row[:2]: row[2:] for row in index.read(lambda db: db.execute(sql, (paths,)).fetchall())
+    }
+    found = []
+    for entry in entries:
+        sources, stamp, is_stale = known.get((entry.path, entry.id), ("[]", None, False))
+        if stamp != index.stamp_of_files(quick_json.loads(sources)) and time.monotonic() < until:
+            is_stale = (index.finished(entry, "hit") or {}).get("isStale")
+        found.append(entry.title + STALE if is_stale else entry.title)
+    return found
