@@ -80,11 +80,11 @@ def command(function: _Function) -> _Function:
     return run  # type: ignore[return-value]
 
 
-def extends(base: Callable[..., Any], *without: str) -> Callable[[_Function], _Function]:
+def extends(base: Callable[..., Any]) -> Callable[[_Function], _Function]:
     """Besides its own flags, the function takes those of `base` in its `**given`."""
 
     def mark(function: _Function) -> _Function:
-        vars(function).update(base=base, without=without)
+        vars(function)["base"] = base
         function.__doc__ = function.__doc__ or base.__doc__
         return function
 
@@ -128,6 +128,5 @@ def declared(function: Callable[..., Any]) -> dict[str, Parameter]:
         if type(hint) is tuple:
             found[name] = Parameter(hint[1], hint[0], function)
     if base := vars(function).get("base"):
-        hidden = (*found, *vars(function)["without"])
-        found |= {name: one for name, one in declared(base).items() if name not in hidden}
+        found |= {name: one for name, one in declared(base).items() if name not in found}
     return found

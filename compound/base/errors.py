@@ -20,10 +20,13 @@ class CompoundError(Exception):
         return self.message
 
 
-def as_compound_error(error: CompoundError | OSError) -> CompoundError:
+def as_compound_error(error: Exception) -> CompoundError:
     """A system error gets its own name as its code, such as ENOENT or ENOSPC."""
     if isinstance(error, CompoundError):
         return error
+    if not isinstance(error, OSError):
+        advice = "This is a bug in compound; PYTHONDEVMODE=1 shows where."
+        return CompoundError("ERROR", f"{type(error).__name__}: {error}. {advice}")
     code = errno.errorcode.get(error.errno or 0, "ERROR")
     cause = error.strerror or str(error)
     return CompoundError(code, f"{error.filename}: {cause}." if error.filename else f"{cause}.")

@@ -14,15 +14,12 @@ def run(arguments: list[str]) -> int:
         return _dispatch(arguments)
     except BrokenPipeError:  # As after `| head`.
         return 1
-    except (CompoundError, OSError) as error:
-        failure = as_compound_error(error)
     except KeyboardInterrupt:
         return 130
     except Exception as error:
-        if sys.flags.dev_mode:
+        if sys.flags.dev_mode and not isinstance(error, CompoundError | OSError):
             raise
-        advice = "This is a bug in compound; PYTHONDEVMODE=1 shows where."
-        failure = CompoundError("ERROR", f"{type(error).__name__}: {error}. {advice}")
+        failure = as_compound_error(error)
     output.report(failure, arguments)
     # For `check`, 1 means findings.
     return 2 if arguments[:1] == ["check"] else 1
@@ -48,6 +45,10 @@ def _without_typer(name: str) -> Callable[..., None] | None:
         from compound.cli import listing
 
         return listing.list_records
+    if name == "mcp":
+        from compound.cli import mcp
+
+        return mcp.mcp
     return None
 
 

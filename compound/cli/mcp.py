@@ -1,10 +1,10 @@
-"""`compound mcp`."""
+"""`compound mcp`. It loads no other command's drawing, since a host waits for it."""
 
-import gc
 from typing import Annotated
 
 from compound.base.errors import CompoundError, extra_advice
 from compound.flags import Flag
+from compound.hosts import program
 from compound.project.workspace import Workspace
 
 
@@ -14,22 +14,8 @@ def mcp(
     ] = None,
 ) -> None:
     """Serve the records to an MCP client, over standard input and output."""
-    from compound.hosts import program
-    from compound.hosts.mcp_greeting import Wire
-
     if lack := program.mcp_lack():
         raise CompoundError("MISSING_DEPENDENCY", f"{lack} {extra_advice('mcp')}")
-    defaults = {}
-    if workspace is not None:
-        defaults["workspace"] = str(Workspace.open(workspace).root)
-    wire = Wire()
-    wire.greet(defaults)
-    gc.disable()  # It slows the SDK's import.
-    try:
-        from compound.hosts.mcp_server import Server
+    from compound.hosts import mcp_server  # It needs the extra.
 
-        server = Server(defaults)
-        gc.freeze()
-    finally:
-        gc.enable()
-    server.serve(wire)
+    mcp_server.serve(None if workspace is None else Workspace.open(workspace).folder)

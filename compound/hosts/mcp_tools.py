@@ -1,22 +1,23 @@
-"""The MCP server's tools. Each docstring and description here is read by a model."""
+"""The MCP tools, which follow from the commands' signatures. A model reads each description."""
 
+import inspect
+import json
+import re
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, NamedTuple
 
-from pydantic import Field, WithJsonSchema
+from pydantic import TypeAdapter, ValidationError
 
-from compound import api
-from compound.base import limits
+from compound import api, flags, results
 from compound.base.errors import CompoundError
+from compound.flags import Flag
 from compound.project.workspace import Workspace
-from compound.read.brief import USUAL_TODO
+from compound.read import brief
 from compound.records import keys
-from compound.results import Metadata, TodoReason
 
 _PAGE = 50  # Hosts cut a long result short, or refuse it.
-_Item = TypeVar("_Item")
-
-
 _TEXT = {"type": "string"}
 _SHAPES: dict[keys.Shape, dict[str, Any]] = {
     "text": _TEXT,
@@ -48,137 +49,46 @@ DRAFT_FIELDS = {
     if key.about
 }
 
-Folder = Annotated[str, Field(description="The absolute path of your working directory")]
-Draft = Annotated[dict[str, Any], WithJsonSchema({"type": "object", "properties": DRAFT_FIELDS})]
-Tags = Annotated[tuple[str, ...], Field(description="Only records with all of these tags")]
-Offset = Annotated[int, Field(ge=0, description=f"How many to skip; {_PAGE} are given at a time")]
-Replace = Annotated[str | None, Field(description="The digest of the record to update")]
-AllowDuplicate = Annotated[bool, Field(description="Only if the lesson really is another")]
-AllowSecret = Annotated[bool, Field(description="Only if the user says that it is no credential")]
+_DRAFT = {"type": "object", "properties": DRAFT_FIELDS}
+_TYPES = {
+    str: _TEXT,
+    bool: {"type": "boolean"},
+    int: {"type": "integer"},
+    float: {"type": "number"},
+    list[str]: _SHAPES["list"],
+    dict[str, Any]: _DRAFT,
+    list[dict[str, Any]]: {"type": "array", "items": _DRAFT},
+}
 
 
-def recall(
-    workspace: Folder,
-    query: Annotated[str, Field(description="The exact error text, or words in any language")] = "",
-    queries: Annotated[tuple[str, ...], Field(description="More ways to ask, tried together")] = (),
-    files: Annotated[tuple[str, ...], Field(description="Only records that cite these")] = (),
-    tags: Tags = (),
-    kind: api.Kind | None = None,
-    limit: Annotated[int, Field(description=f"From 1 to {limits.RESULTS}")] = 5,
-    as_of: Annotated[str | None, Field(description="What was in force on this YYYY-MM-DD")] = None,
-    all_projects: Annotated[bool, Field(description="Search registered projects too")] = False,
+@flags.extends(api.recall)
+def _recall(
+    query: Annotated[str, Flag("", "The exact error text, or words in any language.")] = "",
+    queries: Annotated[flags.Texts, Flag("", "More ways to ask, tried together.")] = (),
+    kind: Annotated[Any, Flag("|".join(keys.KINDS), "Only records of this kind.")] = None,
+    **given: Any,
 ) -> api.RecallResult:
-    """Search the project's saved lessons, before debugging an error or changing unfamiliar code.
-
-    A `strong` match is worth reading with `inspect`; a `weak` one is a lead. No hits is a real
-    answer. A `freshness` of `stale` or `drifted` means that the cited code has changed since.
-    """
-    return api.recall(
-        [query, *queries] if query else queries,
-        files=files,
-        tags=tags,
-        kind=kind,
-        limit=limit,
-        as_of=as_of,
-        all_projects=all_projects,
-        workspace=root_of(workspace),
-    )
+    return api.recall([query, *queries] if query else queries, kind=kind, **given)
 
 
-def inspect(
-    workspace: Folder,
-    id: str,
-    history: Annotated[bool, Field(description="Add its git revisions and its source")] = False,
-    project: Annotated[str | None, Field(description="The hit's `project`, if it has one")] = None,
-) -> api.InspectResult:
-    """Read one record in full, with its digest and how the code that it cites has changed."""
-    result = api.inspect(id, history=history, project=project, workspace=root_of(workspace))
+@flags.extends(api.inspect)
+def _inspect(**given: Any) -> api.InspectResult:
+    result = api.inspect(**given)
     if (stored := result["metadata"])["schemaVersion"] == 1:
         # Keys that a person added could break the schema, and a client would refuse the result.
-        for added in stored.keys() - Metadata.__required_keys__ - {"updatedAt"}:
+        for added in stored.keys() - results.Metadata.__required_keys__ - {"updatedAt"}:
             del stored[added]  # type: ignore[misc]
     return result
 
 
-def list_records(
-    workspace: Folder, tags: Tags = (), kind: api.Kind | None = None, offset: Offset = 0
-) -> api.ListResult:
-    """List the project's records, retired ones too. To find one by its subject, use `recall`."""
-    result = api.list_records(tags=tags, kind=kind, workspace=root_of(workspace))
-    _keep_page(result["records"], "records", offset, result["warnings"])
-    return result
-
-
-def capture(
-    workspace: Folder,
-    draft: Draft,
-    fix: Annotated[str | None, Field(description="If the fix is committed: COMMIT or A..B")] = None,
-    replace: Replace = None,
-    accept: Annotated[
-        bool, Field(description="With `replace`: you have checked the lesson against today's code")
-    ] = False,
-    allow_duplicate: AllowDuplicate = False,
-    allow_secret: AllowSecret = False,
-    dry_run: bool = False,
-    personal: Annotated[bool, Field(description="About the user's own machine or habits")] = False,
-) -> api.CaptureResult:
-    """Save a lesson as a Markdown record, when the user asks and you have seen a check pass.
-
-    A solution needs title, problem, rootCause, resolution, whenToUse and verification. Other kinds
-    need id, title and text. To change a record, use `update`.
-    """
-    return api.capture(
-        draft,
-        fix=fix,
-        replace=replace,
-        accept=accept,
-        allow_duplicate=allow_duplicate,
-        allow_secret=allow_secret,
-        dry_run=dry_run,
-        personal=personal,
-        workspace=root_of(workspace),
-    )
-
-
-def update(
-    workspace: Folder,
-    drafts: Annotated[list[Draft], Field(description="Each has an `id` and the fields to set")],
-    add: Annotated[bool, Field(description="Add to lists and text; replace neither")] = False,
-    replace: Annotated[str | None, Field(description="For one draft: the record's digest")] = None,
-    allow_secret: AllowSecret = False,
-    dry_run: bool = False,
-) -> api.UpdateResult:
-    """Set only the given fields of existing records, when the user asks. A null removes one."""
-    return api.update(
-        drafts,
-        add=add,
-        replace=replace,
-        allow_secret=allow_secret,
-        dry_run=dry_run,
-        workspace=root_of(workspace),
-    )
-
-
-def check(
-    workspace: Folder,
-    base: Annotated[str | None, Field(description="Only what changed since this branch")] = None,
-    offset: Offset = 0,
-) -> api.CheckResult:
-    """Find records that are broken, or whose cited code has changed. The gravest come first."""
-    result = api.check(base=base, workspace=root_of(workspace))
-    _keep_page(result["findings"], "findings", offset, result["warnings"])
-    return result
-
-
-def report(
-    workspace: Folder,
-    reason: Annotated[
-        TodoReason | None, Field(description="Only these. With no-cues, each has an excerpt")
-    ] = None,
-    limit: Annotated[int, Field(ge=0, le=_PAGE, description="How many items")] = USUAL_TODO,
+@flags.extends(api.report)
+def _report(
+    limit: Annotated[int, Flag("", f"How many items, up to {_PAGE}.")] = brief.USUAL_TODO,
+    **given: Any,
 ) -> api.ReportResult:
-    """List what in the lessons needs attention, most urgent first. `counts` is of all of it."""
-    result = api.report(reason=reason, limit=limit, workspace=root_of(workspace))
+    if limit > _PAGE:
+        raise CompoundError("INVALID_INPUT", f"`limit` is at most {_PAGE}.")
+    result = api.report(limit=limit, **given)
     use = result["use"]
     if max(len(use["lessons"]), len(use["neverGiven"])) > _PAGE:
         result["warnings"].append(f"The lists in `use` are cut to {_PAGE}.")
@@ -186,67 +96,215 @@ def report(
     return result
 
 
-def retire(
-    workspace: Folder,
-    id: str,
-    by: Annotated[str | None, Field(description="The id of the record that replaces it")] = None,
-    undo: Annotated[bool, Field(description="Bring it back")] = False,
-    reason: Annotated[str | None, Field(description="Why it no longer holds")] = None,
-) -> api.RetireResult:
-    """Take a record out of recall without deleting it, when the user asks."""
-    return api.retire(id, by=by, undo=undo, reason=reason, workspace=root_of(workspace))
+@flags.extends(api.capture)
+def _capture(
+    draft: Annotated[dict[str, Any], Flag("", "The lesson.")], **given: Any
+) -> api.CaptureResult:
+    return api.capture(draft, **given)
 
 
-def inbox_list(workspace: Folder, offset: Offset = 0) -> api.InboxResult:
-    """List the candidate lessons, drawn from logs or imported, that wait for the user's review."""
-    result = api.inbox_list(workspace=root_of(workspace))
-    _keep_page(result["candidates"], "candidates", offset, result["warnings"])
-    return result
+@flags.extends(api.update)
+def _update(
+    drafts: Annotated[list[dict[str, Any]], Flag("", "Each has an `id` and the fields to set.")],
+    **given: Any,
+) -> api.UpdateResult:
+    return api.update(drafts, **given)
 
 
-def inbox_show(workspace: Folder, id: str) -> api.CandidateResult:
-    """Read one candidate. `missing` names the fields that its approval must supply."""
-    return api.inbox_show(id, workspace=root_of(workspace))
-
-
-def inbox_approve(
-    workspace: Folder,
-    id: str,
-    draft: Draft = {},  # noqa: B006 (it is only read, and makes a plainer schema than None)
-    replace: Replace = None,
-    allow_duplicate: AllowDuplicate = False,
-    allow_secret: AllowSecret = False,
+@flags.extends(api.inbox_approve)
+def _approve(
+    draft: Annotated[dict[str, Any], Flag("", "Fills in or overrides its fields.")] = {},  # noqa: B006
+    **given: Any,
 ) -> api.ApproveResult:
-    """Make a record of a candidate, only when the user asks.
-
-    The fields in `draft` fill in or override the candidate's own. Never invent a root cause.
-    """
-    return api.inbox_approve(
-        id,
-        draft,
-        replace=replace,
-        allow_duplicate=allow_duplicate,
-        allow_secret=allow_secret,
-        workspace=root_of(workspace),
-    )
+    return api.inbox_approve(draft=draft, **given)
 
 
-def inbox_reject(workspace: Folder, id: str) -> api.RejectResult:
-    """Drop a candidate for good, only when the user asks."""
-    return api.inbox_reject(id, workspace=root_of(workspace))
+class Tool(NamedTuple):
+    run: Callable[..., Any]
+    about: str
+    writes: bool = False
+    brief: Callable[[Any, Path], dict[str, Any]] | None = None
+    paged: str = ""  # The key of a list that is given a page at a time.
 
 
-def root_of(folder: str) -> Path:
+TOOLS = {
+    "recall": Tool(
+        _recall,
+        "Search the project's saved lessons, before debugging an error or changing unfamiliar "
+        "code. A `strong` match is worth reading with `inspect`; a `weak` one is a lead. No hits "
+        "is a real answer. A `freshness` of `stale` or `drifted` means that the cited code has "
+        "changed since.",
+        brief=brief.recall,
+    ),
+    "inspect": Tool(
+        _inspect,
+        "Read one record in full, with its digest and how the code that it cites has changed.",
+        brief=brief.inspect,
+    ),
+    "list": Tool(
+        api.list_records,
+        "List the project's records, retired ones too. To find one by its subject, use `recall`.",
+        brief=brief.list_records,
+        paged="records",
+    ),
+    "check": Tool(
+        api.check,
+        "Find records that are broken, or whose cited code has changed. The gravest come first.",
+        paged="findings",
+    ),
+    "report": Tool(
+        _report,
+        "List what in the lessons needs attention, most urgent first. `counts` is of all of it.",
+        brief=brief.report,
+    ),
+    "capture": Tool(
+        _capture,
+        "Save a lesson as a Markdown record, when the user asks and you have seen a check pass. "
+        "A solution needs title, problem, rootCause, resolution, whenToUse and verification. "
+        "Other kinds need id, title and text. To change a record, use `update`.",
+        writes=True,
+        brief=brief.capture,
+    ),
+    "update": Tool(
+        _update,
+        "Set only the given fields of existing records, when the user asks. A null removes one.",
+        writes=True,
+        brief=brief.update,
+    ),
+    "retire": Tool(
+        api.retire,
+        "Take a record out of recall without deleting it, when the user asks.",
+        writes=True,
+    ),
+    "inbox_list": Tool(
+        api.inbox_list,
+        "List the candidate lessons, drawn from logs or imported, that wait for the user's review.",
+        paged="candidates",
+    ),
+    "inbox_show": Tool(
+        api.inbox_show,
+        "Read one candidate. `missing` names the fields that its approval must supply.",
+    ),
+    "inbox_approve": Tool(
+        _approve,
+        "Make a record of a candidate, only when the user asks. Never invent a root cause.",
+        writes=True,
+    ),
+    "inbox_reject": Tool(
+        api.inbox_reject, "Drop a candidate for good, only when the user asks.", writes=True
+    ),
+}
+
+
+class _Argument(NamedTuple):
+    kind: Any
+    flag: Flag
+    default: Any
+
+
+def _arguments(tool: Tool, workspace: str | None) -> dict[str, _Argument]:
+    folder = Flag("", "The absolute path of your working directory.")
+    found = {"workspace": _Argument(str, folder, workspace or inspect.Parameter.empty)}
+    for name, one in flags.declared(tool.run).items():
+        if one.flag.in_mcp and name != "workspace":
+            default = inspect.signature(one.owner).parameters[name].default
+            found[name] = _Argument(one.hint if one.hint in _TYPES else one.kind, one.flag, default)
+    if tool.paged:
+        found["offset"] = _Argument(int, Flag("", f"How many to skip; {_PAGE} come at a time."), 0)
+    if tool.brief:
+        found["brief"] = _Argument(bool, Flag("", "Only what you need in order to act."), False)
+    return found
+
+
+def listed(workspace: str | None) -> list[dict[str, Any]]:
+    """The answer to `tools/list`. `workspace` is the project for calls that name none."""
+    return [
+        {
+            "name": name,
+            "description": tool.about,
+            "inputSchema": _input_schema(_arguments(tool, workspace)),
+            "outputSchema": _output_schema(tool),
+            "annotations": {"readOnlyHint": not tool.writes, "openWorldHint": False}
+            | ({"destructiveHint": True} if tool.writes else {}),
+        }
+        for name, tool in TOOLS.items()
+    ]
+
+
+def _input_schema(arguments: dict[str, _Argument]) -> dict[str, Any]:
+    properties, required = {}, []
+    for name, (kind, flag, default) in arguments.items():
+        properties[name] = _TYPES[kind] | {"description": flag.help}
+        if flag.choices:
+            properties[name]["enum"] = flag.choices
+        if default is inspect.Parameter.empty:
+            required.append(name)
+        elif default:
+            properties[name]["default"] = default
+    return {"type": "object", "properties": properties, "required": required}
+
+
+def _output_schema(tool: Tool) -> dict[str, Any]:
+    declared = tool.run.__annotations__["return"]  # Its name, where annotations are postponed.
+    schema = TypeAdapter(vars(results).get(declared) or declared).json_schema()
+    if tool.brief:  # A brief result is the whole one with keys left out.
+        for part in (schema, *schema.get("$defs", {}).values()):
+            part.pop("required", None)
+    return schema
+
+
+def call(name: str, arguments: dict[str, Any], workspace: str | None) -> str:
+    """The tool's result, as JSON."""
+    if name not in TOOLS:
+        raise CompoundError("INVALID_INPUT", f"Unknown tool: {name}.")
+    tool = TOOLS[name]
+    given = _checked(name, {"workspace": workspace} | arguments, _arguments(tool, workspace))
+    is_brief, offset = given.pop("brief", False), given.pop("offset", 0)
+    if offset < 0:
+        raise CompoundError("INVALID_INPUT", "`offset` cannot be negative.")
+    if is_brief and name == "recall":
+        given.setdefault("limit", brief.USUAL_LIMIT)
+    root = given["workspace"] = _root_of(given.get("workspace") or workspace or "")
+    result = tool.run(**given)
+    if tool.paged:
+        items, end = result[tool.paged], offset + _PAGE
+        if len(items) > end:
+            more = f"There are {len(items)} {tool.paged}. Pass offset={end} for the next ones."
+            result["warnings"].append(more)
+        result[tool.paged] = items[offset:end]
+    if is_brief and tool.brief:
+        result = tool.brief(result, root)
+    return encodable(json.dumps(result, ensure_ascii=False, separators=(",", ":")))
+
+
+def _checked(tool: str, arguments: dict[str, Any], known: dict[str, _Argument]) -> dict[str, Any]:
+    # If they were ignored, a misspelt `dry_run` would write.
+    if unknown := ", ".join(sorted(arguments.keys() - known.keys())):
+        raise CompoundError("INVALID_INPUT", f"{tool} takes {', '.join(known)}; not {unknown}.")
+    given = {}
+    for name, (kind, _, default) in known.items():
+        value = arguments.get(name)
+        if value is None and default is not inspect.Parameter.empty:
+            continue
+        if isinstance(value, str) and kind is not str:
+            with suppress(ValueError, RecursionError):  # Some clients send a list as JSON text.
+                value = json.loads(value)
+        try:
+            given[name] = TypeAdapter(kind).validate_python(value)
+        except ValidationError as error:
+            raise CompoundError("INVALID_INPUT", f"`{name}`: {error.errors()[0]['msg']}.") from None
+    return given
+
+
+def encodable(text: str) -> str:
+    """Half an emoji in a record, or a file name that is not UTF-8, must not cost the result."""
+    return re.sub("[\ud800-\udfff]", "\ufffd", text)
+
+
+def _root_of(folder: str) -> Path:
     """The project that the command line would find from there: a subfolder starts no new store."""
     if not Path(folder).is_absolute():
         # The server's own folder is wherever its host was started.
         message = f"`workspace` must be an absolute path, not {folder!r}."
         raise CompoundError("INVALID_WORKSPACE", message)
     return Workspace.open(None, Workspace.open(folder).root).root
-
-
-def _keep_page(items: list[_Item], noun: str, offset: int, warnings: list[str]) -> None:
-    end = offset + _PAGE
-    if len(items) > end:
-        warnings.append(f"There are {len(items)} {noun}. Pass offset={end} for the next ones.")
-    items[:] = items[offset:end]

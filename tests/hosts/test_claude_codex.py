@@ -27,7 +27,6 @@ model_provider = "scripted"
 approval_policy = "never"
 check_for_update_on_startup = false
 web_search = "disabled"
-mcp_optional_startup_grace_ms = 30000
 analytics.enabled = false
 feedback.enabled = false
 

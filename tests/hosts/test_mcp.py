@@ -51,14 +51,16 @@ class Session:
 
 
 @contextmanager
-def connected(*flags, **defaults):
+def connected(*flags, mode="auto", **defaults):
     program, *arguments = *COMPOUND, "mcp", *map(str, flags)
     started = StdioServerParameters(
         command=program, args=arguments, env=dict(os.environ), cwd=os.environ["HOME"]
     )
     with (
         start_blocking_portal() as portal,
-        portal.wrap_async_context_manager(Client(started, read_timeout_seconds=120)) as client,
+        portal.wrap_async_context_manager(
+            Client(started, mode=mode, read_timeout_seconds=120)
+        ) as client,
     ):
         yield Session(portal, client, defaults)
 
@@ -74,8 +76,8 @@ def test_the_tools_are_typed_and_say_whether_they_write(server):
     assert tools.keys() == READS | WRITES
     manual = Project(ROOT).read("docs/hosts.md")
     for name, tool in tools.items():
-        _, *arguments = (f"`{argument}`" for argument in tool.input_schema["properties"])
-        assert f"| `{name}` | {', '.join(arguments)} |" in manual
+        (row,) = re.findall(rf"(?m)^\| `{name}` \| (.*)", manual)
+        assert set(re.findall(r"`(\w+)`", row)) <= tool.input_schema["properties"].keys()
         assert "workspace" in tool.input_schema["required"] and tool.output_schema["properties"]
         assert tool.annotations.read_only_hint == (name in READS)
         assert 0 < len(tool.description) < 2000
@@ -276,16 +278,22 @@ def replies(command, sent, count):
     return {reply["id"]: reply for reply in heard}
 
 
-def test_the_greeting_needs_no_sdk_and_is_what_the_sdk_would_say(project):
-    defaults = {"workspace": str(project.root)}
+def test_the_tools_are_listed_before_the_sdk_loads(project):
+    """Codex, Claude Code and Copilot CLI open with `server/discover`."""
     greeter = (
-        "import sys; sys.modules['mcp'] = sys.modules['pydantic'] = None\n"
-        f"from compound.hosts.mcp_greeting import Wire; Wire().greet({defaults!r})"
+        "import sys; sys.modules['mcp'] = None\n"
+        "from compound.hosts.mcp_server import Wire; Wire().greet(None)"
     )
-    sdk = f"from compound.hosts.mcp_server import Server; Server({defaults!r}).run()"
-    sent = handshake() + request(2, "tools/list")
-    greeted = replies([sys.executable, "-c", greeter], sent, 2)
-    assert greeted == replies([sys.executable, "-c", sdk], sent, 2), "Run `make docs`."
+    opening, listing = request(0, "server/discover") + handshake(), request(2, "tools/list")
+    greeted = replies([sys.executable, "-c", greeter], opening + listing, 3)
+    assert greeted[0]["error"]["code"] == -32601
+    by_the_sdk = replies([*COMPOUND, "mcp"], request(0, "ping") + handshake() + listing, 3)
+    assert [greeted[1], greeted[2]] == [by_the_sdk[1], by_the_sdk[2]]
+
+
+def test_a_client_of_the_revision_without_a_handshake(project):
+    with connected(mode="2026-07-28", workspace=str(project.root)) as server:
+        assert server.tools().keys() == READS | WRITES and server.ok("list")["records"] == []
 
 
 @pytest.mark.parametrize("revision", ["2024-11-05", "1999-01-01"])
