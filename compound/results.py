@@ -190,6 +190,7 @@ class ListedRecord(_Version):
 
 class ListResult(_Warned):
     records: list[ListedRecord]
+    titles: NotRequired[list[str]]  # With `titles`, in place of the records.
 
 
 class GuardPlace(TypedDict):

@@ -17,6 +17,9 @@ def list_records(
     result = output.call(listing.list_records, given)
 
     def draw(console: "output.Console", shown: ListResult) -> None:
+        if "titles" in shown:
+            console.print("\n".join(shown["titles"]) or "No lesson is in force.", soft_wrap=True)
+            return
         from compound.cli import hits
 
         hits.draw_list(console, shown, str(project.root / project.records))

@@ -1,10 +1,15 @@
 """List the records, and whether their code has changed."""
 
+from typing import Annotated
+
 from compound import flags
 from compound.base.masking import masked
+from compound.flags import Flag
 from compound.freshness.evidence import Evidence
 from compound.index import finishing
-from compound.read import search
+from compound.project import config, projects
+from compound.project.workspace import Workspace
+from compound.read import catalogue, search
 from compound.read.index import Index, Progress, today
 from compound.read.recall import MOST_WARNINGS
 from compound.read.search import Filters
@@ -15,6 +20,7 @@ from compound.results import ListedRecord, ListResult
 @masked
 def list_records(
     *,
+    titles: Annotated[bool, Flag("--titles", "Only the titles in force, to choose from.")] = False,
     tags: flags.Tags = (),
     kind: flags.OfKind = None,
     workspace: flags.Folder = None,
@@ -22,9 +28,12 @@ def list_records(
 ) -> ListResult:
     """List the records, retired ones too, and whether their code has changed."""
     workspace, tags = flags.opened(workspace), flags.several(tags)
+    filters = Filters(tags, search.checked_kind(kind))
+    if titles:
+        return _catalogue(workspace, filters, progress)
     evidence = Evidence(workspace)
     with Index(workspace, progress) as index:
-        entries = search.entries(index, Filters(tags, search.checked_kind(kind)))
+        entries = search.entries(index, filters)
         loaded = (
             finishing.load(index, entry) for entry in entries if kind or entry.kind != "document"
         )
@@ -46,3 +55,14 @@ def list_records(
         if not records and entries and not kind:
             warnings.append(f"`--kind document` lists the {len(entries)} lessons in `documents`.")
     return {"records": records, "warnings": warnings[:MOST_WARNINGS]}
+
+
+def _catalogue(own: Workspace, filters: Filters, progress: Progress | None) -> ListResult:
+    settings, warnings = config.load_user()
+    titles = []
+    for workspace in projects.searched(own, settings, warnings, registered=False).values():
+        with Index(workspace, progress) as index:
+            wanted = set(search.entries(index, filters))
+            titles += catalogue.titles(index, [e for e in catalogue.in_force(index) if e in wanted])
+            warnings += workspace.warnings
+    return {"records": [], "titles": titles, "warnings": warnings[:MOST_WARNINGS]}

@@ -82,6 +82,8 @@ def update(result: UpdateResult, root: str | PathLike[str]) -> Brief:
 
 def list_records(result: ListResult, root: str | PathLike[str]) -> Brief:
     """Only those in force."""
+    if "titles" in result:
+        return {"titles": result["titles"], "warnings": result["warnings"]}
     in_force = (row for row in result["records"] if row["inForce"])
     rows = [_kept(row, root, "id", "title", "freshness") for row in in_force]
     return {"records": rows, "warnings": result["warnings"]}

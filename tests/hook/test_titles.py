@@ -99,6 +99,7 @@ def test_past_the_budget_the_likeliest_come_first(chat):
     text = Conversation(chat.project).send(start())
     assert listed(text)[:3] == ["Migrations hold locks", "Kafka consumers rebalance", TITLE]
     assert f"{43 - len(listed(text))} more lessons" in text and "list --titles" in text
+    assert len(chat.project.ok("list", "--titles")["titles"]) == 43
     assert 800 < len(text.encode()) <= 900
 
 
