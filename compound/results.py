@@ -357,6 +357,9 @@ class Candidate(TypedDict):
     source: dict[str, str] | None
     modelDrafted: NotRequired[list[str]]
     unverified: NotRequired[bool]
+    message: NotRequired[str]  # These three are a fix commit's.
+    diff: NotRequired[str]
+    again: NotRequired[list[str]]
 
 
 class ExtractResult(_Warned):

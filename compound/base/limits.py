@@ -45,6 +45,10 @@ NAME_SEARCH_BYTES = 1 * MIB
 WATCHED_NAMES = 3000
 # Commits searched for the one that broke a record
 BLAMED_COMMITS = 5000
+# The newest commits whose messages `extract --git` reads
+HISTORY_COMMITS = 50_000
+# Commits whose patches `extract --git` reads, the best explained fixes first
+PATCHED_COMMITS = 1500
 # Nesting in YAML
 YAML_DEPTH = 32
 # Values in one YAML document, with its aliases expanded

@@ -41,6 +41,8 @@ _PARTS = {
     "files": "Files",
     "text": "Text",
     "content": "Content",
+    "diff": "The fix",
+    "again": "The same fix again",
 }
 
 _BLANKS = {"verification": "verification:\n  command: |-\n    \n  result: |-\n    \n"}
@@ -183,7 +185,7 @@ def _draw(console: Console, shown: CandidateResult) -> None:
             text = value if isinstance(value, str) else "\n".join(parts or ())
             label = " (model-drafted)" if key in shown.get("modelDrafted", ()) else ""
             console.print(f"\n{heading}{label}", style="bold cyan")
-            _draw_part(console, text or "Not shown by the log.")
+            _draw_part(console, text or "Not known yet.")
     for occurrence in shown.get("occurrences", [])[:1]:
         console.print("\nWhat happened", style="bold cyan")
         said = (f"The agent: {remark}" for remark in occurrence["remarks"])
@@ -229,10 +231,10 @@ def extract(
 def _draw_extracted(console: Console, result: ExtractResult) -> None:
     if result["candidates"]:
         draw_list(console, result)
-    console.print(
-        f"Logs read: {result['logs']}. New candidates: {len(result['candidates'])}. "
-        f"Updated: {len(result['updated'])}."
-    )
+    added = f"New candidates: {len(result['candidates'])}."
+    if result["logs"]:
+        added = f"Logs read: {result['logs']}. {added} Updated: {len(result['updated'])}."
+    console.print(added)
 
 
 @flags.extends(exchange.export)

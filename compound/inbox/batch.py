@@ -27,7 +27,8 @@ class Batch:
                     held[record.id, record.path, record.digest] = duplicates.terms_of(record)
         frequency = Counter(word for one in held.values() for word in one.words)
         for one in coming:
-            frequency.update(set(terms(f"{one.draft['problem']}\n{one.draft['resolution']}")))
+            told = (one.draft.get(key, "") for key in ("problem", "resolution", "text"))
+            frequency.update(set(terms("\n".join(told))))
         self._seen = duplicates.Seen[tuple[str, str, str]](frequency)
         for name, own in held.items():
             self._seen.add(name, own)

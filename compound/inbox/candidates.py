@@ -61,7 +61,7 @@ class Workflow(Candidate):
 
 @dataclass(kw_only=True)
 class Experience(Candidate):
-    """A line of dsh-experience's JSONL."""
+    """An entry of another tool's store."""
 
     unverified: bool = True
 
@@ -73,8 +73,20 @@ class ExportedFile(Candidate):
     file: ExportedRecord
 
 
+@dataclass(kw_only=True)
+class FixCommit(Candidate):
+    """A commit from git's history. Its draft's `problem` is the commit's message."""
+
+    commit: str
+    oldPaths: dict[str, str]  # For each file, its path in that commit.
+    diff: str
+    again: list[str]  # Other commits that made the same edit.
+    place: int = 0  # In the shortlist.
+
+
 # Each kind by a key that only it stores.
 _KINDS: dict[str, type[Candidate]] = {
+    "commit": FixCommit,
     "file": ExportedFile,
     "unverified": Experience,
     "steps": Workflow,

@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any
 
 from compound import flags
-from compound.base import stopping
+from compound.base import limits, stopping
 from compound.base.errors import CompoundError, as_compound_error
 from compound.base.masking import clean, masked
 from compound.commands import capture
@@ -17,8 +17,9 @@ from compound.freshness.citing import Fix
 from compound.freshness.fingerprint import CitedFile
 from compound.inbox import additions, archive, experience
 from compound.inbox.batch import Batch
-from compound.inbox.candidates import Candidate, Experience, ExportedFile, Solution
+from compound.inbox.candidates import Candidate, Experience, ExportedFile, FixCommit, Solution
 from compound.inbox.store import InboxStore
+from compound.project import git_objects
 from compound.project.workspace import Workspace
 from compound.records import draft, store
 from compound.records.draft import as_read
@@ -57,10 +58,11 @@ def ranked(candidates: Iterable[Candidate]) -> list[Candidate]:
     return sorted((one for one in candidates if not one.leftOut), key=_rank)
 
 
-def _rank(one: Candidate) -> tuple[int, bool, bool, int, str]:
+def _rank(one: Candidate) -> tuple[int, int, bool, bool, int, str]:
     is_proven = isinstance(one, Solution) and one.fixedIn > 1
     is_unfixed = "resolution" in one.missing
-    return -one.conversations, not is_proven, is_unfixed, -one.count, one.draft["title"]
+    place = one.place if isinstance(one, FixCommit) else 0
+    return -one.conversations, place, not is_proven, is_unfixed, -one.count, one.draft["title"]
 
 
 def summary(candidate: Candidate) -> results.Candidate:
@@ -75,8 +77,11 @@ def summary(candidate: Candidate) -> results.Candidate:
     }
     if candidate.modelDrafted:
         row["modelDrafted"] = candidate.modelDrafted
-    if isinstance(candidate, Experience):
+    if isinstance(candidate, Experience | FixCommit):
         row["unverified"] = True
+    if isinstance(candidate, FixCommit):
+        row["message"], row["diff"] = candidate.draft["problem"], candidate.diff
+        row["again"] = candidate.again
     return row
 
 
@@ -88,6 +93,7 @@ def show(id: CandidateId, *, workspace: flags.Folder = None) -> CandidateResult:
     candidate = _find(InboxStore(workspace), id)
     drafted: Any = candidate.draft  # Its keys are those of the result.
     shown: CandidateResult = drafted | summary(candidate)
+    shown.pop("message", None)  # It is the draft's `problem`.
     if isinstance(candidate, Solution):
         shown["attempts"] = candidate.attempts
         shown["occurrences"], shown["fixedIn"] = candidate.occurrences, candidate.fixedIn
@@ -138,6 +144,8 @@ def _save(
     warnings: list[str] = []
     lesson = _lesson(workspace, candidate, fields, replace, warnings)
     fix = _fix(workspace, candidate, warnings) if isinstance(candidate, Solution) else {}
+    if isinstance(candidate, FixCommit):
+        fix = _committed_fix(workspace, candidate)
     saved = capture.save(
         workspace,
         lesson,
@@ -147,7 +155,7 @@ def _save(
         accept=bool(replace and fix and set(lesson.get("files", ())) <= set(fix)),
         allow_duplicate=allow_duplicate,
         allow_secret=allow_secret,
-        unverified=isinstance(candidate, Experience),
+        unverified=isinstance(candidate, Experience | FixCommit),
     )
     saved["warnings"] += warnings
     return {**saved, "candidate": candidate.id}
@@ -252,7 +260,7 @@ def _lesson(
     if lesson["kind"] == "solution" and lacking:
         raise CompoundError(
             "INVALID_INPUT",
-            f"The log does not show the {', '.join(lacking)} of {candidate.id}. Pass what is "
+            f"Its source does not show the {', '.join(lacking)} of {candidate.id}. Pass what is "
             'missing with --input, as {"rootCause": "…"}, or approve on a terminal to open your '
             "editor.",
         )
@@ -294,3 +302,14 @@ def _fix(workspace: Workspace, candidate: Solution, warnings: list[str]) -> Fix:
             if before != source.text:
                 fix[path] = (before.encode(), None)
     return fix
+
+
+def _committed_fix(workspace: Workspace, candidate: FixCommit) -> Fix:
+    old_paths, limit = candidate.oldPaths, limits.ANCHORED_FILE_BYTES
+    before, after = (
+        git_objects.contents(workspace.root, revision, old_paths.values(), limit)
+        for revision in (f"{candidate.commit}^", candidate.commit)
+    )
+    return {
+        now: (before.get(old, b""), after[old]) for now, old in old_paths.items() if old in after
+    }

@@ -11,7 +11,7 @@ from compound.base.masking import masked
 from compound.flags import Flag
 from compound.inbox import inbox
 from compound.inbox.store import InboxStore
-from compound.learn import solutions, tallies
+from compound.learn import commits, solutions, tallies
 from compound.learn.discoveries import Reading
 from compound.learn.logs import logs
 from compound.learn.logs.checkouts import Checkouts
@@ -34,14 +34,19 @@ def extract(
     all_logs: Annotated[
         bool, Flag("--all", "Every conversation that began here, or in a worktree.")
     ] = False,
+    git: Annotated[bool, Flag("--git", "The twenty best fix commits, instead of logs.")] = False,
     condense: Annotated[
         bool, Flag("--condense", "Have your chat endpoint draft the prose.")
     ] = False,
     workspace: flags.Folder = None,
     progress: Progress | None = None,
 ) -> ExtractResult:
-    """Draw candidate lessons from agents' logs into the inbox."""
+    """Draw candidate lessons from agents' logs, or from git's history, into the inbox."""
     workspace, paths = flags.opened(workspace), flags.several(paths)
+    if git:
+        if paths or all_logs or condense:
+            raise CompoundError("INVALID_INPUT", "--git takes no paths, --all or --condense.")
+        return commits.extract(workspace)
     if paths and all_logs:
         raise CompoundError("INVALID_INPUT", "Give paths or --all, not both.")
     chat = None

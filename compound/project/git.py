@@ -21,7 +21,7 @@ _SETTINGS = (
     "log.showRoot=true",
     "log.showSignature=false",
 )
-_DIFF = (
+DIFF = (
     "--no-ext-diff",
     "--no-textconv",
     "--no-color",
@@ -92,7 +92,7 @@ def compare(
     """The fields that `diff` or `log` prints."""
 
     def ask(detection: str) -> list[str]:
-        return fields(run(folder, command, *_DIFF, detection, *arguments, feed=os.fsencode(feed)))
+        return fields(run(folder, command, *DIFF, detection, *arguments, feed=os.fsencode(feed)))
 
     if not renames:
         return ask("--no-renames")

@@ -50,6 +50,17 @@ def commits(
     return found
 
 
+def patches(folder: Path, ids: list[str]) -> dict[str, str]:
+    """Each commit's patch, without context. A large file counts as binary."""
+    if not ids:
+        return {}
+    form = ("-U0", "--inter-hunk-context=0", "--dst-prefix=b/", "--no-renames", *git.DIFF)
+    log = ("log", "--no-walk", "--format=commit %H", *form, "--stdin")
+    output = git.run(folder, "-c", "core.bigFileThreshold=512k", *log, feed="\n".join(ids).encode())
+    entries = f"\n{output.decode(errors='replace')}".split("\ncommit ")[1:]
+    return {entry.partition("\n")[0]: entry for entry in entries}
+
+
 def edits(folder: Path, *revisions: str, renames: bool = False) -> list[Edit]:
     """What differs between two revisions, or between one and the working tree."""
     fields = iter(git.compare(folder, "diff", *_RAW, *revisions, "--", renames=renames))
