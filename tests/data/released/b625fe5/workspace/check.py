@@ -1,0 +1,1 @@
+raise SystemExit('with' not in open('pool.py').read())

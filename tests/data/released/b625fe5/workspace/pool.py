@@ -1,0 +1,4 @@
+def fetch(pool):
+    connection = pool.take()
+    with connection:
+        return connection.get()
