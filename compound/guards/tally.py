@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import os
 from contextlib import suppress
 
+from compound.base import quick_json
 from compound.base.light import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ _FOLDER, _FILE = "use", "guards.ndjson"
 
 def count(workspace: Workspace, matches: list[Match]) -> None:
     """One write to the end of the file, so parallel hooks need no lock."""
-    lines = "".join(f"{json.dumps([*match.guard.name, match.place])}\n" for match in matches)
+    lines = "".join(f"{quick_json.dumps([*match.guard.name, match.place])}\n" for match in matches)
     with suppress(OSError):  # The warning matters more than its count.
         if lines and (folder := workspace.shared_folder(_FOLDER)):
             os.makedirs(folder, exist_ok=True)
@@ -32,6 +32,6 @@ def fired(workspace: Workspace) -> dict[tuple[str, int], set[str]]:
         with suppress(FileNotFoundError), open(os.path.join(folder, _FILE), "rb") as file:
             for line in file:
                 with suppress(ValueError, TypeError):  # A crash may leave half a line.
-                    lesson, number, place = json.loads(line)
+                    lesson, number, place = quick_json.loads(line)
                     places.setdefault((lesson, number), set()).add(place)
     return places

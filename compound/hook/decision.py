@@ -13,6 +13,7 @@ from compound.hook.state import State
 from compound.hook.triggers import Answer, Event
 from compound.project import config, projects
 from compound.project.workspace import Workspace
+from compound.read import cues
 from compound.read.index import Index
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from compound.hook.lookup import Offer
 
 _REFUSALS = ("judge-no", "judge-unsure", "judge-unparsable")
-_SPOKEN = ("injected", "paused", "draft", "suggested", "listed", "led", "circling")
+_SPOKEN = ("injected", "paused", "draft", "suggested", "listed", "led", "circling", "guarded")
 _HEARD = ("prompt", "failure", "output", "file")  # Every host passes on an answer to these.
 _PASSED_OVER = ("weak", "small-talk", "card-limit", "byte-limit")
 _NOBODYS = "no-pattern"  # Not logged: the command gets its line when it has run.
@@ -84,6 +85,7 @@ class Decision:
         self._entry = {"text": ""}
         self._indexes: dict[str, Index] = {}
         self._offers: list[Offer] = []
+        self._guarded: list[str] = []  # The ids of the lessons that a change goes against.
         self._being_indexed: list[Workspace] = []
         self._judging = False
         self._has_no_records = False
@@ -172,6 +174,7 @@ class Decision:
             "trigger": event.trigger,
             "text": event.text if event.trigger != "output" else "",
         }
+        alarm = self._guard(event, workspace)
         try:
             reason, text = self._decide(event, workspace)
         except Exception as error:
@@ -184,6 +187,8 @@ class Decision:
             from compound.shell.commands import outline
 
             self._entry["text"] = outline(event.command)
+        if alarm:
+            reason, text = (reason, f"{text}\n{alarm}") if reason in _SPOKEN else ("guarded", alarm)
         if reason != _NOBODYS:
             self._log(reason)
         if reason not in _SPOKEN:
@@ -225,6 +230,35 @@ class Decision:
         if reason := gates.closed():
             return reason, ""
         return self._look_up(event, workspace, gates)
+
+    def _guard(self, event: Event, workspace: Workspace) -> str:
+        """What an edit or a commit does against a lesson. Cards get the bytes that this leaves."""
+        is_edit, is_commit = event.edits and event.files, cues.is_commit(event.command)
+        is_silent = self._settings_error or silenced_by(self._user.hook, workspace.settings.hook)
+        if self._folder and event.forgets:
+            self._state.put("guarded", {})
+        if is_silent or self._has_no_records or not (self._folder and (is_edit or is_commit)):
+            return ""
+        try:
+            # Of other projects' lessons, only the user's personal ones are about these files.
+            indexes = (self._searched(event._replace(trigger="file"), workspace) or {}).values()
+            paths = lookup.inside(workspace, event)
+            if not lookup.is_guarded(indexes, None if is_commit else paths):
+                return ""
+            from compound.hook.guarding import Guarding
+
+            guarding = Guarding(workspace, indexes, self._state, self.deadline)
+            budget = self._settings.max_bytes
+            alarm = (
+                guarding.at_commit(event, budget) if is_commit else guarding.at_edit(paths, budget)
+            )
+        except Exception as error:  # The cards are still good.
+            self._warnings.append(f"{type(error).__name__}: {error}")
+            return ""
+        self._guarded = guarding.told
+        if alarm:
+            self._settings = self._settings._replace(max_bytes=budget - len(alarm.encode()) - 1)
+        return alarm
 
     def _start(self, event: Event, workspace: Workspace) -> tuple[str, str]:
         """The `core` records and the catalogue. Until they are given, each event tries again."""
@@ -383,6 +417,10 @@ class Decision:
             records += [
                 {"id": name, "project": "", "score": 0, "cause": "symptom", "reason": outcome}
                 for name, outcome in (self._learning.outcomes if self._learning else ())
+            ]
+            records += [
+                {"id": name, "project": "", "score": 0, "cause": "file", "reason": "guarded"}
+                for name in self._guarded
             ]
             took = round((time.monotonic() - self._started) * 1000)
             details = {"records": records, "warnings": self._warnings, "ms": took}

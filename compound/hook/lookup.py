@@ -82,11 +82,21 @@ def has_cue(indexes: Iterable[Index], event: Event) -> bool:
     return any(map(fits, found))
 
 
+def is_guarded(indexes: Iterable[Index], paths: list[str] | None) -> bool:
+    """Whether a guard or an anchor covers one of these files, or with None, any file."""
+    for index in indexes:
+        for kind in ("guard", "anchor"):
+            fits = bool if paths is None else cues.on_files(kind, paths)
+            if any(map(fits, index.cues(kind))):
+                return True
+    return False
+
+
 def find(
     own: Workspace, among: dict[str, Index], event: Event, cards: int
 ) -> tuple[str, list[Offer]]:
     """What was looked for, and what was found."""
-    paths = _inside(own, event)
+    paths = inside(own, event)
     if event.trigger == "file" and not paths:
         return " ".join(event.files), []
     is_worded = event.trigger in ("prompt", "failure", "reasoning")
@@ -184,7 +194,7 @@ def _distinct(offers: list[Offer]) -> list[Offer]:
     return list(lessons.values())
 
 
-def _inside(workspace: Workspace, event: Event) -> list[str]:
+def inside(workspace: Workspace, event: Event) -> list[str]:
     """The event's files as records spell them: as they were opened, and after links."""
     paths: list[str | None] = []
     for file in event.files:

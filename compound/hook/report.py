@@ -14,6 +14,7 @@ from compound.trials import helped
 REASONS = {
     "injected": "Cards were given",
     "paused": "A command was held back once, with the cards as the reason",
+    "guarded": "An edit or a commit repeats a lesson's mistake, or takes out its fix",
     "observed": "Cards would have been given, but `observe_only` is on",
     "draft": "An unreviewed fix from the inbox was given",
     "suggested": "An error was fixed in a second conversation, and a capture was suggested",

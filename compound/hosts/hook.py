@@ -118,6 +118,8 @@ def _is_nobodys_command(payload: dict[str, object], folder: str | None) -> bool:
             if not index.is_current():
                 return False
             named += index.cues("command")
+            if "commit" in command and (index.cues("guard") or index.cues("anchor")):
+                named.append("git commit")
     if not named:
         return True
     from compound.read import cues

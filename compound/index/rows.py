@@ -8,6 +8,7 @@ from zlib import crc32
 
 from compound.base.errors import CompoundError, as_compound_error
 from compound.base.text import checksum, one_line
+from compound.guards.proof import guards_of
 from compound.index import fields, finishing
 from compound.index.finishing import Row as Row
 from compound.project.workspace import Workspace
@@ -15,7 +16,7 @@ from compound.read import cues
 from compound.read.catalogue import title_key
 from compound.read.index import NEVER, tag_key
 from compound.read.ranking import Fields
-from compound.records import lessons, store, symptoms
+from compound.records import citations, lessons, store, symptoms
 from compound.records.record import Record
 from compound.records.values import as_day
 
@@ -105,8 +106,8 @@ def _entry(record: Record, number: int, of_file: int, finished: list[Row]) -> En
     )
     cited = filter(str.isprintable, record.cited_paths if record.kind != "document" else ())
     listed = set(record.listed_paths)
-    citations = [(path, path in listed) for path in cited]
-    return EntryRows(columns, words, citations, _cues(record), finished)
+    paths = [(path, path in listed) for path in cited]
+    return EntryRows(columns, words, paths, _cues(record), finished)
 
 
 def _cues(record: Record) -> set[tuple[str, str]]:
@@ -116,4 +117,10 @@ def _cues(record: Record) -> set[tuple[str, str]]:
         found.add(("symptom", "\t".join([cues.key(phrase), *phrase])))
     if record.paths:
         found.add(("path", json.dumps(record.paths)))
+    for guard in guards_of(record):
+        if not guard.lack():
+            found.add(("guard", f"{json.dumps(guard.paths)}\t{json.dumps(guard)}"))
+    for cited in citations.merged(record.citations) if record.whole is record else ():
+        if cited.anchors:
+            found.add(("anchor", f"{json.dumps(cited.path)}\t{json.dumps(cited.anchors)}"))
     return {(kind, cue) for kind, cue in found if cue.replace("\t", "").isprintable()}

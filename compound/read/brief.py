@@ -72,12 +72,14 @@ def inspect(result: InspectResult, root: str | PathLike[str]) -> Brief:
 
 
 def capture(result: CaptureResult, root: str | PathLike[str]) -> Brief:
-    return _kept(result, root, "id", "path", "digest", "freshness", "content", "warnings")
+    return _kept(
+        result, root, "id", "path", "digest", "freshness", "content", "guardMatches", "warnings"
+    )
 
 
 def update(result: UpdateResult, root: str | PathLike[str]) -> Brief:
     rows = [_kept(row, root, "id", "digest", "freshness") for row in result["records"]]
-    return {"records": rows, **_kept(result, root, "dryRun", "warnings")}
+    return {"records": rows, **_kept(result, root, "dryRun", "guardMatches", "warnings")}
 
 
 def list_records(result: ListResult, root: str | PathLike[str]) -> Brief:

@@ -58,6 +58,30 @@ def in_paths(paths: list[str]) -> Matcher:
     return covering
 
 
+def on_files(kind: str, paths: list[str]) -> Callable[[str], bool]:
+    """The cue of a `guard` opens with its globs, and that of an `anchor` with its file.
+
+    Each is JSON. After a tab come the guard itself, or the file's anchors.
+    """
+    if kind == "anchor":
+        keys = tuple(f"{quick_json.dumps(path)}\t" for path in paths)
+        return lambda cue: cue.startswith(keys)
+    known: dict[str, bool] = {}
+
+    def covers(cue: str) -> bool:
+        from compound.base import globs
+
+        if (key := cue.partition("\t")[0]) not in known:
+            known[key] = any(globs.matching(quick_json.loads(key), path) for path in paths)
+        return known[key]
+
+    return covers
+
+
+def is_commit(command: str) -> bool:
+    return "commit" in command and bool(in_command(command)("git commit"))
+
+
 def key(phrase: Phrase) -> str:
     """Its longest word. Output that lacks this needs no closer look."""
     return max(map(bare, phrase), key=len)
