@@ -1,5 +1,6 @@
 """Withdraw a record, or supersede it, without deleting it."""
 
+from contextlib import suppress
 from datetime import date
 from typing import Annotated
 
@@ -36,9 +37,9 @@ def retire(
     if reason and (secret := next(find_secrets(reason), None)):
         message = f"The reason holds what looks like a credential ({secret.kind}). Leave it out."
         raise CompoundError("SECRET", message)
-    lookup.whole_file(workspace, id, known)  # Fail before the lock leaves anything behind.
+    lookup.editable(workspace, id, known)  # Fail before the lock leaves anything behind.
     with workspace.lock():
-        record = stored = lookup.whole_file(workspace, id, known)
+        record = stored = lookup.editable(workspace, id, known)
         fields: dict[str, str | None] = {}
         today, retired = str(date.today()), record.day("retired")
         if undo:
@@ -68,15 +69,16 @@ def retire(
 def _successor(
     workspace: Workspace, record: Record, wanted: str, known: list[str], warnings: list[str]
 ) -> str:
-    successor = current = store.find(workspace, wanted, known)
+    successor = current = lookup.lesson(workspace, wanted, known)
     seen: set[str] = set()
-    while current.path not in seen:
-        if current.path == record.path:
+    while current.id not in seen:
+        if (current.path, current.id) == (record.path, record.id):
             message = f"{record.id} would supersede itself through {wanted}. Name another record."
             raise CompoundError("INVALID_INPUT", message)
-        seen.add(current.path)
-        if following := store.matching(workspace, current.superseded_by or "", known):
-            current = store.load(workspace, following[0])
+        seen.add(current.id)
+        if current.superseded_by:
+            with suppress(CompoundError):  # `check` tells of a successor that is gone.
+                current = lookup.lesson(workspace, current.superseded_by, known)
     if not current.in_force(str(date.today())):
         warnings.append(f"{current.id} is not in force, so recall gives neither record for now.")
     return successor.id

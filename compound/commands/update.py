@@ -69,14 +69,19 @@ def update(
     warnings, known = list(workspace.warnings), store.paths(workspace)
     before: dict[str, Record] = {}
     after: dict[str, Record] = {}
+    named: dict[tuple[str, str], tuple[Record, Record]] = {}  # As it was, and as it is to be.
     with nullcontext() if dry_run else workspace.lock():
         for number, fields in enumerate(drafts, 1):
             try:
                 changes = _parsed(fields, id, allow_secret)
-                found = lookup.whole_file(workspace, changes.id, known)
+                found = lookup.editable(workspace, changes.id, known)
                 _require_digest(found, replace)
-                old = after.get(found.path) or before.setdefault(found.path, found)
-                after[found.path] = _changed(workspace, old, changes, add, accept)
+                before.setdefault(found.path, found.whole)
+                old = latest = after.get(found.path, found.whole)
+                if found is not found.whole:
+                    old = lessons.find(latest, found.id) or found
+                new = _changed(workspace, old, changes, add, accept)
+                after[found.path], named[found.path, found.id] = new.whole, (found, new)
             except CompoundError as error:
                 place = f"Draft {number} of {len(drafts)}: " if len(drafts) > 1 else ""
                 raise CompoundError(error.code, place + error.message) from None
@@ -89,12 +94,12 @@ def update(
         "records": [
             {
                 "id": record.id,
-                "path": str(workspace.root / path),
-                "digest": record.digest,
-                "changed": record.data != before[path].data,
+                "path": str(workspace.root / record.path),
+                "digest": after[record.path].digest,
+                "changed": (record.data, record.front) != (was.data, was.front),
                 "freshness": evidence.of(record).freshness,
             }
-            for path, record in after.items()
+            for was, record in named.values()
         ],
         "dryRun": dry_run,
         "warnings": list(dict.fromkeys(warnings)),
@@ -148,7 +153,8 @@ def _changed(workspace: Workspace, old: Record, changes: Draft, add: bool, accep
     new = edit.edited(old, fields, body)
     edit.refuse_masked_overwrite(changes, old, new)
     _require_whole(old, new)
-    if (idle := sorted(fields.keys() & {"aliases", "core", "pause"})) and lessons.many(new):
+    idle = sorted(fields.keys() & {"aliases", "core", "pause"})
+    if idle and new is new.whole and lessons.many(new):
         changes.warnings.append(f"{new.path} holds many lessons, and `{idle[0]}` reaches none.")
     return new
 

@@ -14,6 +14,7 @@ from typing import Annotated, NamedTuple
 from compound import flags
 from compound.base.errors import CompoundError, as_compound_error, extra_advice
 from compound.base.masking import masked
+from compound.base.text import counted
 from compound.commands import projects
 from compound.flags import Flag
 from compound.hook.decision import is_off, silenced_by
@@ -26,7 +27,7 @@ from compound.hosts.setup.plan import Plan
 from compound.hosts.table import HOSTS
 from compound.project import config, git
 from compound.project.workspace import Workspace
-from compound.records import documents, store
+from compound.records import documents, lessons, lookup, store
 from compound.results import DoctorCheck, DoctorResult, Health
 
 _PATIENCE_SECONDS = 60
@@ -105,13 +106,19 @@ def _settings() -> Iterator[Diagnosis]:
 def _records(open_workspace: _OpenWorkspace) -> Iterator[Diagnosis]:
     workspace = open_workspace()
     failures: dict[str, CompoundError] = {}
-    flaws = [bool(record.warnings) for record in store.load_all(workspace, failures)]
-    yield Diagnosis("ok", f"{len(flaws)} in {workspace.root / workspace.records}")
+    read = [(bool(r.warnings), len(lessons.of(r))) for r in store.load_all(workspace, failures)]
+    flaws, held = [flaw for flaw, _ in read], counted(sum(count for _, count in read), "lesson")
+    files = counted(len(read), "file")
+    yield Diagnosis("ok", f"{held} in {files}, in {workspace.root / workspace.records}")
     if flawed := sum(flaws) + len(failures):
-        yield Diagnosis("warning", f"{flawed} cannot be read in full.", "Run `compound check`.")
+        yield Diagnosis(
+            "warning", f"{counted(flawed, 'file')} cannot be read in full.", "Run `compound check`."
+        )
     warnings = list(workspace.warnings)
-    if named := documents.files(workspace, workspace.settings.documents, warnings):
-        yield Diagnosis("ok", f"{len(named)} more in `documents`")
+    documents.files(workspace, workspace.settings.documents, warnings)
+    if titles := lookup.titles(workspace, workspace.settings.documents):
+        held = counted(sum(map(len, titles.values())), "lesson")
+        yield Diagnosis("ok", f"{held} in {counted(len(titles), 'file')}, under `documents`")
     if unread := documents.unread(workspace):
         warnings.append(documents.unread_advice(unread))
     yield from (Diagnosis("warning", warning) for warning in warnings)

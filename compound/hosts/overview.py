@@ -25,7 +25,7 @@ class Step(NamedTuple):
 
 
 class Seen(NamedTuple):
-    records: int
+    records: int  # Files.
     documents: int  # The lessons in them.
     unread: list[str]
     unread_titles: list[str]
@@ -40,9 +40,11 @@ def look(workspace: Workspace) -> Seen:
     unread = documents.unread(workspace)
     return Seen(
         records=len(store.paths(workspace)),
-        documents=len(lookup.titles(workspace, workspace.settings.documents)),
+        documents=sum(map(len, lookup.titles(workspace, workspace.settings.documents).values())),
         unread=unread,
-        unread_titles=lookup.titles(workspace, unread),
+        unread_titles=[
+            title for held in lookup.titles(workspace, unread).values() for title in held
+        ],
         conversations=Counter(host for host, _ in conversations),
         candidates=len(inbox.list_candidates(workspace=workspace)["candidates"]),
         agents=[host for host in HOSTS if _is_set_up(workspace, host)],
@@ -66,7 +68,9 @@ def facts(workspace: Workspace, seen: Seen) -> dict[str, str]:
     found = {"Project": str(workspace.root)}
     kept = [f"{counted(seen.records, 'file')} in {workspace.records}"] if seen.records else []
     if seen.documents:
-        kept.append(f"{seen.documents} in {', '.join(workspace.settings.documents)}")
+        kept.append(
+            f"{counted(seen.documents, 'lesson')} in {', '.join(workspace.settings.documents)}"
+        )
     if kept or not seen.unread:
         found["Lessons"] = ", and ".join(kept) or f"none yet in {workspace.records}"
     if seen.unread:

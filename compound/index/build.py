@@ -39,6 +39,10 @@ def refresh(index: Index, db: sqlite3.Connection) -> Scan:
     }
     signatures |= {path: -_signature(path, one, now) for path, one in others.items()}
 
+    for path, signature in signatures.items():  # With another unit, a file is read again.
+        if signature != UNSETTLED and (unit := documents.unit(workspace, path)):
+            signatures[path] = signature ^ crc32(unit.encode())
+
     known = dict(db.execute("SELECT path, signature FROM files"))
     stale = [
         Stale(path, path in others, signature, known.get(path, UNSETTLED))
@@ -56,6 +60,8 @@ def refresh(index: Index, db: sqlite3.Connection) -> Scan:
         sql = "SELECT warnings FROM files WHERE warnings IS NOT NULL ORDER BY path"
         warnings += (warning for (text,) in db.execute(sql) for warning in json.loads(text))
         advice = [mask(documents.unread_advice(unread))] if unread else []
+        withdrawn = db.execute("SELECT DISTINCT path FROM entries WHERE retired = ''")
+        advice += map(mask, store.archive_advice(workspace, [path for (path,) in withdrawn]))
         scan = Scan(len(signatures), list(map(mask, warnings)), advice)
         db.execute("DELETE FROM scan")
         # Another process may have stored what it read before the last edit.

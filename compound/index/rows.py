@@ -16,7 +16,7 @@ from compound.read import cues
 from compound.read.catalogue import title_key
 from compound.read.index import NEVER, tag_key
 from compound.read.ranking import Fields
-from compound.records import citations, lessons, store, symptoms
+from compound.records import citations, documents, lessons, store, symptoms
 from compound.records.record import Record
 from compound.records.values import as_day
 
@@ -73,7 +73,9 @@ def _of_file(workspace: Workspace, stale: Stale, finishes: bool) -> FileRows:
     digest = None
     try:
         data = store.read(workspace, path)
-        digest = f"{is_document:d}{hashlib.sha256(data).hexdigest()}"
+        digest = (
+            f"{is_document:d}{documents.unit(workspace, path)}{hashlib.sha256(data).hexdigest()}"
+        )
         if digest == known_digest:
             return FileRows(path, signature, digest, entries=None)
         whole = store.parse(workspace, path, data, is_document=is_document)

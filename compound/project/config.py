@@ -73,7 +73,7 @@ class UserSettings(NamedTuple):
 
 class ProjectSettings(NamedTuple):
     root: Annotated[str, "The records folder, if not `docs/solutions`"] = ""
-    documents: Annotated[tuple[str, ...], "Globs of other Markdown to search, by section"] = ()
+    documents: Annotated[tuple[str, ...], "Other Markdown to search: `GLOB` or `GLOB by UNIT`"] = ()
     checks: Annotated[Mapping[str, list[str]], "Each record's trial: id = arguments"] = _NOTHING
     promote: PromoteSettings = PromoteSettings()
     hook: ProjectGates = ProjectGates()

@@ -1,20 +1,22 @@
-"""The project's other Markdown, named by the `documents` setting."""
+"""The project's other Markdown: what the `documents` setting names, and what it could name."""
 
 import os
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path
 
 from compound.base.errors import CompoundError
 from compound.base.globs import reached
 from compound.project import git
-from compound.project.workspace import Workspace
-from compound.records import store
+from compound.project.workspace import SUFFIXES, Workspace
 
-_SUFFIXES = (*store.SUFFIXES, ".txt")
+_SUFFIXES = (*SUFFIXES, ".txt")
+_MOST_FOUND = 50
+_UNITS = ("file", "#", "##", "###", "####", "bold", "bullet", "row")
 
 
 def scan(workspace: Workspace, warnings: list[str]) -> Iterator[tuple[str, os.stat_result]]:
@@ -39,12 +41,31 @@ def files(workspace: Workspace, written: Sequence[str], warnings: list[str]) -> 
             cause = "it is git-ignored, in a submodule, or not Markdown"
             warnings.append(f"`documents`: {typed} is skipped: {cause}.")
         elif not any(os.path.lexists(workspace.root / path) for path in fitting):
-            warnings.append(f"`documents`: {typed} matches no Markdown file. Check its spelling.")
+            units = f" After `by` comes one of {', '.join(_UNITS)}." if " by " in typed else ""
+            advice = f"Check its spelling.{units}"
+            warnings.append(f"`documents`: {typed} matches no Markdown file. {advice}")
     doubtful = [path for path in paths if "/." in f"/{path}" or workspace.resolve(path) != path]
     private = workspace.private(doubtful)
     cause = "it is in a private place, or links to one or outside the workspace"
     warnings += (f"`documents`: {path} is skipped: {cause}." for path in sorted(private))
     return paths - private
+
+
+def unit(workspace: Workspace, path: str) -> str:
+    """What one lesson is in this file, by the last entry such as `FAQ.md by ###` that names it."""
+    fitting = (stated for glob, stated in _units(workspace) if _fits(glob, path.split("/")))
+    return next(fitting, "")
+
+
+@lru_cache(1)  # Each of thousands of files asks.
+def _units(workspace: Workspace) -> list[tuple[list[str], str]]:
+    stating = [entry for entry in reversed(workspace.settings.documents) if _with_unit(entry)[1]]
+    return [(glob, _with_unit(entry)[1]) for entry, glob in _globs(workspace, stating, []).items()]
+
+
+def _with_unit(entry: str) -> tuple[str, str]:
+    glob, _, stated = entry.rpartition(" by ")
+    return (glob, stated) if glob and stated in _UNITS else (entry, "")
 
 
 def folders(workspace: Workspace) -> list[str]:
@@ -79,7 +100,7 @@ def _globs(
 ) -> dict[str, list[str]]:
     globs = {}
     for typed in written:
-        glob = posixpath.normpath(typed.replace("\\", "/"))
+        glob = posixpath.normpath(_with_unit(typed)[0].replace("\\", "/"))
         if re.match(r"/|~|\.\.(/|$)|[A-Za-z]:", glob):
             warnings.append(f"`documents`: {typed} is ignored. Use a glob inside the workspace.")
         elif (parts := _through_links(workspace, glob.split("/"))) is None:
@@ -128,34 +149,78 @@ def _fits(glob: list[str], parts: list[str]) -> bool:
     return len(parts) in counts or (bool(counts) and not set("*?[") & set(glob[-1]))
 
 
-# Only these are looked in, so that a recall with no hit stays quick in any repository.
+# Only these are looked in after each change, so that a recall stays quick in any repository.
 _NEAR_THE_TOP = ("", "docs", "doc", "tasks", "notes", ".claude", ".github", ".agents", ".cursor")
-_FOLDERS = """.claude/memory .serena/memories .cursor/rules docs/architecture/decisions
-    doc/architecture/decisions docs/architecture/adr docs/solutions"""
-_NAME = (
-    r"(?i)\.?(?:\w+[-_])?(?:lessons(?:[-_]learned)?|learnings|troubleshooting|gotchas|pitfalls"
-    r"|napkin|known[-_]issues|post-?mortems?|adrs?|decisions|踩坑记录|经验教训|常见问题)"
-    r"(?:\.[a-z]{2}(?:-[a-z]+)?)?(?:\.md[xc]?)?"
+_PLACES = """.claude/memory .claude/agent-memory .serena/memories .cursor/rules .jules .Jules
+    docs/architecture/decisions doc/architecture/decisions docs/architecture/adr docs/solutions"""
+_NAME = re.compile(
+    r"(?i)\.?(?:[^\W_]+[-_ ]){0,2}(?:lessons(?:[-_ ]?learn(?:ed|t))?|learnings|gotchas"
+    r"|troubleshooting|pitfalls|footguns|napkin|mistakes"
+    r"|(?:known|common)[-_ ](?:issues|problems|errors)"
+    r"|post-?mortems?|adrs?|decisions|踩坑\w*|避坑\w*|\w*教[训訓]|常见问题|故障排\w+)"
+    r"(?:[-_ ](?:guide|log|notes))?(?:\.[a-z]{2}(?:-[a-z]+)?)?(?:\.md[xc]?)?"
+)
+_DOUBTFUL_NAME = re.compile(
+    r"(?i)(?<![a-z])(?:lessons?|learnings?|troubleshoot\w*|gotchas?|pitfalls?|faq|errors|bugs"
+    r"|debugging|incidents?|runbooks?|retros?|retrospectives?|memory|memories|knowledge|rules"
+    r"|steering|quirks|workarounds|til)(?![a-z])|\.clinerules|经验|复盘|トラブル|교훈"
+)
+_NOT_OURS = re.compile(
+    r"(?i)(?:^|/)(?:node_modules|vendor|third.party|templates?|examples?|tests?|fixtures|skills)/"
 )
 
 
 def unread(workspace: Workspace) -> list[str]:
-    """Files and folders, as `documents` takes them. Git-ignored ones are left out."""
-    found = [path for path in _FOLDERS.split() if os.path.isdir(workspace.root / path)]
+    """Files and folders near the top that are not searched, as `documents` takes them."""
+    found = []
     for folder in _NEAR_THE_TOP:
         with suppress(OSError):
             names = sorted(os.listdir(workspace.root / folder))
-            found += [f"{folder}/{name}".lstrip("/") for name in names if re.fullmatch(_NAME, name)]
-    outside = [path for path in found if not f"{path}/".startswith(f"{workspace.records}/")]
-    outside = [path for path in outside if not workspace.records.startswith(f"{path}/")]
-    if not outside:
+            found += [f"{folder}/{name}".lstrip("/") for name in names if _NAME.fullmatch(name)]
+    for place in _PLACES.split():
+        folder, name = posixpath.split(place)
+        with suppress(OSError):  # By its listed name, since Windows and macOS ignore case.
+            found += [place] if name in os.listdir(workspace.root / folder) else []
+    return _not_searched(workspace, found)
+
+
+def unread_anywhere(workspace: Workspace) -> tuple[list[str], list[str]]:
+    """`unread` and the files of such names at any depth; and those that only may hold lessons."""
+    near = unread(workspace)
+    covered = tuple(f"{entry}/" for entry in near)
+    sure, doubtful = [], []
+    for path in _candidates(workspace.root, []) or ():
+        *above, name = path.split("/")
+        if not name.endswith(SUFFIXES) or f"{path}/".startswith(covered) or _NOT_OURS.search(path):
+            continue
+        named = (at for at, one in enumerate(above, 1) if _may_be_lessons(one))
+        if _NAME.fullmatch(name):
+            sure.append(path)
+        elif depth := next(named, 0):
+            doubtful.append("/".join(above[:depth]))
+        elif _may_be_lessons(name):
+            doubtful.append(path)
+    return near + _not_searched(workspace, sure), _not_searched(workspace, doubtful)
+
+
+def _may_be_lessons(name: str) -> bool:
+    is_short = len(re.findall(r"[^\W_]+", name)) < 5
+    return bool(_NAME.fullmatch(name) or (is_short and _DOUBTFUL_NAME.search(name)))
+
+
+def _not_searched(workspace: Workspace, entries: list[str]) -> list[str]:
+    """Those with files that may be read, of which none is a record or a document yet."""
+    records = f"{workspace.records}/"
+    apart = [e for e in entries if not (f"{e}/".startswith(records) or records.startswith(f"{e}/"))]
+    apart = list(dict.fromkeys(apart))[:_MOST_FOUND]
+    if not apart or workspace.records == ".":
         return []
     named = dict(scan(workspace, []))
-    held = files(workspace, outside, [])
+    held = files(workspace, apart, [])
     return [
-        path
-        for path in outside
-        if (inside := [file for file in held if f"{file}/".startswith(f"{path}/")])
+        entry
+        for entry in apart
+        if (inside := [file for file in held if f"{file}/".startswith(f"{entry}/")])
         and named.keys().isdisjoint(inside)
     ]
 

@@ -7,8 +7,9 @@ from typing import Any
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
 from compound.base.masking import MASK, find_secrets, mask
-from compound.records import front_matter, lessons, prose_edit, schema1, yaml_edit
+from compound.records import front_matter, lesson_edit, lessons, prose_edit, schema1, yaml_edit
 from compound.records.draft import Draft
+from compound.records.lessons import Lesson
 from compound.records.record import SCHEMA, Record
 from compound.records.values import as_list
 
@@ -25,10 +26,13 @@ def require_editable(record: Record) -> None:
 
 def edited(record: Record, fields: dict[str, Any], body: str | None = None) -> Record:
     """`record` with these top-level fields set, or removed where they are empty."""
-    require_editable(record)
-    if record.conflict_line:
-        message = f"{record.path}, line {record.conflict_line}: resolve its merge conflict first."
+    require_editable(record.whole)
+    if line := record.whole.conflict_line:
+        message = f"{record.path}, line {line}: resolve its merge conflict first."
         raise CompoundError("MALFORMED_RECORD", message)
+    if isinstance(record, Lesson):
+        text = lesson_edit.file_text(record, fields, body)
+        return _same_lesson(record, with_text(record.whole, text), fields)
     old = record.front[0]
     written = {key.lower(): key for key in old}
     new = dict(old)
@@ -54,12 +58,26 @@ def edited(record: Record, fields: dict[str, Any], body: str | None = None) -> R
 def _require_same_lessons(old: Record, new: Record) -> None:
     """Whichever key does it, no lesson may run into another or drop out of recall."""
     count = len(lessons.of(old))
-    if len(lessons.of(type(old)(new.id, new.path, new.data, new.front))) >= count:
+    if len(lessons.of(new)) >= count:
         return
     if count == 1:
         raise _refusal(old, "it would be read as a blank form or an index. Choose another title")
-    way_out = "Write it in that lesson's own text, or move the lesson to a file of its own"
+    way_out = "Update one of them by its own id, which `compound recall` gives"
     raise _refusal(old, f"it holds {count} lessons, which this change would merge. {way_out}")
+
+
+def _same_lesson(old: Lesson, whole: Record, fields: dict[str, Any]) -> Lesson:
+    """`old` in the changed file, whose other lessons must all read as they did."""
+    before, after = lessons.many(old.whole), lessons.many(whole)
+    pairs = list(zip(before, after, strict=False))
+    changed = next((new for one, new in pairs if one.id == old.id), None)
+    others = [(one, new) for one, new in pairs if one.id != old.id]
+    is_same = all((one.id, one.text) == (new.id, new.text) for one, new in others)
+    if changed and is_same and len(before) == len(after):
+        is_kept = (changed.field(key) for key, value in fields.items() if value and key != "title")
+        if all(is_kept):
+            return changed
+    raise _refusal(old, f"its lessons would be cut differently. Edit line {old.line} by hand")
 
 
 def _front_matter(record: Record, new: dict[str, Any]) -> str:
@@ -87,8 +105,8 @@ def with_prose(
     add: bool = False,
 ) -> str:
     """The record's body with this opening text and these sections, set or added to."""
-    if (lead is not None or sections) and lessons.many(record):
-        raise _refusal(record, "it holds many lessons, so no one part is its own. Edit the file")
+    if (lead is not None or sections) and record is record.whole and lessons.many(record):
+        raise _refusal(record, "it holds many lessons. Update one of them by its own id")
     try:
         if add:
             return prose_edit.with_additions(record, lead, sections, warnings)
@@ -110,7 +128,10 @@ def with_text(record: Record, text: str) -> Record:
     elif "\r\n" in raw:
         text = "\n".join(_with_old_endings(raw.split("\n"), text.split("\n")))
     bom = codecs.BOM_UTF8 if record.data.startswith(codecs.BOM_UTF8) else b""
-    return as_record(record.id, record.path, bom + text.encode())
+    data = bom + text.encode()
+    disk.refuse_over(len(data), limits.RECORD_BYTES, record.path)
+    require_editable(changed := record.with_data(data))
+    return changed
 
 
 def _with_old_endings(raw: list[str], lines: list[str]) -> list[str]:

@@ -84,18 +84,18 @@ def _parse_other(source: str, language: str, above: int) -> tuple[dict[str, Any]
 
     try:
         fields = tomllib.loads(source) if language == "TOML" else json.loads(source)
-        return _as_texts(fields), []
+        return as_texts(fields), []
     except (ValueError, RecursionError) as error:
         return {}, [_unparsable(above + 1, f"{error} in its {language}")]
 
 
-def _as_texts(value: Any, depth: int = 0) -> Any:
+def as_texts(value: Any, depth: int = 0) -> Any:
     if depth > limits.YAML_DEPTH:
         raise ValueError(f"it nests deeper than {limits.YAML_DEPTH} levels")
     if isinstance(value, dict):
-        return {key: _as_texts(item, depth + 1) for key, item in value.items()}
+        return {key: as_texts(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list):
-        return [_as_texts(item, depth + 1) for item in value]
+        return [as_texts(item, depth + 1) for item in value]
     if isinstance(value, bool):
         return json.dumps(value)
     return None if value is None else str(value)

@@ -1,20 +1,31 @@
 """The lessons in a file: itself, each of many, or none for an index page or a blank form."""
 
+import json
 import posixpath
 import re
 import textwrap
 from bisect import bisect_left
 from collections import Counter
+from contextlib import suppress
 from functools import cached_property
+from typing import Any
 
 from compound.base import limits
-from compound.records import keys, list_items, markdown, splitting, store
+from compound.records import front_matter, keys, markdown, splitting
 from compound.records.keys import Kind
+from compound.records.list_items import Place as Place
 from compound.records.record import Record
-from compound.records.splitting import Place as Place
 from compound.records.values import as_text
 
-_SLUG_WORDS, _SYMPTOM_LINES = 10, 3
+# One lesson of many has no front matter, so it keeps its own keys in a comment.
+OWN_KEYS = re.compile(r"(?m)^<!-- compound (\{.*?\}) -->\n| <!-- compound (\{.*?\}) -->")
+COLLECTION = (
+    r"(?i)(?<![a-z])(?:lessons|learnings|troubleshooting|faq|gotchas|pitfalls|napkin|mistakes"
+    r"|errors|known.(?:issues|problems|bugs)|common.(?:issues|problems)|debugging|footguns"
+    r"|critical.patterns)(?![a-z])|教训|踩坑|避坑|常见问题|故障排|教訓|교훈"
+)
+_FOLDER_OF_LESSONS = rf"{COLLECTION}|solutions|adrs?$|decisions|post-?mortems|incidents"
+_SYMPTOM_LINES = 3
 # What a file says of itself holds for each of its lessons.
 _SHARED_KEYS = (*keys.names_of("date"), "status", "superseded_by", "tags", "paths", "globs")
 _FORM_NAME = r"_(?:.*[-_.])?(?:template|example)|(?:\d+|adr|lesson|solution|record)[-_.]?template"
@@ -25,18 +36,18 @@ class Lesson(Record):
     """One of many in a file. Its id is `FILE#slug`, and its digest is the whole file's."""
 
     def __init__(self, whole: Record, lesson_id: str, place: Place) -> None:
-        text = whole.body[place.text_start : place.end]
+        written = OWN_KEYS.sub("", whole.body[place.text_start : place.end])
+        text = written[: text_end(written)]
         if place.columns:
-            text = list_items.row_as_text(place.columns, text)
-        elif not markdown.hash_level(whole.body[place.start : place.start + 8]):
+            named = zip(markdown.cells(place.columns), markdown.cells(text), strict=False)
+            text = "\n\n".join(f"**{name.strip('*')}:** {cell}" for name, cell in named if cell)
+        elif not has_heading(whole, place):
             first, _, rest = text.partition("\n")
-            text = list_items.without_title(f"{first}\n{textwrap.dedent(rest)}", place.title)
+            text = f"{first}\n{textwrap.dedent(rest)}"
         fields = {key: whole.fields[key] for key in _SHARED_KEYS if key in whole.fields}
-        title = place.title[:400] or whole.title[:200]
-        if place.is_section and title != whole.title[:200]:
-            title = f"{whole.title[:200]}: {title}"
-        data = f"# {title}\n\n{text.strip()}\n".encode()
-        super().__init__(lesson_id, whole.path, data, (fields, []))
+        self.own_keys = _own_keys(whole, place)
+        data = f"# {place.title or whole.title[:200]}\n\n{text.strip()}\n".encode()
+        super().__init__(lesson_id, whole.path, data, (fields | self.own_keys, []))
         self.digest, self.place, self._whole = whole.digest, place, whole
 
     @property
@@ -53,12 +64,21 @@ class Lesson(Record):
 
     @cached_property
     def symptoms(self) -> list[str]:
-        """The output that is quoted in a part such as `Error`."""
+        """Its own, and the output that is quoted in a part such as `Error`."""
         stated = (block for role, block in self.parts if role == "problem")
         quoting = (b for b in stated if re.match(r"(?i)\W*(?:error|symptom|错误|症状)", b.heading))
         quoted = (markdown.split_fence(self.body[b.text_start : b.end])[0] for b in quoting)
         lines = [line.strip() for code in quoted for line in (code or "").split("\n")]
-        return list(filter(None, lines))[:_SYMPTOM_LINES]
+        return super().symptoms + list(filter(None, lines))[:_SYMPTOM_LINES]
+
+
+def has_heading(whole: Record, place: Place) -> bool:
+    return whole.body[place.start : place.text_start].endswith("\n")
+
+
+def text_end(written: str) -> int:
+    """The blank lines and the rule that part it from the next lesson are not its text."""
+    return len(written.rstrip().removesuffix("\n---").rstrip())
 
 
 def of(whole: Record) -> list[Record]:
@@ -66,16 +86,20 @@ def of(whole: Record) -> list[Record]:
         return [whole]
     if _is_form(whole) or _is_index(whole):
         return []
-    return many(whole) or [whole]
+    return [*many(whole)] or [whole]
 
 
-def many(whole: Record) -> list[Record]:
+def many(whole: Record) -> list[Lesson]:
     """Empty for a file that is one lesson."""
     if not (places := _places(whole)[: limits.FILE_LESSONS]):
         return []
     taken = Counter[str]()
-    named = {block.start: _name(whole, block.heading, taken) for block in _top_sections(whole)}
-    return [Lesson(whole, _id(whole, place, named, taken), place) for place in places]
+    named = {(b.start, b.heading): _name(whole, b.heading, taken) for b in _top_sections(whole)}
+    found = []
+    for place in places:
+        lesson_id = named.get((place.start, place.name)) or _name(whole, place.name, taken)
+        found.append(Lesson(whole, lesson_id, place))
+    return found
 
 
 def excess(whole: Record) -> list[str]:
@@ -91,38 +115,64 @@ def excess(whole: Record) -> list[str]:
 
 
 def _places(whole: Record) -> list[Place]:
-    is_document = whole.kind == "document"
-    is_collection = any(splitting.is_collection(name, whole.title) for name in _names(whole))
+    if whole.unit and not whole.schema:
+        return splitting.stated_places(whole.body, whole.unit)
     if whole.schema or whole.symptoms or whole.commands:
         return []  # They could not be shared out.
-    if whole.field("problem_type") and not splitting.is_collection(_names(whole)[0], ""):
-        return []
+    folder, name = _names(whole)
+    is_document, expected = whole.kind == "document", _expected(whole, folder, name)
     roles = {section.role for section in whole.sections if len(section.heading.split()) < 3}
-    if roles >= {"problem", "resolution"} and not is_collection:
+    if expected != "many" and (whole.field("problem_type") or roles >= {"problem", "resolution"}):
         return []  # The usual record, known without a closer look.
-    return splitting.places(whole.body, is_collection=is_collection, is_document=is_document)
+    found = splitting.places(whole.body, whole.title[:200], expected)
+    is_section = is_document and any(whole.body.startswith("##", one.start) for one in found)
+    return found if len(found) > 1 or is_section else []
+
+
+def _expected(whole: Record, folder: str, name: str) -> splitting.Expected:
+    titled = "" if whole.field("problem_type") else re.split(r"[:：(（]| [-–—] ", whole.title)[0]
+    if any(is_collection(text[:200]) for text in (name, titled)):
+        return "many"
+    is_dated = whole.created or re.search(r"20\d\d-?\d\d-?\d\d", name)
+    is_one = whole.kind != "document" or is_dated or re.search(_FOLDER_OF_LESSONS, folder)
+    return "one" if is_one else "sections"
+
+
+def is_collection(name: str) -> bool:
+    """Whether it is what people call a file of many lessons. A longer name is one lesson's."""
+    return len(re.findall(r"[^\W_]+", name)) < 5 and bool(re.search(COLLECTION, name))
 
 
 def find(whole: Record, wanted: str) -> Record | None:
-    """The lesson with this id. Any `##` section answers to its own too, lesson or not."""
+    """The lesson with this id. So that an id outlasts a guess, any heading or item answers."""
+    found = many(whole)
+    renamed = (one for one in found if f"{whole.id}#{one.own_keys.get('id')}" == wanted)
+    if lesson := next((one for one in (*found, whole) if one.id == wanted), next(renamed, None)):
+        return lesson
     taken = Counter[str]()
-    sections = (
-        Lesson(whole, _name(whole, b.heading, taken), splitting.section(b))
-        for b in _top_sections(whole)
+    top = {block.start: block for block in _top_sections(whole)}
+    places = [Place(b.heading, b.heading, b.start, b.text_start, b.end) for b in top.values()]
+    places += (
+        one for one in splitting.every_place(whole.body) if one.start not in top or not one.start
     )
-    return next((one for one in (*many(whole), whole, *sections) if one.id == wanted), None)
+    place = next((one for one in places if _name(whole, one.name, taken) == wanted), None)
+    if place is None:
+        return None
+    same = (one for one in found if (one.place.start, one.place.end) == (place.start, place.end))
+    return next(same, None) or Lesson(whole, wanted, place)
+
+
+def _own_keys(whole: Record, place: Place) -> dict[str, Any]:
+    if comment := OWN_KEYS.search(whole.body, place.text_start, place.end):
+        with suppress(ValueError, RecursionError):
+            return dict(front_matter.as_texts(json.loads(comment[1] or comment[2])))
+    return {}
 
 
 def _top_sections(whole: Record) -> list[markdown.Block]:
     """They are named first, so that an id does not depend on the headings below them."""
     blocks = markdown.blocks(whole.body)
     return [block for block in blocks if whole.body[block.text_start : block.end].strip()]
-
-
-def _id(whole: Record, place: Place, named: dict[int, str], taken: Counter[str]) -> str:
-    if whole.body[place.start : place.text_start].endswith("\n") or not place.title:
-        return named.get(place.start) or _name(whole, place.title, taken)
-    return _name(whole, " ".join(place.title.split()[:_SLUG_WORDS])[:80], taken)
 
 
 def _name(whole: Record, heading: str, taken: Counter[str]) -> str:
@@ -135,14 +185,14 @@ def _name(whole: Record, heading: str, taken: Counter[str]) -> str:
     return f"{whole.id}#{slug}" if slug else whole.id
 
 
-def _names(whole: Record) -> list[str]:
-    """The file's name, and for a document its folder's too."""
-    folder, name = posixpath.split(store.without_suffix(whole.path))
-    return [name, posixpath.basename(folder)] if whole.kind == "document" else [name]
+def _names(whole: Record) -> tuple[str, str]:
+    """Its folder's, and its own."""
+    folder, name = posixpath.split(posixpath.splitext(whole.path)[0])
+    return posixpath.basename(folder), name
 
 
 def _is_form(whole: Record) -> bool:
-    name = _names(whole)[0].lower()
+    name = _names(whole)[1].lower()
     if ("template" in name or "example" in name) and re.fullmatch(_FORM_NAME, name):
         return True
     is_blank = as_text(whole.fields.get("date")).upper().startswith("YYYY")
@@ -157,7 +207,7 @@ def _has_blank_title(whole: Record) -> bool:
 
 
 def _is_index(whole: Record) -> bool:
-    name = _names(whole)[0].lower()
+    name = _names(whole)[1].lower()
     is_called_index = name in ("readme", "index", "_index", "memory", "toc", "summary")
     is_titled_index = re.search(r"(?i)(?:^|\W\s)(?:index|索引|目录)$", whole.title[:200])
     if not (is_called_index or is_titled_index):
@@ -165,8 +215,6 @@ def _is_index(whole: Record) -> bool:
     told = {role for role, _ in whole.parts} & {"problem", "rootCause", "resolution"}
     if told >= {"problem", "resolution"}:
         return False
-    if name == "readme" and whole.kind != "document" and not told:
-        return True
     lines = [line for line in whole.body.split("\n") if line.strip()]
     links = sum(bool(re.search(_LINK_TO_PAGE, line)) for line in lines)
     entries = sum(not markdown.hash_level(line) for line in lines)

@@ -1,141 +1,135 @@
-"""Lessons that are the bullets of a list, or the rows of a table."""
+"""What may repeat in the text under one heading: bold lines, labels, a table's rows or bullets."""
 
 import re
+from collections import Counter
 from typing import NamedTuple
 
 from compound.base import limits
 from compound.base.text import one_line
-from compound.records import markdown, parts
-from compound.records.markdown import Block
+from compound.records import parts
+from compound.records.markdown import Block, cells
 
-_TITLE_LENGTH, _MANY = 240, 8
-_BULLET = r"(?:[-*+]|\d{1,3}[.)]) +"
-_DATE = r"[\[(]?20\d\d-\d\d-\d\d[\])]?"
-_BOLD_OPENING = rf"(?s)(?:{_DATE}[-–—: ]*)?\*\*(.{{1,400}}?)\*\*"
-_CELL = r"((?:`[^`]{1,200}`|\\\||[^|])*+)\|"
-_RULE = r"\|? *:?-+:? *(?:\| *:?-+:? *)+\|? *$"
-# A heading that says only what kind of notes follow, so that each is about something else.
-_MIXED_BAG = (
-    r"(?i)\b(?:lessons|learnings|notes|preferences|patterns|mistakes|gotchas|pitfalls|rules|tips"
-    r"|corrections|general|misc\w*|conventions)\b|教训|偏好|规则|注意事项"
+_TITLE_LENGTH = 240
+_BULLET = re.compile(r"(?m)^(?:[-*+]|\d{1,3}[.)]) +")
+_BOLD = r"\*\*(.{1,400}?)\*\*"
+_BOLD_OPENING = re.compile(rf"(?s)(?:[\[(]?20\d\d-\d\d-\d\d[\])]?[-–—: ]*)?{_BOLD}")
+_BOLD_LINE = re.compile(
+    r"(?m)^\*\*((?:.|\n(?!\n)){1,400}?)\*\*"
+    r"|^(?:<details>\s*+)?<(?:summary|h[2-6])\b[^<>]{0,200}>((?s:.){1,400}?)</(?:summary|h\d)>"
+)
+_LINE_END = re.compile(r"(?m) *$")
+_RULE = re.compile(r"(?m)^(.{1,2000})\n\|? *+:?-++:? *+(?:\| *+:?-++:? *+)++\|? *$")
+_LABEL = re.compile(
+    r"(?m)\*\*([^*\n]{1,40}?)(?:[:：?]\*\*|\*\* ?[:：])|^\*\*([^*\n]{1,30})(?:\*\*$|(?<=\.)\*\*)"
+    r"|^ {0,4}(?:[-*+] )?([^\W\d_][^\n:：*`.]{0,24})(?::(?= |$)|：)|^\*\*(\w{1,12})[:：] "
 )
 
 
-class Item(NamedTuple):
+class Place(NamedTuple):
+    """Where a lesson lies. It survives a trip through JSON, so the index can keep it."""
+
     title: str
-    start: int
+    name: str  # The words that its id is made of.
+    start: int  # Offsets into the body: the lesson's first line, its text, and its end.
     text_start: int
     end: int
-    columns: str = ""
+    columns: str = ""  # For a table's row, the table's first line.
 
 
-def lessons(body: str, block: Block) -> list[Item]:
-    """Those that are lessons wherever they stand: each has a fix, or a date and a claim."""
-    text = body[block.text_start : block.end]
-    if "|" in text and (rows := _rows(text, block.text_start)):
-        return rows
-    if "**" not in text:
-        return []
-    bullets = _bullets(body, block)
-    telling = [item for item in bullets if _has_own_fix(body[item.text_start : item.end])]
-    return bullets if len(telling) > 1 and 3 * len(telling) >= len(bullets) else []
+def words(text: str) -> float:
+    """How much a title says, in any script. Numbers say nothing."""
+    unspaced = len(re.findall("[\u3040-\u9fff]", text))
+    return len(re.findall(r"[^\W\d\u3040-\u9fff][^-\s\u3040-\u9fff]*", text)) + unspaced / 2
 
 
-def notes(body: str, block: Block) -> list[Item]:
-    """In a file of lessons, plainer bullets are lessons too, unless they share one subject."""
-    bullets = _bullets(body, block)
-    texts = [body[item.text_start : item.end] for item in bullets]
-    if len(bullets) < 2 or 2 * sum(map(len, texts)) < block.end - block.text_start:
-        return []
-    if body[block.text_start : bullets[0].start].rstrip().endswith((":", "：")):
-        return []  # They finish the sentence above them.
-    if 2 * sum(bool(_claim(text) or re.match(_DATE, text)) for text in texts) > len(texts):
-        return bullets
-    is_mixed = len(block.heading.split()) < 6 and re.search(_MIXED_BAG, block.heading)
-    if is_mixed or block.level < 2 or len(bullets) >= _MANY:
-        group = f"{one_line(block.heading, _TITLE_LENGTH)}: " if block.level > 1 else ""
-        return [item._replace(title=group + item.title) for item in bullets]
-    return []
+def labels(prose: str, start: int, end: int) -> list[tuple[str, re.Match[str]]]:
+    """Each that is written like `**Fix:**` or `Fix:`, whatever it says."""
+    found = _LABEL.finditer(prose, start, end)
+    return [(label[label.lastindex or 0].strip(" .").lower(), label) for label in found]
 
 
-def row_as_text(columns: str, row: str) -> str:
-    """Each cell after its column's name, as a label."""
-    named = zip(_cells(columns), _cells(row), strict=False)
-    return "\n\n".join(f"**{name.strip('*')}:** {cell}" for name, cell in named if cell)
+def bullets(prose: str, block: Block) -> list[Place]:
+    marks = _BULLET.finditer(prose, block.text_start, block.end)
+    return _items(prose, [mark.span() for mark in marks], block.end)
 
 
-def status_cells(text: str) -> list[str]:
-    """What a table gives beside `Status`, and under it if the table has only one row."""
-    rows = [_cells(line) if "|" in line and not code else [] for line, code in markdown.lines(text)]
-    for number, cells in enumerate(rows):
-        for column, cell in enumerate(cells):
-            if len(cell.split()) == 1 and parts.role(cell, 2) == parts.STATUS:
-                rule, under, following = (*rows[number + 1 : number + 4], [], [], [])[:3]
-                is_only_row = rule and set(rule[0]) <= set(":-") and not following
-                beside = cells[column + 1 : column + 2]
-                return under[column : column + 1] + beside if is_only_row else beside
-    return []
-
-
-def without_title(text: str, title: str) -> str:
-    """A bullet without the bold words that are its title, unless they are all of it."""
-    bold = re.match(_BOLD_OPENING, text)
-    if bold and one_line(bold[1]).rstrip(".:。") == title and text[bold.end() :].strip():
-        return text[bold.end() :]
-    return text
-
-
-def _bullets(body: str, block: Block) -> list[Item]:
-    """The top-level ones, each with the lines up to the next."""
-    starts, offset = [], block.text_start
-    for line, fenced in markdown.lines(body[block.text_start : block.end]):
-        if not fenced and (mark := re.match(_BULLET, line)):
-            starts.append((offset, offset + mark.end()))
-        offset += len(line) + 1
-    del starts[limits.FILE_LESSONS + 1 :]  # One more shows that the limit was passed.
-    ends = [start for start, _ in starts[1:]] + [block.end]
+def bold_lines(prose: str, block: Block, names: set[str]) -> list[Place]:
+    """What stands in for headings: bold lines or statements that are none of the labels `names`."""
+    found = []
+    for one in _BOLD_LINE.finditer(prose, block.text_start, block.end):
+        bold = one_line(one[1] or re.sub("</?(?:b|strong)>", "", one[2]))
+        is_line = _LINE_END.match(prose, one.end())
+        is_inside = one.start() > block.text_start and prose[one.start() - 2] not in "\n "
+        is_label = bold.strip(" .?").lower() in names or bold.endswith((":", "："))
+        if not (is_label or is_inside) and words(bold) > (1 if is_line else 3):
+            found.append((one, bold))
+    ends = [one.start() for one, _ in found[1:]] + [block.end]
     return [
-        Item(_title(body[text_start:end]), start, text_start, end)
-        for (start, text_start), end in zip(starts, ends, strict=False)
+        _item(bold.rstrip(".:。："), one.start(), one.end(), end)
+        for (one, bold), end in zip(found, ends, strict=False)
     ]
 
 
-def _claim(text: str) -> str:
-    """The bold words that open a bullet, if they are a statement and no mere label."""
-    bold = re.match(_BOLD_OPENING, text)
-    words = one_line(bold[1]) if bold else ""
-    is_long = len(words.split()) > 3 or (len(words) > 8 and not words.isascii())
-    is_label = len(words.split()) < 5 and parts.role(words, 2)
-    return words if (is_long or words.endswith(".")) and not is_label else ""
+def label_runs(prose: str, block: Block) -> list[Place]:
+    """As in `Problem: … Fix: … Problem: … Fix: …`, where the first label opens each lesson."""
+    found = labels(prose, block.text_start, block.end)
+    counts = Counter(name for name, _ in found)
+    if not found or counts[first := found[0][0]] < 2 or parts.role(first, 2) == parts.ATTEMPTS:
+        return []
+    lines = [
+        (prose.rfind("\n", 0, label.start()) + 1, label) for name, label in found if name == first
+    ]
+    opening = [(line, label.end()) for line, label in lines if label.start() - line < 5]
+    return [place._replace(text_start=place.start) for place in _items(prose, opening, block.end)]
 
 
-def _has_own_fix(text: str) -> bool:
-    names = re.findall(r"\*\*([^*\n]{1,40}?)(?:[:：]\*\*|\*\* ?[:：])", text)
-    return bool(_claim(text)) and any(parts.role(name, 2) == "resolution" for name in names)
+def rows(prose: str, block: Block) -> list[Place]:
+    """Each is named by its cell for the problem, or else by the first that holds a few words."""
+    if "|" not in prose[block.text_start : block.end]:
+        return []
+    tables = list(_RULE.finditer(prose, block.text_start, block.end))
+    found = []
+    for table, end in zip(tables, [*(t.start() for t in tables[1:]), block.end], strict=False):
+        roles = [parts.role(name, 2) for name in cells(table[1])]
+        for row in re.compile(r"(?m)^.+").finditer(prose, table.end(), end):
+            if "|" not in row[0]:
+                break
+            told = cells(row[0])
+            stated = [cell for cell, role in zip(told, roles, strict=False) if role == "problem"]
+            subject = next(iter(stated + [cell for cell in told if words(cell) > 2]), told[0])
+            title = one_line(subject.replace("**", ""), _TITLE_LENGTH)
+            found.append(_item(title, row.start(), *row.span())._replace(columns=table[1]))
+    return [place for place in found if place.title]
 
 
-def _title(text: str) -> str:
+def claim(prose: str, start: int, end: int) -> re.Match[str] | None:
+    """The bold words that open a text, if they are a statement and no mere label."""
+    bold = _BOLD_OPENING.match(prose, start, end)
+    text = one_line(bold[1]) if bold else ""
+    is_long = len(text.split()) > 3 or (len(text) > 8 and not text.isascii())
+    is_label = len(text.split()) < 5 and parts.role(text, 2)
+    return bold if (is_long or text.endswith(".")) and not is_label else None
+
+
+def first_sentence(text: str) -> str:
     first = re.split(r"(?<=[.!?]) |(?<=。)| — ", one_line(text[:1000]), maxsplit=1)[0]
-    return one_line(_claim(text) or first.replace("**", ""), _TITLE_LENGTH).rstrip(".:。")
+    return one_line(first.replace("**", "").replace("\0", ""), _TITLE_LENGTH).rstrip(".:。")
 
 
-def _rows(text: str, offset: int) -> list[Item]:
-    rows: list[Item] = []
-    columns, above, subject = "", "", 0
-    for line, fenced in markdown.lines(text):
-        if fenced or "|" not in line:
-            columns = ""
-        elif columns and len(cells := _cells(line)) > subject:
-            title = one_line(cells[subject].replace("**", ""), _TITLE_LENGTH)
-            rows.append(Item(title, offset, offset, offset + len(line), columns))
-        elif max(len(line), len(above)) < 2000 and re.match(_RULE, line):
-            roles = [parts.role(name, 2) for name in _cells(above)]
-            if "resolution" in roles and "problem" in roles:
-                columns, subject = above, roles.index("problem")
-        above, offset = line, offset + len(line) + 1
-    return rows if len(rows) > 1 else []
+def _items(prose: str, marks: list[tuple[int, int]], last: int) -> list[Place]:
+    """From each mark to the next. A claim that has more text after it is the title alone."""
+    del marks[limits.FILE_LESSONS + 1 :]  # One more shows that the limit was passed.
+    found = []
+    for (start, text_start), end in zip(marks, [*(m[0] for m in marks[1:]), last], strict=False):
+        if bold := claim(prose, text_start, end):
+            title = one_line(bold[1], _TITLE_LENGTH).rstrip(".:。")
+            text_start = bold.end() if prose[bold.end() : end].strip() else text_start
+        else:
+            text = prose[text_start : min(end, text_start + 1000)]
+            title = first_sentence(text.strip().partition("\n**")[0])
+        found.append(_item(title, start, text_start, end))
+    return found
 
 
-def _cells(row: str) -> list[str]:
-    cells = re.findall(_CELL, row.strip().removeprefix("|").removesuffix("|") + "|")
-    return [cell.strip().replace("\\|", "|") for cell in cells]
+def _item(title: str, start: int, text_start: int, end: int) -> Place:
+    return Place(title, " ".join(title.split()[:10])[:80], start, text_start, end)

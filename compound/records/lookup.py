@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from compound.base.errors import CompoundError
 from compound.project.workspace import Workspace
-from compound.records import store
-from compound.records.record import Document, Record
+from compound.records import documents, lessons, store
+from compound.records.record import Record
 
 
 def lesson(
@@ -18,8 +18,6 @@ def lesson(
     for name in dict.fromkeys((wanted, store.unescaped(wanted))):
         file, is_part, slug = name.rpartition("#")
         if is_part and (whole := _file(workspace, file, known)):
-            from compound.records import lessons
-
             if found := lessons.find(whole, f"{whole.id}#{slug}"):
                 return found
             if not store.matching(workspace, name, known):
@@ -30,25 +28,23 @@ def lesson(
     return store.find(workspace, wanted, known)
 
 
-def whole_file(workspace: Workspace, wanted: str, known: list[str] | None = None) -> Record:
-    """For an edit. One lesson of many has no front matter of its own."""
+def editable(workspace: Workspace, wanted: str, known: list[str]) -> Record:
+    """`lesson`, unless it is only a heading that answers to an id."""
     found = lesson(workspace, wanted, known)
-    if found.whole is not found:
-        message = f"{wanted} is one of many lessons in its file. Edit {found.path}:{found.line}."
+    if found.whole is not found and all(one.id != found.id for one in lessons.many(found.whole)):
+        message = f"{wanted} is not one lesson. Name one, or edit {found.path}:{found.line}."
         raise CompoundError("INVALID_INPUT", message)
     return found
 
 
-def titles(workspace: Workspace, globs: Sequence[str]) -> list[str]:
-    """Of the lessons in the documents that these name, without an index."""
-    from compound.records import documents, lessons
-
-    found: list[str] = []
-    for path in sorted(documents.files(workspace, globs, []).difference(store.paths(workspace))):
+def titles(workspace: Workspace, entries: Sequence[str]) -> dict[str, list[str]]:
+    """Of the lessons in each document that these name, without an index."""
+    found = {}
+    for path in sorted(documents.files(workspace, entries, []).difference(store.paths(workspace))):
         with suppress(CompoundError, OSError):  # A recall warns of a file that it cannot read.
-            whole = Document(path, path, store.read(workspace, path))
-            found += (one.title for one in lessons.of(whole))
-    return found
+            whole = store.parse(workspace, path, store.read(workspace, path), is_document=True)
+            found[path] = [one.title for one in lessons.of(whole)]
+    return {path: held for path, held in found.items() if held}
 
 
 def _file(workspace: Workspace, name: str, known: list[str]) -> Record | None:
@@ -61,8 +57,6 @@ def _file(workspace: Workspace, name: str, known: list[str]) -> Record | None:
 def _document(workspace: Workspace, path: str, known: list[str]) -> Record | None:
     if not workspace.settings.documents or path in known or "." not in path:
         return None
-    from compound.records import documents
-
     if path not in dict(documents.scan(workspace, [])):
         return None
-    return Document(path, path, store.read(workspace, path))
+    return store.parse(workspace, path, store.read(workspace, path), is_document=True)

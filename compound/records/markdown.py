@@ -10,6 +10,7 @@ _FENCE = re.compile(r" *(`{3,}(?![^`]*`)|~{3,})")
 _STRUCTURE = r"( {0,3})(\\*)(#{1,2}(?:\s|$)|(?:-+|=+)\s*$|[<>]{7}(?:\s|$))"
 _ESCAPED_FENCE = r"( *)(\\+)(```|~~~)"
 _NO_HEADING = r" {4}|\t| *(?:[-+*]\s|[>|<]|\d+[.)] .*[.。]$|[-=*_ ]+$|\[[^\]]*\]:)"
+CELL = r"((?:`[^`]{1,200}`|\\\||[^|])*+)\|"
 _SHORTEST_UNDERLINE = 2
 _COMMENT_CLOSERS = {"<!--": "-->", "{/*": "*/}"}
 _ASIDE_OR_CODE = (
@@ -118,6 +119,16 @@ def without_asides(text: str) -> str:
     return "".join([*pieces, text[done:]])
 
 
+def without_code(text: str) -> str:
+    """With a NUL for each character of a fenced block, so that offsets and lines hold."""
+    return "\n".join("\0" * len(line) if fenced else line for line, fenced in lines(text))
+
+
+def cells(row: str) -> list[str]:
+    found = re.findall(CELL, row.strip().removeprefix("|").removesuffix("|") + "|")
+    return [cell.strip().replace("\\|", "|") for cell in found]
+
+
 def hash_level(line: str) -> int:
     """The level of a heading that is marked with `#`, or 0."""
     if not line.startswith("#"):
@@ -137,10 +148,8 @@ def asides(text: str) -> Iterator[tuple[int, int]]:
     """Where the comments, footnotes and link definitions are. None is in code."""
     if "<!--" not in text and "{/*" not in text and "]:" not in text:
         return
-    # Code is blanked with as many characters, so that offsets hold.
-    prose = "\n".join("\0" * len(line) if fenced else line for line, fenced in lines(text))
     done, unclosed = 0, set()
-    for found in re.finditer(_ASIDE_OR_CODE, prose):
+    for found in re.finditer(_ASIDE_OR_CODE, without_code(text)):
         start, end = found.span()
         if start < done or found["code"] or found[0] in unclosed:
             continue

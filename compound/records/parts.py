@@ -32,7 +32,7 @@ _BEGINNINGS = {
         |suggested fix|fix|what fixed|what worked|what works|how to fix|chosen fix|remedy
         |repair|最终方案|最终解决|解决|解決|修复|修復|方案|guidance|decision|决策|决定
         |what to do|do this instead|do instead|how to apply|next time|correction
-        |correct approach|suggested action|workaround|recommend|pattern|implementation|处理
+        |correct approach|suggested action|workaround|action|recommend|pattern|implementation|处理
         |做法|正确做法|指导|指南|建议|key decision|what changed|changes|reusable rule|rule
         |lesson|learning|takeaway|教训|教訓|规则|規則|下一步建议|対処|対策|対応|修正|ルール
         |決定|해결|해법|조치|교훈|규칙|lösung|korrektur|regel|behebung|abhilfe|entscheidung
@@ -70,7 +70,7 @@ _VERDICT = (
     r"\W*$"
 )
 # With one of these next, a part's name is only about the part, as in `Decision drivers`.
-_ABOUT_IT = r"s? (?:drivers?|time|dates?|owners?|makers?|priority|versions?|codes?|log)\b"
+_ABOUT_IT = r"s? (?:drivers?|time|dates?|owners?|makers?|priority|versions?|codes?|log|items?)\b"
 # These stand in for a part that is missing. An edit adds that part, and leaves them.
 _STAND_INS = """context|背景|situation|summary|overview|概述|摘要|用户影响|observed|why this works
     |why it works|diagnosis|分析|implementation|changes|what changed|pattern|recommend|key decision

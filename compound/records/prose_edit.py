@@ -43,7 +43,7 @@ def with_sections(
         if block:
             body = replaced(body, block, text, warnings)
         elif text:
-            body = _appended(body, parts.OWN[role], text)
+            body = _appended(record, body, parts.OWN[role], text)
     return body
 
 
@@ -60,7 +60,7 @@ def with_additions(
             earlier = markdown.escape(record.part(role) or "")
             if not _says(earlier, text):
                 text = text if _says(text, earlier) else f"{earlier}\n\n{text}"
-                body = _appended(body, parts.OWN[role], text)
+                body = _appended(record, body, parts.OWN[role], text)
     return body
 
 
@@ -142,7 +142,10 @@ def replaced(body: str, block: Block, text: str, warnings: list[str]) -> str:
     return edited
 
 
-def _appended(body: str, heading: str, text: str) -> str:
+def _appended(record: Record, body: str, heading: str, text: str) -> str:
+    if record is not record.whole:  # A heading would end this lesson, and open another.
+        gap = "\n\n" if "\n" in text else " "
+        return f"{body.rstrip()}\n\n**{heading}:**{gap}{text}\n"
     gap = "\n" * max(2 - (len(body) - len(body.rstrip("\n"))), 0) if body.strip() else "\n"
     edited = f"{body}{gap}## {heading}\n\n{text}\n"
     _require_same_outline(body, edited, [heading], Counter(_asides(body)))

@@ -41,6 +41,7 @@ class Record:
     """`schema` is 0 for another tool's record. `text` and `body` have LF line endings."""
 
     line = 1  # Where it starts in its file.
+    unit = ""  # What one lesson is in its file, if `documents` says.
 
     def __init__(self, record_id: str, path: str, data: bytes, front: Front | None = None) -> None:
         """Pass `front` only if it was kept from a record with the same digest."""
@@ -76,6 +77,12 @@ class Record:
     def whole(self) -> "Record":
         """Its file as one record. That is itself, unless it is one lesson of many."""
         return self
+
+    def with_data(self, data: bytes) -> "Record":
+        """The same file, as it would be read with these bytes."""
+        changed = type(self)(self.id, self.path, data)
+        changed.unit = self.unit
+        return changed
 
     def field(self, *keys: str) -> str:
         """The text of the first of `keys` that has any."""
@@ -158,11 +165,9 @@ class Record:
         # A label further down is some program's status, quoted.
         told = (b.start for role, b in self.parts if role != parts.STATUS)
         head_end = next(told, len(self.body))
-        if "|" in (head := self.body[: min(head_end, 2000)]):
-            from compound.records.list_items import status_cells
-
-            if withdrawn := next(filter(validity.withdraws, status_cells(head)), ""):
-                return withdrawn
+        in_table = validity.status_cells(self.body[: min(head_end, 2000)])
+        if withdrawn := next(filter(validity.withdraws, in_table), ""):
+            return withdrawn
         own = [p for p in self.parts if p.block.level != parts.LABEL or p.block.start < head_end]
         named = [part for part in own if len(part.block.heading.split()) < 3]
         block = parts.best(self.body, named, parts.STATUS)
@@ -177,7 +182,7 @@ class Record:
         retired, successor = self.day("retired"), self.superseded_by
         is_undated = not retired and bool(successor or as_flag(self.fields.get("retired")))
         is_marked = validity.withdraws(self.status) or (
-            validity.is_archived(self.id) and not validity.is_closed_bug(self.title, self.status)
+            validity.is_archived(self.id) and not validity.outlasts_archive(self.title, self.status)
         )
         is_marked = is_marked or (not self.schema and validity.is_struck_out(self.title))
         days = (self.day("valid_from"), self.day("valid_until"))

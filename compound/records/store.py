@@ -1,14 +1,18 @@
 """The records folder: finding, naming and loading its files."""
 
+import difflib
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
+from urllib.parse import quote, unquote
 
 from compound.base import disk, limits
 from compound.base.errors import CompoundError, as_compound_error
-from compound.base.text import composed
+from compound.base.text import composed, counted
 from compound.project.workspace import SUFFIXES as SUFFIXES
 from compound.project.workspace import Workspace
+from compound.records import documents, validity
 from compound.records.record import Document, Front, Record
 
 OWN_FOLDER = "dsh-compound"
@@ -98,8 +102,6 @@ def escaped(record_id: str) -> str:
     """The id with `%XX` for whatever a card cannot show as it is. `unescaped` undoes it."""
     if re.fullmatch(r"[\w./#-]+( [\w./#-]+)*", record_id):
         return record_id
-    from urllib.parse import quote
-
     return "".join(c if c.isalnum() or c in "_./#-" else quote(c, safe="") for c in record_id)
 
 
@@ -110,10 +112,6 @@ def as_argument(record_id: str) -> str:
 
 
 def unescaped(typed: str) -> str:
-    if "%" not in typed:
-        return typed
-    from urllib.parse import unquote
-
     return unquote(typed)
 
 
@@ -134,8 +132,11 @@ def parse(
     is_document: bool = False,
 ) -> Record:
     if is_document:
-        return Document(path, path, data, front)
-    return Record(id_of(workspace, path), path, data, front)
+        record: Record = Document(path, path, data, front)
+    else:
+        record = Record(id_of(workspace, path), path, data, front)
+    record.unit = documents.unit(workspace, path)
+    return record
 
 
 def load(workspace: Workspace, path: str, front: Front | None = None) -> Record:
@@ -153,9 +154,21 @@ def load_all(
             failures[path] = as_compound_error(error)
 
 
+def archive_advice(workspace: Workspace, withdrawn: list[str]) -> list[str]:
+    """A folder's name retires its files without any mark in them, so that is said."""
+    if not (archived := sorted(p for p in withdrawn if validity.is_archived(id_of(workspace, p)))):
+        return []
+    return [
+        f"An archive folder retires {counted(len(archived), 'file')}, such as {archived[0]}. "
+        "To have one searched, move it out or give it `status: active`."
+    ]
+
+
 def save(workspace: Workspace, edits: Iterable[tuple[Record | None, Record]]) -> None:
     """Each record as it was read (None if it is new), and as it is to be. All, or none."""
-    changes = {new.path: disk.Change(old.data if old else None, new.data) for old, new in edits}
+    changes = {
+        new.path: disk.Change(old.whole.data if old else None, new.whole.data) for old, new in edits
+    }
     workspace.write_all(changes)
 
 
@@ -197,8 +210,6 @@ def find(workspace: Workspace, wanted: str, among: list[str] | None = None) -> R
 
 
 def _hint(wanted: str, ids: list[str]) -> str:
-    import difflib
-
     wanted = wanted.lower()[: 2 * limits.ID_LENGTH]
     near = [name for name in ids if len(wanted) > 2 and wanted in name.lower()]
     near = near[:3] or difflib.get_close_matches(wanted, ids, 1, 0.75)
@@ -207,8 +218,6 @@ def _hint(wanted: str, ids: list[str]) -> str:
 
 def slug_of(title: str) -> str:
     """An id made of the title's first words, or "" if it is not mostly in Latin letters."""
-    import unicodedata
-
     plain = re.sub("['’\u0300-\u036f]", "", unicodedata.normalize("NFKD", title))
     words = re.findall("[a-z0-9]+", plain.lower())[:8]
     is_mostly_latin = 2 * sum(map(str.isascii, title)) > len(title) and len(words) > 1

@@ -4,6 +4,8 @@ import posixpath
 import re
 from typing import NamedTuple
 
+from compound.records import markdown, parts
+
 _WITHDRAWN = (
     r"\W*(?:deprecated|super[sc]eded|retired|rejected|obsolete|withdrawn|archived|replaced"
     r"|abandoned|invalidated|已?(?:废弃|弃用|作废|过时|被[^\n，。]{0,80}取代)|廃止|非推奨|폐기)"
@@ -39,6 +41,22 @@ def withdraws(status: str) -> bool:
     return bool(status) and re.match(f"(?i){_WITHDRAWN}(?:{_NO_OBJECT})", status) is not None
 
 
+def status_cells(text: str) -> list[str]:
+    """What a table gives beside `Status`, and under it if the table has only one row."""
+    rows = [
+        markdown.cells(line) if "|" in line and not code else []
+        for line, code in markdown.lines(text)
+    ]
+    for number, cells in enumerate(rows):
+        for column, cell in enumerate(cells):
+            if len(cell.split()) == 1 and parts.role(cell, 2) == parts.STATUS:
+                rule, under, following = (*rows[number + 1 : number + 4], [], [], [])[:3]
+                is_only_row = rule and set(rule[0]) <= set(":-") and not following
+                beside = cells[column + 1 : column + 2]
+                return under[column : column + 1] + beside if is_only_row else beside
+    return []
+
+
 def is_struck_out(title: str) -> bool:
     """As in `[SUPERSEDED] Use sleep`, `Use sleep (deprecated)` or `~~Use sleep~~`."""
     if not title.endswith((")", "）", "]")) and not title.startswith("["):
@@ -53,11 +71,10 @@ def is_archived(record_id: str) -> bool:
     return any(folder.strip("_.") in _ARCHIVES for folder in folders)
 
 
-def is_closed_bug(title: str, status: str) -> bool:
-    """A bug report is archived because it was fixed, and that fix is still the lesson."""
-    return bool(
-        re.match(r"(?i)bug ?[:：]", title) or re.match(r"(?i)\W*fixed\b|.{0,30}修复", status)
-    )
+def outlasts_archive(title: str, status: str) -> bool:
+    """It says that it holds. Or it is a bug report, which is archived because it was fixed."""
+    is_held = re.match(r"(?i)\W*(?:active|fixed)\b|.{0,30}修复", status)
+    return bool(is_held or re.match(r"(?i)bug ?[:：]", title))
 
 
 def linked_successor(status: str, path: str) -> str | None:

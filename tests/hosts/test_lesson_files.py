@@ -66,3 +66,14 @@ def test_a_weak_hit_does_not_hide_that_they_are_unread(project):
     result = project.ok("recall", QUESTION)
     assert [hit["match"] for hit in result["results"]] == ["weak"]
     assert "TROUBLESHOOTING.md" in result["warnings"][0]
+
+
+def test_setup_shows_what_it_sees_and_offers_the_doubtful(project):
+    for path in ("api/docs/team-gotchas.md", ".jules/bolt.md", "ops/runbooks/a.md", "docs/FAQ.md"):
+        project.write(path, f"{LESSON}\n## Heron queue loses jobs\n\nAcknowledge late.\n")
+    project.write("vendor/lib/TROUBLESHOOTING.md", LESSON)
+    searched, offered = project.ok("setup", "claude")["nextSteps"][-2:]
+    assert "- .jules/bolt.md, 2 lessons: Pelican gateway drops uploads; Heron" in searched
+    assert "ops/runbooks/a.md" in offered and "docs/FAQ.md" in offered
+    assert project.read(".compound.toml").endswith('[".jules", "api/docs/team-gotchas.md"]\n')
+    assert "4 lessons in 2 files" in project.run("doctor").out

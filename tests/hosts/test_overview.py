@@ -38,7 +38,7 @@ def test_the_lessons_in_a_file_are_counted_and_named(project):
     assert "tasks/lessons.md: 2 lessons" in shown and "- Logs are loud" in shown
     assert "docs/solutions" not in shown
     assert "2 lessons in tasks/lessons.md" in project.ok("setup", "codex")["nextSteps"][-1]
-    assert re.search("Lessons +2 in tasks/lessons.md", project.run().out)
+    assert re.search("Lessons +2 lessons in tasks/lessons.md", project.run().out)
     assert "searched, but not compared" in project.ok("report")["warnings"][0]
 
 

@@ -1,5 +1,7 @@
 """Lessons as teams keep them: many in a file, in other languages, and withdrawn by other tools."""
 
+import json
+
 import pytest
 from hook_support import Conversation, configure, failure, prompt
 from hypothesis import given, settings
@@ -29,6 +31,7 @@ SHAPES = {
         "## Mistakes\n\n| Day | What broke | Do this instead |\n|---|---|---|\n",
         "| 2026-03-0{n} | {}. {} | {} |\n",
     ),
+    "bold lines": ("", "**{}**\n\nObjaw: {}\nFix: {}\n\n---\n\n"),
     "log": ("<!--\n## Title\n**Fix:** What to do.\n-->\n\n", LOG_ENTRY),
     "patterns": (
         "Read first.\n\n",
@@ -67,7 +70,6 @@ def test_each_of_many_lessons_is_a_hit_and_a_card(project, shape, path):
     assert FIX in card(project) and TOLD[1][2] not in card(project)
     project.write(path, many(shape).replace("Portrait", "Tall, narrow"))
     assert project.inspect(hit["id"])["fix"] == FIX
-    assert f"{path}:" in project.error("retire", hit["id"])["message"]
 
 
 @pytest.mark.parametrize("shape", ["grouped", "bullets", "rows"])
@@ -137,7 +139,8 @@ def test_a_failed_attempt_is_never_the_fix(text):
         ("a", one().replace("# Up", "# [SUPERSEDED] Up"), False),
         ("memory", one(fix="[[ -f a ]]\n[[ -f b ]]\n[a](a.md)\n[b](b.md)\n[c](c.md)"), True),
         ("README", one(), False),
-        ("stalls/README", f"# {QUESTION}\n\nThis folder holds such notes.\n", False),
+        ("stalls/README", f"# {QUESTION}\n\nDisable buffering.\n", True),
+        ("archive/a", one("---\nstatus: active\n---\n"), True),
         ("index", f"# Index\n\n- [{QUESTION}](a.md)\n- [Other](b.md)\n", False),
         ("_template", one(), False),
         ("email-template", one(), True),
@@ -223,3 +226,93 @@ def test_a_problem_may_be_that_something_does_not_work():
 )
 def test_a_fix_that_is_code_is_given_as_it_is(code):
     assert code in advice.of(read(one(fix=f"```\n{code}\n```")))
+
+
+def titles(text, path="lessons.md"):
+    return [one.title for one in lessons.of(Document(path, path, text.encode()))]
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "## {}\n\n### Objaw\n\n{}\n\n### Naprawa\n\n{}\n\n",
+        "## {}\n\n## Objaw\n\n{}\n\n## Naprawa\n\n{}\n\n",
+        "## Grupa {n}\n\nWstęp.\n\n### {}\n\n**Belirti:** {}\n\n**Çözüm:** {}\n\n",
+        "**Oire:** {}. {}\n\n**Korjaus:** {}\n\n",
+        "- **{}.** {}\n  **Oorzaak:** x\n  **Oplossing:** {}\n",
+        "<details>\n<summary>{}</summary>\n\nA: {}\nB: {}\n</details>\n\n",
+    ],
+)
+@pytest.mark.parametrize("path", ["lessons.md", "journal/bolt.md"])
+def test_the_unit_is_found_whatever_its_labels_say(layout, path):
+    entries = "".join(layout.format(*lesson, n=n) for n, lesson in enumerate(TOLD))
+    text = f"# Dziennik\n\n{entries}\n## References\n\nThe wiki.\n"
+    assert titles(text, path) == [title for title, _, _ in TOLD]
+
+
+@pytest.mark.parametrize("path", ["debugging.md", "learnings/a.md", "docs/build-errors.md", "a.md"])
+@pytest.mark.parametrize("last", ["Sources", "References", "What we changed"])
+def test_an_ordinary_record_is_never_cut(path, last):
+    text = f"# Uploads stall\n\n## Problem\n\nThey stop.\n\n## {last}\n\nThe wiki.\n"
+    assert titles(text, path) == ["Uploads stall"]
+
+
+def test_a_heading_that_says_nothing_takes_its_first_sentence():
+    text = "".join(f"## 2026-03-0{n}\n\n**Problem:** {TOLD[n][1]}\n**Fix:** A.\n\n" for n in (1, 2))
+    assert titles(text)[0] == "2026-03-01: Two cron hosts share a batch"
+
+
+def test_an_entry_of_documents_states_the_unit_and_earlier_ids_still_work(project):
+    project.write("notes.md", many("grouped"))
+    counts, ids = [], []
+    for entry in ("notes.md", "notes.md by ##", "notes.md by file", "*.md by ###"):
+        project.write(".compound.toml", f'documents = ["{entry}"]\n')
+        listed = project.ok("list", "--kind", "document")["records"]
+        counts.append(len(listed))
+        ids += [one["id"] for one in listed]
+        assert all(project.inspect(name)["body"] for name in ids)
+    assert counts == [3, 1, 1, 3]
+    project.write(".compound.toml", 'documents = ["notes.md by line"]\n')
+    assert "After `by` comes one of" in project.ok("list")["warnings"][0]
+
+
+def changed_lines(old, new):
+    return [line for line in old.split("\n") if line not in new.split("\n")]
+
+
+@pytest.mark.parametrize("path", ["tasks/lessons.md", "docs/solutions/team.md"])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_one_of_many_is_retired_and_updated_in_its_own_lines(project, shape, path):
+    project.write(".compound.toml", 'documents = ["tasks/*.md"]\n')
+    project.write(path, written := many(shape, TOLD[::-1]).replace("\n", "\r\n").encode())
+    name, *_ = project.found(QUESTION)
+    (other,) = project.found("thumbnails rotated")
+    project.ok("retire", name, "--by", other, "--reason", "A | b --> `c`")
+    assert not project.found(QUESTION) and project.found("invoices mailed twice")
+    project.ok("retire", name, "--undo")
+    assert (project.root / path).read_bytes() == written
+    changes = {"title": "Heron drops videos", "resolution": "Stream it.", "aliases": ["pelican"]}
+    drafts = [changes | {"id": name}, {"id": other, "whenToUse": "On phones."}]
+    assert len(project.ok("update", "--input", "-", stdin=json.dumps(drafts))["records"]) == 2
+    (hit,) = project.ok("recall", "pelican")["results"]
+    assert (hit["title"], hit["fix"]) == ("Heron drops videos", "Stream it.")
+    assert project.inspect(name)["title"] == "Heron drops videos"
+    assert "On phones." in project.inspect(other)["body"]
+    edited = (project.root / path).read_bytes().decode()
+    gone = "".join(changed_lines(written.decode(), edited))
+    assert edited.count("\n") == edited.count("\r\n")
+    assert FIX in gone and not any(words in gone for words in TOLD[1])
+
+
+def test_what_one_of_many_cannot_take_is_refused(project):
+    project.write("docs/solutions/team.md", many("grouped"))
+    name, *_ = project.found(QUESTION)
+    for wanted, changes in (("team#aktiv", {"tags": ["a"]}), (name, {"kind": "fact"})):
+        error = project.error("update", wanted, "--input", "-", stdin=json.dumps(changes))
+        assert "one" in error["message"]
+    assert project.read("docs/solutions/team.md") == many("grouped")
+
+
+def test_a_miss_says_that_an_archive_is_not_searched(project):
+    project.write("docs/solutions/archive/a.md", one())
+    assert "archive/a.md" in project.ok("recall", QUESTION)["warnings"][0]

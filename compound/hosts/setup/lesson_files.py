@@ -12,13 +12,15 @@ from typing import Any
 import tomlkit
 
 from compound.base.errors import CompoundError
-from compound.base.text import counted
+from compound.base.masking import mask
+from compound.base.text import counted, one_line
 from compound.hosts.setup.plan import Plan, unreadable
 from compound.hosts.table import HOSTS
 from compound.project import config
 from compound.project.workspace import Workspace
 from compound.records import documents, lookup
 
+_LINES, _TITLES, _TITLE = 20, 3, 60
 _NOTE = "# `compound setup {}` added to `documents`: "
 _NOTES = r"(?m)^# `compound setup (\w+)` added to `documents`: (\[.*\])\n"
 
@@ -39,14 +41,16 @@ def plan_documents(plan: Plan, workspace: Workspace, host: str) -> None:
     if plan.removing:
         settings = _changed(settings, [], [entry for entry in own if entry not in others])
     else:
-        found = [entry for entry in documents.unread(workspace) if entry not in own + others]
+        sure, doubtful = documents.unread_anywhere(workspace)
+        found = [entry for entry in sure if entry not in own + others]
         wanted = [e for e in dict.fromkeys(others + found) if not _loads(plan, workspace, host, e)]
         new = [entry for entry in found if entry in wanted]
         settings = _changed(settings, new, [])
         if entries := list(dict.fromkeys(own + wanted)):
             added[host] = entries
-        if new:
-            plan.next_steps.append(_now_searched(workspace, new))
+        offered = [entry for entry in doubtful if not _loads(plan, workspace, host, entry)]
+        steps = (_now_searched(workspace, new), _offer(workspace, offered))
+        plan.next_steps += [step for step in steps if step and step not in plan.next_steps]
     notes = (
         _NOTE.format(name) + json.dumps(added[name], ensure_ascii=False) for name in sorted(added)
     )
@@ -56,11 +60,39 @@ def plan_documents(plan: Plan, workspace: Workspace, host: str) -> None:
 
 
 def _now_searched(workspace: Workspace, entries: list[str]) -> str:
-    lessons = counted(len(lookup.titles(workspace, entries)), "lesson")
+    if not (titles := lookup.titles(workspace, entries)):
+        return ""
+    lessons = counted(sum(map(len, titles.values())), "lesson")
     return (
         f"Now searched too: {lessons} in {', '.join(entries)}. "
-        'Try `compound recall "A PROBLEM THAT YOU HAD"`.'
+        f'Try `compound recall "A PROBLEM THAT YOU HAD"`.\n{_seen(entries, titles)}\n'
+        f"If a file is cut wrongly, say what one lesson is in {config.PROJECT_FILE}, "
+        'as in `documents = ["FAQ.md by ###"]`.'
     )
+
+
+def _offer(workspace: Workspace, entries: list[str]) -> str:
+    if not (titles := lookup.titles(workspace, entries)):
+        return ""
+    return (
+        "These may hold lessons too, and are not searched. Add the ones that do to `documents` in "
+        f"{config.PROJECT_FILE}.\n{_seen(entries, titles)}"
+    )
+
+
+def _seen(entries: list[str], titles: dict[str, list[str]]) -> str:
+    """A line for each file of many lessons, and one for the other files of each folder."""
+    groups: dict[str, list[str]] = {}
+    for path, held in titles.items():
+        entry = next((one for one in entries if path.startswith(f"{one}/")), path)
+        groups.setdefault(path if len(held) > 1 else entry, []).extend(held)
+    lines = []
+    for place, held in list(groups.items())[:_LINES]:
+        first = "; ".join(one_line(mask(title), _TITLE) for title in held[:_TITLES])
+        lines.append(f"- {place}, {counted(len(held), 'lesson')}: {first}")
+    if len(groups) > _LINES:
+        lines.append(f"- and {len(groups) - _LINES} more places")
+    return "\n".join(lines)
 
 
 def _loads(plan: Plan, workspace: Workspace, host: str, entry: str) -> bool:
