@@ -1,3 +1,4 @@
+import compileall
 import os
 import shutil
 import sys
@@ -7,7 +8,7 @@ from pathlib import Path
 import pytest
 from dsh_driver import Dsh
 from hypothesis import HealthCheck, settings
-from support import CORPORA, Project
+from support import CORPORA, ROOT, Project
 
 settings.register_profile(
     "seeded",
@@ -17,6 +18,11 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_sessionstart():
+    # Where Python keeps no bytecode by itself, each of hundreds of processes would compile it all.
+    compileall.compile_dir(ROOT / "compound", quiet=1)
 
 
 @pytest.hookimpl(tryfirst=True)

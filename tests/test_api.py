@@ -5,7 +5,6 @@ import json
 import pickle
 import re
 import shutil
-import subprocess
 import sys
 from datetime import date
 from pathlib import Path
@@ -190,12 +189,6 @@ def test_every_failure_is_one_exception_with_the_commands_code(checked, capsys, 
         call(checked)
     assert caught.value.code == code and "made-up-pw" not in str(caught.value)
     assert capsys.readouterr() == ("", "")
-
-
-def test_it_loads_no_front_end():
-    program = "import sys, compound.api; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    assert {"typer", "rich", "mcp", "pydantic", "numpy"}.isdisjoint(loaded)
 
 
 def test_the_manual_has_every_function_and_its_example_runs(project, monkeypatch, capsys):

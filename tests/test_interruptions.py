@@ -17,6 +17,7 @@ from support import COMPOUND, DATA, OWN, Project, lesson, posix_only
 
 from compound.project.workspace import Workspace
 
+pytestmark = pytest.mark.slow
 KILLS = int(os.environ.get("COMPOUND_KILLS", 20))  # For each command.
 # A kill can only change what is on disk by landing before or after one of these calls.
 DISK_CALLS = {"open", "write", "flush", "fsync", "close", "__exit__", "replace", "unlink", "mkdir"}

@@ -79,3 +79,15 @@ def test_a_command(ready, launcher, arguments):
 def test_an_event(ready, launcher, event, speaks):
     out, slow = run(ready, launcher, "hook", given=Conversation(ready).payload(event))
     assert (bool(out), slow) == (speaks, set())
+
+
+@pytest.mark.parametrize("arguments", [["list"], ["--version"]])
+def test_a_command_that_needs_no_typer(ready, launcher, arguments):
+    out, slow = run(ready, launcher, *arguments)
+    assert out and slow.isdisjoint({"typer", "rich"})
+
+
+def test_the_api_loads_no_front_end_and_no_extra():
+    program = "import sys, compound.api; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert {"typer", "rich", "mcp", "pydantic", "numpy"}.isdisjoint(loaded)

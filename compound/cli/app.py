@@ -25,7 +25,16 @@ def run(arguments: list[str]) -> int:
     return 2 if arguments[:1] == ["check"] else 1
 
 
+def show_version() -> int:
+    from importlib.metadata import version
+
+    print(version("dsh-compound"))
+    return 0
+
+
 def _dispatch(arguments: list[str]) -> int:
+    if arguments == ["--version"]:  # `doctor` asks, and need not wait for every command to load.
+        return show_version()
     command = _without_typer(arguments[0]) if arguments else None
     if command and (values := read_flags(command, arguments[1:])) is not None:
         command(**values)

@@ -8,6 +8,7 @@ import typer
 
 from compound.base.errors import CompoundError
 from compound.cli import options
+from compound.cli.app import show_version
 
 # Under each heading of --help: the command, and its function in this package.
 GROUPS = {
@@ -66,20 +67,12 @@ _EXAMPLES = """Examples:
 `compound inspect worker-never-exits`"""
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        print(version("dsh-compound"))
-        raise typer.Exit
-
-
 def _root(
     context: typer.Context,
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
-    ] = False,
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
 ) -> None:
+    if version:
+        raise typer.Exit(show_version())
     if context.invoked_subcommand is None:
         from compound.cli import agents
 

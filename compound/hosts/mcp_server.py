@@ -4,7 +4,6 @@ Importing the SDK takes over a second, and Codex waits about one for a server's 
 opening questions are answered first, and the SDK serves the rest.
 """
 
-import gc
 import io
 import json
 import os
@@ -97,8 +96,19 @@ def serve(workspace: str | None) -> None:
     wire = Wire()
     wire.greet(workspace)
     import anyio
-    from mcp.server.lowlevel import Server
     from mcp.server.stdio import stdio_server
+
+    async def run() -> None:
+        lines, server = anyio.wrap_file(cast(IO[str], wire)), sdk_server(workspace)
+        async with stdio_server(lines, lines) as (heard, said):
+            await server.run(heard, said, server.create_initialization_options())
+
+    anyio.run(run)
+
+
+def sdk_server(workspace: str | None) -> Any:
+    from anyio import to_thread
+    from mcp.server.lowlevel import Server
     from mcp.types import CallToolResult, ListToolsResult
 
     async def list_tools(_context: Any, _request: Any) -> ListToolsResult:
@@ -106,22 +116,15 @@ def serve(workspace: str | None) -> None:
 
     async def call_tool(_context: Any, request: Any) -> CallToolResult:
         asked = (request.name, request.arguments or {}, workspace)
-        return CallToolResult.model_validate(await anyio.to_thread.run_sync(_answered, *asked))
+        return CallToolResult.model_validate(await to_thread.run_sync(_answered, *asked))
 
-    async def run() -> None:
-        lines = anyio.wrap_file(cast(IO[str], wire))
-        async with stdio_server(lines, lines) as (heard, said):
-            await server.run(heard, said, server.create_initialization_options())
-
-    server = Server(
+    return Server(
         "compound",
         version=version("dsh-compound"),
         instructions=INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
-    gc.freeze()
-    anyio.run(run)
 
 
 def _answered(name: str, arguments: dict[str, Any], workspace: str | None) -> dict[str, Any]:

@@ -17,7 +17,11 @@ from dsh_driver import TIMEOUT, ScriptedModel, call, event, first_candidate, say
 from support import ROOT, Project, posix_only
 
 HOSTS = os.environ.get("COMPOUND_TEST_HOSTS")
-pytestmark = [pytest.mark.slow, posix_only, pytest.mark.skipif(not HOSTS, reason="COMPOUND_TEST_HOSTS is not set")]
+pytestmark = [
+    pytest.mark.slow,
+    posix_only,
+    pytest.mark.skipif(not HOSTS, reason="COMPOUND_TEST_HOSTS is not set"),
+]
 
 SYMPTOM = "ConnectionError: redis pool exhausted, no free connection after 5 s"
 UNRELATED = "TypeError: logo.width is undefined"

@@ -13,7 +13,11 @@ from dsh_driver import call, first_candidate
 from host_drivers import HOSTS, Copilot, Gemini, OpenCode
 from support import Project, posix_only
 
-pytestmark = [pytest.mark.slow, posix_only, pytest.mark.skipif(not HOSTS, reason="COMPOUND_TEST_HOSTS is not set")]
+pytestmark = [
+    pytest.mark.slow,
+    posix_only,
+    pytest.mark.skipif(not HOSTS, reason="COMPOUND_TEST_HOSTS is not set"),
+]
 
 PROMPT = "Why do I get CertificateError: the gateway's chain has expired?"
 LESSONS = {

@@ -1,4 +1,4 @@
-"""`compound mcp`, as a real process, from the SDK's own client and from real DSH."""
+"""`compound mcp`, from the SDK's own client and from real DSH."""
 
 import importlib.metadata
 import json
@@ -50,12 +50,16 @@ class Session:
         return result.content[0].text
 
 
-@contextmanager
 def connected(*flags, mode="auto", **defaults):
     program, *arguments = *COMPOUND, "mcp", *map(str, flags)
     started = StdioServerParameters(
         command=program, args=arguments, env=dict(os.environ), cwd=os.environ["HOME"]
     )
+    return session_with(started, mode, defaults)
+
+
+@contextmanager
+def session_with(started, mode, defaults):
     with (
         start_blocking_portal() as portal,
         portal.wrap_async_context_manager(
@@ -67,7 +71,9 @@ def connected(*flags, mode="auto", **defaults):
 
 @pytest.fixture
 def server(project):
-    with connected(workspace=str(project.root)) as session:
+    with session_with(
+        mcp_server.sdk_server(None), "legacy", {"workspace": str(project.root)}
+    ) as session:
         yield session
 
 

@@ -1,8 +1,5 @@
 """The line that names a failure's cause, and the key by which it is known again."""
 
-import subprocess
-import sys
-
 import pytest
 
 from compound.shell import causes
@@ -65,10 +62,3 @@ def test_a_name_that_the_command_gave_is_part_of_the_key():
 def test_a_huge_output_gives_a_few_short_lines(piece):
     found = causes.causes(("Error: bad thing " + piece * 3000)[:3900] + "\n" + piece * 1_000_000)
     assert 1 <= len(found) <= 8 and all(len(one.line) <= 300 for one in found)
-
-
-def test_it_is_light_enough_for_the_hook():
-    script = "import sys, compound.shell.causes; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    own = {name.split(".")[1] for name in loaded if name.startswith("compound.")}
-    assert own == {"base", "shell"} and not {"hashlib", "dataclasses", "json"} & set(loaded)
