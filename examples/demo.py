@@ -1,4 +1,4 @@
-"""A learned lesson, a pause and an undone fix, in a throwaway repository. All of it is invented."""
+"""A learned lesson, a pause, a guard and an undone fix, in an invented, throwaway repository."""
 
 import contextlib
 import json
@@ -36,10 +36,12 @@ def compound(*arguments: str, given: str = "") -> str:
     return done.stdout.decode()
 
 
-def step(story: str, *arguments: str) -> None:
+def step(story: str, *arguments: str, status: int = 0) -> None:
     typed = " ".join(f'"{word}"' if " " in word else word for word in arguments)
     print(f"\n# {story}\n$ compound {typed}", flush=True)
-    subprocess.run([sys.executable, "-m", "compound", *arguments, "--format", "text"], check=True)
+    done = subprocess.run([sys.executable, "-m", "compound", *arguments, "--format", "text"])
+    if done.returncode != status:
+        sys.exit(f"It should have exited with {status}.")
 
 
 def write_conversation(name: str) -> None:
@@ -78,9 +80,26 @@ def the_mistake_is_paused() -> None:
     step("An unrelated question gets nothing.", "recall", "--query", "resize the logo")
 
 
+def a_mistake_is_stopped() -> None:
+    Path("src").mkdir()
+    Path("src/patch.py").write_text("patch = run('git', 'diff', '--no-ext-diff')\n")
+    step(
+        "A lesson is kept with a guard, which is proven first.", "capture", "--input", "guard.yaml"
+    )
+    git("add", "src", "docs")
+    git("commit", "-q", "-m", "Keep the user's diff tool out of our patches")
+    Path("src/stash.py").write_text("def save(path):\n    return run('git', 'diff', path)\n")
+    event = {"hook_event_name": "PostToolUse", "session_id": "next-year", "cwd": os.getcwd()}
+    event |= {"tool_name": "Write", "tool_input": {"file_path": "src/stash.py"}}
+    reply = json.loads(compound("hook", given=json.dumps(event)))["hookSpecificOutput"]
+    print("\n# Next year an agent writes the same mistake in another file. The hook tells it:")
+    print(reply["additionalContext"])
+    step("If it goes on, the pull request fails.", "check", "--base", "HEAD", status=1)
+    Path("src/stash.py").unlink()
+
+
 def a_fix_is_undone() -> None:
     worker = Path("src/worker.py")
-    worker.parent.mkdir()
     worker.write_text(BROKEN)
     git("add", "src")
     git("commit", "-q", "-m", "Add the worker")
@@ -95,7 +114,8 @@ def a_fix_is_undone() -> None:
 if __name__ == "__main__":
     sys.stdout.reconfigure(encoding="utf-8")  # On Windows a pipe is in the code page.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        shutil.copy(Path(__file__).with_name("lesson.yaml"), folder)
+        for name in ("lesson.yaml", "guard.yaml"):
+            shutil.copy(Path(__file__).with_name(name), folder)
         # The user's own settings play no part, and a slow machine must not miss the deadline.
         os.environ["COMPOUND_HOME"] = folder
         Path(folder, "config.toml").write_text("[hook]\ndeadline_ms = 4500\n")
@@ -103,4 +123,5 @@ if __name__ == "__main__":
             git("init", "-q")
             a_lesson_is_learned()
             the_mistake_is_paused()
+            a_mistake_is_stopped()
             a_fix_is_undone()

@@ -116,7 +116,8 @@ def test_skills_keep_to_the_agent_skills_format(skill):
 def test_the_demo_tells_its_story(monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "cp1252")  # As a pipe is on Windows.
     done = subprocess.run([sys.executable, ROOT / "examples/demo.py"], capture_output=True)
-    story = r"in 3 conversations.*did not run.*uv run pytest.*Nothing relevant.*intact.*\[STALE\]"
+    story = r"in 3 conversations.*did not run.*uv run pytest.*Nothing relevant"
+    story += r".*stash.py:2 repeats.*\[REPEATED\].*intact.*\[STALE\]"
     assert re.search(story, done.stdout.decode(), re.DOTALL), done.stderr
 
 

@@ -14,6 +14,7 @@ from contextlib import closing
 
 import pytest
 from dsh_driver import TIMEOUT, ScriptedModel, call, event, first_candidate, say
+from guard_support import BAD, guarded
 from support import ROOT, Project, posix_only
 
 HOSTS = os.environ.get("COMPOUND_TEST_HOSTS")
@@ -230,6 +231,18 @@ def test_a_setting_extracts_at_the_end_of_a_turn(project, host, home):
     check = host.shell("sh test.sh")
     host.run("Fix it", [check, host.read("mode"), host.edit("mode", "wrong", "right"), check])
     assert "ValueError: bad mode" in first_candidate(project)["title"]
+
+
+@pytest.mark.slow
+def test_a_repeated_mistake_and_an_undone_fix_are_told_at_the_edit(project, host):
+    project.write("src/a.py", "connection.release()\n")
+    project.capture(files=["src/a.py:1"])
+    guarded(project)
+    project.ok("setup", host.name)
+    script = [host.read("src/a.py"), host.edit("src/a.py", "connection.release()", BAD)]
+    *earlier, last = host.run("Hello", script)
+    assert "src/a.py:1 repeats" in last and "src/a.py:1 no longer has the fix" in last
+    assert "src/a.py:1 " not in earlier[-1]
 
 
 def test_a_core_record_opens_the_conversation(project, host):

@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 from dsh_driver import bash, call, eventually, first_candidate, say, text_of, think
+from guard_support import BAD, guarded
 from support import Project
 
 SYMPTOM = "ConnectionError: redis pool exhausted, no free connection after 5 s"
@@ -116,6 +117,15 @@ def test_a_prompt_and_a_cited_file_bring_the_card(installed, dsh):
     assert LESSON in text_of(dsh.run(f"Why do I get {SYMPTOM}?", [say("So.")]).requests[0])
     turn = dsh.run("Hello", [call("read", file_path="pool.py"), say("Done.")], "second")
     assert [LESSON in text_of(request) for request in turn.requests] == [False, True]
+
+
+@pytest.mark.slow
+def test_a_repeated_mistake_is_told_at_the_edit(installed, project, dsh):
+    guarded(project)
+    dsh.be_patient()
+    script = [call("write", file_path="src/a.py", content=f"{BAD}\n"), say("Done.")]
+    told = ["src/a.py:1 repeats" in text_of(one) for one in dsh.run("Hello", script).requests]
+    assert told == [False, True]
 
 
 def test_a_background_jobs_failure_brings_the_card(installed, dsh):
