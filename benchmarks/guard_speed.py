@@ -25,7 +25,7 @@ import compound
 PACKAGE = Path(compound.__path__[0])
 COMPOUND = str(Path(sys.executable).with_name("compound"))
 CODE = (PACKAGE / "records" / "record.py").read_text("utf-8")
-FIX = "".join(f"option_{n} = load('setting_{n}')\n" for n in range(8))
+FIX = "".join(f"option_{n} = load('setting_{n}')\n" for n in range(40))
 
 
 def cpu(*command: str, given: str = "") -> tuple[float, str]:
@@ -58,7 +58,7 @@ def write_guards(count: int, has_words: bool) -> None:
 
 
 def time_edits(runs: int) -> None:
-    for path, lines in (("lib/short.py", "1-2"), ("lib/long.py", "1-8")):
+    for path, lines in (("lib/short.py", "1-2"), ("lib/long.py", "1-40")):
         write(path, FIX + CODE)
         draft = {"id": path[4:-3], "kind": "fact", "title": path, "text": f"Keep {lines}."}
         given = json.dumps(draft | {"files": [f"{path}:{lines}"]})

@@ -130,37 +130,33 @@ class Guarding:
         path = change.paths.get(cited, cited)
         if not path or not isinstance(data := change.after(path), bytes):
             return
-        # Most edits leave the fix's lines as they were, which takes no parser to see.
-        whole = _stripped(data.decode("utf-8-sig", "replace"))
-        if not (stored := [one for one in stored if one[3] or _stripped(one[1]) not in whole]):
+        lines = [line.strip() for line in data.decode("utf-8-sig", "replace").split("\n")]
+        text = "\n".join(["", *filter(None, lines), ""])
+        if not (stored := [one for one in stored if not _plainly_holds(one, text)]):
             return
         from compound.freshness.anchors import anchors
         from compound.records.citations import Anchor
 
-        now = anchors.Source(path, data)
-        valid = filter(anchors.is_valid, (Anchor(*one) for one in stored))
-        if not (broken := [anchor for anchor in valid if not now.holds(anchor)]):
-            return
-        before = change.before(cited)
-        then = anchors.Source(path, before if isinstance(before, bytes) else b"")
-        committed = self._at_head(self._sources[lesson][1].path) or b""
-        for anchor in broken:
-            # Either the fix was lost long ago, or it is too new to have been committed.
-            if not then.holds(anchor) and anchor.match.encode() in b" ".join(committed.split()):
+        now, then = anchors.Source(path, data), None
+        for anchor in filter(anchors.is_valid, (Anchor(*one) for one in stored)):
+            if now.at_its_excerpt(anchor) or now.holds(anchor):
                 continue
-            lines = now.likely_place(anchor)
+            before = None if then else change.before(cited)
+            then = then or anchors.Source(path, before if isinstance(before, bytes) else b"")
+            if not (then.at_its_excerpt(anchor) or then.holds(anchor)):
+                # Either the fix was lost long ago, or it is too new to have been committed.
+                record = self._at_head(self._sources[lesson][1].path) or b""
+                if anchor.match.encode() in b" ".join(record.split()):
+                    continue
             if went := anchors.what_went(then, now, anchor, _LINES):
-                lines, detail = (min(went[1].start + 1, len(now.lines)), 0), f"went:\n{went[0]}"
-            elif anchor.removed:
-                detail = f"came back:\n{now.excerpt(lines, _LINES)}"
+                line, detail = min(went[1].start + 1, len(now.lines)), f"went:\n{went[0]}"
+            elif lost := now.lacks(anchor):
+                line, detail = now.likely_place(anchor)[0], f"went:\n{lost}"
             else:
-                present = {line.strip() for line in now.masked_lines}
-                lost = [line for line in anchor.text.split("\n") if line.strip() not in present]
-                if lost and lost != ["…"]:
-                    detail = "went:\n" + now.without_its_credentials("\n".join(lost))
-                else:
-                    detail = f"are there now:\n{now.excerpt(lines, _LINES)}"
-            yield Alarm(lesson, path, lines[0], f"{lesson} {anchor.match}", None, detail)
+                place = now.likely_place(anchor)
+                verb = "came back" if anchor.removed else "are there now"
+                line, detail = place[0], f"{verb}:\n{now.excerpt(place, _LINES)}"
+            yield Alarm(lesson, path, line, f"{lesson} {anchor.match}", None, detail)
 
     def _tell(self, alarms: list[Alarm], edited: list[str], budget: int) -> str:
         """Each place once. One that an edit has mended is forgotten, in case it comes back."""
@@ -232,5 +228,11 @@ class Guarding:
         return opening + (f"  Fix:\n{_INDENT}{fix}\n" if fix else "") + closing
 
 
-def _stripped(text: str) -> str:
-    return "\n".join(["", *filter(None, map(str.strip, text.split("\n"))), ""])
+def _plainly_holds(anchor: list[Any], text: str) -> bool:
+    """Most edits leave a fix's lines as they were, which takes no parser to see.
+
+    `text` has no blank lines and no indentation.
+    """
+    _, excerpt, _, is_removed, _ = anchor
+    lines = filter(None, map(str.strip, excerpt.split("\n")))
+    return not is_removed and "\n".join(["", *lines, ""]) in text

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from compound.base.errors import CompoundError
+from compound.base.light import TYPE_CHECKING
 from compound.project.workspace import is_git_root
 
 if TYPE_CHECKING:

@@ -105,6 +105,22 @@ class Source:
     def holds(self, anchor: Anchor) -> bool:
         return (self.locate(anchor) is None) == anchor.removed
 
+    def at_its_excerpt(self, anchor: Anchor) -> Lines | None:
+        """A quick `locate`, which reads only as many lines as the anchor had, and may miss it."""
+        opening, (first, last) = anchor.text.partition("\n")[0].strip(), pinned_lines(anchor)
+        starts = (n for n, line in enumerate(self.lines) if line.strip() == opening)
+        if anchor.removed or (start := next(starts, None)) is None:
+            return None
+        part = "\n".join(self.lines[start : start + last - first + 1])
+        found = Source(self.path, part.encode()).locate(anchor)
+        return found and (found[0] + start, found[1] + start)
+
+    def lacks(self, anchor: Anchor) -> str:
+        """The lines of a broken anchor's excerpt that are nowhere in this version."""
+        present = {"…", *(line.strip() for line in (*self.lines, *self.masked_lines))}
+        lost = [line for line in anchor.text.split("\n") if line.strip() not in present]
+        return "" if anchor.removed else self.without_its_credentials("\n".join(lost))
+
     @cached_property
     def masked_lines(self) -> list[str]:
         """The only form to store or show: what names a credential may be on any other line."""
@@ -154,7 +170,7 @@ class Source:
 
 def what_went(then: Source, now: Source, anchor: Anchor, most: int) -> tuple[str, range] | None:
     """The lines of a broken anchor that `now` lacks, and the indexes of those in their place."""
-    if anchor.removed or not (held := then.locate(anchor)):
+    if anchor.removed or not (held := then.at_its_excerpt(anchor) or then.locate(anchor)):
         return None
     old, new = ([line.strip() for line in side.lines] for side in (then, now))
     parts, places = [], []
