@@ -10,7 +10,6 @@ from rich.console import Console
 from rich.prompt import Prompt
 
 from compound import flags
-from compound.base import disk
 from compound.base.errors import CompoundError
 from compound.cli import options, output, writing
 from compound.flags import Flag
@@ -246,17 +245,14 @@ def export(
     **given: Any,
 ) -> None:
     document = exchange.export(**given)
-    data = exchange.serialise(document)
     if target in (None, "-"):
-        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.write(exchange.serialise(document))
         sys.stdout.flush()
         for warning in output.terminal_safe(document["warnings"]):
             print(f"Note: {warning}", file=sys.stderr)
         return
     path = Path(str(target)).absolute()
-    if path.exists():
-        raise CompoundError("ALREADY_EXISTS", f"{path} exists. Delete it, or name another file.")
-    disk.write_atomic(path, data)
+    exchange.write(document, path)
     count = len(document["records"])
     result = {"path": str(path), "records": count, "warnings": document["warnings"]}
     output.emit(result, output_format, _draw_exported)

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,6 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 from compound import api, flags, results
 from compound.base.errors import CompoundError
 from compound.flags import Flag
+from compound.inbox import exchange
 from compound.project.workspace import Workspace
 from compound.read import brief
 from compound.records import keys
@@ -119,6 +121,49 @@ def _approve(
     return api.inbox_approve(draft=draft, **given)
 
 
+@flags.extends(api.extract, "condense")
+def _extract(
+    paths: Annotated[flags.Texts, Flag("", "Agents' logs, or folders of them.")] = (), **given: Any
+) -> api.ExtractResult:
+    result = api.extract([given["workspace"] / path for path in paths], **given)
+    _cut(result, "candidates", "updated")
+    return result
+
+
+@flags.extends(api.import_file)
+def _import(
+    path: Annotated[str, Flag("", "An export, .mulch, ~/.mnemon or dsh-experience's JSONL.")],
+    **given: Any,
+) -> api.ImportResult:
+    result = api.import_file(given["workspace"] / os.path.expanduser(path), **given)
+    _cut(result, "new", "identical", "conflicting", "rejected", "errors")
+    return result
+
+
+@flags.extends(api.export)
+def _export(
+    output: Annotated[str, Flag("", "A new .json file in the project, to hold the records.")] = "",
+    **given: Any,
+) -> api.ExportResult:
+    document = api.export(**given)
+    if not output:
+        return document
+    if not output.endswith(".json"):
+        raise CompoundError("INVALID_INPUT", "`output` must name a .json file.")
+    workspace = Workspace.open(given["workspace"])
+    exchange.write(document, path := workspace.path(workspace.relative(output)))
+    document["warnings"].append(f"Records exported to {path}: {len(document['records'])}.")
+    document["records"] = []
+    return document
+
+
+def _cut(result: Any, *lists: str) -> None:
+    for key in lists:
+        if len(result[key]) > _PAGE:
+            result["warnings"].append(f"`{key}` shows {_PAGE} of {len(result[key])}.")
+            del result[key][_PAGE:]
+
+
 class Tool(NamedTuple):
     run: Callable[..., Any]
     about: str
@@ -175,6 +220,22 @@ TOOLS = {
         api.retire,
         "Take a record out of recall without deleting it, when the user asks.",
         writes=True,
+    ),
+    "extract": Tool(
+        _extract,
+        "Put candidate lessons in the inbox, from agents' logs or with `git` from fix commits.",
+        writes=True,
+    ),
+    "import": Tool(
+        _import,
+        "Preview the lessons of an export or another tool's store. `apply` puts them in the inbox.",
+        writes=True,
+    ),
+    "export": Tool(
+        _export,
+        "Give the records that git does not ignore, as a document that `import` reads.",
+        writes=True,
+        paged="records",
     ),
     "inbox_list": Tool(
         api.inbox_list,

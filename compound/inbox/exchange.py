@@ -1,22 +1,23 @@
-"""Export every record to one file, and import such a file or dsh-experience's."""
+"""Export every record to one file, and import such a file or another tool's store."""
 
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from compound import flags
 from compound.base import disk, limits
 from compound.base.errors import CompoundError, as_compound_error
 from compound.base.masking import masked
 from compound.flags import Flag
-from compound.inbox import archive, experience, inbox
+from compound.inbox import archive, experience, inbox, stores
 from compound.inbox.candidates import Candidate, ExportedFile
 from compound.inbox.store import InboxStore
+from compound.inbox.stores import Entry, refuse_many
 from compound.project.workspace import Workspace
 from compound.records import sharing, store
 from compound.results import (
@@ -36,9 +37,6 @@ _SECRET_ADVICE = (
     "--allow-secret. `compound check` lists every such line."
 )
 
-# Where an entry is, and what makes its candidate.
-_Entry = tuple[tuple[Literal["line", "record"], int], Callable[[], Candidate]]
-
 
 @flags.command
 def export(
@@ -51,7 +49,7 @@ def export(
     kept = _receipt_paths(workspace)
     private = sharing.withheld(workspace, found + kept)
     paths = [path for path in found if path not in private]
-    _refuse_many(len(paths), workspace.records, "records")
+    refuse_many(len(paths), workspace.records, "records")
     receipts_of = defaultdict(list)
     for path in kept:
         if path not in private:
@@ -92,17 +90,25 @@ def serialise(document: ExportResult) -> bytes:
     return data
 
 
+def write(document: ExportResult, path: Path) -> None:
+    if path.exists():
+        raise CompoundError("ALREADY_EXISTS", f"{path} exists. Delete it, or name another file.")
+    disk.write_atomic(path, serialise(document))
+
+
 @flags.command
 @masked
 def import_file(
-    path: Annotated[flags.Path, Flag("FILE", "A compound export, or dsh-experience's JSONL.")],
+    path: Annotated[
+        flags.Path, Flag("PATH", "An export, a mnemon or mulch store, or dsh-experience's JSONL.")
+    ],
     *,
     apply: Annotated[bool, Flag("--apply", "Put the entries in the inbox.")] = False,
     workspace: flags.Folder = None,
 ) -> ImportResult:
-    """Preview a file of lessons, or put them in the inbox."""
+    """Preview the lessons of a file or a store, or put them in the inbox."""
     workspace = flags.opened(workspace)
-    name, inbox_store = str(path), InboxStore(workspace)
+    inbox_store = InboxStore(workspace)
     warnings = list(workspace.warnings)
     result: ImportResult = {
         "applied": apply,
@@ -115,8 +121,8 @@ def import_file(
     }
     candidates: dict[str, Candidate] = {}
     claims: dict[str, tuple[str, int]] = {}
-    data = disk.read_bytes(Path(path), limits.IMPORT_BYTES)
-    for (unit, number), make in _entries(workspace, data, name, warnings):
+    read = stores.entries if stores.is_store(Path(path)) else _entries
+    for name, unit, number, make in read(workspace, Path(path), warnings):
         try:
             candidate = make()
             place = candidate.draft["id"]
@@ -145,10 +151,10 @@ def import_file(
             if digest:
                 about["digest"] = digest
             result[status].append(about)
-    if not data.strip():
-        warnings.append(f"{name} is empty.")
+    if not (candidates or result["errors"]):
+        warnings.append(f"{path} is empty.")
     if result["errors"] and not candidates:
-        advice = "Nothing in it can be imported; give a compound export or dsh-experience's JSONL."
+        advice = "Nothing in it can be imported. `compound import --help` lists the formats."
         row = result["errors"][0]
         raise CompoundError(row["error"], f"{row['message']} {advice}")
     if apply and (wanted := result["new"] + result["conflicting"]):
@@ -167,34 +173,34 @@ def _compare(
     return "rejected" if is_rejected else status, digest
 
 
-def _entries(workspace: Workspace, data: bytes, name: str, warnings: list[str]) -> Iterator[_Entry]:
+def _entries(workspace: Workspace, path: Path, warnings: list[str]) -> Iterator[Entry]:
+    name, data = str(path), disk.read_bytes(path, limits.IMPORT_BYTES)
     match _document(data, name):
         case {"format": "compound-export", "version": 1 | "1", "records": list(records)}:
-            _refuse_many(len(records), name, "records")
+            refuse_many(len(records), name, "records")
             for number, entry in enumerate(records, 1):
-                yield ("record", number), partial(archive.candidate, workspace, entry)
+                yield Entry(name, "record", number, partial(archive.candidate, workspace, entry))
         case {"format": "compound-export", "version": version} if version != VERSION:
             message = f"{name} is an export of version {version!s:.20}, and this compound reads "
             raise CompoundError("UNSUPPORTED_VERSION", f"{message}{VERSION}. Upgrade compound.")
         case {"format": "compound-export"}:
             raise CompoundError("INVALID_INPUT", f"{name} lacks its records. Export it again.")
         case list(entries):  # The same lines, gathered by a tool such as jq.
-            _refuse_many(len(entries), name, "records")
+            refuse_many(len(entries), name, "records")
             for number, entry in enumerate(entries, 1):
-                yield ("record", number), partial(experience.candidate, json.dumps(entry), warnings)
+                yield Entry(
+                    name,
+                    "record",
+                    number,
+                    partial(experience.candidate, json.dumps(entry), warnings),
+                )
         case _:
             if b"\0" in data[:4]:  # UTF-16 without a BOM would pass for UTF-8.
                 raise disk.not_utf8(name, 1, "INVALID_INPUT")
-            _refuse_many(max(data.count(b"\n"), data.count(b"\r")), name, "lines")
+            refuse_many(max(data.count(b"\n"), data.count(b"\r")), name, "lines")
             for number, line in enumerate(re.split("\r?\n|\r", disk.decode(data, name)), 1):
                 if line.strip():
-                    yield ("line", number), partial(experience.candidate, line, warnings)
-
-
-def _refuse_many(count: int, name: str, units: str) -> None:
-    if count > limits.IMPORT_ENTRIES:
-        message = f"{name} is over the limit of {limits.IMPORT_ENTRIES:,} {units}. Split it."
-        raise CompoundError("TOO_LARGE", message)
+                    yield Entry(name, "line", number, partial(experience.candidate, line, warnings))
 
 
 def _refuse_crowded(text: str, name: str) -> None:

@@ -66,7 +66,6 @@ def compare(workspace: Workspace, fields: dict[str, Any]) -> tuple[Comparison, s
     if not workspace.path(path).exists():
         return "new", None
     record, wanted = store.load(workspace, path), draft.parse(fields, unverified=True).prose
-    same = all(
-        additions.holds(record.part(role) or "", wanted[role]) for role in ("problem", "resolution")
-    )
+    held = {role: record.lead if role == "text" else record.part(role) for role in wanted}
+    same = all(additions.holds(held[role] or "", text) for role, text in wanted.items())
     return "identical" if same else "conflicting", record.digest

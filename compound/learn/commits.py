@@ -174,28 +174,19 @@ def _hunks(patch: str) -> Iterator[_Hunk]:
 
 
 def _find_repeats(commits: list[_Commit]) -> None:
-    """Small commits that, on different days, did little but put the same word into like lines."""
-    makers: dict[str, dict[str, tuple[_Commit, _Hunk]]] = defaultdict(dict)
+    """Small commits that, on different days, put the same word or two into a line."""
+    makers: dict[frozenset[str], dict[str, tuple[_Commit, _Hunk]]] = defaultdict(dict)
     for commit in (one for one in commits if len(one.hunks) <= 3):
-        for hunk in commit.hunks:
-            old, new = set(_WORD.findall(" ".join(hunk.removed))), _added(hunk)
-            for word in new - old if len(old ^ new) <= 2 else ():
-                if len(word) > 5 and not word[0].isdigit():
-                    makers[word].setdefault(commit.date, (commit, hunk))
-    for word, days in makers.items():
-        for commit, hunk in days.values() if len(days) <= _MOST_REPEATS else ():
-            others = [
-                other
-                for other, its in days.values()
-                if other.subject != commit.subject
-                and (word in other.subject + commit.subject or len(_added(its) & _added(hunk)) > 1)
-            ]
-            if others:
+        for hunk in (one for one in commit.hunks if one.removed):
+            old, new = (set(_WORD.findall(" ".join(side))) for side in (hunk.removed, hunk.added))
+            telling = [word for word in new - old if len(word) > 5 and not word[0].isdigit()]
+            is_a_fix = commit.score or any(word in commit.subject for word in telling)
+            if telling and is_a_fix and old <= new and len(new - old) <= 2:
+                makers[frozenset(new - old)].setdefault(commit.date, (commit, hunk))
+    for days in (days for days in makers.values() if len(days) <= _MOST_REPEATS):
+        for commit, hunk in days.values():
+            if others := [one for one, _ in days.values() if one.subject != commit.subject]:
                 commit.again, commit.repeated = others, hunk
-
-
-def _added(hunk: _Hunk) -> set[str]:
-    return set(_WORD.findall(" ".join(hunk.added)))
 
 
 def _words(line: str) -> str:
