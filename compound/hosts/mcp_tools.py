@@ -121,31 +121,33 @@ def _approve(
     return api.inbox_approve(draft=draft, **given)
 
 
-@flags.extends(api.extract, "condense")
+@flags.extends(api.extract)
 def _extract(
-    paths: Annotated[flags.Texts, Flag("", "Agents' logs, or folders of them.")] = (), **given: Any
+    paths: Annotated[flags.Texts, Flag("", "Agents' logs, or folders of them.")] = (),
+    condense: Annotated[bool, Flag("", "It would send logs to a model.", in_mcp=False)] = False,
+    **given: Any,
 ) -> api.ExtractResult:
     result = api.extract([given["workspace"] / path for path in paths], **given)
     _cut(result, "candidates", "updated")
     return result
 
 
-@flags.extends(api.import_file)
+@flags.extends(api.import_records)
 def _import(
     path: Annotated[str, Flag("", "An export, .mulch, ~/.mnemon or dsh-experience's JSONL.")],
     **given: Any,
 ) -> api.ImportResult:
-    result = api.import_file(given["workspace"] / os.path.expanduser(path), **given)
+    result = api.import_records(given["workspace"] / os.path.expanduser(path), **given)
     _cut(result, "new", "identical", "conflicting", "rejected", "errors")
     return result
 
 
-@flags.extends(api.export)
+@flags.extends(api.export_records)
 def _export(
     output: Annotated[str, Flag("", "A new .json file in the project, to hold the records.")] = "",
     **given: Any,
 ) -> api.ExportResult:
-    document = api.export(**given)
+    document = api.export_records(**given)
     if not output:
         return document
     if not output.endswith(".json"):

@@ -7,11 +7,9 @@ from typing import NamedTuple
 from compound.base.errors import CompoundError
 from compound.base.masking import mask
 from compound.base.text import counted, one_line
-from compound.hosts import setup
+from compound.hosts import first_lessons, setup
 from compound.hosts.table import HOSTS
 from compound.inbox import inbox
-from compound.learn.logs import logs
-from compound.learn.logs.checkouts import Checkouts
 from compound.project import git
 from compound.project.workspace import Workspace
 from compound.records import documents, lookup, store
@@ -30,30 +28,25 @@ class Seen(NamedTuple):
     unread: list[str]
     unread_titles: list[str]
     conversations: Counter[str]  # By host.
+    sources: dict[str, str]  # What else a project with no records can learn from.
     candidates: int
     agents: list[str]  # Those that are set up.
 
 
 def look(workspace: Workspace) -> Seen:
-    headers = (log.header for log in logs.of(workspace, Checkouts(workspace), []))
-    conversations = sorted({(_row_of(header.host), header.conversation) for header in headers})
-    unread = documents.unread(workspace)
+    paths, unread = store.paths(workspace), documents.unread(workspace)
     return Seen(
-        records=len(store.paths(workspace)),
+        records=len(paths),
         documents=sum(map(len, lookup.titles(workspace, workspace.settings.documents).values())),
         unread=unread,
         unread_titles=[
             title for held in lookup.titles(workspace, unread).values() for title in held
         ],
-        conversations=Counter(host for host, _ in conversations),
+        conversations=first_lessons.conversations(workspace),
+        sources={} if paths else first_lessons.sources(workspace),
         candidates=len(inbox.list_candidates(workspace=workspace)["candidates"]),
         agents=[host for host in HOSTS if _is_set_up(workspace, host)],
     )
-
-
-def _row_of(logged_host: str) -> str:
-    """A log names its host in full, as in `claude-code`."""
-    return logged_host.partition("-")[0]
 
 
 def _is_set_up(workspace: Workspace, host: str) -> bool:
@@ -81,6 +74,7 @@ def facts(workspace: Workspace, seen: Seen) -> dict[str, str]:
         found["Conversations"] = ", ".join(
             f"{count} in {HOSTS[host].title}" for host, count in seen.conversations.most_common()
         )
+    found |= seen.sources
     if seen.candidates:
         found["Inbox"] = f"{counted(seen.candidates, 'candidate')} to review"
     found["Set up for"] = ", ".join(HOSTS[host].title for host in seen.agents) or "no agent yet"
@@ -93,17 +87,19 @@ def next_step(workspace: Workspace, seen: Seen) -> Step:
         return Step("cd PROJECT", "compound works in a project's folder, and this seems none.")
     if seen.records and not (workspace.root / ".compound").exists():
         return Step("compound report", "It says which lessons the code has left behind.")
+    can_learn = not has_lessons and (seen.sources or seen.conversations or seen.candidates)
+    then = f" Then {first_lessons.ASK}." if can_learn else ""
     if seen.conversations and not (seen.agents or seen.candidates):
         ((host, _),) = seen.conversations.most_common(1)
         why = "It sets that agent up, and shows the errors that cost most in those conversations."
-        return Step(f"compound setup {host} --learn", why)
+        return Step(f"compound setup {host} --learn", why + then)
     if seen.unread or not seen.agents:
         why = "Each agent that is installed here then gets a lesson when its problem returns."
-        return Step("compound setup --all", why)
+        return Step("compound setup --all", why + then)
+    if can_learn:
+        return Step(first_lessons.ASK, "It picks from the above, and leaves a diff to review.")
     if seen.candidates:
         return Step("compound inbox list", "It shows what kept going wrong, and what fixed it.")
     if has_lessons:
         return Step("compound report", "It says what needs attention, and which lessons helped.")
-    if seen.conversations:
-        return Step("compound extract --all", "It finds the errors that came back.")
     return Step("compound capture --help", 'Or, after a hard fix, tell your agent "save that".')

@@ -19,7 +19,7 @@ from compound.project.workspace import Workspace
 from compound.records import draft, store
 from compound.records.values import as_list, as_text
 
-_MULCH_KINDS = {"convention": "preference", "failure": "solution", "guide": "workflow"}
+_MULCH_KINDS = {"convention": "preference", "guide": "workflow"}
 _MULCH_PROSE = ("content", "description", "rationale")
 # Any other text is a field of a type that the team has declared.
 _MULCH_OWN = r"id|type|name|title|resolution|classification|owner|status|date|\w+_at"
@@ -170,10 +170,12 @@ def _expertise(domain: str, row: dict[str, Any], warnings: list[str]) -> Experie
     # Mulch fills these in from whatever had changed, so they are told of and not watched.
     if told and (paths := as_list(row.get("files")) + as_list(row.get("dir_anchors"))):
         told.append(f"Files: {', '.join(map(code_span, paths))}")
-    kind = _MULCH_KINDS.get(row["type"], "fact")
+    kind, name = _MULCH_KINDS.get(row["type"], "fact"), as_text(row.get("name"))
+    if told and re.fullmatch(r"[a-z0-9_-]+", name):  # A handle, which alone would say little.
+        name = f"{name}: {_opening(told[0])}"
     fields = {
         "kind": "solution" if row.get("resolution") else kind,
-        "title": as_text(row.get("title") or row.get("name")),
+        "title": as_text(row.get("title")) or name,
         "tags": [domain, *as_list(row.get("tags"))],
     }
     if fields["kind"] == "solution":
@@ -192,8 +194,7 @@ def _candidate(
         key: clean(text) for key, text in given.items() if key != "tags" and text
     }
     told = fields.get("text") or fields.get("problem", "")
-    opening = re.split(r"\n|(?<=[.!?])\s(?=[A-Z])|(?<=[。！？])", told.strip(), maxsplit=1)[0]
-    fields["title"] = one_line(fields.get("title") or opening, 100)
+    fields["title"] = one_line(fields.get("title") or _opening(told), 100)
     fields["tags"] = list(map(clean, as_list(given["tags"])))
     slug = store.slug_of(fields["title"])[:60].strip("-") or tool
     fields["id"] = f"{slug}-{short_hash(as_text(own_id) or told)[:6]}"
@@ -203,6 +204,10 @@ def _candidate(
         warnings.append(f"What looks like a credential in {fields['id']} is masked.")
     key = short_hash(fields["id"], told, fields.get("resolution", ""))
     return Experience(id=f"import-{key}", draft=fields)
+
+
+def _opening(text: str) -> str:
+    return re.split(r"\n|(?<=[.!?])\s(?=[A-Z])|(?<=[。！？])", text.strip(), maxsplit=1)[0]
 
 
 def _json(text: str) -> Any:

@@ -23,6 +23,7 @@ from compound.records import draft
 
 READS = {"recall", "inspect", "list", "check", "report", "inbox_list", "inbox_show"}
 WRITES = {"update", "capture", "retire", "inbox_approve", "inbox_reject"}
+WRITES |= {"extract", "import", "export"}
 
 
 class Session:
@@ -127,6 +128,27 @@ def test_the_inbox(project, server):
     assert server.ok("report", limit=1)["todo"] == project.ok("report", "--limit", 1)["todo"]
     assert server.ok("report", reason="no-cues", brief=True)["todo"][0]["excerpt"]["fix"]
     assert server.ok("inbox_list")["candidates"] == []
+
+
+def test_an_agent_without_a_shell_extracts_imports_and_exports(project, server):
+    project.write("a.py", "run('git', 'diff')\n")
+    project.commit()
+    project.write("a.py", "run('git', 'diff', '--no-ext-diff')\n")
+    project.commit("Fix empty patches")
+    assert "--no-ext-diff" in server.ok("extract", git=True)["candidates"][0]["diff"]
+    assert server.ok("extract", paths=[str(DATA / "dsh" / "logs")])["logs"]
+    assert "not condense" in server.error("extract", condense=True)
+
+    project.capture()
+    assert server.ok("export") == project.ok("export")
+    assert "exported" in server.ok("export", output="all.json")["warnings"][-1]
+    assert "ALREADY_EXISTS" in server.error("export", output="all.json")
+    assert "UNSAFE_PATH" in server.error("export", output="../all.json")
+    (project.root / OWN / "redis-pool.md").unlink()
+    (entry,) = server.ok("import", path="all.json")["new"]
+    assert "ENOENT" in server.error("inbox_show", id=entry["id"])
+    server.ok("import", path="all.json", apply=True)
+    assert server.ok("inbox_approve", id=entry["id"])["id"] == "redis-pool"
 
 
 def test_errors_reach_the_model_and_the_server_goes_on(project, server, home):

@@ -53,3 +53,19 @@ def test_conversations_lead_to_learning_from_them(project, home):
 
 def test_outside_a_project(tmp_path):
     assert next_step(Project(tmp_path / "empty")) == "cd PROJECT"
+
+
+def test_a_project_with_no_lessons_is_told_what_it_can_learn_from(project, home):
+    for text, subject in (("a = 1", "Start"), ("a = 2", "Fix the count")):
+        project.write("a.py", text)
+        project.commit(subject)
+    project.write(".mulch/expertise/api.jsonl", "")
+    Project(home).write(".mnemon/data/default/mnemon.db", b"")
+    shown = project.run().out
+    assert re.search("History +1 fix commit\\s+Other stores +.mulch and ~/.mnemon", shown)
+    assert next_step(project) == "compound setup --all"
+    step = project.ok("setup", "codex")["nextSteps"][-1]
+    assert "1 fix commit, .mulch" in step and next_step(project) in step
+    assert "first lessons" in step
+    project.capture()
+    assert "fix commit" not in project.run().out + str(project.ok("setup", "claude"))

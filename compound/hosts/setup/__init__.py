@@ -11,13 +11,13 @@ from compound import flags
 from compound.base.errors import CompoundError, extra_advice
 from compound.base.masking import masked
 from compound.flags import Flag
-from compound.hosts import program
+from compound.hosts import first_lessons, program
 from compound.hosts.setup import lesson_files
 from compound.hosts.setup.plan import Plan
 from compound.hosts.table import HOSTS
 from compound.project import config
 from compound.project.workspace import Workspace
-from compound.records import documents
+from compound.records import documents, store
 from compound.results import SetupResult
 
 ALL = "all"
@@ -82,6 +82,8 @@ def setup(
         "nextSteps": planned.next_steps if changes and not remove else [],
         "warnings": warnings,
     }
+    if workspace and not remove and not (store.paths(workspace) or workspace.settings.documents):
+        result["nextSteps"] += first_lessons.invitation(workspace)
     if learn_in and not dry_run:
         result["learned"] = learn.read(learn_in, progress, warnings)
     return result
