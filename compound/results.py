@@ -244,10 +244,17 @@ class Finding(TypedDict):
     goneNames: NotRequired[list[GoneName]]
 
 
+class Fixed(TypedDict):
+    id: str
+    path: str
+    renamed: dict[str, str]  # Each old name, and the new one.
+
+
 class CheckResult(_Warned):
     findings: list[Finding]
     passed: bool
     checked: int
+    fixed: NotRequired[list[Fixed]]  # With `fix`.
 
 
 class Excerpt(TypedDict):
@@ -260,6 +267,22 @@ class Excerpt(TypedDict):
     errors: list[str]
 
 
+class Clue(TypedDict):
+    """What decides a stale lesson: its own words, the commit, and what is left."""
+
+    name: str  # An identifier or a path.
+    says: str
+    commit: NotRequired[str]
+    left: NotRequired[str]
+    change: NotRequired[StaleAnchor]
+
+
+class Reread(TypedDict):
+    id: str
+    title: str
+    changedFiles: list[str]
+
+
 class TodoItem(TypedDict):
     id: str  # For `no-lesson`, the candidate's.
     reason: TodoReason
@@ -268,6 +291,8 @@ class TodoItem(TypedDict):
     command: str
     path: NotRequired[str]
     excerpt: NotRequired[Excerpt]
+    evidence: NotRequired[list[Clue]]
+    settle: NotRequired[str]
 
 
 class LessonUse(TypedDict):
@@ -290,6 +315,7 @@ class Use(TypedDict):
 
 class ReportResult(_Warned):
     todo: list[TodoItem]
+    reread: NotRequired[list[Reread]]  # No alarm, but much used and much changed.
     counts: dict[TodoReason, int]
     lessons: int
     freshness: dict[Freshness, int]

@@ -20,7 +20,6 @@ from compound.project.workspace import Workspace
 from compound.records import markdown
 from compound.results import CheckResult, Finding
 
-_MOST_DRIFTED = 5
 _COLOURS = {"error": "bold red", "warning": "yellow", "note": "dim"}
 _COMMENT_LENGTH = 60_000  # GitHub refuses a comment over 65,536 characters.
 
@@ -43,11 +42,15 @@ def check(
     with output.working(output.COMPARING):
         result = job.check(fail_on_stale=fail_on == "stale", **given)
     if output_format == "github":
-        print(_annotations(output.terminal_safe(result), project, is_branch="base" in given))
+        print(
+            _annotations(
+                output.terminal_safe(_worth_words(result)), project, is_branch="base" in given
+            )
+        )
     elif output_format == "markdown":
-        print(_comment(output.terminal_safe(result)))
+        print(_comment(output.terminal_safe(_worth_words(result))))
     else:
-        output.emit(result, output_format, _draw if output_format else _draw_screenful)
+        output.emit(result, output_format, _draw)
     raise typer.Exit(0 if result["passed"] else 1)
 
 
@@ -57,19 +60,16 @@ def _totals(result: CheckResult) -> str:
     return f"Checked {counted(result['checked'], 'record')}: {found or 'no findings'}."
 
 
-def _draw_screenful(console: Console, result: CheckResult) -> None:
-    """Many notes of drift would push the warnings off the screen."""
-    drifted = sum(finding["code"] == "DRIFTED" for finding in result["findings"])
-    if drifted <= _MOST_DRIFTED:
-        _draw(console, result)
-        return
-    _draw_findings(console, [one for one in result["findings"] if one["code"] != "DRIFTED"])
-    note = f"{drifted} notes say that a cited file changed, which may not matter."
-    console.print(f"{note} `--format text` lists them.", style="dim")
-    console.print(_totals(result), style="bold")
+def _worth_words(result: CheckResult) -> CheckResult:
+    """That some cited file has changed is for programs to know. It tells a reader nothing."""
+    return result | {"findings": [one for one in result["findings"] if one["code"] != "DRIFTED"]}
 
 
 def _draw(console: Console, result: CheckResult) -> None:
+    result = _worth_words(result)
+    for record in result.get("fixed", ()):
+        for old, new in record["renamed"].items():
+            console.print(Text(f"{record['path']}: {old} is now {new}"), soft_wrap=True)
     _draw_findings(console, result["findings"])
     console.print(_totals(result), style="bold")
 

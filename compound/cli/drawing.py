@@ -10,10 +10,12 @@ from compound.results import ChangedIn, CitedFile, Described, GoneName, StaleAnc
 
 # With HTML on, `<Tag>` would be dropped.
 _PARSER = MarkdownIt(options_update={"html": False}).enable("table")
-_COLOURS = {"fresh": "green", "intact": "green", "stale": "red", "drifted": "yellow"}
+_COLOURS = {"fresh": "green", "intact": "green", "stale": "red"}
 
 
 def freshness(word: str) -> Text:
+    if word in ("drifted", "unpinned"):  # They fit most lessons, and tell a reader nothing.
+        return Text()
     return Text(word, _COLOURS.get(word, "dim"))
 
 
@@ -38,8 +40,8 @@ def cited_file(console: Console, entry: CitedFile) -> None:
     """One cited file, with what its stale anchors were and are now."""
     moved = f" → {entry['movedTo']}" if "movedTo" in entry else ""
     line = Text(f"  {entry['path']}{moved}  ").append("moved" if moved else entry["status"], "dim")
-    if "freshness" in entry:
-        line.append(", ", "dim").append(freshness(entry["freshness"]))
+    if "freshness" in entry and (verdict := freshness(entry["freshness"])):
+        line.append(", ", "dim").append(verdict)
     console.print(line)
     if "cause" in entry:
         console.print(f"    {one_line(entry['cause'])}", style="dim")

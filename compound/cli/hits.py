@@ -15,7 +15,7 @@ from compound.inbox.store import InboxStore
 from compound.project.workspace import Workspace
 from compound.read.query import parse
 from compound.read.recall import spellings
-from compound.results import Explanation, Hit, InspectResult, ListResult, RecallResult
+from compound.results import Explanation, GoneName, Hit, InspectResult, ListResult, RecallResult
 
 _WIDTH = 100
 _WARNINGS = 1
@@ -70,8 +70,12 @@ def _facts(hit: Hit, width: int) -> list[Text]:
         facts.append(Text(drawing.verification(hit), "dim"))
     if "project" in hit:
         facts.append(Text(f"in {hit['project']}", "blue"))
-    line = Text("  ").join([name, *facts])
-    return [line] if line.cell_len <= width else [name, Text("  ").join(facts)]
+    line = Text("  ").join(filter(None, [name, *facts]))
+    return [line] if line.cell_len <= width else [name, Text("  ").join(filter(None, facts))]
+
+
+def _fate(gone: GoneName) -> str:
+    return f"{gone['name']} is now {gone['now']}" if "now" in gone else gone["name"]
 
 
 def _details(hit: Hit, marked: str) -> list[Text]:
@@ -84,8 +88,8 @@ def _details(hit: Hit, marked: str) -> list[Text]:
     ]
     rows = {
         "Fix": "" if fix[:40] in shown.plain else fix,
-        "Changed": ", ".join(changed) if hit["freshness"] in ("stale", "drifted") else "",
-        "Gone": ", ".join(name["name"] for name in hit.get("goneNames", ())),
+        "Changed": ", ".join(changed) if hit["freshness"] == "stale" else "",
+        "Gone": ", ".join(map(_fate, hit.get("goneNames", ()))),
         "Supersedes": hit.get("supersedes", ""),
         "Why": _reasons(hit["explain"]) if "explain" in hit else "",
     }
@@ -150,7 +154,7 @@ def draw_record(console: Console, record: InspectResult) -> None:
     console.print(record["title"], style="bold")
     facts = [Text(record["id"], "cyan"), drawing.freshness(record["freshness"])]
     facts += [Text(f"#{tag}", "dim") for tag in record["tags"]]
-    console.print(Text("  ").join(facts))
+    console.print(Text("  ").join(filter(None, facts)))
     rows: list[tuple[str, str | None]] = [
         ("Symptom", symptom) for symptom in about.get("symptoms", ())
     ]

@@ -76,7 +76,8 @@ def _about(item: TodoItem) -> str:
 
 
 def _totals(result: ReportResult) -> str:
-    states = ", ".join(f"{count} {word}" for word, count in result["freshness"].items())
+    telling = (one for one in result["freshness"].items() if one[0] not in ("drifted", "unpinned"))
+    states = ", ".join(f"{count} {word}" for word, count in telling)
     return f"{counted(result['lessons'], 'lesson')} in force{states and ': '}{states}."
 
 

@@ -57,7 +57,7 @@ def _draw_pinned(console: Console, result: PinResult) -> None:
     console.print(", ".join(totals) or "No records.", style="bold")
     if counts["no-files"]:
         console.print(
-            "`compound list` shows those as unpinned. Give compound's own records their `files` "
+            "Give compound's own records their `files` "
             "with `compound update`. In other records, name the files in backticks."
         )
 

@@ -20,7 +20,7 @@ def inspect(own: Workspace, record_id: str, *, history: bool, project: str | Non
     with Past(workspace) as past:
         subjects = [Subject.of(record.whole)] if record.kind != "document" else []
         known = learn(past, subjects)
-        evidence = Evidence(workspace, past.memory, known)
+        evidence = Evidence(workspace, past.cache, known)
         result: InspectResult = {
             **views.summary(record, evidence),  # type: ignore[typeddict-item]  # A subset of its keys.
             "metadata": views.metadata(record),

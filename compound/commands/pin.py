@@ -10,7 +10,7 @@ from compound.flags import Flag
 from compound.freshness import changes, citing, history
 from compound.freshness.evidence import Evidence, FileState, Report
 from compound.freshness.fingerprint import CitedFile
-from compound.freshness.history_cache import Known, with_accepted
+from compound.freshness.history_cache import Known
 from compound.freshness.names import Subject
 from compound.freshness.past import Past
 from compound.index import views
@@ -30,14 +30,14 @@ def pin(
     *,
     all_records: Annotated[bool, Flag("--all", "Every record.")] = False,
     accept: Annotated[
-        bool, Flag("--accept", "Pin a stale or drifted record that you have reviewed.")
+        bool, Flag("--accept", "Keep these lessons as they are: you have reviewed the change.")
     ] = False,
     dry_run: flags.DryRun = False,
     workspace: flags.Folder = None,
 ) -> PinResult:
     """Store in records the code as it was when they were written.
 
-    For a stale or drifted record it shows the change, which only --accept takes as reviewed.
+    Where that code has changed, it shows the change, which only --accept takes as reviewed.
     """
     workspace, ids = flags.opened(workspace), flags.several(ids)
     if bool(ids) == all_records:
@@ -50,7 +50,7 @@ def pin(
     with nullcontext() if dry_run or not known else workspace.lock(), Past(workspace) as past:
         named = {r.path: r for r in (store.find(workspace, wanted, known) for wanted in ids)}
         records = list(named.values() or store.load_all(workspace, failures))
-        pinner = _Pinner(past, records, accept, show_diffs=not all_records)
+        pinner = _Pinner(past, records, accept, show_diffs=not (all_records or accept))
         planned = []
         for record in records:
             try:
@@ -66,6 +66,10 @@ def pin(
     return {"records": rows, "dryRun": dry_run, "warnings": warnings}
 
 
+def _stale_files(report: Report) -> list[FileState]:
+    return [state for state in report.files if state.freshness == "stale"]
+
+
 class _Pinner:
     def __init__(self, past: Past, records: list[Record], accept: bool, show_diffs: bool) -> None:
         self._past, self._workspace = past, past.workspace
@@ -74,7 +78,7 @@ class _Pinner:
         subjects = list(self._subjects.values())
         self._known = history.learn(past, subjects, "accept" if accept else "pin")
         self.warnings = self._workspace.warnings + history.doubts(subjects, self._known)
-        self._evidence = Evidence(self._workspace, past.memory, self._known)
+        self._evidence = Evidence(self._workspace, past.cache, self._known)
         cited = [one for record in records for one in record.citations]
         cited += [one for known in self._known.values() for one in known.citations]
         self._evidence.states(cited)
@@ -91,17 +95,22 @@ class _Pinner:
         report = self._evidence.of(record)
         pinned, status = self._pinned(record, report)
         is_new = not self._subjects[record.path].is_pinned and report.freshness == "fresh"
+        changed = [state for state in report.files if state.freshness in _NEEDS_REVIEW]
+        if self._accept and report.freshness == "stale":
+            changed = _stale_files(report)
         row: PinnedRecord = {
             "id": record.id,
             "path": str(self._workspace.root / record.path),
             "freshnessBefore": "unpinned" if is_new else report.freshness,
-            "changes": [self._change(f) for f in report.files if f.freshness in _NEEDS_REVIEW],
+            "changes": list(map(self._change, changed)),
             "status": status,
         }
-        if report.unaccepted:
-            row["goneNames"] = list(map(views.gone_name, report.unaccepted))
-        advised = with_accepted(self._known.get(record.path, Known()), pinned).gone
-        if dead := [one.name for one in advised if one.is_accepted and self._accept]:
+        if report.alarms:
+            row["goneNames"] = [
+                {"name": one.name} if self._accept else views.gone_name(one)
+                for one in report.alarms
+            ]
+        if self._accept and (dead := [one.name for one in report.alarms]):
             self.warnings.append(
                 f"{record.id}: its advice still uses {', '.join(dead)}, which the code no longer "
                 "has. Readers are told so until the advice is corrected."
@@ -113,8 +122,13 @@ class _Pinner:
         # A first pin stores the code as it was then, so it hides nothing.
         is_first = not (subject.is_pinned or subject.stored)
         has_changed = any(file.freshness in _NEEDS_REVIEW for file in report.files)
-        if (has_changed or report.freshness == "stale") and not (self._accept or is_first):
+        if (has_changed or report.alarms) and not (self._accept or is_first):
             return record, "needs-accept"
+        if is_first and self._accept and report.alarms and not _stale_files(report):
+            # History goes on telling the rest, so the acceptance is all that the record gains.
+            accepted = [*sorted(subject.accepted), *(one.name for one in report.alarms)]
+            editable = upgrade.for_editing(record, self.warnings)
+            return edit.edited(editable, {keys.GONE_NAMES: accepted}), "pinned"
         found = [*self._entries(record, report), *self._newly_named(subject, known)]
         cited = citations.merged(found)
         fields = self._names(record, report, known)
@@ -157,7 +171,7 @@ class _Pinner:
         if not known.doubt:  # An acceptance ends when the name is back, or out of the record.
             accepted = [name for name in accepted if any(name == one.name for one in known.gone)]
         if self._accept:
-            accepted += [one.name for one in report.unaccepted]
+            accepted += [one.name for one in report.alarms]
         lists = {
             keys.WATCHED_NAMES: [name for name in known.names if name not in accepted],
             keys.GONE_NAMES: accepted,
@@ -180,7 +194,7 @@ class _Pinner:
         old = state.citation._replace(is_inferred=False)
         if old.path in self._private:  # A trace has an excerpt.
             old = old._replace(fix=None)
-        if state.status == "missing" and not state.moved_to:
+        if state.is_deleted:
             outcome = "is no longer cited" if self._accept else "cannot be pinned"
             self.warnings.append(f"{record.id}: {old.path} is gone, and {outcome}.")
             return None if self._accept else old
@@ -193,7 +207,7 @@ class _Pinner:
                 f"{record.id}: an anchor in {new.path} has nothing to move to, and was dropped. "
                 "To anchor again, name lines in `compound capture --replace`."
             )
-        if state.remains and not state.remains.is_lost:
+        if state.freshness == "intact":
             return new._replace(fix=old.fix, moved_into=old.moved_into)
         return new
 

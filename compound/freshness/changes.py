@@ -11,7 +11,7 @@ from compound.freshness.anchors import anchors, traces
 from compound.freshness.anchors.anchors import Source
 from compound.freshness.evidence import FileState
 from compound.freshness.fingerprint import showable
-from compound.freshness.history_cache import Culprit, Remains
+from compound.freshness.history_cache import Culprit
 from compound.freshness.past import Past, culprit
 from compound.project import git, git_log
 from compound.project.git_objects import Blobs
@@ -99,7 +99,7 @@ def breakage(past: Past, state: FileState) -> Breakage:
     """For a stale file."""
     try:
         key = ("blame", past.stamp, state.path, *(anchor.match for anchor in state.broken))
-        lines, commit = past.memory.cached(*key, compute=lambda: _search(past, state))
+        lines, commit = past.cache.cached(*key, compute=lambda: _search(past, state))
     except CompoundError:  # Git refuses, and the record's own excerpts are all there is.
         return Breakage(list(of_anchors(None, state)), None)
     return Breakage([BrokenAnchor(*one) for one in lines], commit and Culprit(*commit))
@@ -108,7 +108,7 @@ def breakage(past: Past, state: FileState) -> Breakage:
 def held(state: FileState, data: bytes) -> bool:
     """Whether that version of the file had what is broken now."""
     if fix := state.broken_fix:
-        return not Remains(*traces.remains(fix, traces.phrases(state.path, data))).is_lost
+        return not traces.remains(fix, traces.phrases(state.path, data)).is_undone
     return all(map(_source(state.path, data).holds, filter(anchors.is_valid, state.broken)))
 
 

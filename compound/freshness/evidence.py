@@ -1,26 +1,26 @@
 """Whether the code that a record cites is still as the record describes it."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from itertools import groupby
 from typing import Literal, NamedTuple, get_args
 
 from compound.base.errors import CompoundError, as_compound_error
+from compound.freshness import names
 from compound.freshness.anchors import anchors, traces
 from compound.freshness.fingerprint import CitedFile
+from compound.freshness.gone_names import used_in
 from compound.freshness.history_cache import (
     FILE,
     Gone,
     HistoryCache,
     Known,
-    Remains,
-    mentions,
     still_known,
-    with_accepted,
 )
-from compound.freshness.moves import Moves
+from compound.freshness.names import LEANED_ON, Names, mentions
+from compound.freshness.past import Past, is_writing
 from compound.project import git
 from compound.project.workspace import Workspace
 from compound.records.citations import Anchor, Citation
@@ -39,12 +39,19 @@ class FileState(NamedTuple):
     moved_to: str | None = None
     broken: tuple[Anchor, ...] = ()
     cause: str = ""  # Why it is unknown.
-    remains: Remains | None = None  # Of a fix that was inferred from history.
 
     @property
     def path(self) -> str:
         """Where the file is now."""
         return self.moved_to or self.citation.path
+
+    @property
+    def is_deleted(self) -> bool:
+        return self.status == "missing" and not self.moved_to
+
+    @property
+    def is_whole(self) -> bool:
+        return not (self.citation.anchors or self.citation.fix)
 
     @property
     def broken_fix(self) -> Anchor | None:
@@ -58,32 +65,31 @@ class Report(NamedTuple):
     gone: tuple[Gone, ...] = ()
 
     @property
-    def unaccepted(self) -> list[Gone]:
-        return [one for one in self.gone if not one.is_accepted]
+    def alarms(self) -> list[Gone]:
+        return [one for one in self.gone if one.is_alarm]
 
 
 class Evidence:
     """One look at the code. Make a new one to see later changes.
 
-    It never reads history itself. It uses `known`, or else what the last `check` left in memory.
+    It never reads history itself. It uses `known`, or else what the last `check` left in the cache.
     """
 
     def __init__(
         self,
         workspace: Workspace,
-        memory: HistoryCache | None = None,
+        cache: HistoryCache | None = None,
         known: Mapping[str, Known] | None = None,
     ) -> None:
         self.workspace = workspace
-        self._memory, self._known = memory or HistoryCache(workspace), known
+        self._cache, self._known = cache or HistoryCache(workspace), known
         self._states: dict[Citation, FileState] = {}
-        self._read: dict[str, CitedFile | None] = {}
         self._of_many: dict[tuple[str, str], tuple[Known, list[Citation]]] = {}
 
     def of(self, record: Record) -> Report:
         whole = record.whole
         if whole is record:
-            return self.report(record.citations, with_accepted(self._known_of(whole), record))
+            return self.report(record.citations, _weighed_for(record, self._known_of(whole)))
         # Code is watched for a whole file. One lesson of many answers for what it names itself.
         if (key := (whole.path, whole.digest)) not in self._of_many:
             known = self._known_of(whole)
@@ -91,7 +97,7 @@ class Evidence:
         known, cited = self._of_many[key]
         named = [one for one in cited if mentions(record.text, one.path)]
         gone = tuple(one for one in known.gone if mentions(record.text, one.name))
-        return self.report(named, with_accepted(Known(gone=gone, names=known.names), record))
+        return self.report(named, _weighed_for(record, Known(gone=gone, names=known.names)))
 
     def sources(self, record: Record) -> list[str] | None:
         """Every path on which `of(record)` depends, or None if that takes a search of the code."""
@@ -100,7 +106,7 @@ class Evidence:
             self._is_missing(one.citation.path) and not one.citation.is_inferred for one in files
         ):
             return None
-        known = still_known(self._memory.known(record.path), record.whole)
+        known = still_known(self._cache.known(record.path), record.whole)
         paths = [
             path for one in files for path in (one.path, *one.citation.moved_into[:_NEW_HOMES])
         ]
@@ -111,20 +117,27 @@ class Evidence:
     def _known_of(self, record: Record) -> Known:
         if self._known is not None:
             return still_known(self._known.get(record.path), record)
-        known = still_known(self._memory.known(record.path), record)
+        known = still_known(self._cache.known(record.path), record)
         return known._replace(gone=tuple(one for one in known.gone if not self._is_back(one)))
 
     def report(self, stored: list[Citation], known: Known) -> Report:
-        files = _weighed(self.states(known.applied_to(stored)))
+        """`known` has been `weighed`."""
+        in_passing = tuple(f"/{one.name}" for one in known.gone if one.uses < LEANED_ON)
+        files = [
+            # A file that was pinned only for being named is judged as that name is.
+            file._replace(freshness="drifted")
+            if file.is_deleted and file.is_whole and f"/{file.path}".endswith(in_passing)
+            else file
+            for file in self.states(known.applied_to(stored))
+        ]
         status: EvidenceStatus = "unknown"
         freshness: Freshness = "unpinned"
         if any(file.citation.sha256 for file in files):
             status = min((file.status for file in files), key=get_args(EvidenceStatus).index)
             freshness = min((file.freshness for file in files), key=get_args(Freshness).index)
-        dead = [one for one in known.gone if not one.has_only_moved]
-        if not all(one.is_accepted for one in dead):
+        if any(one.is_alarm for one in known.gone):
             freshness = "stale"
-        elif dead and freshness != "stale":
+        elif freshness != "stale" and any(one.uses and not one.successor for one in known.gone):
             freshness = "drifted"
         elif known.gone and freshness == "fresh":
             freshness = "intact"
@@ -135,14 +148,14 @@ class Evidence:
         if gone.is_path:
             return os.path.lexists(self.workspace.root / (gone.file or gone.name))
         with suppress(OSError, CompoundError):
-            return gone.file is not None and CitedFile(self.workspace, gone.file).uses(gone.name)
+            file = CitedFile(self.workspace, gone.file or "")
+            return bool(used_in(file.path, file.data, frozenset([gone.name.encode()])))
         return False
 
     def states(self, citations: Iterable[Citation]) -> list[FileState]:
         """Asked for all citations at once, it reads each file once and holds one at a time."""
         citations = list(citations)
         new = sorted(set(citations).difference(self._states), key=lambda cited: cited.path)
-        # The missing come first: what the search for them reads need not be read again.
         missing = set(filter(self._is_missing, {cited.path for cited in new}))
         self._find([cited for cited in new if cited.path in missing])
         for path, grouped in groupby(new, lambda citation: citation.path):
@@ -150,7 +163,7 @@ class Evidence:
                 continue
             group = list(grouped)
             try:
-                file = self._read.get(path) or CitedFile(self.workspace, path)
+                file = CitedFile(self.workspace, path)
             except (OSError, CompoundError) as error:
                 cause = as_compound_error(error).message
                 self._states |= {cited: _unknown(cited, cause) for cited in group}
@@ -174,25 +187,33 @@ class Evidence:
             return
         try:
             causes = git.left_out(self.workspace.root, {cited.path for cited in pinned})
-            self._moves.look_up(cited.path for cited in pinned if cited.path not in causes)
+            self._past.look_up(cited.path for cited in pinned)
             for cited in pinned:
-                found = causes.get(cited.path) or self._moves.find(cited)
-                if isinstance(found, str):
-                    self._states[cited] = _unknown(cited, found)
-                elif found:
-                    self._states[cited] = self._moved(cited, found)
+                cause = causes.get(cited.path, "")
+                self._states[cited] = _unknown(cited, cause) if cause else self._followed(cited)
         except (OSError, CompoundError) as error:  # It may only have moved, and git will not say.
             cause = as_compound_error(error).message
             self._states |= {cited: _unknown(cited, cause) for cited in pinned}
 
-    def _moved(self, citation: Citation, file: CitedFile) -> FileState:
-        state = self._compare(citation, file)
-        freshness = "intact" if state.freshness == "fresh" else state.freshness
-        return state._replace(status="missing", freshness=freshness, moved_to=file.path)
+    def _followed(self, citation: Citation) -> FileState:
+        past, path = self._past, citation.path
+        commit, new = past.departure(path)
+        if new:
+            state = self._compare(citation, CitedFile(self.workspace, new))
+            freshness = "intact" if state.freshness == "fresh" else state.freshness
+            return state._replace(status="missing", freshness=freshness, moved_to=new)
+        name = path.rpartition("/")[2]
+        is_untold = not commit and path not in past.committed
+        if is_untold and (same := past.paths(None).matching([name])):
+            cause = (
+                f"it is gone, and the history here cannot tell whether it became {same[name][0]}"
+            )
+            return _unknown(citation, cause)
+        return FileState(citation, "missing", "stale")
 
     @cached_property
-    def _moves(self) -> Moves:
-        return Moves(self.workspace, self._read)
+    def _past(self) -> Past:
+        return Past(self.workspace)
 
     def _compare(self, citation: Citation, file: CitedFile) -> FileState:
         if not citation.sha256:
@@ -211,49 +232,46 @@ class Evidence:
         return FileState(citation, "changed", "stale" if broken else "intact", None, broken)
 
     def _by_trace(self, citation: Citation, file: CitedFile) -> FileState:
-        if not (citation.fix and file.can_anchor):
+        fix = citation.fix
+        if not (fix and traces.is_valid(fix) and file.can_anchor):
             return FileState(citation, "changed", "drifted")
-        fix, homes = citation.fix, [file]
-        for path in citation.moved_into[:_NEW_HOMES]:
-            with suppress(OSError, CompoundError):
-                homes.append(CitedFile(self.workspace, path))
-        key = ("remains", fix.match, file.path, *(home.sha256 for home in homes))
-        if not (found := self._memory.cached(*key, compute=lambda: _remains(fix, homes))):
-            return FileState(citation, "changed", "drifted")
-        remains = Remains(*found)
-        if remains.is_lost:
-            return FileState(citation, "changed", "stale", None, (fix,), remains=remains)
-        freshness: Freshness = "intact" if remains.kept >= 0.5 else "drifted"
-        return FileState(citation, "changed", freshness, remains=remains)
+        key = ("remains", fix.match, file.path, file.sha256)
+        remains = traces.Remains(
+            *self._cache.cached(*key, compute=lambda: traces.remains(fix, file.phrases))
+        )
+        # Where lines were taken out to another file, their old neighbours meet again.
+        if remains.is_undone and not any(
+            self._keeps(fix, p) for p in citation.moved_into[:_NEW_HOMES]
+        ):
+            return FileState(citation, "changed", "stale", None, (fix,))
+        return FileState(citation, "changed", "intact" if remains.kept >= 0.5 else "drifted")
+
+    def _keeps(self, fix: Anchor, path: str) -> bool:
+        with suppress(OSError, CompoundError):
+            return bool(traces.added_among(fix, CitedFile(self.workspace, path).phrases))
+        return False
 
 
-def _remains(fix: Anchor, homes: list[CitedFile]) -> tuple[int, float, float] | None:
-    if not traces.is_valid(fix):
-        return None
-    elsewhere = (traces.added_among(fix, home.phrases) for home in homes[1:] if home.can_anchor)
-    size, kept, back = traces.remains(fix, homes[0].phrases.union(*elsewhere))
-    # Where lines were taken out to another file, their old neighbours meet again.
-    return size, kept, 0 if homes[1:] else back
+def weighed(known: Known, used: Names, accepted: Collection[str]) -> Known:
+    """With how far the advice leans on each gone name, the most first."""
+    gone = {one.name: one for one in known.gone}
+    # Where `check` has not run, the record alone tells that an accepted name is gone.
+    for name in sorted(set(accepted).difference(gone, known.names)):
+        gone[name] = Gone(name, "/" in name or "." in name, was_defined=True)
+    found = []
+    for name, one in gone.items():
+        uses = used.advised.get(name, 0) + (used.sampled.get(name, 0) if one.was_defined else 0)
+        if one.is_path and is_writing(one.file or name):
+            uses = 0  # A plan or a changeset is meant to go.
+        if uses or name not in accepted:
+            found.append(one._replace(uses=uses, is_accepted=name in accepted))
+    found.sort(key=lambda one: (not one.is_alarm, -one.uses))
+    return known._replace(gone=tuple(found))
 
 
-def _weighed(files: list[FileState]) -> list[FileState]:
-    """A fix in several files outlives the rewriting of one, though not the undoing of one."""
-    if not any(file.broken_fix for file in files):
-        return files
-    parts = [
-        file.remains or Remains(traces.size(fix), 1, 0)
-        for file in files
-        if (fix := file.citation.fix) and traces.is_valid(fix)
-    ]
-    size = sum(part.size for part in parts)
-    if not size or Remains(size, sum(part.size * part.kept for part in parts) / size, 0).is_lost:
-        return files
-    return [
-        file._replace(freshness="drifted", broken=())
-        if file.remains and file.remains.is_lost and not file.remains.is_undone
-        else file
-        for file in files
-    ]
+def _weighed_for(record: Record, known: Known) -> Known:
+    accepted = names.accepted_in(record)
+    return weighed(known, names.of_record(record), accepted) if known.gone or accepted else known
 
 
 def _unknown(citation: Citation, cause: str) -> FileState:

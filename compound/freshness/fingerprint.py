@@ -1,7 +1,6 @@
 """A cited file as it is now."""
 
 import hashlib
-import re
 from contextlib import suppress
 from functools import cached_property
 
@@ -26,10 +25,6 @@ class CitedFile:
     def has(self, sha256: str | None) -> bool:
         """Whether the file had this fingerprint, line endings aside."""
         return sha256 == self.sha256 or sha256 in self._raw_hashes
-
-    def uses(self, identifier: str) -> bool:
-        word = re.escape(identifier.encode())
-        return re.search(word + rb"(?<!\w" + word + rb")\b", self.data) is not None
 
     @cached_property
     def phrases(self) -> set[int]:

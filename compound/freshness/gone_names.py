@@ -3,47 +3,61 @@
 This is the method of Tan, Wagner and Treude's DOCER: what never existed is an example.
 """
 
+import difflib
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 
 from compound.base import diffing, limits
 from compound.base.errors import CompoundError
 from compound.base.masking import mask
-from compound.freshness import past as kinds
+from compound.freshness.anchors import traces
 from compound.freshness.history_cache import Gone
 from compound.freshness.names import Subject
-from compound.freshness.past import Past, Paths, culprit
+from compound.freshness.past import Past, culprit, is_report, is_test, is_writing
 from compound.freshness.versions import PARTIAL, Writing
-from compound.project import git, git_objects
+from compound.project import git
 from compound.project.files import is_code
 from compound.project.git_log import Commit, Edit
-from compound.project.workspace import is_git_root
 
-_SPACES = bytes(
-    byte if chr(byte).isascii() and re.match(r"\w", chr(byte)) else 32 for byte in range(256)
-)
+_SPACES = bytes(byte if re.match(rb"\w", bytes([byte])) else 32 for byte in range(256))
 _HOLDERS = 3  # Files in which a name is followed.
-_MOST_HOPS = 5
+_MOST_MOVES = 5
 _SNIFFED_BYTES = 8000  # As git does, to tell a binary file.
+_PROSE = (".md", ".mdx", ".rst")
+_TRIPLE_QUOTED = rb'(?ms)(^[ \t]*r?)?""".*?"""'
+# A function, a type or a constant that is no local one: after a keyword, or as C and Java have it.
+_DEFINITION = (
+    rb"(?m)^(?: {0,4}|\t)(?:[\w()]+ ){0,3}(?:def|class|fn|fun|func(?: \([^)\n]*\))?|function"
+    rb"|struct|enum|trait|interface|type) NAME\b"
+    rb"|^(?:(?:export |pub )?(?:const|static|var|let) )?NAME\b[^=\n]{0,80}="
+    rb"|^(?: {0,4}|\t)(?:[\w<>\[\]*&]+ ){0,5}\*?NAME\([^;\n]*\)[^;\n]{0,80}\{"
+)
+_LONGEST_HUNK = 400  # Words and signs. A longer one is a rewrite.
+
+Loss = tuple[Commit | None, Edit]
 
 
 def words_in(data: bytes | None, wanted: frozenset[bytes]) -> frozenset[bytes]:
-    if not data or b"\0" in data[:_SNIFFED_BYTES] or kinds.is_report(data):
+    if not data or b"\0" in data[:_SNIFFED_BYTES] or is_report(data):
         return frozenset()
     return wanted.intersection(data.translate(_SPACES).split())
 
 
+def used_in(path: str, data: bytes | None, wanted: frozenset[bytes]) -> frozenset[bytes]:
+    """Those that the file's code has. A README, a comment or a docstring only tells of them."""
+    if not data or path.lower().endswith(_PROSE) or not (found := words_in(data, wanted)):
+        return frozenset()
+    if path.endswith(".py"):
+        data = re.sub(_TRIPLE_QUOTED, lambda text: text[0] if text[1] is None else b"", data)
+    return words_in(traces.without_comments(path, data), found)
+
+
 def is_searched(past: Past, path: str) -> bool:
-    return is_code(past.workspace, path) and not kinds.is_writing(path)
-
-
-def rank(path: str) -> tuple[bool, bool]:
-    """Sorts the files where a name is likely to be defined before those that only use it."""
-    return kinds.is_test(path), path.lower().endswith(".md")
+    return is_code(past.workspace, path) and not is_writing(path)
 
 
 class Search:
@@ -51,55 +65,43 @@ class Search:
 
     def __init__(self, past: Past, subjects: list[Subject]) -> None:
         self._past = past
-        paths = {path for subject in subjects for path in subject.paths}
+        paths = {path for subject in subjects for path in subject.names.paths}
         self._present = past.paths(None).matching(paths)
         # What is on disk and not in git, such as a build's output, is neither gone nor watched.
         self._absent_paths = {
             p for p in paths if p not in self._present and not os.path.lexists(past.root / p)
         }
+        self._is_blind = False  # Some program cannot be read, so no identifier is known to be gone.
+        self._unreadable: set[str] = set()  # Commits with a program that git lacks.
         self._binaries: set[str] = set()
-        self._unreadable: set[str] = set()  # Old blobs that git lacks, and their commits.
-        # Those that were searched, and records, which are no code wherever they once lay.
-        records = f"{past.workspace.records}/"
-        self._current_blobs = {blob for path, blob in past.now.items() if path.startswith(records)}
-        self._is_blind = False  # Some file cannot be read, so no identifier is known to be gone.
-        named = {file for files in self._present.values() for file in files[:_HOLDERS]}
-        identifiers = {name.encode() for subject in subjects for name in subject.identifiers}
-        self._absent = self._nowhere(frozenset(identifiers), named)
-        self._holders = cache(self._find_holders)
+        self._told_in: dict[str, list[str]] = defaultdict(list)
+        words = frozenset(name.encode() for subject in subjects for name in subject.names.words)
+        self._absent = self._nowhere(words)
+        self._holders, self._words = cache(self._find_holders), cache(self._find_words)
+        self._identifier = cache(self._follow)
         self._fitting = cache(lambda commit: past.paths(commit).matching(self._absent_paths))
-        self._in_blob: dict[str, frozenset[bytes]] = {}
 
-    def _nowhere(self, wanted: frozenset[bytes], likely: set[str]) -> frozenset[bytes]:
-        past = self._past
-        searched = [path for path in past.now if wanted and is_searched(past, path)]
-        self._current_blobs.update(past.now[path] for path in searched)
+    def _nowhere(self, wanted: frozenset[bytes]) -> frozenset[bytes]:
+        searched = [path for path in self._past.now if wanted and is_searched(self._past, path)]
         # A module is named by its file.
         wanted -= words_in(os.fsencode("\n".join(searched)), wanted)
-        for path in sorted(searched, key=lambda path: path not in likely):
-            if wanted:
-                text = self._text(path)
-                wanted -= words_in(text, wanted)
-                if text and path in past.dirty:  # It may be a version that git has, too.
-                    self._current_blobs.add(git_objects.blob_id(text))
+        for path in searched:
+            if wanted and (found := words_in(text := self._text(path), wanted)):
+                wanted -= used_in(path, text, found)
+                for word in found & wanted:
+                    self._told_in[word.decode()].append(path)
         return wanted
 
     def _text(self, path: str) -> bytes | None:
         past = self._past
-        if not past.now[path] and path not in past.dirty:
-            return None  # A link or a submodule.
         with suppress(OSError, CompoundError):
-            file = past.workspace.path(path)
-            if file.is_file():
+            if (file := past.workspace.path(path)).is_file():
                 with file.open("rb") as stream:
-                    start = stream.read(_SNIFFED_BYTES)
-                if b"\0" in start:
-                    self._binaries.add(path)
-                    return None
-                if len(start) < _SNIFFED_BYTES:
-                    return start
+                    if b"\0" in stream.read(_SNIFFED_BYTES):
+                        self._binaries.add(path)
+                        return None
         data = past.read_now(path, limits.CITED_FILE_BYTES)
-        if data is None and past.now[path] and past.blobs.size(past.now[path]) is None:
+        if data is None and traces.is_program(path) and past.lacks(past.now[path]):
             self._is_blind = True
         return data
 
@@ -107,126 +109,158 @@ class Search:
         def is_there(name: str) -> bool:
             return name.encode() not in self._absent or (self._is_blind and name in subject.stored)
 
-        paths = [path for path in subject.paths if path in self._present]
-        return paths + list(filter(is_there, subject.identifiers))
+        paths = [path for path in subject.names.paths if path in self._present]
+        return paths + list(filter(is_there, subject.names.identifiers))
 
     def gone(self, subject: Subject, writing: Writing) -> tuple[tuple[Gone, ...], str]:
         """The names that are gone, and why there may be more."""
-        paths = [path for path in subject.paths if path in self._absent_paths]
-        words = [name for name in subject.identifiers if name.encode() in self._absent]
+        paths = [path for path in subject.names.paths if path in self._absent_paths]
+        words = [name for name in subject.names.words if name.encode() in self._absent]
         if self._is_blind:
             words = []
         held: dict[str, list[str]] = {}
-        is_unreadable = False
-        for version in writing.versions:
-            sought = [
-                [n for n in names if n in version.names and n not in held]
-                for names in (paths, words)
-            ]
-            if version.commit and any(sought):
-                held |= self._held(version.commit, *sought)
-                is_unreadable = is_unreadable or version.commit in self._unreadable
-        is_unsure = is_unreadable and not held.keys() >= set(words)
-        found, doubt = [], PARTIAL if is_unsure or self._is_blind else ""
+        for commit, _, names, *_ in writing.versions:
+            sought = [[n for n in kind if n in names and n not in held] for kind in (paths, words)]
+            if commit and any(sought):
+                held |= self._held(commit, *sought)
+        late = [name for name in words if name in subject.names.sampled and name not in held]
+        if writing.dated and late:  # Its samples show the code of its own day.
+            held |= self._held(writing.dated, [], late)
+        found = []
         for name in (*paths, *words):
-            if name in held:
-                commit, one = (self._path if name in paths else self._identifier)(name, held[name])
-                home = taking(self._past, one, commit)
-                if home is None:
+            if name in held and name in paths:
+                found.append(self._path(name, held[name][0]))
+            elif name in held:
+                one = self._identifier(name, *held[name])
+                # In a code block, anything else is a local variable or a word in a string.
+                if one.was_defined or name in subject.names.identifiers:
                     found.append(one)
-                elif not is_git_root(self._past.root / home):
-                    doubt = doubt or ABSENT
-            elif name in subject.stored or name in subject.accepted:
+            elif name in subject.accepted or (name in subject.stored and name not in self._told_in):
                 found.append(Gone(name, name in paths))
-        return tuple(found), doubt
+        is_partial = any(version.commit in self._unreadable for version in writing.versions)
+        is_unsure = self._is_blind or (is_partial and not held.keys() >= set(words))
+        return tuple(found), PARTIAL if is_unsure else ""
 
     def _held(self, commit: str, paths: list[str], words: list[str]) -> dict[str, list[str]]:
         """A few of the files that each name stood for, or stood in, at that commit."""
         key = ("held", commit, *paths, "", *words)
-        held: dict[str, list[str]] | None = self._past.memory.get(*key)
-        if held is not None:
-            return held
-        held = {path: files for path in paths if (files := self._fitting(commit).get(path))}
-        held |= {word: files for word in words if (files := self._holders(commit).get(word))}
-        held = {name: sorted(files, key=rank)[:_HOLDERS] for name, files in held.items()}
-        if commit not in self._unreadable:
-            self._past.memory.put(*key, value=held)
+        held: dict[str, list[str]] | None = self._past.cache.get(*key)
+        if held is None:
+            held = {path: files[:1] for path in paths if (files := self._fitting(commit).get(path))}
+            held |= {word: blobs for word in words if (blobs := self._holders(commit).get(word))}
+            if commit not in self._unreadable:
+                self._past.cache.put(*key, value=held)
         return held
 
     def _find_holders(self, commit: str) -> dict[str, list[str]]:
-        holders = defaultdict(list)
-        for path, blob in self._past.tree(commit).items():
+        """For each word, the blob that is likeliest to define it, and then the files."""
+        past, found = self._past, defaultdict(list)
+        for path, blob in past.tree(commit).items():
             # A file that is the same today cannot have what is nowhere today.
-            is_ruled_out = blob in self._current_blobs or path in self._binaries
-            if not is_ruled_out and is_searched(self._past, path):
-                for word in self._words(blob):
-                    holders[word.decode()].append(path)
-                if blob in self._unreadable:
-                    self._unreadable.add(commit)
-        return holders
+            if blob == past.now.get(path) or path in self._binaries or not is_searched(past, path):
+                continue
+            if (words := self._words(path, blob)) is None:
+                self._unreadable.add(commit)
+            for word, is_defined in (words or {}).items():
+                found[word].append((not is_defined, is_test(path), path, blob))
+        best = {word: sorted(files)[:_HOLDERS] for word, files in found.items()}
+        return {word: [files[0][3], *(file[2] for file in files)] for word, files in best.items()}
 
-    def _words(self, blob: str) -> frozenset[bytes]:
-        if blob not in self._in_blob:
-            data = self._past.read(blob, limits.NAME_SEARCH_BYTES)
-            if data is None and blob and self._past.blobs.size(blob) is None:
-                self._unreadable.add(blob)
-            self._in_blob[blob] = words_in(data, self._absent)
-        return self._in_blob[blob]
+    def _find_words(self, path: str, blob: str) -> dict[str, bool] | None:
+        """The absent words that this version of a file uses, and whether it defines each."""
+        data = self._past.read(blob, limits.NAME_SEARCH_BYTES)
+        if data is None:
+            return None if traces.is_program(path) and self._past.lacks(blob) else {}
+        may_define = traces.is_program(path) and not is_test(path)
+        return {
+            word.decode(): may_define and _defines(data, word)
+            for word in used_in(path, data, self._absent)
+        }
 
-    def _path(self, name: str, files: list[str]) -> tuple[Commit | None, Gone]:
-        commit, new = self._past.departure(files[0])
-        inside = f"/{files[0]}/".rpartition(f"/{name}/")[2].removesuffix("/")
-        if new and inside:  # The name is a folder's.
-            new = new.removesuffix(f"/{inside}") if new.endswith(f"/{inside}") else None
-        return commit, Gone(name, True, files[0], culprit(commit), new)
+    def _has(self, name: str, path: str, blob: str) -> bool:
+        return name in (self._words(path, blob) or {})
 
-    def _identifier(self, name: str, files: list[str]) -> tuple[Commit | None, Gone]:
-        losses = list(filter(None, (self._loss(name.encode(), path) for path in files)))
+    def _path(self, name: str, file: str) -> Gone:
+        commit, new = self._past.departure(file)
+        if inside := f"/{file}/".rpartition(f"/{name}/")[2].removesuffix("/"):  # It is a folder's.
+            new = new.removesuffix(f"/{inside}") if new and new.endswith(f"/{inside}") else None
+        elif not new and self._past.paths(None).matching([stem := os.path.splitext(file)[0]]):
+            new = f"{stem}/"  # The module became a package.
+        return Gone(name, True, file, culprit(commit), new)
+
+    def _follow(self, name: str, blob: str, *files: str) -> Gone:
+        was_defined = (self._words(files[0], blob) or {}).get(name, False)
+        told_in = tuple(self._told_in.get(name, ())[:_HOLDERS])
+        losses = list(filter(None, (self._loss(name, path) for path in files)))
         if not losses:
-            return None, Gone(name, False, files[0])
-        # What is not committed yet is the latest of all.
-        commit, edit = max(losses, key=lambda loss: (not loss[0], loss[0] and loss[0].date))
-        after = self._past.read(edit.blob) if commit else self._past.read_now(edit.path)
-        new = renamed(name, self._past.read(edit.old_blob) or b"", after or b"")
-        return commit, Gone(name, False, edit.path, culprit(commit), new)
+            return Gone(name, False, files[0], None, None, was_defined, told_in)
+        commit, edit = losses[0]
+        new = self._renamed(name, losses)
+        return Gone(name, False, edit.path, culprit(commit), new, was_defined, told_in)
 
-    def _loss(self, word: bytes, path: str) -> tuple[Commit | None, Edit] | None:
-        """The change that removed `word`, following it when a commit took it to another file."""
+    def _loss(self, name: str, path: str) -> Loss | None:
+        """The change that removed `name`, following it when a commit took it to another file."""
         found = None
-        for _ in range(_MOST_HOPS):
-            if not (loss := self._past.loss(path, lambda blob: word in self._words(blob))):
+        for _ in range(_MOST_MOVES):
+            if not (loss := self._past.loss(path, partial(self._has, name, path))):
                 break
             found = loss
-            if not (moved := self._holding(word, loss[0].edits if loss[0] else [])):
+            homes = (
+                other
+                for _, other, _, blob in (loss[0].edits if loss[0] else [])
+                if blob and is_searched(self._past, other) and self._has(name, other, blob)
+            )
+            if not (path := min(homes, key=is_test, default="")):
                 break
-            path = moved
         return found
 
-    def _holding(self, word: bytes, edits: Iterable[Edit]) -> str | None:
-        for _, path, _, blob in sorted(edits, key=lambda edit: rank(edit.path)):
-            is_candidate = blob not in self._current_blobs and is_searched(self._past, path)
-            if blob and is_candidate and word in self._words(blob):
-                return path
+    def _renamed(self, name: str, losses: list[Loss]) -> str | None:
+        """The word that took its place in most lines, if it was new then and is there now."""
+        past = self._past
+        swaps: list[tuple[str | None, str]] = []
+        for commit, edit in losses:
+            path = past.renames(commit).get(edit.path, edit.path)
+            after = past.read(f"{commit.id}:./{path}") if commit else past.read_now(path)
+            if after:
+                before = commit.parents[0] if commit else "HEAD"
+                swaps += ((new, before) for new in _swaps(name, past.read(edit.old_blob), after))
+        votes = Counter(word for word, _ in swaps if word)
+        for word, count in votes.most_common(1):
+            before = next(revision for new, revision in swaps if new == word)
+            if 2 * count >= len(swaps) and self._uses(word) and not self._uses(word, before):
+                return word
         return None
 
-
-ABSENT = "names may be in a submodule that is not checked out (`git submodule update --init`)"
-
-
-def taking(past: Past, gone: Gone, removal: Commit | None) -> str | None:
-    """A submodule that changed as the name went, and that has it or cannot be seen."""
-    changed = [edit.path for edit in removal.edits] if removal else sorted(past.dirty)
-    for folder in filter(past.is_submodule, changed):
-        if not is_git_root(past.root / folder) or _has(past, folder, gone):
-            return folder
-    return None
+    def _uses(self, word: str, *revision: str) -> bool:
+        asked = ("grep", "-IlwFz", "-e", word, *(revision or ["--untracked"]), "--")
+        listed = git.fields(git.run(self._past.root, *asked, ok=(0, 1, 128)))
+        paths = (path.partition(":")[2] if revision else path for path in listed)
+        return any(is_searched(self._past, p) and not p.lower().endswith(_PROSE) for p in paths)
 
 
-def _has(past: Past, folder: str, gone: Gone) -> bool:
-    root = past.root / folder
-    if gone.is_path:
-        return bool(Paths(f"{folder}/{path}" for path in git.files(root)).matching([gone.name]))
-    return bool(git.run(root, "grep", "-IlwF", "-e", gone.name, ok=(0, 1)))
+def _defines(data: bytes, word: bytes) -> bool:
+    lines = (line[:300] for line in data.split(b"\n") if word in line)
+    return any(re.match(_DEFINITION.replace(b"NAME", word), line) for line in lines)
+
+
+def _swaps(name: str, before: bytes | None, after: bytes) -> Iterator[str | None]:
+    """For each use of `name`, the one word that stands there in lines that are much the same."""
+    old, new = _lines(before or b""), _lines(after)
+    for gone, come in diffing.hunks(old, new):
+        was, now = (
+            re.findall(r"\w+|\S", " ".join(lines[span.start : span.stop]))
+            for lines, span in ((old, gone), (new, come))
+        )
+        swapped = []
+        if name in was and len(was) + len(now) < 2 * _LONGEST_HUNK:
+            matcher = difflib.SequenceMatcher(None, was, now, autojunk=False)
+            pairs = ((was[a:b], now[c:d]) for _, a, b, c, d in matcher.get_opcodes())
+            if matcher.ratio() > 0.6:
+                swapped = [to[0] for words, to in pairs if words == [name] and len(to) == 1]
+        yield from (
+            word if word.isidentifier() and mask(word) == word else None for word in swapped
+        )
+        yield from [None] * (was.count(name) - len(swapped))
 
 
 def line_now(name: str, before: bytes, after: bytes | None) -> int:
@@ -241,26 +275,3 @@ def line_now(name: str, before: bytes, after: bytes | None) -> int:
 
 def _lines(data: bytes) -> list[str]:
     return [line.strip() for line in data.decode(errors="replace").removesuffix("\n").split("\n")]
-
-
-def renamed(name: str, before: bytes, after: bytes) -> str | None:
-    """The new word that took the place of `name` in most of its lines, if one did."""
-    old, new = _lines(before), _lines(after)
-    votes: Counter[str] = Counter()
-    uses = 0
-    for gone, come in diffing.hunks(old, new):
-        for number in gone:
-            words = re.findall(r"\w+|\S", old[number]) if name in old[number] else []
-            if name not in words:
-                continue
-            uses += 1
-            # Only a line in the same place is the same line.
-            if len(gone) == len(come) and sum(map(str.isidentifier, words)) > 1:
-                later = re.findall(r"\w+|\S", new[come[number - gone.start]])
-                swaps = {pair for pair in zip(words, later, strict=False) if pair[0] != pair[1]}
-                if len(later) == len(words) and len(swaps) == 1:
-                    votes.update(to for was, to in swaps if was == name and to.isidentifier())
-    for word, count in votes.most_common(1):
-        if 2 * count >= uses and word not in re.findall(r"\w+", "\n".join(old), re.ASCII):
-            return word if word in mask(after.decode(errors="replace")) else None
-    return None

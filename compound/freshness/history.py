@@ -5,7 +5,7 @@ from typing import Literal
 
 from compound.base.errors import CompoundError
 from compound.base.text import counted
-from compound.freshness import gone_names, origins, versions
+from compound.freshness import origins, versions
 from compound.freshness.gone_names import Search
 from compound.freshness.history_cache import Known
 from compound.freshness.names import Subject
@@ -17,12 +17,12 @@ Purpose = Literal["check", "pin", "accept"]
 
 
 def learn(past: Past, subjects: list[Subject], purpose: Purpose = "check") -> dict[str, Known]:
-    """Each record's facts, by its path. They are left in `past.memory`, where `Evidence` looks.
+    """Each record's facts, by its path. They are left in `past.cache`, where `Evidence` looks.
 
     To pin, a record that is not committed yet is taken to describe the working tree. To accept,
     so is one whose history cannot be read.
     """
-    subjects = [one for one in subjects if one.paths or one.identifiers or one.unpinned]
+    subjects = [one for one in subjects if one.names_code]
     try:
         if purpose == "check" and subjects and not past.head:
             subjects = [subject for subject in subjects if subject.stored]
@@ -30,7 +30,7 @@ def learn(past: Past, subjects: list[Subject], purpose: Purpose = "check") -> di
     except CompoundError as error:
         found = {one.path: Known(one.prose, doubt=error.message.rstrip(".")) for one in subjects}
         for path, known in found.items():
-            past.memory.put("record", path, value=known)
+            past.cache.put("record", path, value=known)
     return found
 
 
@@ -48,16 +48,12 @@ def doubts(subjects: list[Subject], known: dict[str, Known]) -> list[str]:
 def _learned(past: Past, subjects: list[Subject], purpose: Purpose) -> dict[str, Known]:
     found, new, to_pin = {}, [], purpose != "check"
     for subject in subjects:
-        known = None if to_pin else past.memory.known(subject.path)
+        known = None if to_pin else past.cache.known(subject.path)
         if known and known.stamp == past.stamp + subject.digest:
             found[subject.path] = known
         else:
             new.append(subject)
-    if not new:
-        return found
-    # Slow to import, and `inspect` seldom needs it.
-
-    return found | _studied(past, new, purpose)
+    return found | _studied(past, new, purpose) if new else found
 
 
 def _studied(past: Past, subjects: list[Subject], purpose: Purpose) -> dict[str, Known]:
@@ -70,18 +66,18 @@ def _studied(past: Past, subjects: list[Subject], purpose: Purpose) -> dict[str,
         if written.doubt and purpose == "accept":
             written = versions.uncommitted(subject)
         gone, unseen = search.gone(subject, written)
-        names = (*search.present(subject), *(one.name for one in gone))
+        spanned = {*subject.names.paths, *subject.names.identifiers}
+        names = (*search.present(subject), *(one.name for one in gone if one.name in spanned))
         cited, doubt = _citations(past, subject, written, to_pin)
         doubt = doubt or unseen
-        # Checking a submodule out changes no stamp.
-        stamp = "" if to_pin or unseen == gone_names.ABSENT else past.stamp + subject.digest
+        stamp = "" if to_pin else past.stamp + subject.digest
         known = Known(subject.prose, cited, gone, names, doubt=doubt, stamp=stamp)
         watched = subject.citations if subject.is_settled else known.applied_to(subject.citations)
         homes = ((one.path, origins.new_homes(past, one)) for one in watched)
         known = known._replace(new_homes=tuple((path, files) for path, files in homes if files))
         found[subject.path] = known
         if not to_pin or (written.born and written.versions[-1].commit):
-            past.memory.put("record", subject.path, value=known)
+            past.cache.put("record", subject.path, value=known)
     return found
 
 

@@ -3,21 +3,18 @@
 import hashlib
 import json
 import os
-import posixpath
-import re
 import sqlite3
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from contextlib import closing, suppress
 from typing import Any, NamedTuple
 
 from compound.base.text import short_hash
+from compound.freshness.names import LEANED_ON, is_settled, mentions
 from compound.project.workspace import Workspace
-from compound.records import keys
 from compound.records.citations import Anchor, Citation
 from compound.records.record import Record
-from compound.records.values import as_list
 
-FILE = "history-2.sqlite"  # A change to what is stored needs a new name.
+FILE = "history-3.sqlite"  # A change to what is stored needs a new name.
 _MOST_ROWS = 300_000
 
 
@@ -37,27 +34,16 @@ class Gone(NamedTuple):
     file: str | None = None  # Where it last was.
     culprit: Culprit | None = None
     successor: str | None = None
-    is_accepted: bool = False  # So it is no alarm, though a reader is still told.
+    was_defined: bool = False
+    told_in: tuple[str, ...] = ()  # Files where only prose or a comment still has it.
+    # These two depend on the record as it is now. See `evidence.weighed`.
+    uses: int = 0  # In its advice.
+    is_accepted: bool = False
 
     @property
-    def has_only_moved(self) -> bool:
-        return self.is_path and self.successor is not None
-
-
-class Remains(NamedTuple):
-    """What a file has of a fix that was inferred from history."""
-
-    size: int  # The phrases that the fix added.
-    kept: float  # The share of them that is there.
-    back: float  # The share of those it removed that is there again.
-
-    @property
-    def is_undone(self) -> bool:
-        return self.kept < 0.5 and self.back > 0.5
-
-    @property
-    def is_lost(self) -> bool:
-        return self.is_undone or self.kept < 0.25
+    def is_alarm(self) -> bool:
+        """A rename, or a name in the story or in passing, leaves the advice standing."""
+        return self.uses >= LEANED_ON and not (self.successor or self.is_accepted)
 
 
 class Known(NamedTuple):
@@ -80,13 +66,13 @@ class Known(NamedTuple):
         homes = dict(self.new_homes)
         return [c._replace(moved_into=homes.get(c.path, c.moved_into)) for c in found]
 
-    def without(self, accepted: Collection[str]) -> "Known":
-        return self._replace(gone=tuple(one for one in self.gone if one.name not in accepted))
-
     @classmethod
     def from_json(cls, stored: list[Any]) -> "Known":
         prose, cited, gone, names, homes, doubt, stamp = stored
-        lost = (Gone(*one)._replace(culprit=one[3] and Culprit(*one[3])) for one in gone)
+        lost = (
+            Gone(*one)._replace(culprit=one[3] and Culprit(*one[3]), told_in=tuple(one[6]))
+            for one in gone
+        )
         moved = tuple((path, tuple(files)) for path, files in homes)
         return cls(
             prose, citations_from_json(cited), tuple(lost), tuple(names), moved, doubt, stamp
@@ -100,50 +86,18 @@ def citations_from_json(stored: list[Any]) -> tuple[Citation, ...]:
     )
 
 
-def prose_digest(body: str) -> str:
-    return short_hash(body)
-
-
-def is_settled(record: Record) -> bool:
-    """Whether its own citations are the whole list: `pin` completed it, or its author chose it."""
-    has_names = keys.WATCHED_NAMES in record.fields or keys.GONE_NAMES in record.fields
-    return has_names or (bool(record.schema) and any(cited.sha256 for cited in record.citations))
-
-
 def still_known(known: Known | None, record: Record) -> Known:
     """As much of `known` as holds for the record as it is now."""
     if known is None:
         return Known()
     if is_settled(record):
         known = known._replace(citations=())
-    if known.prose == prose_digest(record.body):
+    if known.prose == short_hash(record.body):
         return known
     gone = tuple(one for one in known.gone if mentions(record.text, one.name))
     moved = {one.successor for one in gone}
     cited = (c for c in known.citations if c.path in moved or mentions(record.text, c.path))
     return known._replace(gone=gone, citations=tuple(cited))
-
-
-def mentions(text: str, name: str) -> bool:
-    """Whether it has the identifier, or the last part of the path, as a whole word."""
-    last = posixpath.basename(name)
-    if last not in text:
-        return False
-    return re.search(rf"(?<!\w){re.escape(last)}(?!\w)", text, re.ASCII) is not None
-
-
-def with_accepted(known: Known, record: Record) -> Known:
-    """An accepted name is no alarm. It is still told of while the advice itself uses it."""
-    if not (accepted := as_list(record.whole.fields.get(keys.GONE_NAMES))):
-        return known
-    advice = record.part("resolution") or record.body
-    seen = {one.name: one for one in known.gone}
-    dead = (
-        seen.get(name, Gone(name, "/" in name or "." in name))._replace(is_accepted=True)
-        for name in accepted
-        if mentions(advice, name) and (name in seen or name not in known.names)
-    )
-    return known._replace(gone=(*known.without(accepted).gone, *dead))
 
 
 class HistoryCache:
@@ -166,7 +120,7 @@ class HistoryCache:
         text = self._new.get(name)
         if text is None and self._database:
             with suppress(sqlite3.Error):
-                row = self._database.execute("SELECT value FROM memory WHERE key = ?", (name,))
+                row = self._database.execute("SELECT value FROM cache WHERE key = ?", (name,))
                 (text,) = row.fetchone() or (None,)
         return json.loads(text) if text else None
 
@@ -190,10 +144,10 @@ class HistoryCache:
         self._close()
         try:
             with closing(sqlite3.connect(f"{folder}/{FILE}")) as database, database:
-                database.execute("CREATE TABLE IF NOT EXISTS memory (key TEXT PRIMARY KEY, value)")
-                database.executemany("REPLACE INTO memory VALUES (?, ?)", self._new.items())
-                oldest = "SELECT max(rowid) - ? FROM memory"
-                database.execute(f"DELETE FROM memory WHERE rowid < ({oldest})", (_MOST_ROWS,))
+                database.execute("CREATE TABLE IF NOT EXISTS cache (key TEXT PRIMARY KEY, value)")
+                database.executemany("REPLACE INTO cache VALUES (?, ?)", self._new.items())
+                oldest = "SELECT max(rowid) - ? FROM cache"
+                database.execute(f"DELETE FROM cache WHERE rowid < ({oldest})", (_MOST_ROWS,))
         except sqlite3.OperationalError:
             pass  # It is locked or read-only, and the next run learns the same again.
         except sqlite3.Error:

@@ -9,7 +9,7 @@ from compound.freshness import fingerprint
 from compound.freshness import past as kinds
 from compound.freshness.anchors import traces
 from compound.freshness.anchors.anchors import Source
-from compound.freshness.history_cache import Remains, citations_from_json
+from compound.freshness.history_cache import citations_from_json
 from compound.freshness.past import Past
 from compound.freshness.versions import Change, Version, Writing
 from compound.project.files import is_code
@@ -32,19 +32,19 @@ def citations(
     """Under today's paths. A deleted file is left out: it is reported as a name that is gone.
 
     A file is taken from the first version of the record that named it, under any of its paths.
-    One that came with no fix may get it from a version that says more of it.
+    One that came with no fix may get it from a later version, but no edit replaces a fix.
     """
     found: dict[str, Citation] = {}
     known_as: dict[str, set[str]] = defaultdict(set)
-    placed: set[str] = set()
+    with_fix: set[str] = set()
     for version in writing.versions:
         if not (version.commit or to_pin):
             continue
-        wanted = [name for name in version.files if name in version.told or name not in placed]
+        wanted = [name for name in version.files if name not in with_fix]
         for cited in (
             _cached(past, tuple(wanted), (writing.versions[0], version), to_pin) if wanted else ()
         ):
-            placed.update(_endings(cited.path))
+            with_fix.update(_endings(cited.path) if cited.fix else ())
             path = cited.path if cited.path in past.now else past.departure(cited.path)[1]
             if not path:
                 continue
@@ -70,7 +70,7 @@ def _cached(
         return tuple(compute())
     changes = str([(version.commit, version.came_with) for version in versions])
     key = ("origin", changes, *names, *sorted(past.busy_files))
-    return citations_from_json(past.memory.cached(*key, compute=compute))
+    return citations_from_json(past.cache.cached(*key, compute=compute))
 
 
 def _then(past: Past, names: tuple[str, ...], versions: _Pair, to_pin: bool) -> list[Citation]:
@@ -155,7 +155,7 @@ def _read(past: Past, commit: str | None, path: str) -> bytes | None:
 
 def _stored(past: Past, blob: str | None, limit: int) -> bytes | None:
     data = past.read(blob, limit)
-    if data is None and blob and past.blobs.size(blob) is None:
+    if data is None and past.lacks(blob):
         raise UnreadableError
     return data
 
@@ -174,10 +174,10 @@ def new_homes(past: Past, cited: Citation) -> tuple[str, ...]:
 
     def is_lost(version: bytes) -> bool:
         key = ("remains", fix.match, cited.path, fingerprint.of(version))
-        found = past.memory.cached(
+        found = past.cache.cached(
             *key, compute=lambda: traces.remains(fix, traces.phrases(cited.path, version))
         )
-        return Remains(*found).is_lost
+        return traces.Remains(*found).is_undone
 
     if not (
         is_lost(data)
@@ -205,4 +205,4 @@ def _gain(past: Past, fix: Anchor, path: str, old_blob: str | None) -> float:
     found = traces.added_among(fix, traces.phrases(path, past.read_now(path) or b""))
     if found:
         found = found - traces.phrases(path, past.read(old_blob) or b"")
-    return traces.remains(fix, found)[1] if found else 0
+    return traces.remains(fix, found).kept if found else 0

@@ -19,7 +19,7 @@ from compound.project import git, git_log
 from compound.project.files import code_files, is_code
 from compound.project.git_log import Commit, Edit
 from compound.project.git_objects import Blobs
-from compound.project.workspace import Workspace, is_git_root
+from compound.project.workspace import Workspace
 
 _LOCK = re.compile(
     r"(^|/)(go\.(work\.)?sum|npm-shrinkwrap\.json)$|\.lock(b|file)?$|[.-]lock\.(json|ya?ml|hcl)$"
@@ -67,8 +67,9 @@ class Past:
     """Where a commit may be None, that is the working tree."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self.workspace, self.memory, self.root = workspace, HistoryCache(workspace), workspace.root
+        self.workspace, self.cache, self.root = workspace, HistoryCache(workspace), workspace.root
         self.blobs = Blobs(self.root)
+        self._removals: dict[str, Commit | None] = {}
         self._older_tree = lru_cache(2)(partial(git_log.tree, self.root))
         self.showable = lru_cache(32)(partial(showable, workspace))
         self.paths = lru_cache(2)(lambda commit: Paths(self.tree(commit)))
@@ -80,7 +81,7 @@ class Past:
 
     def __exit__(self, *_: object) -> None:
         self.blobs.__exit__()
-        self.memory.save()
+        self.cache.save()
 
     @cached_property
     def head(self) -> str | None:
@@ -118,11 +119,9 @@ class Past:
     def committed(self) -> dict[str, str]:
         return git_log.tree(self.root, self.head) if self.head else {}
 
-    def is_submodule(self, path: str) -> bool:
-        folder = self.root / path
-        if self.now.get(path) != "" or folder.is_symlink() or not folder.is_dir():
-            return False
-        return is_git_root(folder) or not os.listdir(folder)
+    def lacks(self, blob: str | None) -> bool:
+        """Whether git cannot read a file that it lists, as in a partial clone."""
+        return bool(blob) and self.blobs.size(str(blob)) is None
 
     def tree(self, commit: str | None) -> dict[str, str]:
         return self._older_tree(commit) if commit else self.now
@@ -179,14 +178,31 @@ class Past:
         while having < len(changes) and not held_before(having):
             lacking, having = having, having + 1 + having // 4
         if having >= len(changes):  # It may have lasted for less than a step.
-            if (brief := next(filter(held_before, range(len(changes))[:_TRIED]), None)) is not None:
-                return changes[brief]
+            having = next(filter(held_before, range(len(changes))[:_TRIED]), -1)
+            lacking = having - 1
+        if having < 0:
             earlier = self._earlier_name(path) if renames else None
             return self.loss(earlier, holds, renames - 1) if earlier else None
         while having - lacking > 1:
             middle = (lacking + having) // 2
             lacking, having = (lacking, middle) if held_before(middle) else (middle, having)
-        return changes[having]
+        return self._within(*changes[having], holds)
+
+    def _within(
+        self, merge: Commit, net: Edit, holds: Callable[[str], bool]
+    ) -> tuple[Commit, Edit]:
+        """The commit of a merged branch that did it, since a merge's subject explains nothing."""
+        if len(merge.parents) > 1:
+            branch = ("--no-merges", "--full-diff", f"-{_TRIED}", f"{merge.parents[0]}..{merge.id}")
+            for commit in git_log.commits(self.root, *branch, paths=[net.path]):
+                for edit in (edit for edit in commit.edits if edit.path == net.path):
+                    if (
+                        edit.old_blob
+                        and holds(edit.old_blob)
+                        and not (edit.blob and holds(edit.blob))
+                    ):
+                        return commit, edit
+        return merge, net
 
     def _earlier_name(self, path: str) -> str | None:
         arrival = None
@@ -202,8 +218,8 @@ class Past:
         for _ in range(_MOST_RENAMES if self.head else 0):
             commit = None
             if path not in self.committed:
-                removals = (one for one, edit in self._changes.get(path, []) if not edit.blob)
-                if not (commit := next(removals, None)):
+                self.look_up([path])
+                if not (commit := self._removals[path]):
                     break
             commits.append(commit)
             if not (new := self.renames(commit).get(path)):
@@ -213,14 +229,35 @@ class Past:
             path = new
         return (commits[-1] if commits else None), None
 
+    def look_up(self, paths: Iterable[str]) -> None:
+        """Learn the commit that last removed each path, in one walk of the history."""
+        if self.head and (new := sorted(set(paths).difference(self._removals))):
+            options = (
+                "--diff-filter=D",
+                f"-{1 if len(new) == 1 else limits.BLAMED_COMMITS}",
+                "HEAD",
+            )
+            self._removals |= dict.fromkeys(new)
+            for commit in reversed(git_log.commits(self.root, *options, paths=new)):
+                self._removals |= {edit.path: commit for edit in commit.edits}
+
     def renames(self, commit: Commit | None) -> dict[str, str]:
+        """Those that git sees, and files that came under the very name of one that went."""
+
         def between(*revisions: str) -> dict[str, str]:
-            return {e.old_path: e.path for e in self.edits(*revisions) if e.old_path != e.path}
+            edits = self.edits(*revisions)
+            added = Paths(edit.path for edit in edits if not edit.old_blob)
+            found = {edit.old_path: edit.path for edit in edits if edit.old_path != edit.path}
+            for path in (edit.path for edit in edits if not edit.blob):
+                namesakes = added.matching([name := path.rpartition("/")[2]]).get(name, [])
+                if len(namesakes) == 1 and is_code(self.workspace, path):
+                    found[path] = namesakes[0]
+            return found
 
         if commit is None:
             return self._unstaged_renames | between("HEAD")
         pair = commit.parents[0], commit.id
-        return dict(self.memory.cached("renames", *pair, compute=lambda: between(*pair)))
+        return dict(self.cache.cached("renames", *pair, compute=lambda: between(*pair)))
 
     @cached_property
     def _unstaged_renames(self) -> dict[str, str]:

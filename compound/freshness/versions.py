@@ -1,23 +1,21 @@
 """When each record was written, and when it came to use each of its names."""
 
-import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from datetime import date, timedelta
 from typing import NamedTuple
 
 from compound.base import limits
 from compound.base.errors import CompoundError
-from compound.freshness import names
 from compound.freshness.names import Subject
 from compound.freshness.past import Past
-from compound.project import git_log
+from compound.project import git, git_log
 from compound.project.git_log import Commit, Edit
-from compound.records import front_matter
 from compound.records.record import Record
 
 SHALLOW = "this clone is shallow (`git fetch --unshallow`, or `fetch-depth: 0` in actions/checkout)"
 PARTIAL = "git cannot read some old files, as in a partial clone (clone without `--filter`)"
-_TYPO = 2  # Words that go or come when one is corrected.
+_WRITTEN_UP_LATER = timedelta(7)  # Sooner, the code of its date may still lack its fix.
 _MOST_MOVES = 5
 _TRIED_VERSIONS = 8  # A record may use a name before the code has it.
 
@@ -31,7 +29,6 @@ class Version(NamedTuple):
     came_with: tuple[Change, ...]  # That commit's change, then that of the branch that brought it.
     names: frozenset[str]  # Those that are looked for in this commit's code.
     files: tuple[str, ...]  # The paths among them that may be cited.
-    told: frozenset[str]  # The paths that it mentions more often than the version before.
 
 
 class Writing(NamedTuple):
@@ -39,6 +36,7 @@ class Writing(NamedTuple):
 
     versions: tuple[Version, ...] = ()  # Oldest first.
     doubt: str = ""
+    dated: str | None = None  # For one written up long after its date, the commit of that day.
 
     @property
     def born(self) -> str | None:
@@ -48,7 +46,7 @@ class Writing(NamedTuple):
 
 class _Usage(NamedTuple):
     names: list[str]
-    mentions: dict[str, int]  # Of each path that may be cited.
+    files: Sequence[str]  # The paths among them that may be cited.
 
 
 def of(past: Past, subjects: list[Subject]) -> dict[str, Writing]:
@@ -77,8 +75,11 @@ def uncommitted(subject: Subject, came_with: tuple[Change, ...] = ()) -> Writing
 
 
 def _only_version(subject: Subject, commit: str | None, came_with: tuple[Change, ...]) -> Version:
-    used = frozenset((*subject.citable, *subject.paths, *subject.identifiers))
-    return Version(commit, came_with, used, subject.citable, frozenset(subject.citable))
+    return Version(commit, came_with, frozenset(_used(subject)), subject.citable)
+
+
+def _used(subject: Subject) -> list[str]:
+    return [*subject.citable, *subject.names.paths, *subject.names.words]
 
 
 def _writing(
@@ -92,8 +93,9 @@ def _writing(
     # Where a shallow clone's history ends, every file seems new.
     if past.is_shallow and not born.parents:
         return Writing(doubt=SHALLOW)
+    dated = _dated(past, subject.day, born)
     if len(life) == 1 and not is_dirty:
-        return Writing((_only_version(subject, born.id, came_with(born)),))
+        return Writing((_only_version(subject, born.id, came_with(born)),), "", dated)
     steps: list[tuple[str | None, tuple[Change, ...], _Usage]] = []
     for commit, edit in reversed(life):
         if (usage := _committed_usage(past, edit)) is None:
@@ -102,28 +104,32 @@ def _writing(
     if is_dirty:
         data = past.read_now(subject.path, limits.RECORD_BYTES)
         steps.append((None, ((str(past.head),),), _usage(subject.path, data or b"")))
-    return Writing(tuple(_versions(steps)))
+    return Writing(tuple(_versions(steps)), "", dated)
+
+
+def _dated(past: Past, day: str | None, born: Commit) -> str | None:
+    if not day or date.fromisoformat(born.date) - date.fromisoformat(day) < _WRITTEN_UP_LATER:
+        return None
+    asked = ("rev-list", "-1", "--first-parent", f"--before={day} 23:59:59 +0000", born.id)
+    return git.run(past.root, *asked).decode().strip() or None
 
 
 def _versions(steps: list[tuple[str | None, tuple[Change, ...], _Usage]]) -> Iterator[Version]:
     tries: Counter[str] = Counter()
-    before: dict[str, int] = {}
-    for commit, came_with, (used, mentions) in steps:
-        told = frozenset(path for path, count in mentions.items() if count > before.get(path, 0))
-        tried = told.union(name for name in used if tries[name] < _TRIED_VERSIONS)
+    for commit, came_with, (used, files) in steps:
+        tried = frozenset(name for name in used if tries[name] < _TRIED_VERSIONS)
         tries.update(tried)
-        before = mentions
-        yield Version(commit, came_with, tried, tuple(filter(tried.__contains__, mentions)), told)
+        yield Version(commit, came_with, tried, tuple(filter(tried.__contains__, files)))
 
 
 def _committed_usage(past: Past, edit: Edit) -> _Usage | None:
     def read() -> _Usage | None:
         data = past.read(edit.blob, limits.RECORD_BYTES)
-        if data is None and past.blobs.size(str(edit.blob)) is None:
+        if data is None and past.lacks(edit.blob):
             return None
         return _usage(edit.path, data or b"")
 
-    found = past.memory.cached("usage", str(edit.blob), compute=read)
+    found = past.cache.cached("usage", str(edit.blob), compute=read)
     return _Usage(*found) if found else None
 
 
@@ -131,33 +137,9 @@ def _usage(path: str, data: bytes) -> _Usage:
     try:
         record = Record(path, path, data)
     except CompoundError:  # It was once saved in another encoding.
-        return _Usage([], {})
+        return _Usage([], [])
     subject = Subject.of(record)
-    mentions = {name: 1 + record.body.count(name) for name in subject.citable}
-    return _Usage([*subject.citable, *subject.paths, *subject.identifiers], mentions)
-
-
-def is_real_edit(old: bytes | None, new: bytes | None) -> bool:
-    """Front matter, layout, links' targets and one corrected word change nothing that it says."""
-    before, after = (_body(data or b"") for data in (old, new))
-    if before == after:
-        return False
-    (old_words, old_code), (new_words, new_code) = _substance(before), _substance(after)
-    changed = (old_words - new_words) + (new_words - old_words)
-    return changed.total() > _TYPO or (changed.total() > 0 and old_code != new_code)
-
-
-def _body(data: bytes) -> str:
-    text = data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
-    return text[front_matter.locate(text).body :]
-
-
-def _substance(body: str) -> tuple[Counter[str], set[str]]:
-    """Its words, and those among them that name code."""
-    body = re.sub(r"(?m)\]\([^\s()]{1,500}\)|^ *\d+[.)] |^ *(```|~~~).*", " ", body)
-    body = re.sub(r"(?<![\w./-])[\w./-]*solutions/[\w./-]*", " ", body)  # Other records' paths.
-    word = r"[A-Za-z0-9]+|[^\W_]"
-    return Counter(re.findall(word, body)), set(re.findall(word, " ".join(names.in_spans(body))))
+    return _Usage(_used(subject), subject.citable)
 
 
 def _lives(

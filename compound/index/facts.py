@@ -12,26 +12,24 @@ _NAMED_FILES, _PATH_BYTES = 2, 80
 
 
 def freshness(report: Report) -> str:
-    if report.freshness in ("fresh", "unpinned"):
-        return report.freshness
-    # Those that decided the record's freshness come first.
-    files = [file for file in report.files if file.freshness != "fresh"]
-    files.sort(key=lambda file: file.freshness != report.freshness)
-    changes = list(map(_change, files))
-    decisive = sum(file.freshness == report.freshness for file in files)
-    changes[decisive:decisive] = map(_departure, report.gone)
-    named = changes[:_NAMED_FILES]
-    if len(changes) > _NAMED_FILES:
-        named.append(f"{len(changes) - _NAMED_FILES} more")
-    ending = ", but the fix's lines remain" if report.freshness == "intact" else ""
-    since = "" if report.freshness == "unknown" else " since this was written"
-    return f"{report.freshness}: {', '.join(named)}{since}{ending}"
+    """Nothing, where all that is known is that some file has changed."""
+    files = [file for file in report.files if file.freshness == report.freshness]
+    news = [_departure(one) for one in report.gone if one.uses]
+    if report.freshness in ("stale", "unknown"):
+        news = [*map(_change, files), *news]
+    named = news[:_NAMED_FILES]
+    if len(news) > _NAMED_FILES:
+        named.append(f"{len(news) - _NAMED_FILES} more")
+    verdict = "" if report.freshness in ("drifted", "unpinned") else report.freshness
+    if report.freshness == "intact" and not news:
+        return "intact: the fix's lines remain"
+    return ": ".join(filter(None, [verdict, ", ".join(named)]))
 
 
 def _departure(gone: Gone) -> str:
     name = cut_to_bytes(safe_line(gone.name), _PATH_BYTES)
     if gone.successor:
-        return f"{name} became {cut_to_bytes(safe_line(gone.successor), _PATH_BYTES)}"
+        return f"{name} is now {cut_to_bytes(safe_line(gone.successor), _PATH_BYTES)}"
     return f"{name} was removed"
 
 

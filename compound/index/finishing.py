@@ -120,8 +120,8 @@ def _hit(workspace: Workspace, record: Record) -> tuple[dict[str, Any], list[str
     value = {
         "summary": summary,
         "fix": quoting.pieces(summary["fix"] or "", limits.RECORD_BYTES),
-        "isStale": summary["freshness"] == "stale" or record.status.lower().startswith("stale"),
-        "facts": list(map(safe_line, told)),
+        "isStale": summary["freshness"] == "stale" or record.is_marked_stale,
+        "facts": list(map(safe_line, filter(None, told))),
     }
     sources = evidence.sources(record)
     is_observed = summary["observed"] is not None
@@ -171,7 +171,7 @@ def _card(record: Record) -> dict[str, Any]:
         # A new pin, tag or line wrap does not change it.
         "wording": checksum(" ".join(lesson.split()).encode(errors="replace")),
         "isOwn": bool(record.schema),
-        "isMarkedStale": record.status.lower().startswith("stale"),
+        "isMarkedStale": record.is_marked_stale,
         "cites": record.cited_paths,
         "phrases": [phrase for _, phrase in symptoms.of(record)],
         "commands": record.commands,
@@ -187,6 +187,6 @@ def _inspection(record: Record) -> dict[str, Any]:
     return {
         "metadata": mask_all(views.metadata(record)),
         "body": mask(views.body(record)),
-        "namesCode": is_watched and bool(subject.paths or subject.identifiers or subject.unpinned),
+        "namesCode": is_watched and subject.names_code,
         "storesNames": is_watched and bool(subject.stored),
     }

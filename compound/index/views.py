@@ -81,7 +81,7 @@ def _observed_run(seen: receipts.Observation) -> ObservedRun:
 def file_entry(state: FileState) -> CitedFile:
     entry: CitedFile = {"path": state.citation.path, "status": state.status}
     # Without anchors or a move, the status says it all.
-    if state.citation.anchors or state.citation.fix or state.moved_to:
+    if not state.is_whole or state.moved_to or (state.is_deleted and state.freshness != "stale"):
         entry["freshness"] = state.freshness
     if state.moved_to:
         entry["movedTo"] = state.moved_to

@@ -100,8 +100,9 @@ def report(result: ReportResult, root: str | PathLike[str]) -> Brief:
                 _kept(item, root, "id", "title") | {"excerpt": _kept(excerpt, root, *excerpt)}
             )
         else:
-            rows.append(_kept(item, root, "id", "reason", "message"))
-    return {"todo": rows, "counts": result["counts"], **_kept(result, root, "page", "warnings")}
+            rows.append(_kept(item, root, "id", "reason", "message", "evidence", "settle"))
+    more = _kept(result, root, "reread", "page", "warnings")
+    return {"todo": rows, "counts": result["counts"], **more}
 
 
 def _kept(result: Mapping[str, Any], root: str | PathLike[str], *keys: str) -> Brief:

@@ -173,6 +173,10 @@ class Record:
         block = parts.best(self.body, named, parts.STATUS)
         return self.body[block.text_start : block.end].strip()[:400] if block else ""
 
+    @property
+    def is_marked_stale(self) -> bool:
+        return self.status.lower().startswith("stale")
+
     def day(self, key: str) -> str | None:
         """`retired`, `valid_from` or `valid_until`, as YYYY-MM-DD."""
         return as_day(self.fields.get(key))

@@ -75,7 +75,7 @@ def _shared(workspace: Workspace, own: _View, errors: list[Task]) -> _View:
 def _result(view: _View, reason: str | None, limit: int | None) -> ReportResult:
     surveyed, used, tasks = view
     wanted = [task for task in tasks if reason in (None, task.reason)][:limit]
-    return {
+    result: ReportResult = {
         "todo": [_item(task, with_excerpt=reason == "no-cues") for task in wanted],
         "counts": dict(Counter(task.reason for task in tasks)),
         "lessons": len(surveyed.in_force),
@@ -83,6 +83,9 @@ def _result(view: _View, reason: str | None, limit: int | None) -> ReportResult:
         "use": _use(surveyed, used),
         "warnings": surveyed.warnings,
     }
+    if reason in (None, "stale") and (reread := todo.to_reread(surveyed, used)):
+        result["reread"] = reread
+    return result
 
 
 def _item(task: Task, with_excerpt: bool) -> TodoItem:
@@ -95,6 +98,10 @@ def _item(task: Task, with_excerpt: bool) -> TodoItem:
     }
     if task.record:
         item["path"] = task.record.path
+    if task.evidence:
+        item["evidence"] = list(task.evidence)
+    if task.record and task.reason == "stale":
+        item["settle"] = todo.ways_to_settle(task.record)
     if task.record and with_excerpt:
         item["excerpt"] = excerpt.of(task.record)
     return item

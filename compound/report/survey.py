@@ -8,6 +8,7 @@ from compound.commands.check import code_changes, record_faults
 from compound.commands.check.findings import Finding
 from compound.freshness import history
 from compound.freshness.evidence import Evidence, Report
+from compound.freshness.history_cache import Gone
 from compound.freshness.past import Past
 from compound.index import finishing, views
 from compound.project.workspace import Workspace
@@ -24,6 +25,7 @@ class Surveyed(NamedTuple):
     freshness: Freshness
     files: list[CitedFile]  # A stale one has its lines then and now.
     gone: list[GoneName]
+    alarms: list[Gone]  # The same names, with all that is known of them.
 
 
 @dataclass
@@ -44,11 +46,11 @@ def of(workspace: Workspace) -> Survey:
     with Index(workspace) as index:
         records = list(filter(None, (finishing.load(index, e) for e in search.entries(index))))
     with Past(workspace) as past:
-        read = record_faults.read(workspace, past.memory, None, warnings)
+        read = record_faults.read(workspace, past.cache, None, warnings)
         subjects = [one.subject for one in read.in_force]
         known = history.learn(past, subjects)
         warnings += history.doubts(subjects, known)
-        evidence = Evidence(workspace, past.memory, known)
+        evidence = Evidence(workspace, past.cache, known)
         # Asked for together, so that each cited file is read once.
         evidence.states(citation for record in records for citation in record.citations)
         lessons = [
@@ -81,7 +83,6 @@ def _surveyed(past: Past, record: Record, report: Report, in_force: bool) -> Sur
         files = [views.file_changes(past, state) for state in report.files]
     else:
         files = list(map(views.file_entry, report.files))
-    gone = [
-        views.gone_name(one) for one in code_changes.unreported(report) if not one.has_only_moved
-    ]
-    return Surveyed(record, in_force, report.freshness, files, gone)
+    alarms = [one for one in code_changes.unreported(report) if one.is_alarm]
+    gone = list(map(views.gone_name, alarms))
+    return Surveyed(record, in_force, report.freshness, files, gone, alarms)

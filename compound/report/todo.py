@@ -1,24 +1,30 @@
 """What needs attention, most urgent first."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from compound.base.errors import CompoundError
 from compound.base.masking import mask
-from compound.base.text import code_span, counted, one_line, short_hash
+from compound.base.quoting import quote
+from compound.base.text import code_span, counted, cut_to_bytes, one_line, short_hash
 from compound.commands.check.code_changes import listing
+from compound.freshness import names
+from compound.freshness.history_cache import Gone
 from compound.inbox.candidates import Solution
 from compound.inbox.store import InboxStore
 from compound.learn.recurring import CONVERSATIONS
 from compound.project.workspace import Workspace
 from compound.read import cues
-from compound.records import store, symptoms
+from compound.records import advice, store, symptoms
 from compound.records.lessons import Lesson
 from compound.records.record import SCHEMA, Record
 from compound.report.survey import Survey, Surveyed
 from compound.report.usage import Usage
-from compound.results import CitedFile, TodoReason
+from compound.results import CitedFile, Clue, Reread, TodoReason
+
+_CLUES, _REREAD = 2, 3
+_SAID_BYTES, _CODE_BYTES = 200, 200
 
 
 class Task(NamedTuple):
@@ -28,6 +34,7 @@ class Task(NamedTuple):
     why: str
     command: str
     record: Record | None = None
+    evidence: tuple[Clue, ...] = ()
 
 
 class _Error(NamedTuple):
@@ -43,7 +50,7 @@ def of(survey: Survey, usage: Usage, errors: list[Task]) -> list[Task]:
     # Among equals, the lesson that agents see most comes first.
     in_force = sorted(survey.in_force, key=lambda one: -usage.given[one.record.id])
     return [
-        *(_stale(one, usage) for one in in_force if one.freshness == "stale"),
+        *(_stale(one, usage) for one in in_force if _is_doubted(one)),
         *_unhelpful(in_force, usage),
         *errors,
         *_broken(survey),
@@ -57,24 +64,83 @@ def _task(record: Record, reason: TodoReason, why: str, command: str) -> Task:
     return Task(record.id, reason, record.title, why, command, record)
 
 
+def _is_doubted(lesson: Surveyed) -> bool:
+    return lesson.freshness == "stale" or lesson.record.is_marked_stale
+
+
 def _stale(lesson: Surveyed, usage: Usage) -> Task:
     record = lesson.record
     files = [one for one in lesson.files if is_stale(one)]
     changed = [code_span(one["path"]) for one in files if one["status"] != "missing"]
     gone = [code_span(one["path"]) for one in files if one["status"] == "missing"]
-    gone += [code_span(one["name"]) for one in lesson.gone]
+    gone += [code_span(one.name) for one in lesson.alarms]
     said = []
+    if record.is_marked_stale:
+        reason = quote(mask(one_line(record.field("stale_reason"))), 2 * _SAID_BYTES)
+        said.append(f"Its authors wrote `status: stale`{f': {reason}' if reason else '.'}")
     if changed:
-        said.append(f"its fix in {listing(changed)} has changed")
+        said.append(f"Its fix in {listing(changed)} has changed.")
     if gone:
-        said.append(f"{listing(gone)} left the code")
-    why = ", and ".join(said) or "its code has changed"
-    given = usage.given[record.id]
-    use = f" It was given {counted(given, 'time')}." if given else ""
+        said.append(f"{listing(gone)} left the code.")
+    if given := usage.given[record.id]:
+        said.append(f"It was given {counted(given, 'time')}.")
+    clues = [_file_clue(record, one) for one in files[:_CLUES]]
+    clues += [_name_clue(record, one) for one in lesson.alarms[: _CLUES - len(clues)]]
     # Code is watched for the whole file.
     file_id = record.id.partition("#")[0] if isinstance(record, Lesson) else record.id
-    command = f"compound inspect {store.as_argument(file_id)}"
-    return _task(record, "stale", f"{why[0].upper()}{why[1:]}.{use}", command)
+    command = f"compound inspect {store.as_argument(file_id)} --brief"
+    return _task(record, "stale", " ".join(said), command)._replace(evidence=tuple(clues))
+
+
+def ways_to_settle(record: Record) -> str:
+    keep = "delete its `status` line" if record.is_marked_stale else "`compound pin ID --accept`"
+    return f"Keep: {keep}. Correct: `compound update ID --input -`. Retire: `compound retire ID`."
+
+
+def _clue(record: Record, name: str, commit: Iterable[object] | None) -> Clue:
+    says = names.sentence_with(record, name) or advice.of(record)
+    clue: Clue = {"name": name, "says": quote(mask(says), _SAID_BYTES)}
+    if commit:
+        sha, day, subject = map(str, commit)
+        clue["commit"] = f"{sha[:8]} {day} {one_line(subject, 100)}"
+    return clue
+
+
+def _file_clue(record: Record, file: CitedFile) -> Clue:
+    clue = _clue(record, file["path"], file["changedIn"].values() if "changedIn" in file else None)
+    for lines in file.get("staleAnchors", [])[:1]:
+        was, now = (
+            code and cut_to_bytes(code, _CODE_BYTES) for code in (lines["was"], lines["now"])
+        )
+        clue["change"] = {"lines": lines["lines"], "was": was, "now": now}
+    return clue
+
+
+def _name_clue(record: Record, gone: Gone) -> Clue:
+    clue = _clue(record, gone.name, gone.culprit)
+    clue["left"] = f"Only mentions, as in {gone.told_in[0]}." if gone.told_in else "Nothing."
+    if gone.file and gone.file != gone.name:
+        clue["left"] += f" It was in {gone.file}."
+    return clue
+
+
+def to_reread(survey: Survey, usage: Usage) -> list[Reread]:
+    """No rule sees a reversed decision, so a reader takes those where one would cost most."""
+    changed = [
+        (one.record, [file["path"] for file in one.files if _may_matter(file)])
+        for one in survey.in_force
+        if not _is_doubted(one)
+    ]
+    changed.sort(key=lambda one: -len(one[1]) * (1 + usage.given[one[0].id]))
+    return [
+        {"id": record.id, "title": record.title, "changedFiles": paths[:_REREAD]}
+        for record, paths in changed[:_REREAD]
+        if paths
+    ]
+
+
+def _may_matter(file: CitedFile) -> bool:
+    return file["status"] in ("changed", "missing") and file.get("freshness") != "intact"
 
 
 def is_stale(file: CitedFile) -> bool:

@@ -39,6 +39,7 @@ class Receipt(NamedTuple):
     failingCode: str | None  # For a trial's result: the code on which the trial began.
     meantToFail: bool | None = None  # A `--begin` run, whether or not a trial began.
     watchedBy: Literal["hook"] | None = None  # Absent where `verify` ran the command.
+    fix: str | None = None  # See `fix_state`. Releases up to 0.3.0 did not write it.
 
 
 class Observation(NamedTuple):
@@ -123,6 +124,12 @@ def record_state(record: Record) -> str:
         prose.append(next(filter(None, titles), record.id.rpartition("/")[2]))
         prose += record.symptoms if is_yaml else []
     wording = markdown.without_formatting("\n".join(prose))
+    return hashlib.sha256(wording.encode(errors="replace")).hexdigest()
+
+
+def fix_state(record: Record) -> str:
+    """A digest of what the lesson says to do, which is what a trial tries."""
+    wording = markdown.without_formatting(record.part("resolution") or record.body)
     return hashlib.sha256(wording.encode(errors="replace")).hexdigest()
 
 

@@ -162,6 +162,9 @@ def standing(
     unwritten: Sequence[receipts.Receipt] = (),
 ) -> Standing:
     known = [*receipts.read(evidence.workspace, record.id, warnings), *unwritten]
+    if known:  # The trials of an earlier fix say nothing of this one.
+        fix, text = receipts.fix_state(record), receipts.record_state(record)
+        known = [one for one in known if one.fix == fix or one.record == text]
     successes, tried, regressed = 0, set(), set()
     for receipt in sorted(known, key=lambda receipt: receipt.at):
         if receipt.trial == "regression":

@@ -79,6 +79,7 @@ def observe(
         trial=None,
         failingCode=None,
         meantToFail=False,
+        fix=receipts.fix_state(record),
     )
     return receipt, Run(
         time.time(),

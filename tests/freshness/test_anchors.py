@@ -158,22 +158,23 @@ def test_inspect_shows_the_lines_then_and_now(project):
     fixed(project)
     project.write("src/pool.py", "\n" * 30 + AFTER.replace("'ok'", "'bad'"))
     (anchor,) = project.inspect()["evidenceFiles"][0]["staleAnchors"]
-    was = "if value:\n    pool.give(connection, 'ok')"
-    assert anchor == {"lines": "37-38", "was": was, "now": was.replace("ok", "bad")}
+    was = "pool.give(connection, 'ok')"
+    assert anchor == {"lines": "38", "was": was, "now": was.replace("ok", "bad")}
 
 
 @pytest.mark.parametrize("how", ["committed", "untracked", "edited"])
 def test_a_moved_file_is_followed(project, how):
     fixed(project)
     (project.root / "src/pool.py").unlink()
-    project.write(
-        "lib/连接.py", AFTER if how != "edited" else AFTER.split("def close")[0] + "x = 1\n" * 50
+    path, text = (
+        ("lib/pool.py", AFTER + "x = 1\n" * 90) if how == "edited" else ("lib/连接.py", AFTER)
     )
+    project.write(path, text)
     if how == "committed":
         project.commit()
     shown = project.inspect()
     assert (shown["freshness"], shown["evidenceStatus"]) == ("intact", "missing")
-    assert shown["evidenceFiles"][0]["movedTo"] == "lib/连接.py"
+    assert shown["evidenceFiles"][0]["movedTo"] == path
 
 
 def test_a_file_moved_and_then_reverted_is_stale(project):

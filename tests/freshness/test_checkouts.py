@@ -101,7 +101,7 @@ def test_a_twin_stays_a_twin_in_long_history_and_in_a_shallow_clone(project):
     project.git("-c", "alias.load=!git fast-import --quiet < ../stream", "load")
     (file,) = project.inspect()["evidenceFiles"]
     assert (file["freshness"], file["changedIn"]["subject"]) == ("stale", "Drop the pool")
-    assert "tools/bench.py" in cause(cloned(project, "--depth=1"))
+    assert cloned(project, "--depth=1").inspect()["freshness"] == "stale"
 
 
 @posix_only

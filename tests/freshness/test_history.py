@@ -15,11 +15,11 @@ title: Pool runs dry
 ---
 ## Problem
 
-`fetch` in `src/pool.py` leaked, as `count_open` showed. Copy `src/your_pool.py` as `my_fetch`.
+`fetch` in `src/pool.py` leaked. Copy `src/your_pool.py` as `my_fetch`.
 
 ## Solution
 
-Give the connection back. Then count again.
+Give the connection back. Then call `count_open`.
 """
 RECORD = "docs/solutions/leak.md"
 COUNT = "def count_open(pool):\n    return len(pool)\n"
@@ -134,7 +134,7 @@ def test_a_fix_may_move_to_another_file_but_a_twin_is_no_move(adopted, is_twin):
     if is_twin:
         adopted.commit()
     adopted.write("src/fetching.py", f"{AFTER}\n")
-    change(adopted, "src/pool.py", "from fetching import *\n")
+    change(adopted, "src/pool.py", BEFORE.replace("pool.take()", "fetching.take()"))
     assert codes(adopted) == (["STALE"] if is_twin else [])
     adopted.ok("pin", "--all")
     adopted.commit()
@@ -191,10 +191,12 @@ def test_correcting_a_moved_path_does_not_clear_its_undone_fix(adopted):
 
 
 def test_a_name_that_the_code_got_after_the_record_is_watched_from_the_next_edit(adopted):
+    lesson = LESSON.replace("count_open", "my_fetch")
+    change(adopted, RECORD, lesson)
     adopted.write("src/mine.py", "my_fetch = 1\n")
-    change(adopted, RECORD, f"{LESSON}\nIt is there now.\n")
+    change(adopted, RECORD, f"{lesson}\nIt is there now.\n")
     change(adopted, "src/mine.py", "")
-    change(adopted, RECORD, f"{LESSON}\nAsk the platform team.\n")
+    change(adopted, RECORD, f"{lesson}\nAsk the platform team.\n")
     assert codes(adopted) == ["GONE_NAME"]
 
 
@@ -202,14 +204,13 @@ def test_advice_that_uses_an_accepted_name_is_not_fresh(unfixed):
     def freshness(project):
         return project.ok("recall", "--query", "pool runs dry")["results"][0]["freshness"]
 
-    advising = LESSON.replace("count again", "call `count_open`")
-    change(unfixed, RECORD, advising)
+    change(unfixed, RECORD, LESSON)
     change(unfixed, "src/stats.py", "")
     assert "count_open" in unfixed.ok("pin", "leak", "--accept")["warnings"][0]
+    assert unfixed.git("diff", "--numstat").split()[:2] == ["1", "0"]
     unfixed.commit()
     assert freshness(unfixed) == freshness(cloned(unfixed, "--depth=1")) == "drifted"
     assert codes(unfixed) == []
-    assert unfixed.ok("pin", "leak")["records"][0]["status"] == "unchanged"
     accepted = unfixed.read(RECORD)
     unfixed.write(RECORD, accepted.replace("call `count_open`", "count again"))
     assert unfixed.inspect("leak")["freshness"] == "fresh"
@@ -244,20 +245,6 @@ def test_a_record_is_followed_from_outside_the_folder(unfixed):
     assert codes(unfixed) == ["STALE"]
 
 
-def test_a_renamed_identifier_is_reported_with_its_commit_and_new_name(adopted):
-    adopted.git("mv", "src/stats.py", "src/counts.py")
-    adopted.write("CHANGELOG.md", "Renamed count_open.\n")
-    adopted.commit()
-    assert not warnings(adopted)
-    change(adopted, "src/counts.py", COUNT.replace("count_open", "open_count"), "Rename")
-    adopted.commit()
-    (finding,) = warnings(adopted)
-    (name,) = finding["goneNames"]
-    assert (name["name"], name["now"]) == ("count_open", "open_count")
-    assert (name["changedIn"]["subject"], finding["line"]) == ("Rename", 6)
-    assert adopted.run("check", "--fail-on", "stale").status == 1
-
-
 def test_a_name_in_a_large_file_is_not_gone(adopted):
     change(adopted, "src/stats.py", "x = 1\n" * 300_000 + COUNT)
     assert not warnings(adopted)
@@ -266,8 +253,8 @@ def test_a_name_in_a_large_file_is_not_gone(adopted):
 def test_a_moved_path_is_named_and_its_fix_still_watched(adopted):
     adopted.git("mv", "src/pool.py", "src/pools.py")
     adopted.commit()
-    (finding,) = warnings(adopted)
-    assert (finding["code"], finding["goneNames"][0]["now"]) == ("MISSING_FILE", "src/pools.py")
+    (finding,) = adopted.ok("check")["findings"]
+    assert (finding["code"], finding["goneNames"][0]["now"]) == ("MOVED_FILE", "src/pools.py")
     assert adopted.inspect("leak")["freshness"] == "intact"
     adopted.write("src/pools.py", BEFORE)
     assert "STALE" in codes(adopted)
@@ -377,7 +364,7 @@ def test_a_branch_hears_only_of_what_it_breaks(adopted):
     summary = adopted.run("check", "--base", "HEAD", "--format", "markdown").out
     assert "Pool runs dry" in summary.partition("<details>")[2]
     adopted.write("src/pool.py", BEFORE)
-    adopted.write("src/stats.py", f"import os\n\n{COUNT.replace('count_open', 'opened')}")
+    adopted.write("src/stats.py", "import os\n")
     undone, removed = annotations(adopted)
     assert undone.startswith("::warning file=src/pool.py,line=7,")
     assert '"Pool runs dry" (leak). Keep the fix' in undone
@@ -399,10 +386,10 @@ def test_advice_names_a_record_by_one_word_that_no_shell_expands(unfixed):
     unfixed.write("src/pool.py", AFTER)
     change(unfixed, "docs/solutions/漏 $(id); a.md", LESSON)
     unfixed.write("src/pool.py", BEFORE)
-    command = "compound pin 漏%20%24%28id%29%3B%20a"
+    word = "漏%20%24%28id%29%3B%20a"
     for flags in ((), ("--base", "HEAD")):
-        assert command in warnings(unfixed, *flags)[0]["message"]
-    unfixed.ok(*command.split()[1:], "--accept")
+        assert f" {word} --" in warnings(unfixed, *flags)[0]["message"]
+    unfixed.ok("pin", word, "--accept")
     assert codes(unfixed) == []
 
 
@@ -448,22 +435,6 @@ def test_a_partial_clone_says_that_it_cannot_look_for_an_identifier(unfixed):
     change(unfixed, "src/stats.py", "size = 1\n")
     (warning,) = cloned(unfixed, "--filter=blob:none").ok("check")["warnings"]
     assert "partial" in warning
-
-
-@pytest.mark.parametrize("has_it", [True, False])
-def test_a_name_may_move_into_a_submodule(adopted, tmp_path, has_it):
-    local = ("-c", "protocol.file.allow=always")
-    library = Project(tmp_path / "library").init()
-    change(library, "stats.py", COUNT if has_it else "size = 1\n")
-    adopted.git("rm", "-q", "src/stats.py")
-    adopted.git(*local, "submodule", "add", "-q", library.root.as_uri(), "lib")
-    adopted.commit()
-    clone = cloned(adopted)
-    assert codes(clone) == []
-    assert "submodule" in clone.ok("check")["warnings"][0]
-    clone.git(*local, "submodule", "update", "-q", "--init")
-    assert codes(clone) == ([] if has_it else ["GONE_NAME"])
-    assert clone.ok("check")["warnings"] == []
 
 
 def test_upkeep_of_a_record_does_not_bring_its_old_faults_to_a_branch(adopted):

@@ -354,7 +354,19 @@ def test_a_skill_whose_lesson_has_changed_is_reported(lab, state):
         lab.write(SKILL, re.sub(r"  compound-lesson.*\n", "", lab.read(SKILL)))
     lab.write(RECORD, lab.read(RECORD).replace("tags:", "aliases: [leak]\ntags:"))
     assert codes() == []
-    lab.write(RECORD, lab.read(RECORD).replace("Release the", "Never release the"))
+    lab.write(RECORD, lab.read(RECORD).replace("## Problem\n\n", "## Problem\n\nAt night. "))
     assert codes() == ["OUTDATED_SKILL"]
     lab.ok("promote", "--apply")
     assert codes() == ([] if state == "as written" else ["OUTDATED_SKILL"])
+
+
+def test_a_changed_fix_must_earn_its_skill_again(lab):
+    assert trial(lab, 1) == trial(lab, 2) == "success"
+    lab.ok("promote", "--apply")
+    lab.write(RECORD, lab.read(RECORD).replace("Release the", "Never release the"))
+    result = lab.ok("promote", "--apply")
+    assert (result["written"], result["removed"]) == ([], [SKILL])
+    assert standing(lab) == ("candidate", 0, 0)
+    assert trial(lab, 3) == trial(lab, 4) == "success"
+    lab.ok("promote", "--apply")
+    assert "Never release the" in lab.read(SKILL)

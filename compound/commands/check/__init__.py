@@ -12,7 +12,7 @@ from compound.commands.check.code_changes import Branch, Citing
 from compound.commands.check.findings import Finding
 from compound.flags import Flag
 from compound.freshness import history
-from compound.freshness.evidence import Evidence, Report
+from compound.freshness.evidence import Evidence, Report, weighed
 from compound.freshness.history_cache import Known
 from compound.freshness.past import Past
 from compound.index import views
@@ -36,27 +36,40 @@ def check(
     staged: Annotated[
         bool, Flag("--staged", "Fail on a mistake that is staged, as before a commit.")
     ] = False,
+    fix: Annotated[
+        bool, Flag("--fix", "Follow plain renames in the lessons' text.", in_mcp=False)
+    ] = False,
     fail_on_stale: bool = False,
     workspace: flags.Folder = None,
 ) -> CheckResult:
     """Find broken and stale records. Findings are no error: see the result's `passed`."""
     workspace = flags.opened(workspace)
+    fixed, skipped = [], list[str]()
+    if fix and store.paths(workspace):
+        with workspace.lock(), Past(workspace) as past:
+            fixed = code_changes.follow_renames(past, skipped)
     with Past(workspace) as past:
         branch = Branch(past, base) if base is not None else None
-        return _check(past, branch, staged, fail_on_stale)
+        result = _check(past, branch, staged, fail_on_stale)
+    if fix:
+        result["fixed"] = fixed
+        result["warnings"] += skipped
+    return result
 
 
 def _check(past: Past, branch: Branch | None, staged: bool, fail_on_stale: bool) -> CheckResult:
     workspace, warnings = past.workspace, list(past.workspace.warnings)
-    read = record_faults.read(workspace, past.memory, branch.written if branch else None, warnings)
+    read = record_faults.read(workspace, past.cache, branch.written if branch else None, warnings)
     findings, in_force, checked = read.findings, read.in_force, read.checked
     subjects = [record.subject for record in in_force]
     known = history.learn(past, subjects)
-    warnings += history.doubts(subjects, known)
-    evidence = Evidence(workspace, past.memory, known)
+    warnings += history.doubts(
+        list(filter(branch.bears_on, subjects)) if branch else subjects, known
+    )
+    evidence = Evidence(workspace, past.cache, known)
     reports = _reports(evidence, in_force, known)
     written = [record for record in in_force if not branch or record.path in branch.written]
-    own = {record.path: record for record in written if not branch or branch.rewrites(record)}
+    own = {record.path: record for record in written if not branch or branch.adds(record)}
     findings += (
         one
         for record in own.values()
@@ -86,13 +99,11 @@ def _skill(skill: skills.Skill, fault: skills.Fault) -> Finding:
 def _reports(
     evidence: Evidence, records: list[Citing], known: dict[str, Known]
 ) -> dict[str, Report]:
-    facts = [
-        (record, known.get(record.path, Known()).without(record.subject.accepted))
-        for record in records
-    ]
+    subjects = [record.subject for record in records]
+    facts = [(s, weighed(known.get(s.path, Known()), s.names, s.accepted)) for s in subjects]
     # Asked for together, so that each cited file is read once.
-    evidence.states(c for record, one in facts for c in one.applied_to(record.subject.citations))
-    return {record.path: evidence.report(record.subject.citations, one) for record, one in facts}
+    evidence.states(c for subject, one in facts for c in one.applied_to(subject.citations))
+    return {subject.path: evidence.report(subject.citations, one) for subject, one in facts}
 
 
 def _unknown_ids(
@@ -121,7 +132,8 @@ def _result(
     ordered = sorted(
         set(findings), key=lambda f: (_ORDER.index(f.severity), f.path, f.line, f.message)
     )
-    fails = any(f.severity == "error" or (fail_on_stale and f.code in _STALE) for f in ordered)
+    is_stale = any(f.code in _STALE and f.severity == "warning" for f in ordered)
+    fails = any(f.severity == "error" for f in ordered) or (fail_on_stale and is_stale)
     return {
         "findings": list(map(_row, ordered)),
         "passed": not fails,

@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
@@ -12,14 +13,15 @@ from compound.base.errors import CompoundError
 from compound.base.quoting import quote
 from compound.base.text import one_line
 from compound.commands.check.findings import QUOTED_FIX, Finding
-from compound.freshness import changes, gone_names, names, versions
+from compound.freshness import changes, gone_names, history, names
 from compound.freshness.evidence import FileState, Report
 from compound.freshness.history_cache import Culprit, Gone, HistoryCache
 from compound.freshness.names import Subject
-from compound.freshness.past import Past, Paths
+from compound.freshness.past import Past, Paths, is_test
 from compound.project import git
-from compound.records import advice, store
+from compound.records import advice, edit, store
 from compound.records.record import Record
+from compound.results import Fixed, Severity
 
 _NAMED = 4  # Names in one message.
 
@@ -35,14 +37,15 @@ class Citing(NamedTuple):
     subject: Subject
 
     @classmethod
-    def of(cls, record: Record, memory: HistoryCache, build: str) -> "Citing":
+    def of(cls, record: Record, cache: HistoryCache, build: str) -> "Citing":
         key = ("citing", build, record.path, record.digest)
-        title, lines, listed, used = memory.cached(*key, compute=lambda: _read(record))
-        return cls(record.id, record.path, title, lines, tuple(listed), Subject.of(record, used))
+        title, lines, listed, used = cache.cached(*key, compute=lambda: _read(record))
+        subject = Subject.of(record, names.Names(*used))
+        return cls(record.id, record.path, title, lines, tuple(listed), subject)
 
     @property
-    def pin_command(self) -> str:
-        return f"compound pin {store.as_argument(self.id)}"
+    def argument(self) -> str:
+        return store.as_argument(self.id)
 
     def finding(self, code: str, name: str, message: str) -> Finding:
         short = (line for known, line in self.lines.items() if name.endswith(f"/{known}"))
@@ -53,7 +56,7 @@ class Citing(NamedTuple):
 def _read(record: Record) -> tuple[str, dict[str, int], list[str], names.Names]:
     listed, used = record.listed_paths[: limits.CITED_FILES], names.of_record(record)
     lines = {path: record.line_of(path) for path in listed}
-    for name in (*used[0], *used[1]):
+    for name in (*used.paths, *used.words):
         # A name is shown where the prose has it, rather than where `pin` stored it.
         places = (record.text.find(form, record.span.body) for form in (f"`{name}", name))
         in_prose = next((place for place in places if place >= 0), -1)
@@ -74,7 +77,7 @@ def in_record(past: Past, record: Citing, report: Report) -> Iterator[Finding]:
         elif state.freshness == "unknown":
             message = f"The cited file {path} cannot be checked: {state.cause.rstrip('.')}."
             yield record.finding("UNCHECKED", path, message)
-    if lost := undone_first([state for state in files if state.broken_fix]):
+    if lost := [state for state in files if state.broken_fix]:
         first = _stale(record, lost[0], changes.breakage(past, lost[0]))
         yield with_others(first, [state.path for state in lost[1:]])
     if drifted := [state for state in files if state.freshness == "drifted"]:
@@ -82,10 +85,6 @@ def in_record(past: Past, record: Citing, report: Report) -> Iterator[Finding]:
         message = f"{paths} changed since this was written or pinned, which may not matter."
         yield record.finding("DRIFTED", drifted[0].citation.path, message)
     yield from _gone(record, unreported(report))
-
-
-def undone_first(states: list[FileState]) -> list[FileState]:
-    return sorted(states, key=lambda state: not (state.remains and state.remains.is_undone))
 
 
 def with_others(finding: Finding, paths: list[str]) -> Finding:
@@ -97,43 +96,59 @@ def with_others(finding: Finding, paths: list[str]) -> Finding:
 
 def unreported(report: Report) -> list[Gone]:
     """The gone names, but for the pinned files whose deletion is a finding of its own."""
-    deleted = [
-        f"/{s.path}"
-        for s in report.files
-        if s.status == "missing" and s.citation.sha256 and not s.moved_to
-    ]
-    return [one for one in report.gone if not any(p.endswith(f"/{one.name}") for p in deleted)]
+    stale = (
+        state for state in report.files if state.freshness == "stale" and state.citation.sha256
+    )
+    deleted = [f"/{state.path}" for state in stale if state.is_deleted]
+    gone = (one for one in report.gone if not one.is_accepted)
+    return [one for one in gone if not any(path.endswith(f"/{one.name}") for path in deleted)]
 
 
 def _stale(record: Citing, state: FileState, breakage: changes.Breakage) -> Finding:
-    if state.remains and state.remains.is_undone:
+    if state.broken_fix:
         what = f"The fix that this came with has been undone in {state.path}"
-    elif state.remains:
-        what = f"Little is left in {state.path} of the fix that this came with"
     elif state.broken:
         lines = ", ".join(anchor.lines for anchor in state.broken)
         what = f"The anchored code in {state.path} (line {lines}) has changed"
     else:
         what = f"The cited file {state.path} is gone"
-    message = f"{what}{_since(breakage.culprit)}. Review it with `{record.pin_command}`."
+    review = f"compound inspect {record.argument} --brief"
+    message = f"{what}{_since(breakage.culprit)}. Review it with `{review}`."
     finding = record.finding("STALE", state.citation.path, message)
     return finding._replace(culprit=breakage.culprit, lines=next(iter(breakage.lines), None))
 
 
 def _gone(record: Citing, gone: list[Gone]) -> Iterator[Finding]:
-    """The names that went in one commit are one finding."""
+    """One finding for the names that the advice needs, one for renames, and one for the rest."""
+    for group in _by_kind(gone):
+        first = group[0]
+        if first.successor:
+            told = "`compound check --fix` rewrites the lesson's words."
+        elif first.is_alarm:
+            accept = f"compound pin {record.argument} --accept"
+            told = f"Correct or retire the lesson, or keep it with `{accept}`."
+        else:
+            told = "The advice does not depend on that."
+        culprit = first.culprit if all(one.culprit == first.culprit for one in group) else None
+        verb = "moved or got a new name" if first.successor else "left the code"
+        message = f"{described(group)} {verb}{_since(culprit)}. {told}"
+        finding = record.finding(_code(first), first.name, message)
+        yield finding._replace(culprit=first.culprit, names=tuple(group), level=_level(group[0]))
+
+
+def _by_kind(gone: list[Gone]) -> list[list[Gone]]:
     groups = defaultdict(list)
     for one in gone:
-        groups[one.culprit, one.has_only_moved].append(one)
-    for (culprit, has_moved), group in groups.items():
-        verb = "moved" if has_moved else "left the code"
-        message = (
-            f"{described(group)} {verb}{_since(culprit)}. "
-            f"Correct the record, or keep it as it is with `{record.pin_command} --accept`."
-        )
-        code = "MISSING_FILE" if has_moved else "GONE_NAME"
-        finding = record.finding(code, group[0].name, message)
-        yield finding._replace(culprit=culprit, names=tuple(group))
+        groups[one.is_alarm, bool(one.successor), _code(one)].append(one)
+    return list(groups.values())
+
+
+def _level(gone: Gone) -> Severity:
+    return "warning" if gone.is_alarm else "note"
+
+
+def _code(gone: Gone) -> str:
+    return "MOVED_FILE" if gone.is_path and gone.successor else "GONE_NAME"
 
 
 def described(gone: list[Gone]) -> str:
@@ -152,6 +167,40 @@ def _since(culprit: Culprit | None) -> str:
     if culprit is None:
         return ""
     return f' in {culprit.commit[:8]} ({culprit.date}, "{one_line(culprit.subject, 72)}")'
+
+
+def follow_renames(past: Past, warnings: list[str]) -> list[Fixed]:
+    """Rewrite the names that only moved or were renamed, in every record that is in force."""
+    workspace, today = past.workspace, time.strftime("%Y-%m-%d")
+    records = [record for record in store.load_all(workspace, {}) if record.in_force(today)]
+    known = history.learn(past, list(map(Subject.of, records)))
+    edits, fixed = [], list[Fixed]()
+    for record in (record for record in records if record.path in known):
+        spelled = {one.name: _spelled(one) for one in known[record.path].gone if one.successor}
+        # A lesson that has both names may be telling of the rename itself.
+        new_names = {
+            old: new
+            for old, new in spelled.items()
+            if re.fullmatch(r"[\w./@-]+", new) and f"`{new}`" not in record.body
+        }
+        if not new_names or (text := names.rewritten(record, new_names)) == record.text:
+            continue
+        try:
+            edit.require_editable(record)
+            edits.append((record, edit.with_text(record, text)))
+            fixed.append({"id": record.id, "path": record.path, "renamed": new_names})
+        except CompoundError as error:
+            warnings.append(f"Skipped: {error.message}")
+    store.save(workspace, edits)
+    return fixed
+
+
+def _spelled(gone: Gone) -> str:
+    """The new name, as short as the record wrote the old one."""
+    new = gone.successor or ""
+    if not gone.is_path or f"{gone.file}/".startswith(f"{gone.name}/"):
+        return new
+    return "/".join(new.split("/")[-1 - gone.name.count("/") - new.endswith("/") :])
 
 
 def never_there(past: Past, records: list[Citing], reports: dict[str, Report]) -> Iterator[Finding]:
@@ -196,12 +245,16 @@ class Branch:
         self.written = set(filter(None, self.changed.values()))
         self._places: dict[str, tuple[str, int]] = {}
 
-    def rewrites(self, record: Citing) -> bool:
-        """Whether it adds or really edits the record. Cues, pins and a rename do neither."""
-        if record.path not in self.written:
-            return False
-        before = self._at_fork(record.path)
-        return before is None or versions.is_real_edit(before, self._past.read_now(record.path))
+    def adds(self, record: Citing) -> bool:
+        """An edit to an old record brings none of its old faults to the branch."""
+        return record.path in self.written and self._at_fork(record.path) is None
+
+    def bears_on(self, subject: Subject) -> bool:
+        return subject.path in self.written or bool(self._changed.matching(subject.names.paths))
+
+    @cached_property
+    def _changed(self) -> Paths:
+        return Paths(self.changed)
 
     def findings(self, records: list[Citing], reports: dict[str, Report]) -> Iterator[Finding]:
         self._find_words(
@@ -209,8 +262,7 @@ class Branch:
         )
         for record in records:
             report = reports[record.path]
-            states = undone_first(report.files)
-            broken = [one for state in states for one in self._broken(record, state)]
+            broken = [one for state in report.files for one in self._broken(record, state)]
             if broken:
                 yield with_others(broken[0], [finding.path for finding in broken[1:]])
             # Where a fix is undone its names go too, and one finding says it.
@@ -218,7 +270,7 @@ class Branch:
             yield from removed
             broken += removed
             paths = {state.path: state.citation.path for state in report.files}
-            mentioned = (*record.listed, *record.subject.paths)
+            mentioned = (*record.listed, *record.subject.names.paths)
             paths |= {path: path for path in mentioned if path not in paths.values()}
             touched = {
                 self.changed.get(p) or now for now, p in paths.items() if self._touches(p, now)
@@ -258,44 +310,33 @@ class Branch:
         if before is not None:  # Otherwise nothing shows that it was broken already.
             held = [a for a in state.broken if changes.held(state._replace(broken=(a,)), before)]
             state = state._replace(broken=tuple(held))
-        verb = "changes"
-        if state.remains:
-            verb = "undoes" if state.remains.is_undone else "removes most of"
+        verb = "undoes" if state.broken_fix else "changes"
         shown = changes.of_anchors(self._past.showable(state.path), state, before)
         if lines := next(shown, None):
             finding = self._finding("STALE", record, path, lines.first, f"{verb} the fix for")
             yield finding._replace(lines=lines)
 
-    def _removed(self, record: Citing, names: list[Gone], told: set[str]) -> list[Finding]:
-        places = defaultdict(list)
-        files = self._left.matching(one.name for one in names if one.is_path)
-        for one in names:
-            if one.name in files:
-                places[self.changed[files[one.name][0]] or files[one.name][0], 1].append(one)
-            elif one.name in self._places:
-                places[self._places[one.name]].append(one)
-        untold = {place: group for place, group in places.items() if place[0] not in told}
-        if not untold:
-            return []
-        removed = [one for group in untold.values() for one in group]
-        has_moved = all(one.has_only_moved for one in removed)
-        code, verb = ("MISSING_FILE", "moves") if has_moved else ("GONE_NAME", "removes")
-        what = f"{verb} {described(removed)}, named in"
-        return [
-            self._finding(code, record, *next(iter(untold)), what)._replace(names=tuple(removed))
-        ]
-
-    @cached_property
-    def _left(self) -> Paths:
-        return Paths(old for old, new in self.changed.items() if old != new)
+    def _removed(self, record: Citing, gone: list[Gone], told: set[str]) -> list[Finding]:
+        files = self._changed.matching(one.name for one in gone if one.is_path)
+        places = {name: (self.changed[old] or old, 1) for name, (old, *_) in files.items()}
+        places |= {one.name: self._places[one.name] for one in gone if one.name in self._places}
+        found = []
+        for group in _by_kind(
+            [o for o in gone if o.name in places and places[o.name][0] not in told]
+        ):
+            verb = "renames" if group[0].successor else "removes"
+            what = f"{verb} {described(group)}, named in"
+            finding = self._finding(_code(group[0]), record, *places[group[0].name], what)
+            found.append(finding._replace(names=tuple(group), level=_level(group[0])))
+        return found
 
     def _find_words(self, names: set[str]) -> None:
         """Note the line where each of these stood, if it did in a file that the branch changes."""
         wanted = frozenset(name.encode() for name in names)
-        for old, new in sorted(self.changed.items(), key=lambda pair: gone_names.rank(pair[0])):
+        for old, new in sorted(self.changed.items(), key=lambda pair: is_test(pair[0])):
             if wanted and gone_names.is_searched(self._past, old):
                 before = self._at_fork(old) or b""
-                found = gone_names.words_in(before, wanted)
+                found = gone_names.used_in(old, before, wanted)
                 wanted -= found
                 for word in map(bytes.decode, found):
                     after = self._past.read_now(new) if new else None
@@ -308,7 +349,7 @@ class Branch:
             way_out = "Correct the lesson, or keep it as it is with"
         message = (
             f'This {what} the lesson "{record.title}" ({record.id}). '
-            f"{way_out} `{record.pin_command} --accept`."
+            f"{way_out} `compound pin {record.argument} --accept`."
         )
         if fix := advice.of(store.load(self._past.workspace, record.path)):
             message += QUOTED_FIX + quote(fix, _FIX_BYTES)

@@ -115,6 +115,7 @@ def references(record: Record, records_folder: str) -> dict[str, int]:
         if record.schema or name.startswith(f"{records_folder}/"):
             names[name] = name
     prose = "\n".join(line for line, fenced in markdown.lines(record.body) if not fenced)
+    prose = re.sub(r"`[^`\n]+`", "", prose)  # A link in a code span is an example.
     for link in re.findall(r"\]\(([^\s():#]{1,500}\.md)[#)]", prose):
         target = posixpath.normpath(posixpath.join(posixpath.dirname(record.path), unquote(link)))
         target = unquote(link) if link.startswith(f"{records_folder}/") else target
@@ -164,7 +165,7 @@ class Reading:
 
 
 def read(
-    workspace: Workspace, memory: HistoryCache, scope: Container[str] | None, warnings: list[str]
+    workspace: Workspace, cache: HistoryCache, scope: Container[str] | None, warnings: list[str]
 ) -> Reading:
     """`scope` holds the paths whose faults are wanted, or is None for all."""
     today, build, reading = time.strftime("%Y-%m-%d"), _build(), Reading()
@@ -173,18 +174,18 @@ def read(
     )
     wanted = [path for path in store.paths(workspace) if scope is None or path in scope]
     twins_key = ("twins", short_hash(build, today, *stamps, *wanted))
-    twins = memory.get(*twins_key) if wanted else []
+    twins = cache.get(*twins_key) if wanted else []
     failures: dict[str, CompoundError] = {}
     term_sets = {}
     for record in store.load_all(workspace, failures, warnings):
         warnings += lessons.excess(record)
         if scope is None or record.path in scope:
             reading.checked += 1
-            reading.findings += _faults(workspace, memory, build, record)
+            reading.findings += _faults(workspace, cache, build, record)
         names = references(record, workspace.records)
         reading.references.append((record.id, record.path, names))
         if record.in_force(today):
-            reading.in_force.append(Citing.of(record, memory, build))
+            reading.in_force.append(Citing.of(record, cache, build))
             if record.fields.get("guards"):
                 reading.guarded.append(record)
             if twins is None:
@@ -196,7 +197,7 @@ def read(
         # The branch's records come last, so that a repeat is reported in them.
         ordered = dict(sorted(term_sets.items(), key=lambda item: item[0] in in_scope))
         twins = [pair for pair in duplicates.pairs(ordered) if pair[0] in in_scope]
-        memory.put(*twins_key, value=twins)
+        cache.put(*twins_key, value=twins)
     for later, earlier in twins:
         reading.twins.append((later, earlier))
         message = f"This is very like {earlier}. Merge them, or retire one."
@@ -221,9 +222,7 @@ def _no_records(workspace: Workspace) -> str:
     )
 
 
-def _faults(
-    workspace: Workspace, memory: HistoryCache, build: str, record: Record
-) -> list[Finding]:
+def _faults(workspace: Workspace, cache: HistoryCache, build: str, record: Record) -> list[Finding]:
     is_unmerged = False
     if "<<<<<<<" in record.text:
         with suppress(CompoundError):  # Without git, there is no merge.
@@ -233,7 +232,7 @@ def _faults(
         return [*faults(record, is_unmerged), *patterns_of(record)]
 
     key = ("faults", build, record.id, record.path, record.digest, str(is_unmerged))
-    return [Finding(*one[:5]) for one in memory.cached(*key, compute=find)]
+    return [Finding(*one[:5]) for one in cache.cached(*key, compute=find)]
 
 
 def _build() -> str:

@@ -8,6 +8,7 @@ is an `Anchor` whose `match` gives the number of phrases added, then the samples
 import re
 import zlib
 from functools import lru_cache
+from typing import NamedTuple
 
 from compound.base import diffing
 from compound.base.diffing import Hunk
@@ -33,6 +34,16 @@ _IGNORED["rs"] += rb"|^#\[cfg\(test\)\]\s*mod \w+ \{[\s\S]*?(?:^\}|\Z)"
 _EXCERPT_LINES = 3
 
 
+class Remains(NamedTuple):
+    kept: float  # The share of the phrases that the fix added which is there.
+    back: float  # The share of those it removed which is there again.
+
+    @property
+    def is_undone(self) -> bool:
+        """Code is rewritten all the time, so it is not enough that little is left."""
+        return self.kept < 0.5 and self.back > 0.5
+
+
 def is_valid(trace: Anchor) -> bool:
     return re.fullmatch(_MATCH, trace.match) is not None
 
@@ -41,13 +52,9 @@ def is_program(path: str) -> bool:
     return _suffix(path) in _IGNORED and _suffix(path) not in ("yaml", "yml", "toml", "cfg", "ini")
 
 
-def size(trace: Anchor) -> int:
-    return int(trace.match.split()[1])
-
-
 @lru_cache(16)
 def phrases(path: str, data: bytes) -> set[int]:
-    words = [*_WORD.findall(_code(path, data)), *[b""] * (_LENGTH - 1)]
+    words = [*_WORD.findall(without_comments(path, data)), *[b""] * (_LENGTH - 1)]
     runs = zip(*(words[start:] for start in range(_LENGTH)), strict=False)
     return {zlib.crc32(run) & 0xFFFFFF for run in map(b" ".join, runs)}
 
@@ -73,15 +80,14 @@ def with_excerpt(match: str, before: Source, source: Source) -> Anchor:
     return Anchor(anchors.show_lines(lines), source.excerpt(lines, _EXCERPT_LINES), match)
 
 
-def remains(trace: Anchor, found: set[int]) -> tuple[int, float, float]:
-    """Its size, and the shares of the phrases that it added and removed which are in `found`."""
+def remains(trace: Anchor, found: set[int]) -> Remains:
     added, removed = _samples(trace.match)
     back = len(removed & found) / len(removed) if removed else 0.0
     # A fix that added nothing stands for as long as what it removed stays away.
     kept = len(added & found) / len(added) if added else 1 - back
     if not removed:  # With nothing to come back, losing all that it added is undoing it.
         back = 0.0 if kept else 1.0
-    return size(trace), kept, back
+    return Remains(kept, back)
 
 
 def added_among(trace: Anchor, found: set[int]) -> set[int]:
@@ -112,7 +118,7 @@ def _samples(match: str) -> tuple[set[int], set[int]]:
     return added, removed
 
 
-def _code(path: str, data: bytes) -> bytes:
+def without_comments(path: str, data: bytes) -> bytes:
     data = data.removeprefix(b"\xef\xbb\xbf")
     ignored = _IGNORED.get(_suffix(path))
     return re.sub(ignored, b" ", data, flags=re.MULTILINE) if ignored else data

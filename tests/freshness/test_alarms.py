@@ -1,0 +1,166 @@
+"""An alarm is about the advice, and is cheap to settle."""
+
+import json
+
+import pytest
+
+RECORD = "docs/solutions/hang.md"
+PIPES = (
+    "def drain_pipe(child):\n    chunk_size = 4096\n"
+    "    while child.stdout.read(chunk_size):\n        pass\n    return child\n"
+)
+ADVICE = "It is simple. Call `drain_pipe` in `src/pipes.py` first."
+SAMPLE = "```python\n{}drain_pipe(child)\ndrain_pipe(other)\n```"
+
+
+def lesson(project, advice=ADVICE, story="It hangs.", front=""):
+    project.write("src/pipes.py", PIPES)
+    project.commit()
+    text = f"---\ntitle: Worker hangs\n{front}---\n\n## Problem\n\n{story}\n\n## Fix\n\n{advice}\n"
+    project.write(RECORD, text)
+    project.commit()
+    return text
+
+
+def change(project, text, message="Let the runner own its streams"):
+    project.write("src/pipes.py", text)
+    project.commit(message)
+
+
+def warned(project):
+    return [one["code"] for one in project.ok("check")["findings"] if one["severity"] != "note"]
+
+
+def stale(project):
+    return project.ok("report", "--reason", "stale", "--brief")["todo"]
+
+
+def card(project):
+    event = {"hook_event_name": "PostToolUse", "cwd": str(project.root), "session_id": "one"}
+    event |= {"tool_name": "Read", "tool_input": {"file_path": str(project.root / "src/pipes.py")}}
+    return project.run("hook", stdin=json.dumps(event)).out
+
+
+@pytest.mark.parametrize(
+    ("advice", "is_alarm"),
+    [
+        (ADVICE, True),
+        (f"Do this:\n\n{SAMPLE.format('')}", True),
+        ("Close it.\n\nUse `drain_pipe`.\n\n## Prevention\n\nTest `drain_pipe`.", True),
+        ("Close it.\n\nIt is much like `drain_pipe`.", False),
+        (f"Close it.\n\n{SAMPLE.format('# Before:' + chr(10))}", False),
+        (f"Close it.\n\n**Wrong:**\n\n{SAMPLE.format('')}", False),
+        (f"Close it.\n\n### What didn't work\n\n{SAMPLE.format('')}", False),
+        ("Close it.\n\n## Files changed\n\n- `drain_pipe`\n- `drain_pipe` again", False),
+        ("Do this:\n\n```python\nchunk_size = 1\nread(chunk_size)\n```", False),
+    ],
+)
+def test_only_a_name_that_the_advice_needs_is_an_alarm(project, advice, is_alarm):
+    lesson(project, advice, "`drain_pipe` hung.\n\nThen `drain_pipe` hung again.")
+    project.write("src/README.md", "Use `drain_pipe`.\n")
+    change(project, '"""Once drain_pipe."""\n# drain_pipe was here.\nLIMIT = 1\n')
+    assert warned(project) == ["GONE_NAME"] * is_alarm
+    assert project.run("check", "--fail-on", "stale").status == len(stale(project)) == is_alarm
+
+
+@pytest.mark.parametrize("is_pinned", [False, True])
+def test_a_file_in_the_story_and_a_changeset_may_go(project, is_pinned):
+    project.write(".changeset/calm.md", "A fix.\n")
+    lesson(project, "Close it, as `.changeset/calm.md` says.", "`src/pipes.py` hung.")
+    if is_pinned:
+        project.ok("pin", "--all")
+    project.git("rm", "-q", "src/pipes.py", ".changeset/calm.md")
+    project.commit()
+    assert warned(project) == stale(project) == []
+
+
+def test_a_lesson_written_up_later_is_about_the_code_of_its_date(project, monkeypatch):
+    with monkeypatch.context() as then:
+        then.setenv("GIT_COMMITTER_DATE", "2020-01-01T12:00:00Z")
+        change(project, PIPES)
+    change(project, "LIMIT = 1\n")
+    project.write(RECORD, f"---\ndate: 2020-01-01\n---\n\n## Fix\n\n{SAMPLE.format('')}\n")
+    project.commit()
+    assert warned(project) == ["GONE_NAME"]
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_fix_rewrites_just_the_renamed_words(project, ending):
+    text = lesson(project, f"{ADVICE} See `pipes.py:3`, not `my_drain_pipe` or `lib/pipes.py`.")
+    project.write(RECORD, text.replace("\n", ending))
+    project.git("mv", "src/pipes.py", "src/streams.py")
+    project.commit()
+    project.write("src/streams.py", PIPES.replace("drain_pipe(child", "empty_pipe(child, n"))
+    project.commit()
+    assert warned(project) == stale(project) == []
+    result = project.ok("check", "--fix")
+    assert result["fixed"][0]["renamed"]["drain_pipe"] == "empty_pipe"
+    assert [one for one in result["findings"] if "goneNames" in one] == []
+    text = text.replace("`drain_pipe", "`empty_pipe").replace("src/pipes", "src/streams")
+    expected = text.replace("`pipes.py", "`streams.py").replace("\n", ending)
+    assert (project.root / RECORD).read_bytes() == expected.encode()
+
+
+def test_a_name_replaced_by_an_older_one_is_no_rename(project):
+    project.write("src/streams.py", "def empty_pipe(child):\n    pass\n")
+    project.write("src/main.py", "done = drain_pipe(child, 1)\n")
+    text = lesson(project)
+    project.write("src/main.py", "done = empty_pipe(child, 1)\n")
+    change(project, "")
+    assert project.ok("check", "--fix")["fixed"] == []
+    assert (warned(project), project.read(RECORD)) == (["GONE_NAME"], text)
+
+
+def test_a_card_tells_of_a_rename_and_not_of_drift(project):
+    lesson(project)
+    change(project, PIPES.replace("drain_pipe", "empty_pipe"))
+    assert project.inspect("hang")["freshness"] == "drifted"
+    shown = card(project)
+    assert "drain_pipe is now empty_pipe" in shown
+    for command in ("list", "report", "check"):
+        shown += project.run(command, "--format", "text").out
+    assert "drifted" not in shown.lower()
+
+
+def test_an_item_has_the_sentence_the_commit_and_what_is_left(project):
+    lesson(project, ADVICE + "\n\n" + "There is more to say. " * 300)
+    project.git("checkout", "-qb", "topic")
+    change(project, "# No drain_pipe.\n")
+    change(project, "# No drain_pipe at all.\n", "Reword")
+    project.git("checkout", "-q", "main")
+    project.git("merge", "-q", "--no-ff", "--no-edit", "topic")
+    (item,) = stale(project)
+    (clue,) = item["evidence"]
+    assert clue["says"] == "Call `drain_pipe` in `src/pipes.py` first."
+    assert clue["commit"].endswith("Let the runner own its streams")
+    assert "mentions" in clue["left"] and len(json.dumps(item)) < 1000
+    assert all(way in item["settle"] for way in ("--accept", "update", "retire"))
+
+
+def test_the_authors_own_doubt_is_listed(project):
+    lesson(project, front="status: stale\nstale_reason: The heron screen went.\n")
+    (item,) = stale(project)
+    assert "The heron screen went." in item["message"] and "`status`" in item["settle"]
+
+
+def test_a_lesson_whose_code_changed_is_offered_for_rereading(project):
+    lesson(project)
+    assert "reread" not in project.ok("report")
+    change(project, PIPES.replace("4096", "1"))
+    report = project.ok("report", "--reason", "stale", "--brief")
+    assert (report["todo"], report["reread"][0]["changedFiles"]) == ([], ["src/pipes.py"])
+
+
+def test_a_link_in_a_code_span_is_an_example(project):
+    lesson(project, "Write `[title](file.md)`, as in [this](lost.md).")
+    assert warned(project) == ["UNKNOWN_ID"]
+
+
+def test_a_clone_that_cannot_tell_says_so_only_to_a_branch_that_it_concerns(project):
+    lesson(project)
+    project.git("clone", "-q", "--depth=1", project.root.as_uri(), "../clone")
+    clone = type(project)(project.root.parent / "clone")
+    clone.write("other.py", "x = 1\n")
+    assert clone.ok("check", "--base", "HEAD")["warnings"] == []
+    clone.write("src/pipes.py", "")
+    assert "shallow" in clone.ok("check", "--base", "HEAD")["warnings"][0]
