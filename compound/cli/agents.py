@@ -1,7 +1,5 @@
-"""The commands that connect agents: `setup`, `doctor`, `projects`, `hook`, `log` and `mcp`."""
+"""The commands that connect agents: `setup`, `doctor`, `projects`, `hook` and `log`."""
 
-import json
-import sys
 from datetime import datetime
 from typing import Any
 
@@ -16,8 +14,8 @@ from compound.cli import options, output
 from compound.commands import projects as registry
 from compound.hook import report
 from compound.hosts import doctor as doctoring
-from compound.hosts import dsh_command, overview
 from compound.hosts import hook as hooking
+from compound.hosts import overview
 from compound.hosts import setup as setting_up
 from compound.project.workspace import Workspace
 from compound.results import DoctorResult, Learned, LogResult, ProjectsResult, SetupResult
@@ -144,20 +142,6 @@ def _draw_decision(console: Console, decision: dict[str, Any]) -> None:
         shown = f"    {record['reason']:<16}{record['score']:>5.2f}  {record['id']}"
         style = "dim" if record["reason"] == "weak" else ""
         console.print(shown, style=style, no_wrap=True, overflow="ellipsis")
-
-
-def dsh_plugin() -> None:
-    """Private to the plugin, which is installed from this same package."""
-
-
-def plugin_settings() -> None:
-    print(json.dumps(dsh_command.plugin_settings()))
-
-
-def plugin_command() -> None:
-    request = json.load(sys.stdin.buffer)
-    reply = dsh_command.answer(request["cwd"], request["input"], request.get("off", False))
-    print(json.dumps(output.terminal_safe(reply)))
 
 
 setup = options.drawn(setting_up.setup, _draw_setup)

@@ -55,9 +55,9 @@ def _without_typer(name: str) -> Callable[..., None] | None:
 
         return listing.list_records
     if name == "mcp":
-        from compound.cli import mcp
+        from compound.cli import serving
 
-        return mcp.mcp
+        return serving.mcp
     return None
 
 

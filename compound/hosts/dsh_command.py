@@ -1,12 +1,16 @@
-"""DSH's `/compound` command, and the few settings that its plugin needs to know."""
-
-from pathlib import Path
+"""DSH's `/compound` command."""
 
 from compound.base.errors import CompoundError, as_compound_error
 from compound.base.masking import masked
 from compound.base.text import counted, one_line
-from compound.project import config
+from compound.hook import report as decisions
+from compound.hook.decision import silenced_by
+from compound.inbox.inbox import list_candidates
+from compound.project import config, endpoint
 from compound.project.workspace import Workspace
+from compound.read.recall import recall
+from compound.records import store
+from compound.report import report, wording
 
 _MOST_ROWS = 10
 _USAGE = """/compound               the status
@@ -20,30 +24,21 @@ _USAGE = """/compound               the status
 /compound model off     use no judge"""
 
 
-def plugin_settings() -> dict[str, object]:
-    settings, _ = config.load_user()
-    return {
-        "file": str(config.user_file()),
-        "forwardReasoning": settings.hook.forward_reasoning,
-        "keyNames": [settings.chat.api_key_env, settings.semantic.api_key_env],
-    }
-
-
 @masked
 def answer(cwd: str, typed: str, is_off: bool = False) -> dict[str, str]:
     """A reply for the person; the model does not see it."""
     try:
         match typed.strip().split(maxsplit=1):
             case [] | ["status"]:
-                text = _status(Workspace.open(None, Path(cwd)), is_off)
+                text = _status(Workspace.open(None, cwd), is_off)
             case ["search", words]:
-                text = _search(Workspace.open(None, Path(cwd)), words)
+                text = _search(Workspace.open(None, cwd), words)
             case ["report"]:
-                text = _report(Workspace.open(None, Path(cwd)))
+                text = _report(Workspace.open(None, cwd))
             case ["inbox"]:
-                text = _inbox(Workspace.open(None, Path(cwd)))
+                text = _inbox(Workspace.open(None, cwd))
             case ["log"]:
-                text = _log(Workspace.open(None, Path(cwd)))
+                text = _log(Workspace.open(None, cwd))
             case ["model" | "models"]:
                 text = _models()
             case ["model", name]:
@@ -56,9 +51,6 @@ def answer(cwd: str, typed: str, is_off: bool = False) -> dict[str, str]:
 
 
 def _status(workspace: Workspace, is_off: bool) -> str:
-    from compound.hook.decision import silenced_by
-    from compound.records import store
-
     settings, warnings = config.load_user()
     silencer = "/compound off" if is_off else silenced_by(settings.hook, workspace.settings.hook)
     others = ", ".join(settings.projects) if settings.hook.all_projects else ""
@@ -73,8 +65,6 @@ def _status(workspace: Workspace, is_off: bool) -> str:
 
 
 def _search(workspace: Workspace, words: str) -> str:
-    from compound.read.recall import recall
-
     result = recall(
         words, workspace=workspace, all_projects=config.load_user()[0].hook.all_projects
     )
@@ -87,8 +77,6 @@ def _search(workspace: Workspace, words: str) -> str:
 
 
 def _report(workspace: Workspace) -> str:
-    from compound.report import report, wording
-
     result = report(workspace=workspace, limit=_MOST_ROWS)
     lines = [f"{counted(result['lessons'], 'lesson')} in force. {wording.use(result)}"]
     lines += [f"{wording.HEADINGS[reason]}: {count}" for reason, count in result["counts"].items()]
@@ -102,8 +90,6 @@ def _report(workspace: Workspace) -> str:
 
 
 def _inbox(workspace: Workspace) -> str:
-    from compound.inbox.inbox import list_candidates
-
     result = list_candidates(workspace=workspace)
     waiting = result["candidates"]
     lines = [
@@ -118,19 +104,15 @@ def _inbox(workspace: Workspace) -> str:
 
 
 def _log(workspace: Workspace) -> str:
-    from compound.hook.report import REASONS, report
-
     lines = []
-    for decision in report(workspace=workspace, limit=_MOST_ROWS)["decisions"]:
+    for decision in decisions.report(workspace=workspace, limit=_MOST_ROWS)["decisions"]:
         reason = decision["reason"]
-        lines.append(f"- {REASONS.get(reason, reason)}: {one_line(decision['text'], 80)}")
+        lines.append(f"- {decisions.REASONS.get(reason, reason)}: {one_line(decision['text'], 80)}")
         lines += [f"  {one['id']} ({one['reason']})" for one in decision["records"]]
     return "\n".join(lines) or "Automatic recall has decided nothing here yet."
 
 
 def served_models(chat: config.ChatSettings) -> list[str]:
-    from compound.project import endpoint
-
     if not chat.url:
         raise CompoundError(
             "INVALID_SETTINGS",

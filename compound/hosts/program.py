@@ -5,6 +5,7 @@ import re
 import sys
 import sysconfig
 from collections.abc import Iterable
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 WINDOWS = os.name == "nt"
@@ -41,8 +42,6 @@ def path_advice() -> str:
 
 def mcp_lack() -> str | None:
     """Why the MCP server cannot run, found without the second that importing the SDK takes."""
-    from importlib.metadata import PackageNotFoundError, version
-
     try:
         found = version("mcp")
     except PackageNotFoundError:

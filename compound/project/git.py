@@ -1,15 +1,13 @@
 """Running git, and asking it about the checkout."""
 
 import os
+import subprocess
 from collections.abc import Iterable
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
 
 from compound.base.errors import CompoundError
-from compound.base.light import TYPE_CHECKING
 from compound.project.workspace import is_git_root
-
-if TYPE_CHECKING:
-    from subprocess import Popen
 
 # A repository's own settings must not start programs or change the output that is parsed here.
 _SETTINGS = (
@@ -61,8 +59,6 @@ def _environment() -> dict[str, str]:
 
 
 def run(folder: Path, *arguments: str, feed: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
-    import subprocess
-
     command, environment = _command(folder, arguments), _environment()
     # `git commit -a` stages in an index of its own, which it names to its hooks.
     if "--staged" in arguments and (index := os.environ.get("GIT_INDEX_FILE")):
@@ -74,10 +70,8 @@ def run(folder: Path, *arguments: str, feed: bytes = b"", ok: tuple[int, ...] = 
     return done.stdout
 
 
-def start(folder: Path, *arguments: str) -> "Popen[bytes]":
+def start(folder: Path, *arguments: str) -> Popen[bytes]:
     """A git process to talk to through its pipes."""
-    from subprocess import DEVNULL, PIPE, Popen
-
     command = _command(folder, arguments)
     return Popen(command, cwd=folder, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=_environment())
 

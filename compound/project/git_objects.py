@@ -5,12 +5,10 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from subprocess import Popen
+from typing import Self
 
 from compound.project import git
-
-if TYPE_CHECKING:
-    from subprocess import Popen
 
 
 class Blobs:
