@@ -45,7 +45,9 @@ class Guard(NamedTuple):
         """Words, in lower case, that any code which it matches must hold."""
         if self.text:
             return self.text.lower().replace("…", " ").split()
-        return sorted(_needed(self.rule), key=len, reverse=True)
+        # A word that `bad` lacks, as in a pattern's comment, is evidently not needed.
+        words = (word for word in _needed(self.rule) if word in self.bad.lower())
+        return sorted(words, key=len, reverse=True)
 
 
 def covering(guards: Iterable[Guard], path: str) -> list[Guard]:
