@@ -49,6 +49,8 @@ def of_anchors(
                 continue
             lines = source.likely_place(anchor)
             now = source.excerpt(lines, _ANCHOR_LINES)
+            # With no version to compare, the excerpt may be of lines that are all still there.
+            was = source.lacks(anchor._replace(text=was)) or ("…" if was.endswith("\n…") else was)
         yield BrokenAnchor(anchors.show_lines(lines), None if anchor.removed else was, now)
 
 

@@ -132,5 +132,7 @@ def test_text(phrase, line, matches):
 )
 def test_the_search_for_words_hides_no_match(language, rule, code):
     with Scanner() as scanner:
-        scan = scanner.scan([Guard("a", 1, ["*"], language, rule, "", str(rule), "")], "a", code.encode())
+        scan = scanner.scan(
+            [Guard("a", 1, ["*"], language, rule, "", str(rule), "")], "a", code.encode()
+        )
     assert len(scan.matches) == 1 and not scan.unchecked

@@ -79,7 +79,8 @@ def _check(past: Past, branch: Branch | None, staged: bool, fail_on_stale: bool)
     if branch:
         others = [record for record in in_force if record.path not in own]
         findings += (concerning := list(branch.findings(others, reports)))
-        checked += len({one.id for one in concerning} - {record.id for record in written})
+        involved = {one.id for one in concerning} | {record.id for record in read.guarded}
+        checked += len(involved - {record.id for record in written})
     findings += guarded.findings(workspace, read.guarded, branch, staged)
     findings += _unknown_ids(workspace, read.references, branch)
     findings += (_skill(*one) for one in skills.out_of_step(evidence, warnings))
