@@ -31,7 +31,7 @@ def launcher():
 
 @pytest.fixture
 def ready(project):
-    configure()
+    configure(catalogue_bytes=8000)
     project.write(".compound.toml", "[hook]\nmax_cards = 2\n")
     tenant_lesson(project, aliases=["租户丢失"], problem="A job crashes.")
     write_record(project, "pnpm", "Use pnpm", commands=["npm install"])
@@ -73,7 +73,7 @@ def test_a_command(ready, launcher, arguments):
         (before("npm test"), False),
         (claude("make | tail", "done"), False),
         (prompt("ok"), False),
-        (start("resume"), False),
+        (start(), True),
     ],
 )
 def test_an_event(ready, launcher, event, speaks):

@@ -43,6 +43,8 @@ def opening(
     folder: str | None,
 ) -> tuple[str, list[str]]:
     """The catalogue in at most `size` bytes, and the titles in it. `given` came as cards."""
+    if size <= _size(_CATALOGUE + CARDS_CLOSING):
+        return "", []
     loaded = tuple(f"{path}/" for path in _loaded_by_host(own, event))
     lessons = [
         (index, entry)
