@@ -13,7 +13,7 @@ from compound.base.text import code_span, counted, one_line
 from compound.cli import output
 from compound.flags import Flag
 from compound.read import brief as briefs
-from compound.report import wording
+from compound.report import todo
 from compound.results import ReportResult, TodoItem, TodoReason
 
 _ITEM_LINES = 12  # With the rest, that fits 24 lines.
@@ -101,9 +101,9 @@ def _draw(console: Console, result: ReportResult, items: list[TodoItem]) -> None
     if sum(result["counts"].values()) > len(items):
         line("  `compound report --reason REASON` lists all of a kind.", "dim")
     if "no-cues" in result["counts"]:
-        line(f"  {wording.REFRESH}", "dim")
+        line(f"  {todo.REFRESH}", "dim")
     console.print()
-    console.print(wording.use(result), style="bold")
+    console.print(job.use_sentence(result), style="bold")
     if most := result["use"]["lessons"][:3]:
         line(one_line("Most given: " + ", ".join(f"{one['id']} ({one['given']})" for one in most)))
     console.print(result["use"]["note"], style="dim")
@@ -116,12 +116,12 @@ def _markdown(result: ReportResult, is_cut: bool) -> str:
     parts = ["### compound report", _totals(result)]
     for reason, items in _by_reason(result["todo"]).items():
         shown, total = items if is_cut else items[:_MARKDOWN_ITEMS], result["counts"][reason]
-        parts.append(f"#### {wording.HEADINGS[reason]} ({total})")
+        parts.append(f"#### {todo.HEADINGS[reason]} ({total})")
         parts.append("\n".join(map(_row, shown)))
         if total > len(shown):
             parts.append(f"…and {total - len(shown)} more: `compound report --reason {reason}`.")
-    parts.append(wording.REFRESH if result["counts"] else "Nothing to do.")
-    parts += ["#### Use", f"{wording.use(result)} {result['use']['note']}"]
+    parts.append(todo.REFRESH if result["counts"] else "Nothing to do.")
+    parts += ["#### Use", f"{job.use_sentence(result)} {result['use']['note']}"]
     rows = [
         f"- {code_span(one_line(one['id']))}: given {one['given']}, helped {one['helped']}"
         for one in result["use"]["lessons"][:_MOST_GIVEN]

@@ -10,7 +10,7 @@ from compound.project import config, endpoint
 from compound.project.workspace import Workspace
 from compound.read.recall import recall
 from compound.records import store
-from compound.report import report, wording
+from compound.report import report, todo, use_sentence
 
 _MOST_ROWS = 10
 _USAGE = """/compound               the status
@@ -78,14 +78,14 @@ def _search(workspace: Workspace, words: str) -> str:
 
 def _report(workspace: Workspace) -> str:
     result = report(workspace=workspace, limit=_MOST_ROWS)
-    lines = [f"{counted(result['lessons'], 'lesson')} in force. {wording.use(result)}"]
-    lines += [f"{wording.HEADINGS[reason]}: {count}" for reason, count in result["counts"].items()]
+    lines = [f"{counted(result['lessons'], 'lesson')} in force. {use_sentence(result)}"]
+    lines += [f"{todo.HEADINGS[reason]}: {count}" for reason, count in result["counts"].items()]
     lines += [
         one_line(f"- {item['title']}: {item['message']}")
         for item in result["todo"]
         if item["reason"] != "no-cues"
     ]
-    lines.append(wording.REFRESH if result["counts"] else "Nothing to do.")
+    lines.append(todo.REFRESH if result["counts"] else "Nothing to do.")
     return "\n".join([*lines, result["use"]["note"], *result["warnings"]])
 
 

@@ -7,13 +7,12 @@ from typing import Annotated, NamedTuple, get_args
 from compound import flags
 from compound.base.errors import CompoundError
 from compound.base.masking import masked
-from compound.base.text import code_span
+from compound.base.text import code_span, counted
 from compound.flags import Flag
 from compound.project.workspace import Workspace
-from compound.report import excerpt, page, survey, todo, usage
-from compound.report.survey import Survey
+from compound.report import excerpt, page, survey, todo
+from compound.report.survey import Survey, Usage
 from compound.report.todo import Task
-from compound.report.usage import Usage
 from compound.results import ReportResult, TodoItem, TodoReason, Use
 
 REASONS: tuple[TodoReason, ...] = get_args(TodoReason)
@@ -50,7 +49,7 @@ def report(
         raise CompoundError("INVALID_INPUT", f"--reason must be one of {', '.join(REASONS)}.")
     if limit is not None and limit < 0:
         raise CompoundError("INVALID_INPUT", "--limit cannot be negative.")
-    surveyed, used = survey.of(workspace), usage.of(workspace)
+    surveyed, used = survey.of(workspace), survey.usage(workspace)
     errors = list(todo.without_lesson(workspace, surveyed, used))
     own = _View(surveyed, used, todo.of(surveyed, used, errors))
     if output is None and not for_others:
@@ -127,3 +126,13 @@ def _use(surveyed: Survey, used: Usage) -> Use:
         ],
         "days": dict(sorted(used.days.items())),
     }
+
+
+def use_sentence(result: ReportResult) -> str:
+    used = result["use"]
+    if not used["days"]:
+        return "No card has been given yet."
+    return (
+        f"Since {min(used['days'])}: {counted(used['given'], 'card')} given, "
+        f"{used['helped']} helped, {counted(len(used['neverGiven']), 'lesson')} never given."
+    )

@@ -10,22 +10,22 @@ from collections.abc import Mapping
 from datetime import date, timedelta
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from compound.base import disk
 from compound.base.errors import CompoundError
-from compound.base.masking import mask_all
+from compound.base.masking import mask
 from compound.base.text import counted
 from compound.freshness import past
 from compound.project.workspace import Workspace
 from compound.read.terms import simplified
-from compound.report import prose, todo, wording
-from compound.report.survey import Survey, Surveyed
+from compound.records.store import as_argument
+from compound.report import prose, todo
+from compound.report.survey import Survey, Usage
 from compound.report.todo import Task
-from compound.report.usage import Usage
 from compound.results import ReportResult, StaleAnchor
 
 _DAYS, _LEAST_WEEKS, _MOST_WEEKS = 28, 12, 52
@@ -62,73 +62,44 @@ def write(
     path: Path, name: str, result: ReportResult, survey: Survey, usage: Usage, tasks: list[Task]
 ) -> None:
     anchors = {one.record.path: prose.anchor(one.record.id) for one in reversed(survey.lessons)}
-    groups: dict[str, list[dict[str, Any]]] = defaultdict(list)
-    by_lesson: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    groups, by_lesson = defaultdict(list), defaultdict(list)
     for task in tasks:
-        groups[task.reason].append(shown := _task(task))
-        by_lesson[shown["anchor"]].append(shown)
-    lessons = [_lesson(one, usage, anchors) for one in survey.lessons]
-    lessons.sort(key=lambda one: (not one["in_force"], -one["given"]))
-    style, script = _asset("page.css"), _asset("page.js")
+        groups[task.reason].append(task)
+        by_lesson[task.record and task.record.id].append(task)
     environment = Environment(
         loader=PackageLoader("compound.report", "assets"),
         autoescape=True,
+        finalize=_masked,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(sentence=prose.sentence, counted=counted, diff=_diff)
-    environment.tests["prose"] = lambda text: text.count(" ") > 1 or not text.isascii()
+    filters = (prose.anchor, prose.sentence, prose.front_matter, prose.body, counted, as_argument)
+    environment.filters.update({one.__name__: one for one in filters}, diff=_diff)
+    environment.tests.update(stale=todo.is_stale, prose=prose.is_prose)
+    environment.globals.update(usage=usage, anchors=anchors, tasks_of=by_lesson)
+    style, script = _asset("page.css"), _asset("page.js")
     html = environment.get_template("page.html").render(
-        mask_all({"name": name, "result": result}),
+        name=name,
+        result=result,
         today=survey.today,
         groups=groups,
-        tasks_of=by_lesson,
-        headings=wording.HEADINGS,
-        lessons=lessons,
+        headings=todo.HEADINGS,
+        lessons=sorted(
+            survey.lessons, key=lambda one: (not one.in_force, -usage.given[one.record.id])
+        ),
         timeline=timeline(usage.days, survey.today),
-        variants=_variants(lessons),
+        variants=_variants(survey),
         style=Markup(style),
         script=Markup(script),
-        policy=_policy(style, script),
+        policy=Markup(_policy(style, script)),
     )
     disk.write_atomic(path, re.sub(_UNPRINTABLE, "\ufffd", html).encode())
 
 
-def _task(task: Task) -> dict[str, Any]:
-    said = {"reason": task.reason, "title": task.title, "why": task.why, "command": task.command}
-    anchor = prose.anchor(task.record.id if task.record else task.id)
-    return mask_all(said) | {"anchor": anchor, "is_read": task.record is not None}
-
-
-def _lesson(lesson: Surveyed, usage: Usage, anchors: Mapping[str, str]) -> dict[str, Any]:
-    record = lesson.record
-    shown: dict[str, Any] = {
-        "id": record.id,
-        "title": record.title,
-        "kind": record.kind,
-        "place": f"{record.path}:{record.line}" if record.line > 1 else record.path,
-        "date": (record.updated or record.created or "")[:10],
-        "tags": record.tags,
-        "symptoms": record.symptoms,
-        "aliases": record.aliases,
-        "cues": [*record.commands, *record.paths],
-        "in_force": lesson.in_force,
-        "state": lesson.freshness if lesson.in_force else "retired",
-        "retired_reason": record.field("retired_reason"),
-        "successor": record.superseded_by,
-        "files": lesson.files,
-        "stale_files": list(filter(todo.is_stale, lesson.files)) if lesson.in_force else [],
-        "gone": lesson.gone,
-        "given": usage.given[record.id],
-        "helped": usage.helped[record.id],
-        "last_given": usage.last_given.get(record.id),
-    }
-    return mask_all(shown) | {
-        "anchor": prose.anchor(record.id),
-        "front": prose.front_matter(record),
-        "body": prose.body(record, anchors),
-    }
+def _masked(value: object) -> object:
+    """Every text that the template prints. What is already HTML was masked before it was made."""
+    return mask(value) if type(value) is str else value
 
 
 def timeline(days: Mapping[str, int], today: str) -> Timeline:
@@ -150,7 +121,7 @@ def timeline(days: Mapping[str, int], today: str) -> Timeline:
 
 def _diff(change: StaleAnchor) -> list[tuple[str, str]]:
     """Each line with its tag: `del`, `ins`, or `span` for one that stayed."""
-    was, now = ((side or "").splitlines() for side in (change["was"], change["now"]))
+    was, now = (mask(side or "").splitlines() for side in (change["was"], change["now"]))
     lines = []
     matcher = difflib.SequenceMatcher(None, was, now)
     for verb, start, end, new_start, new_end in matcher.get_opcodes():
@@ -163,9 +134,10 @@ def _diff(change: StaleAnchor) -> list[tuple[str, str]]:
     return lines if any(tag != "span" and re.search(r"\w", line) for tag, line in lines) else []
 
 
-def _variants(lessons: list[dict[str, Any]]) -> str:
+def _variants(survey: Survey) -> str:
     """Pairs of a traditional character and its simplified form, for those that could match."""
-    used = {letter for text in map(str, lessons) if not text.isascii() for letter in set(text)}
+    texts = (one.record.text for one in survey.lessons)
+    used = {letter for text in texts if not text.isascii() for letter in set(text)}
     chinese = list(map(chr, range(0x4E00, 0xA000)))
     if used.isdisjoint(chinese):
         return ""

@@ -41,13 +41,17 @@ _PARSER.inline.ruler.at("emphasis", _emphasis)
 _SPANS = MarkdownIt("zero").enable("backticks")
 
 
-def anchor(lesson_id: str) -> str:
-    return "lesson/" + quote(mask(lesson_id), errors="replace")
+def anchor(lesson_id: str) -> Markup:
+    return Markup("lesson/" + quote(mask(lesson_id), errors="replace"))
 
 
 def sentence(text: str) -> Markup:
     """Only its code spans are Markdown."""
-    return Markup(_SPANS.renderInline(text))
+    return Markup(_SPANS.renderInline(mask(text)))
+
+
+def is_prose(value: str) -> bool:
+    return value.count(" ") > 1 or not value.isascii()
 
 
 def front_matter(record: Record) -> dict[str, list[str]]:

@@ -1,8 +1,10 @@
-"""One look at every lesson, and at the code that it describes."""
+"""One look at every lesson, at the code that it describes, and at how the hook has used it."""
 
+import re
 import time
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from compound.commands.check import code_changes, record_faults
 from compound.commands.check.findings import Finding
@@ -10,13 +12,20 @@ from compound.freshness import history
 from compound.freshness.evidence import Evidence, Report
 from compound.freshness.history_cache import Gone
 from compound.freshness.past import Past
+from compound.hook import log, state
 from compound.index import finishing, views
+from compound.project import config
+from compound.project.projects import searched
 from compound.project.workspace import Workspace
 from compound.read import search
 from compound.read.index import Index
 from compound.records import sharing, store
 from compound.records.record import Record
-from compound.results import CitedFile, Freshness, GoneName
+from compound.results import CitedFile, Freshness
+from compound.shell import causes
+from compound.trials import helped
+
+_UNANSWERED = ("no-match", "weak", "other-error")
 
 
 class Surveyed(NamedTuple):
@@ -24,8 +33,7 @@ class Surveyed(NamedTuple):
     in_force: bool
     freshness: Freshness
     files: list[CitedFile]  # A stale one has its lines then and now.
-    gone: list[GoneName]
-    alarms: list[Gone]  # The same names, with all that is known of them.
+    alarms: list[Gone]
 
 
 @dataclass
@@ -84,5 +92,65 @@ def _surveyed(past: Past, record: Record, report: Report, in_force: bool) -> Sur
     else:
         files = list(map(views.file_entry, report.files))
     alarms = [one for one in code_changes.unreported(report) if one.is_alarm]
-    gone = list(map(views.gone_name, alarms))
-    return Surveyed(record, in_force, report.freshness, files, gone, alarms)
+    return Surveyed(record, in_force, report.freshness, files, alarms)
+
+
+class Unanswered(NamedTuple):
+    cause: causes.Cause
+    conversations: int
+
+
+@dataclass
+class Usage:
+    helped: Counter[str]  # Each by the lesson's id.
+    did_not_help: Counter[str]
+    unanswered: list[Unanswered]
+    cards: Counter[tuple[str, str]]  # By day and id.
+    given: Counter[str] = field(default_factory=Counter)
+    days: Counter[str] = field(default_factory=Counter)  # Cards, by YYYY-MM-DD.
+    last_given: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for (day, lesson_id), count in sorted(self.cards.items()):
+            self.given[lesson_id] += count
+            self.days[day] += count
+            self.last_given[lesson_id] = day
+
+    def only(self, ids: set[str]) -> "Usage":
+        def kept(counts: Counter[str]) -> Counter[str]:
+            return Counter({name: count for name, count in counts.items() if name in ids})
+
+        cards = Counter({key: count for key, count in self.cards.items() if key[1] in ids})
+        return Usage(kept(self.helped), kept(self.did_not_help), self.unanswered, cards)
+
+
+def usage(workspace: Workspace) -> Usage:
+    entries = [entry for folder in state.log_folders(workspace) for entry in log.read(folder)]
+    # The log has the cards from before there was a tally, or where none can be written.
+    cards = log.counted_cards(workspace) | _logged(workspace, entries)
+    return Usage(*helped.counts(workspace), _unanswered(entries), cards)
+
+
+def _logged(workspace: Workspace, entries: list[dict[str, Any]]) -> Counter[tuple[str, str]]:
+    # This workspace's own name changes when it is moved or registered, so the others are named.
+    _, *others = searched(workspace, config.load_user()[0], [], registered=True)
+    return Counter(
+        (entry["at"][:10], record["id"])
+        for entry in entries
+        for record in entry["records"]
+        if record["reason"] in log.GIVEN and record["project"] not in others
+    )
+
+
+def _unanswered(entries: list[dict[str, Any]]) -> list[Unanswered]:
+    """The errors in the log for which no lesson was found. A compiler's are ordinary work."""
+    found: dict[str, causes.Cause] = {}
+    conversations = defaultdict(set)
+    for entry in entries:
+        if entry["trigger"] != "failure" or entry["reason"] not in _UNANSWERED:
+            continue
+        if (cause := causes.cause(entry["text"])) and cause.kind != "code":
+            wording = re.sub(r"\d+", "", cause.line)
+            found[wording] = cause
+            conversations[wording].add(entry["conversation"])
+    return [Unanswered(cause, len(conversations[wording])) for wording, cause in found.items()]

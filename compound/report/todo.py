@@ -19,10 +19,19 @@ from compound.read import cues
 from compound.records import advice, store, symptoms
 from compound.records.lessons import Lesson
 from compound.records.record import SCHEMA, Record
-from compound.report.survey import Survey, Surveyed
-from compound.report.usage import Usage
+from compound.report.survey import Survey, Surveyed, Usage
 from compound.results import CitedFile, Clue, Reread, TodoReason
 
+HEADINGS: dict[TodoReason, str] = {
+    "stale": "Stale",
+    "did-not-help": "Did not help",
+    "no-lesson": "Errors that recur with no lesson",
+    "broken": "Broken records",
+    "duplicate": "Duplicates",
+    "expired": "Expired",
+    "no-cues": "No cues",
+}
+REFRESH = "Ask your agent to refresh the lessons, and it works through this list."
 _CLUES, _REREAD = 2, 3
 _SAID_BYTES, _CODE_BYTES = 200, 200
 

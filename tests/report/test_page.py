@@ -1,12 +1,15 @@
 """The report's page, in real Chromium. In CI these are never skipped."""
 
 import os
+import shlex
 import shutil
 
 import pytest
 from hook_support import SYMPTOM, Conversation, configure, failure, tenant_lesson, write_record
 from playwright.sync_api import expect, sync_playwright
 from pool_fix import AFTER, BEFORE, fixed
+
+from compound.report import page as report_page
 
 # Without these, Chromium makes requests of its own.
 QUIET = """--disable-gpu --disable-quic --no-first-run --disable-background-networking
@@ -120,10 +123,10 @@ def test_each_lesson_has_a_link_and_a_stale_one_shows_its_diff(lessons, visit):
 
 def test_the_keyboard_is_enough(lessons, visit):
     page = visit(permissions=CLIPBOARD)
-    for key in ("Tab", "Tab", "Tab", "Enter"):
+    for key in ("Tab", "Tab", "Tab", "Tab", "Enter"):
         page.keyboard.press(key)
     expect(page.locator(":focus")).to_have_text("Copied")
-    assert page.evaluate("navigator.clipboard.readText()") == "compound inspect redis-pool"
+    assert page.evaluate("navigator.clipboard.readText()") == "compound inspect redis-pool --brief"
     page.keyboard.type("/pool")
     for key in ("ArrowDown", "ArrowDown", "ArrowUp", "Enter"):
         page.keyboard.press(key)
@@ -366,3 +369,33 @@ def test_the_pages_words_are_explained_and_true(project, visit):
     page = visit()
     assert page.locator("dfn").all_inner_texts() == ["card", "given", "helped"]
     assert "being given" not in page.locator("#todo").inner_text()
+
+
+@pytest.mark.parametrize("way", ["pin", "retire"])
+def test_a_stale_item_has_its_evidence_and_commands_that_settle_it(project, visit, way):
+    project.write("src/jobs.py", "def drain_retry_queue():\n    pass\n")
+    project.write("docs/solutions/a b.md", "# Jobs\n\n## Fix\n\nCall `drain_retry_queue` first.\n")
+    project.commit()
+    project.write("src/jobs.py", "import os\n")
+    project.commit("Drop the queue")
+    item = visit().locator("#todo .stale .task")
+    for part in ("Call drain_retry_queue first.", "Drop the queue", "What is left Nothing."):
+        assert part in item.inner_text()
+    commands = [shlex.split(text)[1:] for text in item.locator(".command code").all_inner_texts()]
+    assert [words[0] for words in commands] == ["inspect", "pin", "update", "retire"]
+    project.ok(*next(words for words in commands if words[0] == way))
+    assert "stale" not in project.ok("report")["counts"]
+
+
+def test_the_authors_own_mark_is_shown_with_its_reason(project, visit):
+    front = "status: stale\nstale_reason: The TUI was removed"
+    project.write("docs/solutions/a.md", f"---\n{front}\n---\n\n# Panels\n\nRedraw less.\n")
+    page = visit("#?todo=stale")
+    assert "The TUI was removed" in page.locator("#todo .stale").inner_text()
+    assert "compound pin" not in page.locator("#todo").inner_text()
+    expect(page.locator(".lesson:not([hidden]) .state")).to_have_text("marked stale")
+
+
+def test_a_change_of_brackets_alone_is_no_diff():
+    assert report_page._diff({"lines": "3", "was": "{", "now": None}) == []
+    assert report_page._diff({"lines": "3", "was": "{", "now": "{a"})[-1] == ("ins", "{a")

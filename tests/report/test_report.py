@@ -98,7 +98,7 @@ def test_in_a_file_of_many_only_the_lesson_that_names_what_is_gone_is_stale(proj
     drop_what_one_of_many_names(project)
     (item,) = project.ok("report", "--output", "a.html")["todo"]
     assert (item["id"], item["reason"]) == ("lessons#jobs-pile-up", "stale")
-    assert "<del>drain_retry_queue</del>" in project.read("a.html")
+    assert "<code>drain_retry_queue</code>" in project.read("a.html")
     # The page holds the name now, and is not taken for code.
     (gone,) = project.ok(*item["command"].split()[1:], "--brief")["goneNames"]
     assert gone["changedIn"]["subject"] == "Drop the queue"
