@@ -10,7 +10,6 @@ from collections.abc import Mapping
 from datetime import date, timedelta
 from importlib.resources import files
 from pathlib import Path
-from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -19,7 +18,6 @@ from compound.base import disk
 from compound.base.errors import CompoundError
 from compound.base.masking import mask
 from compound.base.text import counted
-from compound.freshness import past
 from compound.project.workspace import Workspace
 from compound.read.terms import simplified
 from compound.records.store import as_argument
@@ -29,13 +27,9 @@ from compound.report.todo import Task
 from compound.results import ReportResult, StaleAnchor
 
 _DAYS, _LEAST_WEEKS, _MOST_WEEKS = 28, 12, 52
+_DIFF_TAGS = {"-": "del", "+": "ins", " ": "span"}
 # Controls, the marks that reverse the direction of text, and halves of characters.
 _UNPRINTABLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
-
-
-class Timeline(NamedTuple):
-    unit: str
-    bars: list[tuple[str, int]]  # The first day of each, and its cards.
 
 
 def destination(workspace: Workspace, output: str) -> Path:
@@ -46,16 +40,14 @@ def destination(workspace: Workspace, output: str) -> Path:
         raise CompoundError("INVALID_INPUT", message)
     if path.is_relative_to(workspace.root):  # A repository may hold a link of that name.
         workspace.path(path.relative_to(workspace.root).as_posix())
-    if path.exists() and not (path.is_file() and _is_replaceable(path)):
-        message = f"{path} exists, and is no report. Delete it, or name another file."
-        raise CompoundError("ALREADY_EXISTS", message)
-    return path
-
-
-def _is_replaceable(path: Path) -> bool:
-    with path.open("rb") as file:
-        opening = file.read(1024)
-    return past.is_report(opening) or not opening
+    if not path.exists():
+        return path
+    if path.is_file():
+        with path.open("rb") as file:
+            if not (opening := file.read(1024)) or is_report(opening):
+                return path
+    message = f"{path} exists, and is no report. Delete it, or name another file."
+    raise CompoundError("ALREADY_EXISTS", message)
 
 
 def write(
@@ -76,18 +68,18 @@ def write(
     )
     filters = (prose.anchor, prose.sentence, prose.front_matter, prose.body, counted, as_argument)
     environment.filters.update({one.__name__: one for one in filters}, diff=_diff)
-    environment.tests.update(stale=todo.is_stale, prose=prose.is_prose)
+    environment.tests["prose"] = prose.is_prose
     environment.globals.update(usage=usage, anchors=anchors, tasks_of=by_lesson)
-    style, script = _asset("page.css"), _asset("page.js")
+    assets = files("compound.report") / "assets"
+    style, script = ((assets / name).read_text("utf-8") for name in ("page.css", "page.js"))
+    lessons = sorted(survey.lessons, key=lambda one: -usage.given[one.record.id])
     html = environment.get_template("page.html").render(
         name=name,
         result=result,
         today=survey.today,
         groups=groups,
         headings=todo.HEADINGS,
-        lessons=sorted(
-            survey.lessons, key=lambda one: (not one.in_force, -usage.given[one.record.id])
-        ),
+        lessons=sorted(lessons, key=lambda one: not one.in_force),
         timeline=timeline(usage.days, survey.today),
         variants=_variants(survey),
         style=Markup(style),
@@ -99,11 +91,11 @@ def write(
 
 def _masked(value: object) -> object:
     """Every text that the template prints. What is already HTML was masked before it was made."""
-    return mask(value) if type(value) is str else value
+    return mask(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
-def timeline(days: Mapping[str, int], today: str) -> Timeline:
-    """By day while there are few of them, and then by week, for a year at most."""
+def timeline(days: Mapping[str, int], today: str) -> tuple[str, list[tuple[str, int]]]:
+    """The unit, and each bar's first day and cards: by day, or by week for up to a year."""
     given = {date.fromisoformat(day): cards for day, cards in days.items()}
     last = max([date.fromisoformat(today), *given])  # The log's days are in UTC.
     span = (last - min(given, default=last)).days + 1
@@ -116,20 +108,13 @@ def timeline(days: Mapping[str, int], today: str) -> Timeline:
     for day, cards in given.items():
         totals[(day - first).days // step] += cards
     starts = (first + timedelta(at * step) for at in range(count))
-    return Timeline(unit, [(f"{day.day} {day:%b}", totals[at]) for at, day in enumerate(starts)])
+    return unit, [(f"{day.day} {day:%b}", totals[at]) for at, day in enumerate(starts)]
 
 
 def _diff(change: StaleAnchor) -> list[tuple[str, str]]:
-    """Each line with its tag: `del`, `ins`, or `span` for one that stayed."""
     was, now = (mask(side or "").splitlines() for side in (change["was"], change["now"]))
-    lines = []
-    matcher = difflib.SequenceMatcher(None, was, now)
-    for verb, start, end, new_start, new_end in matcher.get_opcodes():
-        if verb == "equal":
-            lines += [("span", line) for line in was[start:end]]
-        else:
-            lines += [("del", line) for line in was[start:end]]
-            lines += [("ins", line) for line in now[new_start:new_end]]
+    changed = list(difflib.unified_diff(was, now, n=len(was)))[3:]  # Without its heading.
+    lines = [(_DIFF_TAGS[line[0]], line[1:]) for line in changed]
     # A lone bracket that changed tells the reader nothing.
     return lines if any(tag != "span" and re.search(r"\w", line) for tag, line in lines) else []
 
@@ -143,10 +128,6 @@ def _variants(survey: Survey) -> str:
         return ""
     pairs = zip(chinese, simplified(" ".join(chinese)).split(" "), strict=True)
     return "".join(old + new for old, new in pairs if old != new and (old in used or new in used))
-
-
-def _asset(name: str) -> str:
-    return (files("compound.report") / "assets" / name).read_text("utf-8")
 
 
 def _policy(style: str, script: str) -> str:

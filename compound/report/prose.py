@@ -35,10 +35,15 @@ def _emphasis(state: StateInline, silent: bool) -> bool:
     return True
 
 
+def _strong(state: StateInline, silent: bool) -> bool:
+    return state.src.startswith("**", state.pos) and _emphasis(state, silent)
+
+
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 _PARSER.use(container_plugin, "callout", validate=lambda name, _: bool(name.strip()))
 _PARSER.inline.ruler.at("emphasis", _emphasis)
-_SPANS = MarkdownIt("zero").enable("backticks")
+_SPANS = MarkdownIt("zero").enable(["backticks", "emphasis"])
+_SPANS.inline.ruler.at("emphasis", _strong)
 
 
 def anchor(lesson_id: str) -> Markup:
@@ -46,7 +51,7 @@ def anchor(lesson_id: str) -> Markup:
 
 
 def sentence(text: str) -> Markup:
-    """Only its code spans are Markdown."""
+    """Only code spans and `**` are Markdown here, since it may name `__init__` or `*.py`."""
     return Markup(_SPANS.renderInline(mask(text)))
 
 

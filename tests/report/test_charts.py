@@ -16,6 +16,6 @@ from compound.report import page
     ],
 )
 def test_every_card_of_the_last_year_is_in_one_bar(days, unit, bars, cards):
-    timeline = page.timeline(days, "2026-03-29")
-    assert (timeline.unit, len(timeline.bars)) == (unit, bars)
-    assert sum(count for _, count in timeline.bars) == cards
+    found_unit, found = page.timeline(days, "2026-03-29")
+    assert (found_unit, len(found)) == (unit, bars)
+    assert sum(count for _, count in found) == cards

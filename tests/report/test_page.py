@@ -215,7 +215,7 @@ def options(page, name):
 def test_front_matter_is_shown_and_searched(project, visit):
     front = (
         "title: Uploads stall\nroot_cause: The `gateway` buffers pelicans\nseverity: dire\n"
-        "applies_when:\n  - Sending a heron\n  - 上传文件\nsummary: Stream them instead\n"
+        "applies_when:\n  - Sending a heron\n  - 上传文件\nsummary: Stream **them** instead\n"
         "db_password: Tr0ub4dor3xyzq\n"
     )
     project.write("docs/solutions/a.md", f"---\n{front}---\n\nRaise the limit.\n")
