@@ -280,7 +280,7 @@ def _candidate(workspace: Workspace, fix: _Commit, kept: list[tuple[_Hunk, str]]
 
 
 def _diff(workspace: Workspace, fix: _Commit, hunks: list[_Hunk]) -> str:
-    """First the edit that was made again, then those that replace lines."""
+    """The edit that was made again comes first, and lone lines, such as imports, last."""
 
     @cache
     def lines_of(revision: str, path: str) -> list[str]:
@@ -288,7 +288,9 @@ def _diff(workspace: Workspace, fix: _Commit, hunks: list[_Hunk]) -> str:
         return mask_lines(found.get(path, b"").decode(errors="replace"))
 
     shown: list[str] = []
-    for hunk in sorted(hunks, key=lambda one: (one is not fix.repeated, not one.removed)):
+    for hunk in sorted(
+        hunks, key=lambda one: (one is not fix.repeated, len(one.removed + one.added) < 2)
+    ):
         if len(shown) >= _DIFF_LINES:
             shown.append("[…]")
             break

@@ -18,6 +18,7 @@ from compound.base import disk
 from compound.base.errors import CompoundError
 from compound.base.masking import mask
 from compound.base.text import counted
+from compound.freshness.past import is_report
 from compound.project.workspace import Workspace
 from compound.read.terms import simplified
 from compound.records.store import as_argument

@@ -379,10 +379,15 @@ def test_a_stale_item_has_its_evidence_and_commands_that_settle_it(project, visi
     project.write("src/jobs.py", "import os\n")
     project.commit("Drop the queue")
     item = visit().locator("#todo .stale .task")
-    for part in ("Call drain_retry_queue first.", "Drop the queue", "What is left Nothing."):
+    for part in (
+        "Call drain_retry_queue first.",
+        "Drop the queue",
+        "What is left Nothing.",
+        "Edit docs/",
+    ):
         assert part in item.inner_text()
     commands = [shlex.split(text)[1:] for text in item.locator(".command code").all_inner_texts()]
-    assert [words[0] for words in commands] == ["inspect", "pin", "update", "retire"]
+    assert [words[0] for words in commands] == ["inspect", "pin", "retire"]
     project.ok(*next(words for words in commands if words[0] == way))
     assert "stale" not in project.ok("report")["counts"]
 
