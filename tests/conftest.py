@@ -1,4 +1,5 @@
 import compileall
+import gc
 import os
 import shutil
 import sys
@@ -30,6 +31,16 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "dsh" in item.fixturenames:
             item.add_marker(pytest.mark.slow)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or every full collection would walk all the tests and libraries again.
+
+
+@pytest.fixture(autouse=True)
+def no_waiting_for_the_disk(request, monkeypatch):
+    if not request.node.get_closest_marker("slow"):
+        monkeypatch.setattr(os, "fsync", lambda descriptor: None)
 
 
 @pytest.fixture(autouse=True)

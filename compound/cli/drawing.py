@@ -1,15 +1,11 @@
 """Pieces of terminal output that several commands share."""
 
-from markdown_it import MarkdownIt
 from rich.console import Console
-from rich.markdown import Markdown
 from rich.text import Text
 
 from compound.base.text import one_line
 from compound.results import ChangedIn, CitedFile, Described, GoneName, StaleAnchor
 
-# With HTML on, `<Tag>` would be dropped.
-_PARSER = MarkdownIt(options_update={"html": False}).enable("table")
 _COLOURS = {"fresh": "green", "intact": "green", "stale": "red"}
 
 
@@ -17,12 +13,6 @@ def freshness(word: str) -> Text:
     if word in ("drifted", "unpinned"):  # They fit most lessons, and tell a reader nothing.
         return Text()
     return Text(word, _COLOURS.get(word, "dim"))
-
-
-def markdown(text: str) -> Markdown:
-    drawn = Markdown("", hyperlinks=False, code_theme="ansi_dark")
-    drawn.parsed = _PARSER.parse(text)
-    return drawn
 
 
 def verification(record: Described) -> str:

@@ -2,8 +2,10 @@
 
 import re
 
+from markdown_it import MarkdownIt
 from rich.cells import cell_len
 from rich.console import Console
+from rich.markdown import Markdown
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
@@ -17,6 +19,8 @@ from compound.read.query import parse
 from compound.read.recall import spellings
 from compound.results import Explanation, GoneName, Hit, InspectResult, ListResult, RecallResult
 
+# With HTML on, `<Tag>` would be dropped.
+_PARSER = MarkdownIt(options_update={"html": False}).enable("table")
 _WIDTH = 100
 _WARNINGS = 1
 _FIX_BYTES = 360
@@ -163,7 +167,7 @@ def draw_record(console: Console, record: InspectResult) -> None:
     _draw_rows(console, rows)
     body = record["body"].removeprefix(f"# {record['title']}\n")
     console.print()
-    console.print(drawing.markdown(body), width=min(console.width, 100))
+    console.print(_markdown(body), width=min(console.width, 100))
     console.print()
     if record["evidenceFiles"]:
         console.print("Cited files", style="bold")
@@ -186,6 +190,12 @@ def draw_record(console: Console, record: InspectResult) -> None:
         ("Digest", record["digest"]),
     ]
     _draw_rows(console, rows)
+
+
+def _markdown(text: str) -> Markdown:
+    drawn = Markdown("", hyperlinks=False, code_theme="ansi_dark")
+    drawn.parsed = _PARSER.parse(text)
+    return drawn
 
 
 def _draw_rows(console: Console, rows: list[tuple[str, str | None]]) -> None:

@@ -193,6 +193,7 @@ def test_a_model_that_cannot_be_had_leaves_words_and_a_warning(team, home):
     assert_words_only(ask(team, "redis pool"), "semantic.model")
 
 
+@pytest.mark.slow
 def test_a_real_model_by_hub_name_and_by_folder(team, home, pytestconfig):
     cache = pytestconfig.cache.mkdir("models")  # Outlives the throwaway home folder.
     query = "lettering blinks when a page opens on an iPhone"

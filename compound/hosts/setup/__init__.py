@@ -12,7 +12,7 @@ from compound.base.errors import CompoundError, extra_advice
 from compound.base.masking import masked
 from compound.flags import Flag
 from compound.hosts import first_lessons, program
-from compound.hosts.setup import lesson_files
+from compound.hosts.setup import learn, lesson_files
 from compound.hosts.setup.plan import Plan
 from compound.hosts.table import HOSTS
 from compound.project import config
@@ -51,8 +51,6 @@ def setup(
     host = host or ALL
     learn_in = flags.opened(workspace) if learning else None
     workspace = None if user else flags.opened(workspace)
-    from compound.hosts.setup import learn
-
     planned = plan(workspace, host, profile=profile, remove=remove)
     if learn_in and is_home(learn_in):
         planned.warnings.append("Learning is for one project at a time. Give --learn in each.")
