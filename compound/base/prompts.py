@@ -39,6 +39,8 @@ _EDITOR_CLOSING = "## My request for Codex:"
 def typed(prompt: str) -> str:
     """The user's own words, which may be none. Cards are taken out too."""
     text = without_cards(prompt)
+    if text.lstrip().startswith("<task-notification>"):
+        return ""  # The host says more after the tag.
     if "<" in text:
         text = re.sub(_BLOCK, "", text)
     text = text.strip()

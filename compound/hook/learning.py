@@ -2,23 +2,31 @@
 
 from __future__ import annotations
 
+import os
+import time
+from contextlib import suppress
 from functools import cached_property
 
 from compound.base.light import TYPE_CHECKING
-from compound.hook import state, watch
+from compound.base.masking import mask
+from compound.base.text import without_colour
+from compound.hook import state
 from compound.hook.gates import Gates
 from compound.hook.triggers import Event
 from compound.project.config import HookSettings
 from compound.project.workspace import Workspace
+from compound.read import cues
 
 if TYPE_CHECKING:
     from compound.hook.lookup import Offer
     from compound.shell.causes import Cause
+    from compound.shell.follow import OpenError
     from compound.trials.helped import Outcome
 
 # The reasons which show that a lookup was made, and that no lesson is about the error.
 _UNANSWERED = ("no-records", "no-match", "weak", "other-error")
 _NO_VERDICT = (124, 126, 127, 128, 130, 137, 143)  # It timed out, never started or was killed.
+_OPEN_SECONDS, _OPEN_WITH_A_CARD_SECONDS = 3600, 24 * 3600
 
 
 class Learning:
@@ -31,8 +39,8 @@ class Learning:
         event: Event,
     ) -> None:
         self._workspace, self._folder, self._settings = workspace, folder, settings
-        self._state = memory
-        self._event, self._watch = event, watch.Watch(memory, event)
+        self._state, self._event = memory, event
+        self._fixed: list[OpenError] = []  # By this event, with no lesson.
         self._session = state.file_name(event.conversation.partition("/")[0])  # With subagents.
         self._carded: list[str] = []
         self.outcomes: list[tuple[str, Outcome]] = []
@@ -50,8 +58,7 @@ class Learning:
             self._follow(offers if reason in ("injected", "already-given") else [], is_unanswered)
         if is_unanswered and self._settings.drafts:
             return self._draft()
-        fixed = [error for error in self._watch.passed if not error["lesson"]]
-        return self._suggestion(fixed, may_speak=reason != "injected") if fixed else None
+        return self._suggestion(may_speak=reason != "injected") if self._fixed else None
 
     @cached_property
     def _causes(self) -> list[Cause]:
@@ -60,31 +67,98 @@ class Learning:
         return causes.causes(self._event.text, self._event.command)
 
     def _follow(self, offers: list[Offer], is_unanswered: bool) -> None:
-        self._watch.follow()
+        """Every command and edit comes here, so nothing more is loaded until an error is open.
+
+        Hooks that run at once may lose an error. None is counted twice for that.
+        """
+        stored = [one for one in self._state.get("open errors", []) if one["until"] > time.time()]
+        carded: list[Offer | None] = []
         for offer in offers:
             is_own_error = offer.cause == "symptom" and not offer.is_foreign
             if is_own_error and offer.dropped in ("", "already-given") and offer.card:
-                self._watch.add(None if offer.match.cue else next(iter(self._causes), None), offer)
+                carded.append(offer)
                 self._carded.append(offer.match.entry.id)
         # What a compiler or an assertion says of work in hand is no lesson.
         if is_unanswered and self._causes and self._causes[0].kind != "code":
-            self._watch.add(self._causes[0], None)
-        self._watch.save()
-        self.outcomes += [(one["lesson"], "helped") for one in self._watch.passed if one["lesson"]]
-        self.outcomes += [(one["lesson"], "did-not-help") for one in self._watch.came_back]
+            carded.append(None)
+        if not (stored or carded):
+            return
+        from compound.shell import follow
+
+        errors = [follow.OpenError(**one) for one in stored]
+        rerun = self._read_news(errors)
+        for error in errors:
+            error.is_worked_on |= error not in rerun
+        for new in filter(None, map(self._opened, carded)):
+            if all((one.name, one.typed) != (new.name, new.typed) for one in errors):
+                errors.append(new)
+        self._state.put("open errors", list(map(vars, errors)))
         for record_id, outcome in self.outcomes:
             from compound.trials import helped
 
             helped.note(self._workspace, record_id, self._session, outcome)
 
+    def _read_news(self, errors: list[OpenError]) -> list[OpenError]:
+        """Those whose command this event runs again."""
+        from compound.shell import follow
+
+        def shows(error: OpenError) -> bool:
+            is_known = any(cues.is_in(phrase, self._text) for phrase in error.phrases)
+            return is_known or (bool(error.line) and error.line.lower() in self._text)
+
+        if not (run := self._event.run):
+            return []
+        told = list(follow.follow(errors, run, follow.steps_here(run), shows))
+        for error, what, _ in told:
+            if what == "lasts" and error.lesson and not error.came_back:
+                error.came_back = True
+                self.outcomes.append((error.lesson, "did-not-help"))
+            elif what in ("passed", "instead") and error.lesson:
+                self.outcomes.append((error.lesson, "helped"))
+            elif what == "instead" or (what == "passed" and error.is_worked_on):
+                self._fixed.append(error)
+        return [news.error for news in told]
+
+    @cached_property
+    def _text(self) -> str:
+        return without_colour(self._event.text).lower()
+
+    def _opened(self, offer: Offer | None) -> OpenError | None:
+        """The event's own error, with the lesson that was given for it, if one was."""
+        from compound.shell import follow
+
+        if not ((run := self._event.run) and (steps := follow.steps_here(run))):
+            return None
+        if offer and (words := offer.match.cue.split()):
+            lines = self._event.text.splitlines()
+            line = next((one for one in lines if all(word in one.lower() for word in words)), "")
+        else:
+            line = self._causes[0].line if self._causes else ""
+        step = follow.culprit(steps, line, run.output)
+        if step.only_quotes:
+            return None
+        if offer:
+            lesson, phrases = offer.match.entry.id, offer.card["phrases"]
+            error = follow.opened(lesson, step, line, True, offer.card["check"] or "")
+            error.until = time.time() + _OPEN_WITH_A_CARD_SECONDS
+        else:
+            lesson, phrases, cause = "", [], self._causes[0]
+            error = follow.opened(cause.key, step, line, cause.kind != "rule")
+            error.until, error.keys = time.time() + _OPEN_SECONDS, [cause.key, cause.family]
+        # Beside a lesson's own error, the first line may be another's.
+        error.line = "" if any(cues.is_in(one, self._text) for one in phrases) else mask(line)
+        error.lesson, error.phrases = lesson, phrases
+        error.is_worked_on = error.came_back = False
+        return error
+
     def _draft(self) -> tuple[str, str] | None:
-        from compound.hook import candidates, notices
+        from compound.hook import candidates
         from compound.shell.outcomes import Run
 
         run = self._event.run or Run("", self._event.cwd, "", 1)  # It failed in the background.
         if not (found := candidates.draft(self._workspace, self._causes, run)):
             return None
-        text = notices.draft(found)
+        text = candidates.card(found)
         if len(text.encode()) > self._settings.max_bytes:
             return "byte-limit", ""
         with self._state.exclusive():
@@ -93,14 +167,17 @@ class Learning:
                 return objection, ""
         return "observed" if self._settings.observe_only else "draft", text
 
-    def _suggestion(self, fixed: list[watch.Error], may_speak: bool) -> tuple[str, str] | None:
-        from compound.hook import notices
+    def _suggestion(self, may_speak: bool) -> tuple[str, str] | None:
+        from compound.hook import candidates
 
         room = self._settings.max_bytes if self._settings.max_cards else 0
         room = room if may_speak and self._settings.max_per_turn else 0
         text = ""
-        for error in fixed:
-            text += notices.suggestion(self._workspace, error, self._session, 0 if text else room)
+        for error in self._fixed:
+            left = 0 if text else room
+            text += candidates.suggestion(
+                self._workspace, error.line, error.keys, self._session, left
+            )
         return ("suggested", text) if text else None
 
     def watch_trial(self) -> None:
@@ -108,7 +185,7 @@ class Learning:
         event, run = self._event, self._event.run
         if not event.is_identified or self._settings.observe_only:
             return
-        if not (check := watch.typed_check(self._workspace, event)):
+        if not (check := _typed_check(self._workspace, event)):
             return
         from pathlib import Path
 
@@ -124,3 +201,26 @@ class Learning:
             if (mark.exit_code if mark else run.exit_code) not in _NO_VERDICT:
                 passed = run.exit_code == 0
                 trial.ended(self._workspace, place, check, passed, run.output, self._carded)
+
+
+def _typed_check(workspace: Workspace, event: Event) -> list[str] | None:
+    """The command's arguments, if it is just one of the project's `[checks]`, run in the root."""
+    checks = [check for check in workspace.settings.checks.values() if check]
+    if not any(os.path.basename(check[0]) in event.command for check in checks):
+        return None
+    import shlex
+
+    from compound.shell import commands, outcomes
+
+    steps = commands.steps(event.command, event.run.folder if event.run else event.cwd)
+    # A pipe or a later command would hide its exit code.
+    if len(steps) != 1 or steps[0].filters or steps[0].then == "&":
+        return None
+    if outcomes.hides_exit_code(event.command, steps[0]):
+        return None
+    if os.path.realpath(steps[0].folder) != os.path.realpath(workspace.root):
+        return None
+    spellings = [list(map(commands.unquote, commands.simple(steps[0].text)[0]))]
+    with suppress(ValueError):
+        spellings.append(shlex.split(steps[0].text))
+    return next((check for check in checks if check in spellings), None)

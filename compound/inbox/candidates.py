@@ -1,8 +1,10 @@
-"""The kinds of candidate. A class's fields are the keys of its stored JSON."""
+"""The kinds of candidate. A class's fields are the keys of its stored JSON.
 
-from copy import deepcopy
+A new kind is a subclass, entered in `_KINDS`, with ids of a prefix of its own.
+"""
+
 from dataclasses import asdict, dataclass, field, fields
-from typing import Any, Self
+from typing import Any
 
 from compound.results import Attempt, ExportedRecord, Occurrence
 
@@ -15,15 +17,13 @@ class Candidate:
     draft: dict[str, Any]  # As `capture` takes it. A field that the log does not show is "".
     count: int = 1
     conversations: int = 1  # Of an error, those in which its cause came up.
+    weight: float = 0  # What the inbox is ranked by. Without one, `conversations` is.
     leftOut: bool = False  # Outdone since it was found. It is not listed, but its id still works.
     modelDrafted: list[str] = field(default_factory=list)
 
     @property
     def missing(self) -> list[str]:
         return [key for key in _NOT_ALWAYS_SHOWN if self.draft.get(key) in ("", {})]
-
-    def copy(self) -> Self:
-        return deepcopy(self)
 
     def stored(self) -> dict[str, Any]:
         values = asdict(self)
@@ -43,15 +43,11 @@ class Advice(Candidate):
 class Solution(Advice):
     attempts: list[Attempt] = field(default_factory=list)
     edits: dict[str, list[list[str]]] = field(default_factory=dict)  # Each file's (old, new).
-    errors: list[str] = field(
-        default_factory=list
-    )  # `key` or `family`, of each `shell.causes.Cause`.
+    errors: list[str] = field(default_factory=list)  # Keys and families of causes.
     fixedIn: int = 0  # Conversations in which the fix that is drafted worked.
     failing: str = ""  # A command that failed.
     working: str = ""  # What worked instead, or before it. Empty if the fix takes an edit.
     occurrences: list[Occurrence] = field(default_factory=list)
-    routine: bool = False  # A test, compiler or linter was satisfied by editing code.
-    checklist: bool = False  # It gathers several rules of one linter.
 
 
 @dataclass(kw_only=True)

@@ -46,7 +46,7 @@ CandidateId = Annotated[str, Flag("ID", "The candidate, as `inbox list` names it
 @flags.command
 @masked
 def list_candidates(*, workspace: flags.Folder = None) -> InboxResult:
-    """List the candidates that wait. Those of the most conversations come first."""
+    """List the candidates that wait. The likeliest lessons come first."""
     workspace = flags.opened(workspace)
     warnings = list(workspace.warnings)
     found = ranked(InboxStore(workspace).readable(warnings))
@@ -58,11 +58,9 @@ def ranked(candidates: Iterable[Candidate]) -> list[Candidate]:
     return sorted((one for one in candidates if not one.leftOut), key=_rank)
 
 
-def _rank(one: Candidate) -> tuple[int, int, bool, bool, int, str]:
-    is_proven = isinstance(one, Solution) and one.fixedIn > 1
-    is_unfixed = "resolution" in one.missing
+def _rank(one: Candidate) -> tuple[float, int, int, str]:
     place = one.place if isinstance(one, FixCommit) else 0
-    return -one.conversations, place, not is_proven, is_unfixed, -one.count, one.draft["title"]
+    return -(one.weight or one.conversations), place, -one.count, one.draft["title"]
 
 
 def summary(candidate: Candidate) -> results.Candidate:

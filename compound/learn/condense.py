@@ -2,11 +2,11 @@
 
 import json
 from contextlib import suppress
-from typing import Any
 
 from compound.base.errors import CompoundError
 from compound.base.masking import clean, mask
 from compound.base.text import one_line
+from compound.inbox.candidates import Candidate, Solution
 from compound.project import config, endpoint
 from compound.project.config import ChatSettings
 
@@ -30,11 +30,16 @@ def settings() -> ChatSettings:
     return chat
 
 
-def prose(chat: ChatSettings, draft: dict[str, Any], excerpt: str) -> dict[str, str]:
+def prose(chat: ChatSettings, candidate: Candidate) -> dict[str, str]:
     """The fields that the model wrote, or none if its reply is unusable.
 
     It cannot touch the symptoms, files or verification, nor a workflow's commands.
     """
+    draft, parts = candidate.draft, []
+    for seen in candidate.occurrences if isinstance(candidate, Solution) else ():
+        parts += [f"The failing output:\n{seen['output']}", *seen["then"]]
+        parts += [f"The agent said: {remark}" for remark in seen["remarks"]]
+    excerpt = "\n\n".join(parts)
     keys = {"solution": _SOLUTION, "preference": ("title", "text")}.get(draft["kind"], ("title",))
     facts = {key: value for key, value in draft.items() if key != "source"}
     shown = f"{json.dumps(facts, ensure_ascii=False)[: _EXCERPT_LENGTH // 2]}\n\n{excerpt}"

@@ -11,13 +11,14 @@ from compound.base.masking import masked
 from compound.flags import Flag
 from compound.inbox import inbox
 from compound.inbox.store import InboxStore
-from compound.learn import commits, solutions, tallies
-from compound.learn.discoveries import Reading
+from compound.learn import commits, tallies
+from compound.learn import condense as condensing
 from compound.learn.logs import logs
 from compound.learn.logs.checkouts import Checkouts
 from compound.learn.logs.logs import Log
-from compound.learn.offers import Offers
-from compound.learn.paths import LogPaths, Privacy
+from compound.learn.offers import Offers, error_keys
+from compound.learn.privacy import LogPaths, Privacy
+from compound.learn.reading import Reading
 from compound.project.config import ChatSettings
 from compound.project.workspace import Workspace
 from compound.read.index import Progress
@@ -49,11 +50,7 @@ def extract(
         return commits.extract(workspace)
     if paths and all_logs:
         raise CompoundError("INVALID_INPUT", "Give paths or --all, not both.")
-    chat = None
-    if condense:
-        from compound.learn.condense import settings
-
-        chat = settings()
+    chat = condensing.settings() if condense else None
     job = _Extraction(workspace)
     chosen = _choose(workspace, job.checkouts, paths, all_logs, job.warnings)
     meter = _LogProgress(sum(log.size for log in chosen), progress)
@@ -121,11 +118,9 @@ class _LogProgress:
 class _Extraction:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._privacy = workspace, Privacy(workspace)
-        self._paths: dict[str, LogPaths] = {}
         self._readings: list[Reading] = []
         self.checkouts, self.inbox_store = Checkouts(workspace), InboxStore(workspace)
         self._known = tallies.load(self.inbox_store)
-        self._stored = {*self.inbox_store.ids(), *self.inbox_store.ids("decided")}
         self.keys: list[str] = []  # Of the logs that were chosen, whether or not they had changed.
         self.added: list[str] = []
         self.updated: set[str] = set()
@@ -133,14 +128,12 @@ class _Extraction:
 
     def read(self, log: Log, advance: Callable[[int], None]) -> None:
         tally = self._known.get(tallies.key_of(log))
-        if not (tally and tally.is_of(log) and self._stored.issuperset(tally.gave)):
+        if not (tally and tally.is_of(log)):
             folder = log.header.folder or str(self._workspace.root)
             log = log._replace(header=log.header._replace(folder=folder))
-            if folder not in self._paths:
-                twin = self.checkouts.twin(folder)
-                self._paths[folder] = LogPaths(self._workspace, self._privacy, folder, twin)
-            reading = Reading(log, self._paths[folder])
-            reading.follow(log.events(self.warnings, advance))
+            twin = self.checkouts.twin(folder)
+            reading = Reading(log, LogPaths(self._workspace, self._privacy, folder, twin))
+            reading.read(log.events(self.warnings, advance))
             self._readings.append(reading)
         self.keys.append(tallies.key_of(log))
 
@@ -150,28 +143,26 @@ class _Extraction:
             return
         # One question to git, instead of one for each log.
         self._privacy.of([path for reading in self._readings for path in reading.unsure()])
-        read = [(reading, reading.tally()) for reading in self._readings]
+        read = [reading.tally() for reading in self._readings]
         with self.inbox_store.lock():
-            known, withdrawn = tallies.load(self.inbox_store), set[str]()
-            for _, tally in read:
-                old = known.get(tally.log, tally)
-                if not old.outdoes(tally):
-                    known[tally.log] = tally
-                    if old.file == tally.file:
-                        withdrawn.update(old.met.keys() - tally.met.keys())
-            offers = Offers(self._workspace, self.inbox_store, list(known.values()))
-            singles = [single for reading, tally in read for single in reading.singles(tally)]
-            requests = {key: text for one in self._readings for key, text in one.requests.items()}
-            offers.make(singles, requests, withdrawn)
+            self._known = tallies.load(self.inbox_store)
+            former = {name for tally in self._known.values() for name in tally.met}
+            former_errors = error_keys(list(self._known.values()))
+            for tally in read:
+                if not self._known.get(tally.log, tally).outdoes(tally):
+                    self._known[tally.log] = tally
+            known, offers = list(self._known.values()), Offers(self._workspace, self.inbox_store)
+            offers.errors(known, self._readings, former_errors)
+            offers.preferences(known, self._readings, former)
+            offers.workflows(known)
             if read:
-                tallies.save(self.inbox_store, list(known.values()))
-        self._known, self.added, self.updated = known, offers.added, offers.updated
+                tallies.save(self.inbox_store, known)
+        self.added, self.updated = offers.added, offers.updated
 
     def condense(self, chat: ChatSettings, progress: Progress | None) -> None:
         """Those that these logs gave, and whatever recurs."""
-        from compound.learn import condense as condensing
-
-        given = {one for key in self.keys for one in self._known[key].gave}
+        read = [self._known[key] for key in self.keys]
+        given = error_keys(read).union(*(tally.met for tally in read))
         waiting = inbox.ranked(self.inbox_store.readable([]))
         chosen = [one for one in waiting if one.id in given or one.conversations > 1]
         for done, listed in enumerate(chosen):
@@ -181,7 +172,7 @@ class _Extraction:
             if progress:
                 progress("Condensing", done, len(chosen))
             try:
-                prose = condensing.prose(chat, candidate.draft, solutions.excerpt(candidate))
+                prose = condensing.prose(chat, candidate)
             except CompoundError as error:
                 self.warnings.append(f"{error.message} The candidates are left plain.")
                 return

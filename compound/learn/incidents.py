@@ -1,180 +1,241 @@
-"""Following each error through a conversation: what failed, what was done next, what worked."""
+"""A failed command and what followed it, written up so that it can be stored."""
 
+import os
+import posixpath
 import re
-from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from compound.learn import detours, exposure, remedies, trails
-from compound.learn.logs.events import Edit
-from compound.learn.paths import LogPaths
-from compound.learn.recoveries import Change, Failure
-from compound.learn.tallies import Incident
-from compound.learn.trails import Trail
-from compound.shell import causes, error_lines, outcomes, purposes
+from compound.base.masking import clean
+from compound.base.text import code_span, one_line, short_hash
+from compound.freshness import patches
+from compound.freshness.patches import Hunk
+from compound.learn.privacy import LogPaths
+from compound.learn.tallies import Fix, Incident, Sighting
+from compound.shell import causes, follow
+from compound.shell.causes import Cause
 from compound.shell.commands import Step
-from compound.shell.outcomes import Run
 
-_MOST_INCIDENTS, _MOST_OPEN, _MOST_HARMLESS = 60, 12, 200
-_DETOUR_WITHIN, _FIXED_WITHIN = 8, 40  # Commands.
-_MOST_EDITS, _MOST_REMEDIES, _SHOWN_STEPS, _SHOWN_REMARKS = 20, 3, 8, 2
-_NAME_LENGTH = 100
-_SIEVES = ("grep", "egrep", "rg", "wc", "findstr", "select-string")  # They may hide an error.
+_LISTED_CHANGES, _LISTED_ATTEMPTS, _LISTED_STEPS, _SUBCOMMANDS = 12, 5, 8, 3
+_COMMAND_LENGTH, _REMARK_LENGTH, _EXCERPT_LENGTH, _QUOTED_LENGTH = 400, 500, 2000, 160
+_LINES_ABOVE, _EXCERPT_LINES = 3, 20
+_TELLING_CODE = 8  # Characters.
+_RULER = re.compile(r" ?[━─═⎯=_-]{8,}")
+_IMPORTED = re.compile(r"(?i)\b(?:module|package)(?: named)? ['\"`‘]")
 
 
-class Follower:
-    def __init__(self, log_paths: LogPaths) -> None:
-        self._log_paths = log_paths
-        self._trails: list[Trail] = []
-        self._open: deque[Trail] = deque(maxlen=_MOST_OPEN)
-        self._closing: list[Trail] = []  # The agent's next words often explain these.
-        self.harmless: set[str] = set()  # Errors that passing tests print.
-        self.quoted: set[str] = set()  # Files whose text may be in any error.
+class Change(NamedTuple):
+    """An edit to a file, a command, or a command that writes to a file."""
 
-    def remark(self, text: str) -> None:
-        if text.strip():
-            for trail in self._unsolved():
-                if len(trail.remarks) < _SHOWN_REMARKS and trail.commands < _DETOUR_WITHIN:
-                    trail.remarks.append(text)
-            for trail in (one for one in self._closing if not one.is_past):
-                trail.remarks.append(text)
-            self._closing = []
+    path: str = ""
+    hunks: tuple[Hunk, ...] = ()
+    step: Step | None = None
 
-    def edit(self, edit: Edit) -> None:
-        if self._open and (path := self._log_paths.source_file(edit.path)):
-            for trail in self._unsolved():
-                if len(trail.edits) < _MOST_EDITS:
-                    trail.edits.append(Change((path,), edit.hunks))
-                if path not in trail.then and len(trail.then) < _SHOWN_STEPS:
-                    trail.then.append(path)
 
-    def _unsolved(self) -> list[Trail]:
-        return [trail for trail in self._open if not trail.is_past]
-
-    def run(self, run: Run, steps: list[Step], name: str, former: Failure | None) -> None:
-        """`name` tells this run from every other, but not from a copy of it."""
-        self._closing = []
-        if not steps:
-            return
-        speaker = run.output[:_NAME_LENGTH].partition(": ")[0]
-        is_refused = speaker != run.output and any(
-            words[0] == speaker for step in steps for words in step.stages
-        )
-        if is_refused or outcomes.any_failed(run, steps):
-            self._failed(run, steps, name, former, has_failed=is_refused or bool(run.exit_code))
-        else:
-            self._passed(run, steps)
-        for trail in list(self._open):
-            trail.commands += 1
-            if trail.commands > _FIXED_WITHIN:
-                self._open.remove(trail)
-
-    def _failed(
-        self, run: Run, steps: list[Step], name: str, former: Failure | None, has_failed: bool
-    ) -> None:
-        found = causes.causes(run.output, run.command, has_failed=has_failed)
-        if all(step.only_quotes for step in steps):
-            # A search that misses teaches nothing, and an error in what it prints is not its own.
-            stages = detours.stages(steps)
-            signed = (one for one in found if any(detours.speaks(s, one.line) for s in stages))
-            found = [one for one in signed if one.key == one.family]
-        self._close_outlived(run, steps, has_cause=bool(found))
-        quoted = exposure.quoted(run, steps) if found else set()
-        self.quoted |= quoted
-        lasting = {one.key for trail in self._open for one in trail.causes}
-        found = [one for one in found if one.key not in lasting]
-        if not found or len(self._trails) >= _MOST_INCIDENTS:
-            return
-        step = detours.culprit(steps, found[0].line, run.output)
-        output, sources = trails.excerpt(run.output, found, self._log_paths)
-        trail = Trail(name, run.time, step, found, output, sources, former, quoted)
-        self._trails.append(trail)
-        self._open.append(trail)
-
-    def _close_outlived(self, run: Run, steps: list[Step], has_cause: bool) -> None:
-        """A check that now fails another way is past its error, whatever is fixed later."""
-        for trail in list(self._open):
-            is_rerun = any(detours.is_same(trail.step, step) for step in steps)
-            is_whole = is_rerun and not any(step.filters for step in steps)
-            if is_whole and not (trail.edits or _shows(run, trail)):
-                if not trail.remedies:
-                    self._open.remove(trail)
-                elif has_cause and trail.causes[0].kind == "other":
-                    trail.is_past = True
-
-    def _passed(self, run: Run, steps: list[Step]) -> None:
-        if (
-            len(self.harmless) < _MOST_HARMLESS
-            and not all(map(purposes.is_everyday, steps))
-            and "rror" in run.output
-            and re.search(outcomes.PASSED, run.output[-600:])
-        ):
-            self.harmless.update(one.family for one in causes.causes(run.output, has_failed=False))
-        if not self._open:
-            return
-        stages = [stage for stage in detours.stages(steps) if stage.then not in ("&", "||")]
-        tried = [step for step in steps if purposes.is_remedy(step) and _is_worth_showing(step)]
-        shown = [step for step in steps if _is_worth_showing(step)]
-        for trail in list(self._open):
-            trail.then += shown[: _SHOWN_STEPS - len(trail.then)]
-            for stage in stages:
-                if remedies.disarms(stage, trail.step):
-                    self._open.remove(trail)
-                    break
-                if self._ends(trail, stage, run):
-                    self._open.remove(trail)
-                    self._closing.append(trail)
-                    break
-                if stage in tried and _may_mend(stage, trail):
-                    trail.remedies = [*trail.remedies[-_MOST_REMEDIES + 1 :], stage]
-
-    def _ends(self, trail: Trail, step: Step, run: Run) -> bool:
-        if step.words[0] != trail.step.words[0] and trail.commands > _DETOUR_WITHIN:
-            return False
-        cause, has_changed = trail.causes[0], bool(trail.edits or trail.remedies)
-        if not step.only_quotes and any(words[0] in _SIEVES for words in step.filters):
-            return False
-        detour = None
-        has_moved = step.text == trail.step.text and step.folder != trail.step.folder
-        is_near = trail.commands <= _DETOUR_WITHIN and (has_moved or not has_changed)
-        if is_near and cause.kind == "other":
-            detour = detours.detour(trail.step, cause.line, step)
-        if not (detour or detours.is_same(trail.step, step)) or _shows(run, trail):
-            return False
-        if detour or has_changed:  # Else it is flaky, or the fix is not in the log.
-            trail.passed, trail.change = step, detour.change if detour else None
-            if detour:
-                trail.edits, trail.remedies, trail.refused = [], [], detour.refused
-            trail.result = (
-                "" if purposes.is_everyday(step) else _verdict(run.output, self._log_paths)
-            )
-        return True
-
-    def incidents(self, may_quote_agent: bool) -> list[Incident]:
-        paths = self._log_paths
-        public = (trails.without_private_text(trail, paths) for trail in self._trails)
-        return [trails.incident(trail, paths, may_quote_agent) for trail in public if trail.causes]
+@dataclass
+class Failure:
+    name: str  # Tells this run from every other, but not from a copy of it.
+    time: str
+    step: Step
+    causes: list[Cause]
+    first_id: str
+    around: list[list[str]]  # The lines of the output near each cause.
+    quoted: set[str]  # Files whose text may be in them.
+    untried: list[Change] = field(default_factory=list)
+    attempts: list[tuple[list[Change], str]] = field(default_factory=list)  # With the next error.
+    is_past: bool = False  # The error has gone, and the command now fails another way.
+    earlier: "Failure | None" = None  # It came up on the way to the fix of this one.
+    then: list[Step | str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    ending: follow.News | None = None
+    result: str = ""
 
     @property
-    def has_incidents(self) -> bool:
-        return bool(self._trails)
+    def output(self) -> str:
+        return "\n".join(line for lines in self.around for line in lines)
+
+    @property
+    def changes(self) -> list[Change]:
+        """An edit stays in the files. A command after which it still failed has done nothing."""
+        return [one for tried, _ in self.attempts for one in tried if one.path] + self.untried
 
 
-def _shows(run: Run, trail: Trail) -> bool:
-    return any(cause.line in run.output for cause in trail.causes)
+def around(output: str, found: list[Cause]) -> list[list[str]]:
+    lines = output.split("\n")
+    above, below = _LINES_ABOVE * (len(found) == 1), _EXCERPT_LINES // len(found) + 1
+    if "PRIVATE KEY" in output:  # Other credentials can be masked a line at a time.
+        above, below = 0, 1
+    places = (next((at for at, line in enumerate(lines) if c.line in line), 0) for c in found)
+    return [lines[max(at - above, 0) : at + below] for at in places]
 
 
-def _verdict(output: str, log_paths: LogPaths) -> str:
-    """The line in which a run says that it passed. Any other may be a file's text."""
-    summary = error_lines.summary(error_lines.readable(output), log_paths.portable)
-    return summary if re.search(outcomes.PASSED, summary) else ""
+def written(failure: Failure, paths: LogPaths, may_quote_agent: bool) -> Incident:
+    found, output = list(zip(failure.causes, failure.around, strict=True)), failure.output
+    if is_private := paths.any_private(failure.quoted):
+        # Only a line that names a missing module is surely not the file's text.
+        found = [(one, []) for one, _ in found if one.lacks and _IMPORTED.search(one.line)]
+        output = "\n".join(one.line for one, _ in found)
+    shown = (_RULER.sub("", line)[:240] for line in paths.portable(output).split("\n"))
+    then = (
+        f"Edited {code_span(one)}"
+        if isinstance(one, str)
+        else f"Ran {code_span(_text(one, paths))}"
+        for one in failure.then[:-1][: _LISTED_STEPS - 1] + failure.then[-1:]
+    )
+    remarks = failure.remarks if may_quote_agent else []
+    return {
+        "id": failure.name,
+        "firstId": failure.first_id,
+        "later": bool(failure.earlier and not paths.any_private(failure.earlier.quoted)),
+        "occurrence": {
+            "time": failure.time,
+            "command": _text(failure.step, paths),
+            "output": "\n".join(dict.fromkeys(one for one in shown if one.strip(" |│")))[
+                :_EXCERPT_LENGTH
+            ],
+            "then": list(dict.fromkeys(then)),
+            "remarks": [one_line(paths.portable(text), _REMARK_LENGTH) for text in remarks],
+        },
+        "attempts": [
+            {"changes": _described(_net(tried), paths), "error": paths.portable(error)}
+            for tried, error in failure.attempts[-_LISTED_ATTEMPTS:]
+            if not is_private
+        ],
+        "sightings": [_sighting(failure, *one, paths) for one in found],
+    }
 
 
-def _is_worth_showing(step: Step) -> bool:
-    """Not looking around, nor writing text, which may be private, into a file."""
-    writes_text = step.written or step.writes_by_script or step.words[0] in ("sed", "perl")
-    return not (step.only_quotes or writes_text or "-content" in step.words[0])
+def edits(failure: Failure, paths: LogPaths) -> dict[str, list[list[str]]]:
+    """Each file's texts before and after, from which approval makes anchors."""
+    made = (one for one in _net(failure.changes) if one.hunks and not paths.private([one.path]))
+    return {one.path: [list(map(clean, hunk)) for hunk in one.hunks] for one in made}
 
 
-def _may_mend(step: Step, trail: Trail) -> bool:
-    if trail.is_past or detours.is_same(trail.step, step):
-        return False
-    return remedies.may_mend(step, trail.output)
+def _sighting(failure: Failure, cause: Cause, printed: list[str], paths: LogPaths) -> Sighting:
+    fix = _fix(failure, cause, printed, paths)
+    # An install of the very thing that is missing suits no other.
+    is_own = fix and cause.lacks and cause.lacks.lower() in " ".join(fix["ran"]).lower()
+    line = paths.portable(cause.line)
+    return {
+        "line": line,
+        "key": cause.key,
+        "family": cause.key if is_own else cause.family,
+        "kind": cause.kind,
+        "pattern": _pattern(failure.step, line, paths),
+        "fix": fix,
+    }
+
+
+def _fix(failure: Failure, cause: Cause, printed: list[str], paths: LogPaths) -> Fix | None:
+    if not failure.ending:
+        return None
+    changes, (_, what, passed) = _net(failure.changes), failure.ending
+    if changes and not failure.untried:
+        return None  # It last failed with the files as they are now, so it is flaky.
+    if cause.file:
+        changes = _pointed_at(cause, printed, changes) or changes
+    if not changes and (what != "instead" or failure.is_past or cause.kind in ("code", "rule")):
+        return None
+    ran = [one.step for one in changes if one.step and not one.path]
+    described = _described(changes, paths)
+    old, new = (set(step.text.split()) for step in (failure.step, passed))
+    reworded = [word for word in sorted(old ^ new) if "/" not in word]
+    is_edit = len(ran) < len(changes)
+    key = described if is_edit else [_pattern(step, "", paths) for step in ran] or reworded
+    typed = _text(passed, paths)
+    if passed.folder != failure.step.folder and paths.relative(passed.folder) == "":
+        typed = f'cd "$(git rev-parse --show-toplevel)" && {typed}'
+    return {
+        "key": short_hash(*key),
+        "changes": described,
+        "files": list(dict.fromkeys(one.path for one in changes if one.path)),
+        "ran": [_text(step, paths) for step in ran],
+        "passed": typed,
+        "result": one_line(paths.portable(failure.result), 240),
+    }
+
+
+def _pattern(step: Step, line: str, paths: LogPaths) -> str:
+    """For a record's `commands`: the program and its subcommand, up to what the error names."""
+    typed = re.findall(r"[^\s,'\"]+", paths.portable(step.text)[:_COMMAND_LENGTH])
+    program, *arguments = [word for word in typed if "=" not in word or word[0] == "-"] or ["…"]
+    kept = [program]
+    for word in arguments[:_SUBCOMMANDS]:
+        if not re.fullmatch(r"[a-z][a-z:-]*", word):
+            break
+        kept.append(word)
+        if f"'{word}'" in line or f'"{word}"' in line:
+            return " ".join(kept)
+    flags = [word for word in arguments if word.startswith("-") and follow.names(line, word)]
+    if kept[1:] or flags or follow.names(line, program):
+        return " ".join(kept + flags[:1])
+    return paths.portable(step.words[0])  # Without its launcher.
+
+
+def _text(step: Step, paths: LogPaths) -> str:
+    without_heredoc = re.sub(r"\$\(cat\s*\)", "…", step.text)
+    return one_line(paths.command(without_heredoc, step.folder), _COMMAND_LENGTH)
+
+
+def _net(changes: list[Change]) -> list[Change]:
+    """Each command once, and each file's edits as one. A file that was put back is left out."""
+    by_file: dict[str, list[Change]] = {}
+    for change in changes:
+        if not change.step:
+            by_file.setdefault(change.path, []).append(change)
+    kept = [
+        Change(path, tuple(hunks))
+        for path, made in by_file.items()
+        if (hunks := patches.net(hunk for change in made for hunk in change.hunks))
+        or not all(change.hunks for change in made)
+    ]
+    return kept + list({one.step.text: one for one in changes if one.step}.values())
+
+
+def _pointed_at(cause: Cause, printed: list[str], changes: list[Change]) -> list[Change]:
+    """The edits to the code that a finding quotes. One run has many, each with its own fix."""
+    name = posixpath.basename(cause.file.replace("\\", "/"))
+    code = [re.sub(r"^[\s>]*\d+ *[|│]", "", line).strip() for line in printed]
+    signs = [text for text in code if len(text) >= _TELLING_CODE and text.strip("^~-| ")]
+    signs += [part[0].strip("'\"`") for part in causes.varying(cause.line) if part[0][0] in "'\"`"]
+    for change in (one for one in changes if posixpath.basename(one.path) == name):
+        parts = (texts for hunk in change.hunks for _, texts, _ in patches.changes(hunk))
+        if hunks := tuple(one for one in parts if any(sign in one[0] for sign in signs)):
+            return [Change(change.path, hunks)]
+    return []
+
+
+def _described(changes: list[Change], paths: LogPaths) -> list[str]:
+    lines = list(dict.fromkeys(line for change in changes for line in _lines(change, paths)))
+    if len(lines) > _LISTED_CHANGES:
+        lines[_LISTED_CHANGES:] = [f"And {len(lines) - _LISTED_CHANGES} more"]
+    return list(map(paths.portable, lines))
+
+
+def _lines(change: Change, paths: LogPaths) -> Iterator[str]:
+    path = code_span(change.path)
+    if change.path and paths.private([change.path]):
+        yield f"Changed {path}, which is git-ignored or private and is not quoted"
+    elif change.step:
+        written = f" > {change.path}" if change.step.written and change.path else ""
+        yield f"Ran {code_span(_text(change.step, paths) + written)}"
+    else:
+        # Once masked, a changed credential shows no difference.
+        hunks = [(clean(old), clean(new)) for old, new in change.hunks]
+        shown = [_difference(*texts) for hunk in hunks for _, texts, _ in patches.changes(hunk)]
+        yield from [f"In {path}, {what}" for what in shown] or [f"Changed {path}"]
+
+
+def _difference(before: str, after: str) -> str:
+    if before.split() == after.split():
+        spaced = one_line(after, _QUOTED_LENGTH)
+        return f"changed the spacing of {code_span(spaced)}" if spaced else "changed blank lines"
+    # Of long lines, the part that differs is shown.
+    same = len(os.path.commonprefix([before, after]))  # noqa: RUF071 (this is text)
+    if same > _QUOTED_LENGTH - 40:
+        before, after = f"…{before[same - 40 :]}", f"…{after[same - 40 :]}"
+    old, new = one_line(before, _QUOTED_LENGTH), one_line(after, _QUOTED_LENGTH)
+    if old and new:
+        return f"{code_span(old)} became {code_span(new)}"
+    return f"added {code_span(new)}" if new else f"removed {code_span(old)}"

@@ -1,45 +1,43 @@
 """What is remembered of each log, so that it is read once. The fields are the stored keys."""
 
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal, NotRequired, TypedDict, get_origin
+from typing import Any, TypedDict, get_origin
 
-from compound.base.text import short_hash
+from compound.base.text import code_span, short_hash
 from compound.inbox.store import InboxStore
 from compound.learn.logs.logs import Log
-from compound.results import Occurrence
-from compound.shell.causes import Kind
+from compound.results import Attempt, Occurrence
 
-_RULES = 3  # Raise it when a change to what is found should have every log read again.
+_RULES = 4  # Raise it when a change to what is found should have every log read again.
 _REMEMBERED_LOGS = 1000
 
 
 class Fix(TypedDict):
     key: str  # The same for the same fix, in any conversation.
-    instead: bool  # Whether `passed` is another command than the one that failed.
-    without: list[str]  # What that one had, and the error named.
+    changes: list[str]  # In words. With none, `passed` is another form of the failed command.
+    files: list[str]
     ran: list[str]
-    edits: list[str]
     passed: str
     result: str
 
 
 class Sighting(TypedDict):
+    """One line of an incident. The first four are as in `shell.causes.Cause`."""
+
     line: str
     key: str
     family: str
-    kind: Kind
+    kind: str
     pattern: str  # For a record's `commands`.
-    blamed: bool  # Whether the line names a part of the command.
-    id: NotRequired[str]  # Of the one-off fix that is named after this line.
-    alias: NotRequired[str]  # Of the one that is named after another line of the output.
-    fix: NotRequired[Fix]
-    # If it names what is missing: whether the fix supplied that very thing, and so suits no other.
-    lacks: NotRequired[Literal["something", "supplied"]]
+    fix: Fix | None
 
 
 class Incident(TypedDict):
     id: str
+    firstId: str  # As `first_ids` makes it.
+    later: bool  # It came up on the way to the fix of another.
     occurrence: Occurrence
+    attempts: list[Attempt]
     sightings: list[Sighting]
 
 
@@ -47,13 +45,12 @@ class Incident(TypedDict):
 class Tally:
     log: str
     source: dict[str, str]
-    met: dict[str, int]  # How often each one-off fix and correction came up.
+    met: dict[str, int]  # How often each correction came up.
     steps: list[str]
     commands: dict[str, str]
     incidents: list[Incident] = field(default_factory=list)
-    harmless: list[str] = field(default_factory=list)
+    harmless: list[str] = field(default_factory=list)  # Errors that passing tests print.
     asked: list[str] = field(default_factory=list)  # Hashes of short requests.
-    gave: list[str] = field(default_factory=list)  # Ids of candidates.
     file: str = ""  # A hash of its path.
     stamp: list[int] = field(default_factory=list)
 
@@ -89,33 +86,37 @@ def stamp_of(log: Log) -> list[int]:
 
 def load(inbox_store: InboxStore) -> dict[str, Tally]:
     stored = (inbox_store.read("seen", "logs") or {"logs": []})["logs"]
-    names = [one.name for one in fields(Tally)]
     try:
-        found = [Tally(**{key: one[key] for key in names if key in one}) for one in stored]
-        is_whole = all(map(_is_whole, found))
+        return {one["log"]: _tally(one) for one in stored}
     except (TypeError, KeyError, AttributeError):
-        is_whole = False
-    if not is_whole:
-        raise inbox_store.damaged("seen")
-    return {one.log: one for one in found}
+        raise inbox_store.damaged("seen") from None
 
 
-def _is_whole(tally: Tally) -> bool:
-    sightings = [one for incident in tally.incidents for one in incident["sightings"]]
-    parts: list[tuple[Any, Any]] = [
-        *((one, Incident) for one in tally.incidents),
-        *((one["occurrence"], Occurrence) for one in tally.incidents),
-        *((one, Sighting) for one in sightings),
-        *((one["fix"], Fix) for one in sightings if "fix" in one),
-    ]
-    return (
-        all(
-            isinstance(getattr(tally, one.name), get_origin(one.type) or str)
-            for one in fields(Tally)
-        )
-        and tally.source.keys() >= {"conversation", "time"}
-        and all(part.keys() >= shape.__required_keys__ for part, shape in parts)
-    )
+def _tally(stored: dict[str, Any]) -> Tally:
+    tally = Tally(**{one.name: stored[one.name] for one in fields(Tally) if one.name in stored})
+    kinds = ((getattr(tally, one.name), get_origin(one.type) or str) for one in fields(Tally))
+    if not all(isinstance(*pair) for pair in kinds) or {"conversation", "time"} - {*tally.source}:
+        raise TypeError
+    tally.incidents = list(map(_incident, tally.incidents))
+    return tally
+
+
+def _incident(stored: Any) -> Any:
+    """With defaults for what earlier releases did not store. Their logs may be gone by now."""
+    sightings = [{"fix": None} | one for one in stored["sightings"]]
+    for one in sightings:
+        if (fix := one["fix"]) and "changes" not in fix:
+            ran = (f"Ran {code_span(command)}" for command in fix["ran"])
+            fix |= {"changes": [*fix["edits"], *ran], "files": []}
+    first_id = next(filter(None, (one.get("id") or one.get("alias") for one in sightings)), "")
+    defaults: dict[str, Any] = {"firstId": first_id, "later": True, "attempts": []}
+    shaped = [_shaped(Sighting, one) for one in sightings]
+    _shaped(Occurrence, stored["occurrence"])
+    return _shaped(Incident, defaults | stored | {"sightings": shaped})
+
+
+def _shaped(shape: type, stored: dict[str, Any]) -> dict[str, Any]:
+    return {key: stored[key] for key in shape.__annotations__}
 
 
 def save(inbox_store: InboxStore, tallies: list[Tally]) -> None:

@@ -41,12 +41,7 @@ def frequent(sequences: Iterable[tuple[str, list[str]]]) -> Iterator[tuple[Steps
 
 def is_variant(one: Sequence[str], other: Sequence[str]) -> bool:
     """What shares half of a routine is that routine with another beginning or end."""
-    return 2 * len(set(one).intersection(other)) >= min(len(one), len(other))
-
-
-def overlap(one: Iterable[str], other: Iterable[str]) -> bool:
-    """Whether two runs are one workflow, such as a part of it or the same loop begun elsewhere."""
-    return len(set(one).intersection(other)) >= STEPS
+    return 2 * len(set(one).intersection(other)) >= min(len(one), len(other)) > 0
 
 
 def candidate(steps: Steps, commands: list[str]) -> Workflow:

@@ -6,25 +6,27 @@ The hook loads this, so patterns stay strings until one is needed.
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Literal, NamedTuple
 
-from compound.base.text import short_hash
-from compound.shell import error_lines, exit_marks
+from compound.base.light import NamedTuple
+from compound.base.text import short_hash, without_colour
+from compound.shell import exit_marks
 
-# `rule` is a linter's finding. `code` is what a compiler or an assertion says of work in hand.
-Kind = Literal["rule", "code", "other"]
-
-_MOST_CAUSES, _MOST_LINES = 8, 200
+_MOST_CAUSES, _MOST_COMPLAINTS, _MOST_LINES = 12, 3, 200
+_KEPT_HEAD, _KEPT_TAIL = 16_000, 32_000
 _LINE_LENGTH, _SHORT_OUTPUT = 300, 4
 _KEY_WORDS, _TELLING_WORDS = 8, 2
 
 # Finds the lines that are worth a closer look, in lower-cased text.
-_MARK_HINT = r"err[o!]|exception|fatal|panic|assert |:\d+:? |\ne |[×✖✗✘❌错]|-->|sh:|\(eval\):"
-_COMPLAINT_HINT = (
-    r"not |n't|no |un[akrs]|inval|illegal|denied|refused|timed out|already|[找无失异超拒未不]"
+_HINT = (
+    r"err[o!_]|exception|fatal|panic|assert |:\d+:? |\ne |[×✖✗✘❌错找无失异超拒未不]|-->|sh:|\):"
+    r"|not |n't|no |un[aekrs]|inval|illegal|denied|refused|timed out|already|fail|missing|requir"
+    r"|rejected|blocked|conflict|deprecated|must "
 )
 # What is printed before a line: a task's name, a time, a level's brackets.
-_PREFIX = r"(?:\[[^\]\n]{1,40}\] +|[\d:.TZ/-]{8,30} +|@?[\w/@.-]+ [\w:-]+: (?=/|\w*[Ee]rror)){1,3}"
+_PREFIX = (
+    r"(?:\[[^\]\n]{1,40}\] +|[\d:.TZ/-]{8,30} +|@?[\w/@.-]+ [\w:-]+: (?=/|\w*[Ee]rror)"
+    r"|[^\t]{1,60}\t[^\t]{1,60}\t(?=\d{4}-)){1,3}"
+)
 _PLACE = (
     r"(?:[a-z]+: (?=\S+:\d+:\d))?"
     r"(?:[A-Za-z]:)?[^\s:()]+\.\w{1,6}(?::\d+(?P<column>:\d+)?:?|\(\d+,\d+\):) +(?:- )?"
@@ -33,19 +35,20 @@ _PLACE = (
 _SHELL = r"(?:\(eval\)|\S*\b(?:ba|z|da|k)?sh):(?: ?(?:line )?\d+:)? "
 _RULE = (
     r" \(([a-z][a-z\d_-]{3,})\)$|  (@?[a-z]+[/-][a-z/-]+)$| \[(-W[\w=,-]+)\]$"
-    r"|^([A-Z]{1,4}\d{3,4}):? "
+    r"|^(?:error )?(?!TS)([A-Z]{1,4}\d{3,4})(?:/[\w/-]+)?:? "
 )
 _BANNER = r"\w+ (?:error|ERR!)(?: |$)"  # Before each line of one long message.
 _MARKED = (
     r"(?:Uncaught |Caused by: )?[\w.$]*(?:Error|Exception)(?: \[\w+\])?: "
     r"|(?:[\w./-]+:? ){0,2}(?i:error|fatal|panic)(?:\[\w+\]| [A-Z]+\d+)?: "
-    rf"|{_BANNER}|[×✖✗✘❌] |(?:ERROR|FATAL) |错误[:：]"
+    rf"|{_BANNER}|[×✖✗✘❌] |! \[|(?:ERROR|FATAL|CONFLICT|ERR_\w+) |错误[:：]"
 )
 _COMPLAINT = (
     r"(?i)\b(?:not (?:found|allowed|permitted|supported|recognized|installed|defined|set|an? )"
     r"|no (?:such|module|matches|space)|denied|refused|can(?:not|'t)|could(?: not|n't)|unable to"
     r"|unknown|unrecogni[sz]ed|unsupported|invalid|illegal|timed out|already (?:exists|in use)"
-    r"|does(?: not|n't) exist)|找不到|无法|错误|失败|异常|超时|拒绝|未找到|不是内部"
+    r"|(?:does|did|is|was)(?: not|n't)|failed to|missing|required|requires|must|unexpected"
+    r"|rejected|blocked|deprecated)|找不到|无法|错误|失败|异常|超时|拒绝|未找到|不是内部"
 )
 # Source, data, stack frames, advice, warnings and the names of tests.
 _QUOTATION = (
@@ -53,6 +56,8 @@ _QUOTATION = (
     r"|\((?:pass|fail|skip)\)|[✓✔●]"
     r"|(?:ok|PASS|FAIL|FAILED|===)\b|(?i:(?:\w+ )?(?:warn(?:ing)?|hint|note|help|tip|usage|info)\b)"
     r"|(?:throw|raise|return|if|const|let|var|except|expect)\b|.*(?:[{;,(━─]|=>)$"
+    r"|\d+[:\t-]|[\w./-]+[:-]\d+[:-]\s|std(?:out|err) \|"
+    r"|[\w. -]+ --?[\w-]+:$|[^:]* \d+ms$|\S+ > .* > "
 )
 _ASSERTION = r"(?i)assert|not equal|\bexpect(?:\(|ed\b.*\b(?:got|but|to)\b)|\bgot\b.*\bwant\b"
 _COMPILER = r"error(?:\[\w+\]| [A-Z]+\d+):"
@@ -60,8 +65,8 @@ _COMPILER = r"error(?:\[\w+\]| [A-Z]+\d+):"
 _VERDICT = (
     r"(?i)\bexit(?:ed)?(?: with)?(?: exit| error)? (?:code|status)|non-zero exit|\*\*\* "
     r"|\b\d+ (?:\w+ )?(?:errors?|problems?|issues?|warnings?|failures?)\b|\bcomplete log\b"
-    r"|\bfailed(?: \(.{0,20}\))?\W*$|\bsome (?:\w+ ){1,2}(?:were|could)\b|\bfailed to \w+ some\b"
-    r"|\baborting due\b|\bfor more info"
+    r"|\bfailed(?: \(.{0,20}\))?\W*$|\bsome (?:\w+ ){1,2}(?:were|could)\b"
+    r"|\baborting due\b|\bfor more info|\bto rerun\b|\bsee above\b|^\d+ \w+ not "
     r"|^\w+ error (?:[a-z]+ \S+$|.*\bsh -c )"  # A banner's field, or the command repeated.
 )
 _GENERAL_WORDS = """error errors err fatal panic exception failed failure fail failing fails task
@@ -83,7 +88,9 @@ class Cause(NamedTuple):
     line: str  # As it was printed, without its time or place. It is not masked.
     key: str  # The same whatever names, paths and numbers it holds, but for those below.
     family: str  # The same even if it names another argument of the command, or `lacks` another.
-    kind: Kind
+    # `rule` is a linter's finding, and `code` what a compiler or an assertion says of work in hand.
+    # A `complaint` only reads like an error. Anything else that is marked as one is `other`.
+    kind: str
     file: str = ""  # Where a compiler or linter found it.
     lacks: str = ""  # The module or the like that it says is missing.
 
@@ -94,37 +101,39 @@ def cause(output: str, command: str = "") -> Cause | None:
 
 
 def causes(output: str, command: str = "", *, has_failed: bool = True) -> list[Cause]:
-    """The distinct causes, in order. Unless the command `has_failed`, only plain errors count."""
-    return list(_causes(output, command, has_failed))
-
-
-@lru_cache(2)  # One failure is asked about several times.
-def _causes(output: str, command: str, has_failed: bool) -> list[Cause]:
-    text = exit_marks.unframed(error_lines.readable(output))
+    """The distinct causes, the likeliest first. A long output that passed has only marked ones."""
+    text = exit_marks.unframed(readable(output))
     lines = text.split("\n")
     is_short = len(set(lines)) <= _SHORT_OUTPUT
     marked: dict[str, Cause] = {}
-    complaints: list[Cause] = []
-    may_complain = has_failed or is_short
-    for at in _hinted(text, f"{_MARK_HINT}|{_COMPLAINT_HINT}" if may_complain else _MARK_HINT):
+    complaints: dict[str, Cause] = {}
+    room = _MOST_COMPLAINTS if has_failed or is_short else 0
+    for at in _hinted(text):
         line = _without_prefix(lines[at])
         if marked and re.match(_BANNER, line) and re.match(_BANNER, lines[at - 1]):
             continue
         following = "".join(lines[at + 1 : at + 2])
         if found := _marked(line, following if "--> " in following else "", command):
             marked.setdefault(found.family, found)
-        elif may_complain and not (marked or complaints) and re.search(_COMPLAINT, line):
-            complaints = list(filter(None, [_named(line, command)]))
+        elif len(complaints) < room and (found := _complaint(line, command)):
+            complaints.setdefault(found.family, found)
         if len(marked) == _MOST_CAUSES:
             break
-    if marked or not may_complain:
-        return list(marked.values())
+    if marked or complaints or not has_failed:
+        return [*marked.values(), *complaints.values()]
     # A program that refuses its arguments says why first, and then how it is used.
-    opening = re.sub(f"^{_SHELL}", "", lines[0].strip())
     refuses = is_short or any(line.lower().startswith("usage:") for line in lines[1:4])
-    if has_failed and refuses and not complaints and (first := _named(opening, command)):
-        return [first]
-    return complaints
+    first = _named(re.sub(f"^{_SHELL}", "", lines[0].strip()), command, "complaint")
+    return [first] if refuses and first else []
+
+
+def readable(output: str) -> str:
+    """Whole lines from the start and the end, without colours or huge lines."""
+    if len(output) > _KEPT_HEAD + _KEPT_TAIL:
+        head, tail = output[:_KEPT_HEAD], output[-_KEPT_TAIL:]
+        output = head.rpartition("\n")[0] + "\n" + tail.partition("\n")[2]
+    lines = without_colour(output).splitlines()
+    return "\n".join(line.rstrip() for line in lines if len(line) < 4000 and line.strip())
 
 
 def varying(line: str) -> Iterator[re.Match[str]]:
@@ -134,9 +143,9 @@ def varying(line: str) -> Iterator[re.Match[str]]:
     return re.compile(_VARYING).finditer(line, label.end() if label and is_class else 0)
 
 
-def _hinted(text: str, hints: str) -> list[int]:
+def _hinted(text: str) -> list[int]:
     """The numbers of the lines that may hold an error: the first of them, and the last."""
-    lowered, hint = f"\n{text.lower()}\n", re.compile(hints)
+    lowered, hint = f"\n{text.lower()}\n", re.compile(_HINT)
     numbers, number, start = [], -1, 0
     while found := hint.search(lowered, start):
         number += lowered.count("\n", start, found.end())
@@ -174,9 +183,14 @@ def _marked(line: str, following: str, command: str) -> Cause | None:
     return None
 
 
+def _complaint(line: str, command: str) -> Cause | None:
+    return _named(line, command, "complaint") if re.search(_COMPLAINT, line) else None
+
+
 def _named(
-    line: str, command: str, kind: Kind = "other", file: str = "", rule: str = ""
+    line: str, command: str, kind: str = "other", file: str = "", rule: str = ""
 ) -> Cause | None:
+    """Stored decisions hold the keys, so the way from a line to its keys must not change."""
     is_cut, line = len(line) > _LINE_LENGTH, line.lstrip("×✖✗✘❌ ")[:_LINE_LENGTH]
     if not rule and (re.match(_QUOTATION, line) or re.search(_VERDICT, line)):
         return None
@@ -194,12 +208,12 @@ def _named(
         # One linter may have many rules, and then names the rule first.
         words = [rule, *re.findall(r"^[\w-]+(?=: )", line)]
     elif telling < _TELLING_WORDS:
-        if not (kind == "code" or (telling and names)):
+        if not (telling and names):
             return None
         words += names  # As in `KeyError: 'tenant'`, where the name is all there is.
     family = short_hash(*words[:_KEY_WORDS])
     typed = [name for name in names if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", command)]
-    lacking = re.search(_LACKING, line) if kind == "other" and not typed else None
+    lacking = re.search(_LACKING, line) if kind not in ("rule", "code") and not typed else None
     lacks = lacking[1] if lacking else ""
     key = short_hash(family, *(typed or [lacks])) if typed or lacks else family
     # Half a word is dropped, since half a credential would not be recognised.

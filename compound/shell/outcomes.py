@@ -4,9 +4,9 @@ import re
 
 from compound.base.light import NamedTuple
 from compound.base.text import without_colour
-from compound.shell.commands import Step
+from compound.shell.commands import Step, simple
 
-_END_LENGTH, _SUMMARY_LINES = 20_000, 6
+_END_LENGTH, _SUMMARY_LINES, _VERDICT_LINES = 20_000, 6, 30
 # Patterns stay strings so that most of the hook's events compile none of them.
 _FAILURE = (
     r"(?:Error|Exception|Expired|\berror|\bfatal|\bpanic)(?:[:=\[]| [A-Z\[]| in thread)"
@@ -25,7 +25,7 @@ _FAILURE_PHRASES = (
     *("[rejected]", "CONFLICT (", "✗", "✘", "✕", "错误:", "错误：", "异常:", "异常：", "失败"),
     *("无法", "超时", "拒绝", "找不到", "未找到", "权限不", "不是内部或外部命令"),
 )
-PASSED = (
+_PASSED = (
     r"(?m)(?<![\w.])[1-9]\d* pass(?:ed|ing)\b|^ *[1-9]\d* pass$|^(?:OK|PASS|ok)\b|^test result: ok"
     r"|^All checks passed|^Success: |BUILD SUCCESS|^Build succeeded|^ +Finished "
     r"|[Cc]ompiled successfully|✓ built in|^# pass [1-9]"
@@ -36,7 +36,7 @@ _NOTHING_RAN = (
     r"(?m)^=* ?\d+ (?:skipped|deselected|xfailed)\b.* in \d|no tests ran|^Ran 0 tests"
     r"|^No tests found"
 )
-_SPEAKERS = ("bash", "zsh", "sh", "fatal", "error", "usage")
+_SPEAKERS = ("bash", "zsh", "sh", "(eval)", "fatal", "error", "usage")
 _ECHOED_CODE = r"(?i)(?:exit|rc|status|code)[\w ]{0,8}?[=: ] ?(\d{1,3})\s*\Z"
 
 
@@ -83,13 +83,28 @@ def complaints(output: str, steps: list[Step]) -> str:
 
 
 def passed(run: Run, check: Step, after: list[Step]) -> bool:
-    """Of a check that has not failed. It may have done neither, as far as the output shows."""
+    """A check may have neither failed nor passed, as far as the output shows."""
+    if hides_exit_code(run.command, [check, *after][-1]):
+        run = run._replace(exit_code=None)
     output = _ends(run.output)
-    if check.then == "&" or re.search(_NOTHING_RAN, output):
+    if check.then == "&" or failed(run, check, after) or re.search(_NOTHING_RAN, output):
         return False
-    if check.filters and check.shows_all_output and not after and not output.strip():
+    is_seen_whole = run.exit_code == 0 and check.shows_all_output
+    return is_seen_whole or _own_exit_code(run, check, after) == 0 or bool(verdict(output))
+
+
+def verdict(output: str) -> str:
+    """The last line in which a run says that it passed."""
+    lines = reversed(_ends(output[-_END_LENGTH:]).splitlines()[-_VERDICT_LINES:])
+    return next(filter(re.compile(_PASSED).search, lines), "").strip(" =")
+
+
+def hides_exit_code(command: str, last: Step) -> bool:
+    """A `cd` or an assignment is no step, but after the last one its code is the command's."""
+    if last.text.startswith("! "):
         return True
-    return _own_exit_code(run, check, after) == 0 or bool(re.search(PASSED, output))
+    is_followed = simple(command)[-1:] != simple(last.text)
+    return is_followed and last.then != "&&" and not last.filters
 
 
 def _own_exit_code(run: Run, check: Step, after: list[Step]) -> int | None:

@@ -254,7 +254,7 @@ def test_the_walk_on_a_terminal(project, tmp_path, monkeypatch):
     process = subprocess.Popen([*COMPOUND, "inbox"], cwd=project.root, **streams)
     os.close(terminal)
     with process, open(keyboard, "r+b", buffering=0) as screen:
-        for answer in (b"a", b"what", b"r", b"", b"a"):
+        for answer in (b"a", b"a", b"what", b"r", b""):
             seen = b""
             while b"(q)uit" not in seen:
                 seen += screen.read(4096)

@@ -127,7 +127,7 @@ def test_a_command_can_be_the_fix(project, talk):
     [
         ("Traceback (most recent call last):\n  File 'a.py'\nOSError: no room", "OSError: no room"),
         ("\x1b[31merror[E0308]: mismatched types\x1b[0m", "error[E0308]: mismatched types"),
-        ("a.ts(3,1): error TS2304: No 'x'.\nFound 1 error.", "a.ts(3,1): error TS2304: No 'x'."),
+        ("a.ts(3,1): error TS2304: No 'x'.\nFound 1 error.", "error TS2304: No 'x'."),
         ("F401 `os` is unused\n --> a.py:1:8\nFound 1 error.", "F401 `os` is unused"),
         ("a.js\n  1:5  error  'x' is unused  no-unused-vars", "'x' is unused  no-unused-vars"),
         ("开始构建\n找不到模块 billing\n结束", "找不到模块 billing"),

@@ -46,7 +46,9 @@ def test_another_command_works(project):
     ("failing", "error", "then", "working"),
     [
         ("gh pr diff --stat", "unknown flag: --stat", ["gh pr view", "gh pr diff"], "gh pr diff"),
-        ("ls | cat -A", "cat: illegal option -- A", ["ls | cat -v"], "cat -v"),
+        ("cat -A a", "cat: illegal option -- A", ["cat -v a"], "cat -v a"),
+        ("git add [a]/b", "zsh:1: no matches found: [a]/b", ["git add '[a]/b'"], "git add '[a]/b'"),
+        ("npm ci", "npm error unable to resolve tree", ["npm ci --legacy-peer-deps"], ""),
         ("npm install", "npm error Unsupported URL Type", ["pnpm install"], "pnpm install"),
         ("npm ci", "npm error unable to resolve tree", ["npm ci --legacy"], "npm ci --legacy"),
         ("npm test", 'Error: Missing script: "test"', ["cd a && npm test"], "cd a && npm test"),
@@ -110,15 +112,11 @@ def linted(project, name, rules):
     return Conversation(project.root, name).fail("task lint", output)
 
 
-def test_the_rarer_rules_of_a_linter_make_one_candidate(project):
-    logs = [linted(project, name, "alpha beta gamma") for name in "abcde"]
-    logs += [linted(project, name, "delta zeta") for name in "fg"]
-    *alone, folded = learned(project, *logs)
-    assert [one["conversations"] for one in alone] == [5, 5, 5]
-    assert [line.split()[-1] for line in folded["symptoms"]] == ["(delta)", "(zeta)"]
-    project.ok("inbox", "reject", folded["id"])
-    *_, later = learned(project, *(linted(project, name, "delta iota kappa") for name in "hi"))
-    assert [line.split()[-1] for line in later["symptoms"]] == ["(iota)", "(kappa)"]
+def test_each_rule_of_a_linter_is_its_own_error(project):
+    logs = [linted(project, name, "alpha beta") for name in "abc"]
+    logs += [linted(project, name, "alpha delta") for name in "de"]
+    listed = [(one["title"].split()[-1], one["conversations"]) for one in learned(project, *logs)]
+    assert listed == [("(alpha)", 5), ("(beta)", 3), ("(delta)", 2)]
 
 
 def test_reading_in_parts_lists_what_one_run_would(project):
@@ -131,7 +129,7 @@ def test_reading_in_parts_lists_what_one_run_would(project):
             talk.fail(f"start {word}", f"Error: the {word} is full")
         return talk.run("b").run("c").run("d")
 
-    workflow, *errors = learned(project, *talks(project, script, "de"))
+    *errors, _, workflow = learned(project, *talks(project, script, "de"))
     assert (workflow["title"], workflow["conversations"]) == ("Run b, then c, then d", 5)
     assert [one["conversations"] for one in errors] == [2] * 5
 
@@ -169,22 +167,65 @@ def test_the_text_is_tidy_and_its_commands_can_be_copied(project):
     assert f"$ {command}\n" in project.run("inbox", "show", found["id"], "--format", "text").out
 
 
-EVERYDAY = {
+NO_ERROR = {
     "a search": lambda t: t.fail("rg heron src", ""),
     "a verdict": lambda t: t.fail("make lint", "make: *** [lint] Error 1"),
-    "a missing file": lambda t: t.fail("cat a.md", "cat: a.md: No such file or directory"),
-    "a wrong guess": lambda t: t.fail(f"mux show x{t.name}", f"Error: no pane named 'x{t.name}'"),
-    "an assertion": lambda t: t.fail(output="E   assert 1 == 2"),
-    "a compiler": lambda t: t.fail("go build", "a.go:3:1: declared and not used: x"),
+    "a bare assertion": lambda t: t.fail(output="E   assert 1 == 2"),
     "a quoted error": lambda t: t.run("cat app.log", ERROR),
-    "what passing tests log": lambda t: t.run(output=f"{ERROR}\n3 passed").fail(),
     "one conversation": lambda t: t.fail().fail().run().fail() if t.name == "a" else t,
+}
+EVERYDAY = {
+    "a missing file": lambda t: t.fail("cat a.md", "cat: a.md: No such file or directory"),
+    "a compiler": lambda t: t.fail("go build", "a.go:3:1: declared and not used: x"),
+    "what passing tests log": lambda t: t.run(output=f"{ERROR}\n3 passed").fail(),
 }
 
 
+@pytest.mark.parametrize("case", NO_ERROR)
+def test_what_names_no_recurring_error(project, case):
+    assert learned(project, *talks(project, NO_ERROR[case])) == []
+
+
 @pytest.mark.parametrize("case", EVERYDAY)
-def test_everyday_failures_teach_nothing(project, case):
-    assert learned(project, *talks(project, EVERYDAY[case])) == []
+def test_everyday_work_is_listed_below_a_rarer_error(project, case):
+    rarer = talks(project, lambda talk: talk.fail("wrap bun test", REFUSED), "de")
+    listed = learned(project, *talks(project, EVERYDAY[case]), *rarer)
+    assert [one["conversations"] for one in listed] == [2, 3]
+
+
+def test_a_complaint_counts_though_the_command_passes(project):
+    def script(talk):
+        return talk.run(
+            f"ls {talk.name}/*.md; true", f"(eval):1: no matches found: {talk.name}/*.md"
+        )
+
+    (found,) = learned(project, *talks(project, script))
+    assert (found["title"], found["conversations"]) == ("ls fails: no matches found: …", 3)
+
+
+def test_a_title_names_the_cause_and_not_the_verdict(project):
+    finding = "error MD040/fenced-code-language Fenced code blocks should have a language"
+    output = f"✖ markdownlint --fix:\na.md:3 {finding}\nerror: test failed, to rerun pass `--lib`"
+    (found,) = learned(project, *talks(project, lambda talk: talk.fail("git commit", output)))
+    assert found["title"] == f"git commit fails: {finding}"
+
+
+def test_the_shortlist_is_refilled_after_a_decision(project):
+    def script(talk):
+        for letter in "abcdefghijklmnopqrstuv":
+            talk.fail("make", f"Error: the {letter * 3} is full")
+        return talk
+
+    logs = talks(project, script, "ab")
+    first = learned(project, *logs)
+    project.ok("inbox", "reject", first[0]["id"])
+    (new,) = project.ok("extract", "--all")["candidates"]
+    assert len(first) == 20 and new["id"] not in [one["id"] for one in first]
+
+
+def test_a_hosts_notice_is_no_request(project):
+    notice = "<task-notification>Done.</task-notification>\nRead the output file for the result"
+    assert learned(project, *talks(project, lambda talk: talk.say("Hm.").prompt(notice))) == []
 
 
 def test_a_record_already_answers_it(project):
@@ -194,12 +235,12 @@ def test_a_record_already_answers_it(project):
     assert project.ok("inbox", "show", found["id"])["id"] == found["id"]
 
 
-def test_a_one_off_ranks_below_and_routine_work_gives_way(project):
+def test_a_one_off_ranks_below_and_routine_work_last(project):
     once = Conversation(project.root, "once").recover().recover().recover()
     once.recover("E   assert 1 == 2")
     assert len(learned(project, once)) == 2
     listed = learned(project, *talks(project, detour, "ab"))
-    assert [(one["conversations"], one["count"]) for one in listed] == [(2, 2), (1, 3)]
+    assert [(one["conversations"], one["count"]) for one in listed] == [(2, 2), (1, 3), (1, 1)]
     assert listed[1]["symptoms"] == [ERROR]
 
 
@@ -248,7 +289,8 @@ def test_logs_that_the_first_release_has_read_are_read_again(project):
 def test_show_tells_what_happened(project):
     def script(talk):
         talk.fail("make a", f"Building with {KEY}\nError: dist is out of date")
-        talk.say("The bundle predates the schema.").run("make build", "").run("make a", "")
+        talk.say("The bundle predates the schema.").run("sleep 2; date", "")
+        talk.run("make build", "").run("make a", "")
         return talk.say("It is generated.")
 
     (found,) = learned(project, *talks(project, script, "ab"))

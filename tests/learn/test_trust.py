@@ -166,7 +166,7 @@ def test_the_fix_is_what_ended_the_first_error(project, names):
         talk.fail("make lint", "a.ts:1:2: error: bad spacing here").say("Now the spacing.")
         return talk.edit().run("make lint", "")
 
-    (found,) = twice(project, script, names)
+    found, *_ = twice(project, script, names)
     assert "bun install" in found["resolution"] and "not enough" not in found["resolution"]
     assert "spacing" not in json.dumps(found) and "a + b" not in found["resolution"]
 

@@ -1,17 +1,16 @@
-"""Paths in a log, as paths in this workspace."""
+"""What may be kept of a log: no credential, no text of a private file, and no local folder."""
 
 import os
 import posixpath
 import re
 from collections.abc import Collection
-from copy import copy
 from functools import lru_cache
 from pathlib import Path
-from typing import Self
 
 from compound.base.masking import MASK, clean, find_secrets
 from compound.project.workspace import Workspace
-from compound.shell.commands import join
+from compound.shell.commands import Step, join
+from compound.shell.launchers import EVERYDAY_PROGRAMS
 
 _CREDENTIALS = re.compile(
     r"(?i)(?:^|/)(?:\.(?:ssh|aws|gnupg|kube)(?:/|$)|\$\{?HOME\}?/\."
@@ -27,6 +26,51 @@ _PROSE_OR_CODE = re.compile(r"\.(?:md|py|[cm]?[jt]sx?|go|rs|rb|java|c|h)$|/skill
 _SHORTEST_SECRET, _MOST_SECRETS = 4, 200
 _NAME_BYTES, _PATH_LENGTH = 255, 1000
 _HOME = re.compile(r"(?<![\w.:/])(?:/home/|/Users/|[A-Za-z]:[/\\]Users[/\\])[^\s/\\]+")
+
+_PATH = r"(?<![\w.~/\\@$-])((?:[A-Za-z]:)?[\w.~/\\@$-]++)"
+# As in `a.yml:3:1`, `.env: line 3`, `"a.py", line 3` and `a.ts(3,1)`.
+_LOCATED = re.compile(rf"{_PATH}(?:[:(]\d|['\"`]?[:,]? \(?(?:at |on )?line:? \d)")
+_ABOUT_CONTENT = re.compile(
+    r"(?i)pars[ei]|decod|syntax|解析|无效"
+    r"|(?<![\w./-])(?:invalid|unexpected|unknown|illegal|malformed|duplicate|bad|value)\b"
+)
+_FED = re.compile(r"(?:\$\(cat |`cat |(?<!<)<(?![<(])) *['\"]?([\w.~/\\@$-]+)")
+_PRINTING = re.compile(
+    r"cat|head|tail|less|more|[ef]?grep|rg|ag|sed|awk|jq|cut|sort|nl|diff|od|xxd|type"
+    r"|get-content|select-string"
+)
+# What is installed or built is git-ignored too, but it is in every stack trace and is no secret.
+_GENERATED = re.compile(r"/(?:node_modules|(?:site|dist)-packages|\.?venv|vendor|dist|target)/")
+
+
+def shown(command: str, steps: list[Step]) -> set[str]:
+    """The files that a command prints, or takes its arguments or its input from."""
+    taken = _FED.findall(command) if "<" in command or "cat " in command else []
+    paths = {join(step.folder, name) for step in steps for name in taken if name in step.text}
+    for step in steps:
+        if _PRINTING.fullmatch(step.words[0]) and not step.written:
+            paths.update(join(step.folder, name.removeprefix("<")) for name in step.operands)
+    # A check's output is often sent to a file, and printed from there.
+    own = (step for step in steps if step.words[0] not in EVERYDAY_PROGRAMS)
+    return paths - {join(step.folder, name) for step in own for name in step.written}
+
+
+def quoted(output: str, errors: list[str], steps: list[Step]) -> set[str]:
+    """The files that these errors are about, since parsers quote their input."""
+    names = set(_LOCATED.findall(output))
+    for line in filter(_ABOUT_CONTENT.search, errors):
+        names.update(re.findall(_PATH, line))
+    folders = {step.folder for step in steps}
+    paths = {join(one, name.rstrip(".")) for name in filter(_is_file, names) for one in folders}
+    for step in steps:
+        given = filter(_is_file, (word.rpartition("=")[2] for word in step.words[1:]))
+        named = (name for name in given if posixpath.basename(name) in output)
+        paths.update(join(step.folder, name) for name in named if name not in step.written)
+    return {path for path in paths if not _GENERATED.search(path)}
+
+
+def _is_file(name: str) -> bool:
+    return re.search(r"[./\\][A-Za-z_]", name) is not None and " " not in name
 
 
 class Privacy:
@@ -73,11 +117,6 @@ class LogPaths:
         self._brief = lru_cache(1000)(self._portable)
         self.relative = lru_cache(10_000)(self._relative)
         self._secrets: set[str] = set()
-
-    def for_one_log(self) -> Self:
-        own = copy(self)
-        own._secrets = set()
-        return own
 
     def note_secrets(self, command: str) -> None:
         """An error or a remark may repeat one without the option that gave it away."""
