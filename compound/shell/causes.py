@@ -52,7 +52,7 @@ _COMPLAINT = (
 )
 # Source, data, stack frames, advice, warnings and the names of tests.
 _QUOTATION = (
-    r"[>\s]*\d+(?: +\d+)? *[|│]|[|│^+$#\"'{}<*/-](?![\w/.-]+: )|at |File \""
+    r"[>\s]*\d+(?: +\d+)? *[|│]|[|│^+$#\"'{}<*/-](?![\w/.-]+: )|at |E  |File \""
     r"|\((?:pass|fail|skip)\)|[✓✔●]"
     r"|(?:ok|PASS|FAIL|FAILED|===)\b|(?i:(?:\w+ )?(?:warn(?:ing)?|hint|note|help|tip|usage|info)\b)"
     r"|(?:throw|raise|return|if|const|let|var|except|expect)\b|.*(?:[{;,(━─]|=>)$"

@@ -93,7 +93,7 @@ def fresh(tmp_path):
 def survives(project, job, file):
     workspace = Workspace.open(project.root)
     with suppress(CompoundError):
-        job(workspace, file)
+        job(file, workspace=workspace)
     for candidate in inbox.list_candidates(workspace=workspace)["candidates"]:
         json.dumps(inbox.show(candidate["id"], workspace=workspace), ensure_ascii=False).encode()
         if candidate["missing"]:

@@ -141,7 +141,7 @@ def test_a_recorded_claude_code_transcript(project, home):
     log.parent.mkdir(parents=True)
     here = project.root.as_posix().encode()
     log.write_bytes(TRANSCRIPT.read_bytes().replace(b"/tmp/demo-project", here))
-    fix, preference = learned(project, "--latest")
+    preference, fix = learned(project, "--latest")
     assert (fix["title"], fix["source"]["host"]) == (TITLE, "claude-code")
     assert fix["resolution"].startswith("- In `calc.py`, `return a - b` became `return a + b`\n")
     assert fix["files"] == ["calc.py", "NOTES.md"]
