@@ -35,9 +35,7 @@ GUARDED_FILE_BYTES = 1 * MIB
 GUARD_SECONDS = 2
 # Characters in a guard's `text`
 GUARD_TEXT_LENGTH = 500
-# Files read in one run to find where cited files have moved
-MOVE_SEARCH_BYTES = 64 * MIB
-# Files tried as the new place of one cited file, the nearest first
+# New, unstaged files that are tried as the new place of a cited file
 MOVE_SEARCH_FILES = 500
 # An old version of a file that is searched for the names that records use
 NAME_SEARCH_BYTES = 1 * MIB

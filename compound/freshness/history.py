@@ -72,9 +72,6 @@ def _studied(past: Past, subjects: list[Subject], purpose: Purpose) -> dict[str,
         doubt = doubt or unseen
         stamp = "" if to_pin else past.stamp + subject.digest
         known = Known(subject.prose, cited, gone, names, doubt=doubt, stamp=stamp)
-        watched = subject.citations if subject.is_settled else known.applied_to(subject.citations)
-        homes = ((one.path, origins.new_homes(past, one)) for one in watched)
-        known = known._replace(new_homes=tuple((path, files) for path, files in homes if files))
         found[subject.path] = known
         if not to_pin or (written.born and written.versions[-1].commit):
             past.cache.put("record", subject.path, value=known)

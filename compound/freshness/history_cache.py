@@ -14,7 +14,7 @@ from compound.project.workspace import Workspace
 from compound.records.citations import Anchor, Citation
 from compound.records.record import Record
 
-FILE = "history-3.sqlite"  # A change to what is stored needs a new name.
+FILE = "history-4.sqlite"  # A change to what is stored needs a new name.
 _MOST_ROWS = 300_000
 
 
@@ -53,7 +53,6 @@ class Known(NamedTuple):
     citations: tuple[Citation, ...] = ()  # The files that it names, as they were then.
     gone: tuple[Gone, ...] = ()
     names: tuple[str, ...] = ()  # Those that the code has or had, and so are no examples.
-    new_homes: tuple[tuple[str, tuple[str, ...]], ...] = ()  # The files that a fix moved into.
     doubt: str = ""  # Why history could not tell.
     stamp: str = ""  # The record and the checkout that this was learned from.
 
@@ -63,20 +62,16 @@ class Known(NamedTuple):
         if any(cited.sha256 for cited in stored):
             fixes = {cited.path: cited.fix for cited in self.citations}
             found = [c._replace(fix=c.fix or fixes.get(c.path)) for c in stored]
-        homes = dict(self.new_homes)
-        return [c._replace(moved_into=homes.get(c.path, c.moved_into)) for c in found]
+        return found
 
     @classmethod
     def from_json(cls, stored: list[Any]) -> "Known":
-        prose, cited, gone, names, homes, doubt, stamp = stored
+        prose, cited, gone, names, doubt, stamp = stored
         lost = (
             Gone(*one)._replace(culprit=one[3] and Culprit(*one[3]), told_in=tuple(one[6]))
             for one in gone
         )
-        moved = tuple((path, tuple(files)) for path, files in homes)
-        return cls(
-            prose, citations_from_json(cited), tuple(lost), tuple(names), moved, doubt, stamp
-        )
+        return cls(prose, citations_from_json(cited), tuple(lost), tuple(names), doubt, stamp)
 
 
 def citations_from_json(stored: list[Any]) -> tuple[Citation, ...]:

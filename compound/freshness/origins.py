@@ -1,6 +1,5 @@
 """The files that a record names, as they were when it was written, with the fix it came with."""
 
-import re
 from collections import defaultdict
 from functools import partial
 
@@ -52,8 +51,7 @@ def citations(
             if path not in found or (cited.fix and not found[path].fix):
                 found[path] = cited._replace(path=path)
     still_named = (cited for path, cited in found.items() if not known_as[path].isdisjoint(names))
-    watched = [cited for cited in still_named if cited.fix or cited.path not in past.busy_files]
-    return tuple(watched[: limits.CITED_FILES])
+    return tuple(still_named)[: limits.CITED_FILES]
 
 
 def _endings(path: str) -> list[str]:
@@ -69,7 +67,7 @@ def _cached(
     if to_pin:
         return tuple(compute())
     changes = str([(version.commit, version.came_with) for version in versions])
-    key = ("origin", changes, *names, *sorted(past.busy_files))
+    key = ("origin", changes, *names)
     return citations_from_json(past.cache.cached(*key, compute=compute))
 
 
@@ -122,29 +120,16 @@ def _sources(past: Past, change: Change, files: set[str]) -> list[tuple[Change, 
 
 
 def _trace(past: Past, fix: tuple[Change, Edit], reviewed: bytes, to_pin: bool) -> Anchor | None:
-    change, edit = fix
-    before = _stored(past, edit.old_blob, limits.ANCHORED_FILE_BYTES)
-    after = _stored(past, edit.blob, limits.ANCHORED_FILE_BYTES) if change[1:] else reviewed
-    if (
-        before is None
-        or after is None
-        or b"\0" in after
-        or len(reviewed) > limits.ANCHORED_FILE_BYTES
-    ):
-        return None
-    if edit.path in past.busy_files and _is_routine(edit.path, before, after):
+    (change, edit), most = fix, limits.ANCHORED_FILE_BYTES
+    before = _stored(past, edit.old_blob, most)
+    after = _stored(past, edit.blob, most) if change[1:] else reviewed
+    if before is None or after is None or b"\0" in after or len(reviewed) > most:
         return None
     if not (match := traces.of_fix(edit.path, before, after, reviewed)):
         return None
     if not to_pin:  # The lines are shown from git, and only when they break.
         return Anchor("", "", match)
     return traces.with_excerpt(match, Source(edit.path, before), Source(edit.path, reviewed))
-
-
-def _is_routine(path: str, before: bytes, after: bytes) -> bool:
-    """In a file that most commits change, a new version number or list entry is no fix."""
-    old, new = (re.sub(rb"\d+", b"0", data) for data in (before, after))
-    return old == new or not traces.is_program(path)
 
 
 def _read(past: Past, commit: str | None, path: str) -> bytes | None:
@@ -158,51 +143,3 @@ def _stored(past: Past, blob: str | None, limit: int) -> bytes | None:
     if data is None and past.lacks(blob):
         raise UnreadableError
     return data
-
-
-_MOST_FILES = 300  # Of one commit.
-_NEW_HOMES = 4
-# Fewer of the fix's phrases than this share are in a file by chance.
-_BY_CHANCE = 0.1
-
-
-def new_homes(past: Past, cited: Citation) -> tuple[str, ...]:
-    """The files that gained the fix's phrases in the very change in which its own lost them."""
-    fix, data = cited.fix, past.read_now(cited.path) if cited.fix else None
-    if not (fix and data and traces.is_valid(fix)) or fingerprint.of(data) == cited.sha256:
-        return ()
-
-    def is_lost(version: bytes) -> bool:
-        key = ("remains", fix.match, cited.path, fingerprint.of(version))
-        found = past.cache.cached(
-            *key, compute=lambda: traces.remains(fix, traces.phrases(cited.path, version))
-        )
-        return traces.Remains(*found).is_undone
-
-    if not (
-        is_lost(data)
-        and (loss := past.loss(cited.path, lambda blob: not is_lost(past.read(blob) or b"")))
-    ):
-        return ()
-    if commit := loss[0]:
-        changed = {edit.path: edit.old_blob for edit in commit.edits if edit.blob}
-    else:
-        changed = {path: past.committed.get(path) for path in sorted(past.dirty)}
-    others = [path for path in changed if path != cited.path and _may_hold(past, cited.path, path)]
-    gains = {path: _gain(past, fix, path, changed[path]) for path in others[:_MOST_FILES]}
-    best = sorted(gains, key=lambda path: -gains[path])[:_NEW_HOMES]
-    return tuple(path for path in best if gains[path] > _BY_CHANCE)
-
-
-def _may_hold(past: Past, home: str, path: str) -> bool:
-    is_alike = path.rpartition(".")[2] == home.rpartition(".")[2]
-    is_source = kinds.is_test(path) == kinds.is_test(home) and not kinds.is_writing(path)
-    return is_alike and is_source and path in past.now and is_code(past.workspace, path)
-
-
-def _gain(past: Past, fix: Anchor, path: str, old_blob: str | None) -> float:
-    """A twin that had the phrases all along gains nothing."""
-    found = traces.added_among(fix, traces.phrases(path, past.read_now(path) or b""))
-    if found:
-        found = found - traces.phrases(path, past.read(old_blob) or b"")
-    return traces.remains(fix, found).kept if found else 0

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache, cached_property, lru_cache, partial
@@ -57,8 +57,6 @@ def is_test(path: str) -> bool:
     return _TEST.search(path) is not None
 
 
-# A file is busy if most of the recent commits changed it, and they are enough to tell.
-_RECENT_COMMITS, _BUSY_CHANGES = 200, 10
 _MOST_RENAMES = 20
 _TRIED = 100  # Versions of a file that are tried one by one.
 
@@ -141,28 +139,16 @@ class Past:
             return None
 
     @cached_property
-    def busy_files(self) -> set[str]:
-        recent = self._mainline(_RECENT_COMMITS)
-        counts = Counter(edit.path for commit in recent for edit in commit.edits)
-        return {path for path, n in counts.items() if n >= _BUSY_CHANGES and 2 * n > len(recent)}
-
-    def _mainline(self, most: int) -> list[Commit]:
-        if not self.head:
-            return []
-        return git_log.commits(self.root, "--first-parent", "-m", f"-{most}", self.head)
-
-    @cached_property
     def _changes(self) -> dict[str, list[tuple[Commit, Edit]]]:
         """Each path's changes, newest first. A merge stands for its whole branch."""
         changes = defaultdict(list)
-        for commit in self._mainline(limits.BLAMED_COMMITS):
+        mainline = ("--first-parent", "-m", f"-{limits.BLAMED_COMMITS}", "HEAD")
+        for commit in git_log.commits(self.root, *mainline) if self.head else ():
             for edit in commit.edits:
                 changes[edit.path].append((commit, edit))
         return changes
 
-    def loss(
-        self, path: str, holds: Callable[[str], bool], renames: int = _MOST_RENAMES
-    ) -> tuple[Commit | None, Edit] | None:
+    def loss(self, path: str, holds: Callable[[str], bool]) -> tuple[Commit | None, Edit] | None:
         """The change after which `path` no longer had something, given a test of its blobs."""
         if (committed := self.committed.get(path)) and holds(committed):
             return None, Edit(path, path, committed, None)
@@ -181,8 +167,7 @@ class Past:
             having = next(filter(held_before, range(len(changes))[:_TRIED]), -1)
             lacking = having - 1
         if having < 0:
-            earlier = self._earlier_name(path) if renames else None
-            return self.loss(earlier, holds, renames - 1) if earlier else None
+            return None
         while having - lacking > 1:
             middle = (lacking + having) // 2
             lacking, having = (lacking, middle) if held_before(middle) else (middle, having)
@@ -203,14 +188,6 @@ class Past:
                     ):
                         return commit, edit
         return merge, net
-
-    def _earlier_name(self, path: str) -> str | None:
-        arrival = None
-        if path in self.committed or path not in self.dirty:
-            arrivals = (one for one, edit in self._changes.get(path, []) if not edit.old_blob)
-            if not ((arrival := next(arrivals, None)) and arrival.parents):
-                return None
-        return next((old for old, new in self.renames(arrival).items() if new == path), None)
 
     def departure(self, path: str) -> tuple[Commit | None, str | None]:
         """The commit that took a file from `path`, and where the file is now if it only moved."""

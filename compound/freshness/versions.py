@@ -1,6 +1,6 @@
 """When each record was written, and when it came to use each of its names."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 from typing import NamedTuple
@@ -16,7 +16,6 @@ from compound.records.record import Record
 SHALLOW = "this clone is shallow (`git fetch --unshallow`, or `fetch-depth: 0` in actions/checkout)"
 PARTIAL = "git cannot read some old files, as in a partial clone (clone without `--filter`)"
 _WRITTEN_UP_LATER = timedelta(7)  # Sooner, the code of its date may still lack its fix.
-_MOST_MOVES = 5
 _TRIED_VERSIONS = 8  # A record may use a name before the code has it.
 
 Change = tuple[str, ...]  # Two commits, or one and the working tree.
@@ -142,9 +141,7 @@ def _usage(path: str, data: bytes) -> _Usage:
     return _Usage(_used(subject), subject.citable)
 
 
-def _lives(
-    past: Past, tip: str, paths: set[str], moves: int = _MOST_MOVES
-) -> dict[str, list[tuple[Commit, Edit]]]:
+def _lives(past: Past, tip: str, paths: set[str]) -> dict[str, list[tuple[Commit, Edit]]]:
     """Each file's commits from `tip` back to the one that added it, across renames."""
     folder = past.workspace.records
     is_inside = all(path.startswith(f"{folder}/") for path in paths)
@@ -162,34 +159,7 @@ def _lives(
             lives[path].append((commit, edit))
             if edit.old_blob:
                 called[edit.old_path] = path
-    # A move from outside the folder looks like a new file, until the whole commit is read.
-    arrivals: dict[str, dict[str, str]] = defaultdict(dict)
-    for path, (commit, edit) in _moved_in(past, lives):
-        lives[path][-1] = commit, edit
-        arrivals[commit.parents[0]][edit.old_path] = path
-    if moves:
-        for parent, moved in arrivals.items():
-            for old, life in _lives(past, parent, set(moved), moves - 1).items():
-                lives[moved[old]] += life
     return lives
-
-
-def _moved_in(
-    past: Past, lives: dict[str, list[tuple[Commit, Edit]]]
-) -> Iterator[tuple[str, tuple[Commit, Edit]]]:
-    births = {path: life[-1] for path, life in lives.items() if life and life[-1][0].parents}
-    if not (ids := sorted({commit.id for commit, _ in births.values()})):
-        return
-    renames = {
-        (commit.id, edit.path): edit
-        for commit in git_log.commits(past.root, "--no-walk", "--diff-filter=D", revisions=ids)
-        if any(gone.path.lower().endswith((".md", ".mdx")) for gone in commit.edits)
-        for edit in past.edits(commit.parents[0], commit.id)
-        if edit.old_path != edit.path
-    }
-    for path, (commit, added) in births.items():
-        if move := renames.get((commit.id, added.path)):
-            yield path, (commit, move)
 
 
 def _merges(past: Past, births: dict[str, Commit]) -> dict[str, Change]:

@@ -11,11 +11,13 @@ from compound.trials import receipts
 _NAMED_FILES, _PATH_BYTES = 2, 80
 
 
-def freshness(report: Report) -> str:
+def freshness(report: Report, record: Record) -> str:
     """Nothing, where all that is known is that some file has changed."""
     files = [file for file in report.files if file.freshness == report.freshness]
     news = [_departure(one) for one in report.gone if one.uses]
-    if report.freshness in ("stale", "unknown"):
+    # A fact is about what the file holds, so there any change is news.
+    is_doubtful = report.freshness == "drifted" and record.kind in ("fact", "state")
+    if is_doubtful or report.freshness in ("stale", "unknown"):
         news = [*map(_change, files), *news]
     named = news[:_NAMED_FILES]
     if len(news) > _NAMED_FILES:

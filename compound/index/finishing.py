@@ -116,7 +116,7 @@ def finished(workspace: Workspace, record: Record, form: Form) -> tuple[Any, Row
 def _hit(workspace: Workspace, record: Record) -> tuple[dict[str, Any], list[str] | None]:
     evidence = Evidence(workspace)
     summary = mask_all(views.summary(record, evidence) | {"path": record.path})
-    told = [facts.freshness(evidence.of(record)), facts.verification(workspace, record)]
+    told = [facts.freshness(evidence.of(record), record), facts.verification(workspace, record)]
     value = {
         "summary": summary,
         "fix": quoting.pieces(summary["fix"] or "", limits.RECORD_BYTES),

@@ -190,3 +190,18 @@ def test_a_look_alike_is_left_alone(form):
 )
 def test_the_rest_of_a_listed_command_is_kept(form):
     assert mask(filled(form)) == form.replace("§", "[masked]")
+
+
+@pytest.mark.parametrize(
+    ("text", "is_secret"),
+    [
+        ("token: ghp_" + "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789", False),
+        ("key sk-" + "abcdefghijklmnopqrstuvwxyz123456", False),
+        ("serve --token " + "uitest123", False),
+        ("token: ghp_" + "abcdefgh" + "Q7xK2mZp9RwT4vLn8YcB3sJd6FgU", True),
+        ("password = " + "abcdefgh1", True),
+        ("password = " + "Test123!x9", True),
+    ],
+)
+def test_a_plain_example_is_no_credential(text, is_secret):
+    assert bool(list(find_secrets(text))) == is_secret

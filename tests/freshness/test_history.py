@@ -120,25 +120,12 @@ def test_a_record_may_name_the_file_of_its_fix_later(unfixed):
     assert codes(unfixed) == ["STALE"]
 
 
-def test_a_fix_may_come_with_an_edit_to_the_record(unfixed):
+def test_a_fix_may_come_with_any_edit_to_the_record(unfixed):
     change(unfixed, RECORD, LESSON)
     unfixed.write("src/pool.py", AFTER)
-    change(unfixed, RECORD, f"{LESSON}\nNow `src/pool.py` does this for us.\n")
+    change(unfixed, RECORD, f"{LESSON}\nNow this is done for us.\n")
     unfixed.write("src/pool.py", BEFORE)
     assert codes(unfixed) == ["STALE"]
-
-
-@pytest.mark.parametrize("is_twin", [False, True])
-def test_a_fix_may_move_to_another_file_but_a_twin_is_no_move(adopted, is_twin):
-    adopted.write("src/fetching.py", AFTER)
-    if is_twin:
-        adopted.commit()
-    adopted.write("src/fetching.py", f"{AFTER}\n")
-    change(adopted, "src/pool.py", BEFORE.replace("pool.take()", "fetching.take()"))
-    assert codes(adopted) == (["STALE"] if is_twin else [])
-    adopted.ok("pin", "--all")
-    adopted.commit()
-    assert codes(cloned(adopted, "--depth=1")) == (["STALE"] if is_twin else [])
 
 
 @pytest.mark.parametrize(
@@ -236,15 +223,6 @@ def test_a_new_lesson_clears_nothing_for_its_neighbour(unfixed):
     assert unfixed.inspect("lessons#disk")["freshness"] == "unpinned"
 
 
-def test_a_record_is_followed_from_outside_the_folder(unfixed):
-    unfixed.write("src/pool.py", AFTER)
-    change(unfixed, "notes/leak.md", LESSON)
-    change(unfixed, "src/pool.py", BEFORE)
-    (unfixed.root / "notes/leak.md").unlink()
-    change(unfixed, RECORD, LESSON)
-    assert codes(unfixed) == ["STALE"]
-
-
 def test_a_name_in_a_large_file_is_not_gone(adopted):
     change(adopted, "src/stats.py", "x = 1\n" * 300_000 + COUNT)
     assert not warnings(adopted)
@@ -287,12 +265,9 @@ def test_a_clone_without_the_past_says_so_once_and_pins_nothing(adopted, flag, c
     assert clone.git("status", "--porcelain") == ""
 
 
-def test_pin_leaves_out_lock_files_and_busy_files(unfixed):
-    for number in range(12):
-        change(unfixed, "version.py", f"VERSION = {number}\n")
+def test_pin_leaves_out_lock_files(unfixed):
     unfixed.write("uv.lock", "a\n")
-    unfixed.write("version.py", "VERSION = 100\n")
-    change(unfixed, RECORD, f"{LESSON}\nSee `uv.lock` and `version.py`.\n")
+    change(unfixed, RECORD, f"{LESSON}\nSee `uv.lock`.\n")
     unfixed.ok("pin", "--all")
     assert [one["path"] for one in unfixed.inspect("leak")["evidenceFiles"]] == ["src/pool.py"]
 

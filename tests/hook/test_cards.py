@@ -67,13 +67,13 @@ def test_a_fact_says_that_its_file_changed(project):
     for event in (prompt("why are exports turned off?"), read("flags.py")):
         text = card(project, event)
         assert "Lesson: No exports." in text
-        assert re.search(r"\| (stale|drifted): flags.py changed since this was written \|", text)
+        assert "| flags.py changed |" in text
 
 
 def test_a_card_says_that_its_file_is_gone(project):
     tenant_lesson(project)
     (project.root / "src/jobs.py").unlink()
-    assert "| stale: src/jobs.py was removed since this was written |" in card(project)
+    assert "| stale: src/jobs.py was removed |" in card(project)
 
 
 def test_an_observed_run_is_told_from_a_reported_one(project):
@@ -97,7 +97,7 @@ def test_an_observed_run_is_told_from_a_reported_one(project):
 
 def test_an_imported_record_is_unverified(project):
     write_record(project, "tenant", "Jobs lose their tenant", symptoms=[SYMPTOM], unverified=True)
-    assert "| unpinned | unverified | why" in card(project)
+    assert "project | unverified | why" in card(project)
 
 
 def test_a_secret_that_was_typed_into_a_record_is_masked(project):

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from itertools import accumulate
 
 from compound.base.secrets import commands, prose, settings, values, vendors
-from compound.base.secrets.values import Secret
+from compound.base.secrets.values import Secret, is_example
 
 __all__ = ["Secret", "find_secrets"]
 
@@ -44,6 +44,7 @@ def find_secrets(text: str) -> Iterator[Secret]:
         return
     is_coloured = any(map(text.__contains__, _ESCAPES))
     found = sorted(_through_colour(text) if is_coloured else _in_plain(text))
+    found = [secret for secret in found if not is_example(text[secret.start : secret.end])]
     if not found:
         return
     whole = found[0]

@@ -95,6 +95,7 @@ _WORDS = """
     return const option options argument parameter flag when with from then that this into instead
     only must will should would which without before after because does uses takes sets and the for
 """
+_LONGEST_EXAMPLE = 200
 _ORDINARY_WORDS = frozenset(_WORDS.split())
 
 
@@ -102,6 +103,15 @@ def is_placeholder(value: str) -> bool:
     if value.startswith(("{", "[", "(")) and _is_bracketed_secret(value[1:].rstrip("}])")):
         return False
     return bool(re.search(_PLACEHOLDER, value.lower()))
+
+
+def is_example(value: str) -> bool:
+    """A token that is typed along the alphabet, or a test's value that counts to three."""
+    lowered = value.lower()
+    if 16 <= len(value) <= _LONGEST_EXAMPLE and "abcdefgh" in lowered:
+        steps = sum(ord(b) - ord(a) == 1 for a, b in zip(lowered, lowered[1:], strict=False))
+        return 2 * steps > len(value)
+    return "test" in value and bool(re.fullmatch(r"[a-z]{0,3}[-_]?test[-_]?123", value))
 
 
 def _is_bracketed_secret(inside: str) -> bool:
