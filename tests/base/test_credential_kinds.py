@@ -204,4 +204,4 @@ def test_the_rest_of_a_listed_command_is_kept(form):
     ],
 )
 def test_a_plain_example_is_no_credential(text, is_secret):
-    assert bool(list(find_secrets(text))) == is_secret
+    assert (mask(text) != text) == is_secret

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
 from compound.base.light import TYPE_CHECKING, NamedTuple
 
@@ -109,7 +110,7 @@ def is_example(value: str) -> bool:
     """A token that is typed along the alphabet, or a test's value that counts to three."""
     lowered = value.lower()
     if 16 <= len(value) <= _LONGEST_EXAMPLE and "abcdefgh" in lowered:
-        steps = sum(ord(b) - ord(a) == 1 for a, b in zip(lowered, lowered[1:], strict=False))
+        steps = sum(ord(b) - ord(a) == 1 for a, b in pairwise(lowered))
         return 2 * steps > len(value)
     return "test" in value and bool(re.fullmatch(r"[a-z]{0,3}[-_]?test[-_]?123", value))
 
