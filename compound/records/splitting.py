@@ -58,6 +58,8 @@ class _Section:
     def is_topic(self) -> bool:
         """`Docker` names a subject, where a lesson's title says something of one."""
         heading = self.block.heading[:200]
+        if words(heading) < 7 and re.search(_PLURAL, heading) and not heading[:1].isdigit():
+            return True
         return words(heading) <= (2 if re.search(_DATE, heading) else _TOPIC_WORDS)
 
     @cached_property
@@ -89,6 +91,8 @@ class _Section:
             if at < first or (not self.has_told_items and _MARGIN.match(self.file.prose, at))
         }
         names = {child.name for child in self.children if child.is_part}
+        if len(names) == 1 and len(self.children) > 2:
+            names = set()  # As `Error handling` is one subject among others.
         # `Cause: a full disk` and `Fix: rotate the logs` tell one story too.
         roles = [child.role for child in self.children if child.role in _STORY]
         if len(roles) == len(set(roles)) > 1 and not any(one.holds for one in self.children):
@@ -324,7 +328,7 @@ def _size(items: list[Place]) -> int:
 
 
 def _place(block: Block, above: str = "") -> Place:
-    title = block.heading[:400]
+    title = re.sub(r"\*\*(\w.*?)\*\*", r"\1", block.heading[:400])
     if above and title != above:
         title = f"{above[:200]}: {title}".removesuffix(": ")
     return Place(title, block.heading, block.start, block.text_start, block.end)
