@@ -13,13 +13,9 @@ _SHORT_LESSON = 480
 _BOOKKEEPING = (
     r"(?im)^\W{0,8}(?:date|logged|status|priority|area|severity|authors?|tags|created|updated"
     r"|resolved|commit|日期|状态|发现时间|严重等级|修复时间)\W{0,4}[:：].*$|^ *(?:[-*_] *){3,}$"
-    r"|^[-*+] [^\n，。]{0,30}状态(?:更新|变更|改)为 ?`?\w+`?。 *$"
 )
 _RIGHT_WAY = r"(?im)^[^\w\n]*(?:✅|(?:good|correct|after|fixed|right)\W*?(?:[-:—(]|$))"
 _WRONG_WAY = r"(?im)[^\w\n]*(?:❌|(?:wrong|bad|before|broken)\W*?(?:[-:—(]|$))"
-_NAMED_FIX = (
-    r"(?i)\W*(?:the )?(?:fix(?:ed)?|rules?|lesson|solution|takeaway)\W{0,3}(?:[:：]|by |is )"
-)
 _INSTRUCTION = (
     r"(?i)\W*(?:always|never|do not|don't|use|prefer|avoid|keep|make|run|add|set|treat|check|call"
     r"|pass|put|read|write|remove|require|ensure|verify|before \w+|when .{5,80},)\b"
@@ -86,16 +82,15 @@ def _instructions(record: Record) -> str:
     """With no part for its fix, a long lesson is quoted from the paragraph that demands a thing."""
     body = parts.without_attempts(record.body[: 10 * _LENGTH])
     text = quotable(re.sub(r"\A\s*(?:#+ .*\s*)+", "", body))
+    if len(text) < _SHORT_LESSON:
+        return text
     pieces = [piece for piece, _ in quoting.pieces(text, 2 * _LENGTH)]
-    if len(text) >= _SHORT_LESSON:
-        for pattern in (_NAMED_FIX, _INSTRUCTION):
-            if (at := _paragraph_start(pieces, pattern)) is not None:
-                return f"{quoting.MARK}\n{''.join(pieces[at:]).lstrip()}" if at else text
-    return text
+    at = _paragraph_start(pieces)
+    return f"{quoting.MARK}\n{''.join(pieces[at:]).lstrip()}" if at else text
 
 
-def _paragraph_start(pieces: list[str], pattern: str) -> int | None:
-    """Of the first paragraph that has such a sentence. A list goes with what leads to it."""
+def _paragraph_start(pieces: list[str]) -> int | None:
+    """Of the first paragraph that has an instruction. A list goes with what leads to it."""
     start, is_code = 0, False
     for at, piece in enumerate(pieces):
         is_listing = is_code or "```" in piece or "~~~" in piece
@@ -104,6 +99,6 @@ def _paragraph_start(pieces: list[str], pattern: str) -> int | None:
             continue
         if re.match(r"\n\n(?![-*+] |\d+[.)] |[ |])", piece):
             start = at
-        if re.match(pattern, piece):
+        if re.match(_INSTRUCTION, piece):
             return start
     return None

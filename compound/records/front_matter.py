@@ -2,10 +2,11 @@
 
 import json
 import re
+import tomllib
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from compound.base import limits
+from compound.base import limits, plain_yaml
 
 _OPENING = re.compile(r"\s*^---[ \t]*\n", re.MULTILINE)
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*$\n?", re.MULTILINE)
@@ -55,8 +56,6 @@ def parse(text: str) -> tuple[dict[str, Any], list[Problem]]:
     if (schema1 := _schema1_line(source)) is not None:
         return {"dsh_compound": schema1}, []
 
-    from compound.base import plain_yaml
-
     try:
         fields, losses = plain_yaml.load(source)
     except plain_yaml.YamlError as error:
@@ -72,16 +71,12 @@ def parse(text: str) -> tuple[dict[str, Any], list[Problem]]:
 
 def as_typed(source: str) -> dict[str, Any]:
     """Front matter that parses, with the text that YAML drops from `title: PR #412 broke it`."""
-    from compound.base import plain_yaml
-
     fields, _ = plain_yaml.load(source, keep_cut_text=True)
     return {key.lower(): value for key, value in fields.items()}
 
 
 def _parse_other(source: str, language: str, above: int) -> tuple[dict[str, Any], list[Problem]]:
     """As Hugo and Zola write it. Scalars become text, as they do in YAML."""
-    import tomllib
-
     try:
         fields = tomllib.loads(source) if language == "TOML" else json.loads(source)
         return as_texts(fields), []

@@ -193,29 +193,20 @@ def _names(whole: Record) -> tuple[str, str]:
 
 def _is_form(whole: Record) -> bool:
     name = _names(whole)[1].lower()
-    if ("template" in name or "example" in name) and re.fullmatch(_FORM_NAME, name):
+    if re.fullmatch(_FORM_NAME, name):
         return True
     is_blank = as_text(whole.fields.get("date")).upper().startswith("YYYY")
-    return is_blank or ("_templates/" in whole.id) or _has_blank_title(whole)
-
-
-def _has_blank_title(whole: Record) -> bool:
-    title = whole.title[:200]
-    return title.startswith(("[", "{", "<")) and bool(
-        re.fullmatch(r"[\[{<]+[^\]}>]*[\]}>]+", title)
-    )
+    has_blank_title = re.fullmatch(r"[\[{<]+[^\]}>]*[\]}>]+", whole.title[:200]) is not None
+    return is_blank or has_blank_title or "_templates/" in whole.id
 
 
 def _is_index(whole: Record) -> bool:
-    name = _names(whole)[1].lower()
-    is_called_index = name in ("readme", "index", "_index", "memory", "toc", "summary")
-    is_titled_index = re.search(r"(?i)(?:^|\W\s)(?:index|索引|目录)$", whole.title[:200])
-    if not (is_called_index or is_titled_index):
+    """A page of links to other pages."""
+    if _names(whole)[1].lower() not in ("readme", "index", "_index", "memory", "toc", "summary"):
         return False
-    told = {role for role, _ in whole.parts} & {"problem", "rootCause", "resolution"}
-    if told >= {"problem", "resolution"}:
+    if {role for role, _ in whole.parts} >= {"problem", "resolution"}:
         return False
     lines = [line for line in whole.body.split("\n") if line.strip()]
     links = sum(bool(re.search(_LINK_TO_PAGE, line)) for line in lines)
     entries = sum(not markdown.hash_level(line) for line in lines)
-    return links > 1 and (bool(is_titled_index) or 2 * links >= entries)
+    return links > 1 and 2 * links >= entries

@@ -62,7 +62,6 @@ _FAILED = (
     r"|unsuccessful|❌|尝试过|无效的?(?:方案|尝试)|失败的|未奏效|試した|시도"
     r"|gescheitert|fallid|no funcion"
 )
-_REMARK_MARKS = frozenset("(（[-–—")  # Without one, the pattern below need not be compiled.
 _VERDICT = (
     r"(?:[(（\[]|\s[-–—] )\s*(?:failed|rejected|reverted|deprecated|obsolete|superseded|no luck"
     r"|\w*(?: not|n['’]t) (?:work|help)|未?失败|无效|已?废弃|失敗|실패"
@@ -75,7 +74,6 @@ _ABOUT_IT = r"s? (?:drivers?|time|dates?|owners?|makers?|priority|versions?|code
 _STAND_INS = """context|背景|situation|summary|overview|概述|摘要|用户影响|observed|why this works
     |why it works|diagnosis|分析|implementation|changes|what changed|pattern|recommend|key decision
     |lesson|learning|takeaway|处理|建议|下一步建议|tests|testing|测试|regression coverage|kontext"""
-_SECOND_LOOK = ("复核", "复查")  # As in `修复结论复核`, which tells whether the fix still holds.
 _WORKED = r"\b(?:that|which|what) (?:finally )?work(?:ed|s)\b|\(worked\)|\bsuccessful|✅"
 
 
@@ -86,25 +84,25 @@ def role(heading: str, level: int) -> str:
 
 def rank(heading: str) -> int:
     """Among headings of one role, the lowest is the surest sign of it."""
-    if heading in OWN.values():
-        return -1
-    place = _classify(heading)[1]
-    return place + 1 if any(word in heading for word in _SECOND_LOOK) else place
+    return -1 if heading in OWN.values() else _classify(heading)[1]
+
+
+def is_only_name(heading: str) -> bool:
+    """`Root cause` names a part, and `Error handling` only begins like one."""
+    return _bare(heading.lower()).removesuffix("s").endswith(_ANY)
 
 
 def is_stand_in(heading: str) -> bool:
     return _bare(heading.lower()).startswith(tuple(map(str.strip, _STAND_INS.split("|"))))
 
 
-@lru_cache(2000)
+@lru_cache(10_000)
 def _classify(heading: str) -> tuple[str, int]:
     if heading in OWN.values():
         return next(name for name in OWN if OWN[name] == heading), 0
     lowered = heading[:200].lower()
-    # A pair such as `症状 / Symptom` is tried by each half.
-    found = next(filter(None, map(_beginning, lowered.split("/"))), ("", 0))
-    has_remark = not _REMARK_MARKS.isdisjoint(lowered)
-    is_judged = found[0] == "resolution" and has_remark and re.search(_VERDICT, lowered)
+    found = _beginning(lowered)
+    is_judged = found[0] == "resolution" and re.search(_VERDICT, lowered)
     if is_judged or (found[0] in ("", "resolution") and _tells_of_failure(lowered)):
         return ATTEMPTS, 0
     return found
@@ -118,13 +116,13 @@ def _bare(words: str) -> str:
     return words.removeprefix("the ")
 
 
-def _beginning(heading: str) -> tuple[str, int] | None:
+def _beginning(heading: str) -> tuple[str, int]:
     words = _bare(heading)
     if words.startswith(_ANY):
         for start, name, place in _RANKED:
             if words.startswith(start) and _ends_a_word(start, words[len(start) :]):
                 return name, place
-    return None
+    return "", 0
 
 
 def _ends_a_word(start: str, rest: str) -> bool:

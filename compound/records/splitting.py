@@ -20,20 +20,19 @@ from compound.records.markdown import Block
 Expected = Literal["many", "sections", "one"]
 
 _STORY = {"problem", "rootCause", "resolution"}
-_MOST = 0.7
-_PREFACE, _SENTENCE, _TOPIC_WORDS, _MANY = 600, 80, 4, 8
+_MOST, _PREFACE, _SENTENCE, _TOPIC_WORDS = 0.7, 600, 80, 4
 _MARGIN = re.compile(r"(?m)^(?![-*+]? )")
 _LINK = re.compile(r"(?m)[^\n\[]{0,8}\[[^\]\n]*+\]\([^)\n]*+\)[^\w\n]*$")
-_DATE = r"20\d\d[-/.年]?[01]?\d[-/.月]?\d"
+_DATE = r"\W*(?:[A-Z]+-)?20\d\d[-/.年]?[01]?\d[-/.月]?\d"
 # As a heading, each of these gathers lessons, though one of them alone would be a part.
 _PLURAL = (
     r"(?i)\b(?:lessons|learnings|notes|preferences|patterns|mistakes|gotchas|pitfalls|rules|tips"
     r"|corrections|conventions|errors|issues|problems|solutions)\b|偏好|注意事项|常见问题"
 )
+# A table of contents, a list of sources or the form of an entry is no lesson.
 _POINTERS = (
-    r"(?i)\W*(?:sources?|references?|related(?: \w+)?|see also|links|(?:table of )?contents|index"
-    r"|format|template"
-    r"|参考\w{0,2}|相关\w{0,2}|目录)\W*"
+    r"sources?|references?|related(?: \w+)?|see also|links|(?:table of )?contents|index|format"
+    r"|template|参考\w{0,2}|相关\w{0,2}|目录|索引.*"
 )
 
 
@@ -51,16 +50,14 @@ class _Section:
     def is_part(self) -> bool:
         if re.search(_PLURAL, self.name) or re.search(r"\d", self.name) or not self.name:
             return False
-        is_known = self.role in _STORY and words(self.name) < 3 and ":" not in self.name
+        is_known = self.role in _STORY and words(self.name) < 3 and parts.is_only_name(self.name)
         return is_known or self.file.headings[self.name] > 1
 
     @cached_property
     def is_topic(self) -> bool:
         """`Docker` names a subject, where a lesson's title says something of one."""
         heading = self.block.heading[:200]
-        if words(heading) < 7 and re.search(_PLURAL, heading) and not heading[:1].isdigit():
-            return True
-        return words(heading) <= (2 if re.search(_DATE, heading) else _TOPIC_WORDS)
+        return words(heading) <= (2 if re.match(_DATE, heading) else _TOPIC_WORDS)
 
     @cached_property
     def items(self) -> list[Place]:
@@ -91,8 +88,6 @@ class _Section:
             if at < first or (not self.has_told_items and _MARGIN.match(self.file.prose, at))
         }
         names = {child.name for child in self.children if child.is_part}
-        if len(names) == 1 and len(self.children) > 2:
-            names = set()  # As `Error handling` is one subject among others.
         # `Cause: a full disk` and `Fix: rotate the logs` tell one story too.
         roles = [child.role for child in self.children if child.role in _STORY]
         if len(roles) == len(set(roles)) > 1 and not any(one.holds for one in self.children):
@@ -107,8 +102,7 @@ class _Section:
         if columns := self.items[0].columns:
             return {parts.role(c, 2) for c in markdown.cells(columns)} >= {"problem", "resolution"}
         told = [one for one in self.items if _tell(self.file.names_in(one.text_start, one.end))]
-        is_inside_one = self.file.names_in(self.block.text_start, self.items[0].start)
-        return len(told) > 1 and 3 * len(told) >= len(self.items) and not is_inside_one
+        return len(told) > 1 and 3 * len(told) >= len(self.items)
 
     @cached_property
     def holds(self) -> bool:
@@ -121,7 +115,7 @@ class _Section:
 
     @cached_property
     def is_lesson(self) -> bool:
-        is_dated = re.search(_DATE, self.block.heading[:200]) and not self.is_topic
+        is_dated = re.match(_DATE, self.block.heading) and not self.is_topic
         return bool(self.parts or is_dated) and not self.holds
 
     def lessons_size(self) -> int:
@@ -129,7 +123,7 @@ class _Section:
         if self.is_part:
             return 0
         if self.is_lesson:
-            is_told = _tell(self.parts) or re.match(rf"\W*{_DATE}", self.block.heading)
+            is_told = _tell(self.parts) or re.match(_DATE, self.block.heading)
             return self.end - self.block.start if is_told else 0
         own = _size(self.items) if self.has_told_items else 0
         return own + sum(child.lessons_size() for child in self.children)
@@ -179,9 +173,10 @@ def places(body: str, title: str, expected: Expected) -> list[Place]:
     root = _File(body, expected).tree()
     own = _size(root.items) if root.has_told_items else 0
     plain = (own + sum(child.lessons_size() for child in root.children)) / max(len(body.strip()), 1)
-    top = [one for one in root.children if one.role in _STORY and not (one.is_lesson or one.holds)]
-    named = {one.name for one in top if one.is_part or (expected != "many" and one.is_topic)}
-    named |= {one.name for one in root.children if one.is_part and one.role in _STORY}
+    top = [one for one in root.children if one.role in _STORY]
+    loose = (one for one in top if one.is_topic and not (one.is_lesson or one.holds))
+    named = {one.name for one in top if one.is_part}
+    named |= {one.name for one in loose if expected != "many"}
     if not root.children:
         named = {name for name in root.parts if parts.role(name, 2) in _STORY}
     # `Overview` opens many a collection, but `Problem` or `Fix` is a part of the one lesson.
@@ -256,7 +251,7 @@ def _inside(group: _Section, title: str) -> Iterator[Place]:
     for child in group.children:
         whole = child.block._replace(end=child.end)
         text = file.prose[whole.text_start : whole.end].strip(" \n-")
-        if _only_points(child, text):
+        if not text or (re.fullmatch(_POINTERS, child.name) and not child.holds):
             continue
         if _is_group(child, are_lessons, are_lists):
             yield from _inside(child, title)
@@ -272,13 +267,9 @@ def _is_group(section: _Section, among_lessons: bool, among_lists: bool) -> bool
         return False
     if section.holds or section.is_lesson:
         return section.holds
-    if section.block.level == 1 and not among_lessons:
-        return bool(children) or _is_list(section)
     if not children:
         is_gathering = among_lists or re.search(_PLURAL, section.name)
         return _is_list(section) and bool(is_gathering or _are_claims(section))
-    if re.match(r"(?i)\W*(?:step|步骤) ?1", children[0].block.heading):
-        return False
     are_titles = 2 * sum(not child.is_topic for child in children) > len(children)
     return are_titles or (section.file.is_collection and section.is_topic)
 
@@ -289,18 +280,13 @@ def _is_list(section: _Section) -> bool:
     if section.has_told_items or not items:
         return bool(items)
     opening = prose[block.text_start : items[0].start].strip()
-    if len(items) < 2 or (
-        block.level > 1 and (len(opening) > 200 or opening.endswith((":", "：")))
-    ):
+    if len(items) < 2 or (block.level > 1 and opening.endswith((":", "："))):
         return False
+    are_sentences = _size(items) > _SENTENCE * len(items)
     if _are_claims(section):
-        return section.file.is_collection or _size(items) > _SENTENCE * len(items)
-    if not (section.file.is_collection and section.is_topic):
-        return False
-    if block.level < 2 or re.search(_PLURAL, section.name):
-        return True
-    is_numbered = prose[items[0].start].isdigit()
-    return not is_numbered and (len(items) >= _MANY or _size(items) > _SENTENCE * len(items))
+        return section.file.is_collection or are_sentences
+    is_gathering = block.level < 2 or re.search(_PLURAL, section.name)
+    return section.file.is_collection and bool(is_gathering or (section.is_topic and are_sentences))
 
 
 def _are_claims(section: _Section) -> bool:
@@ -309,18 +295,9 @@ def _are_claims(section: _Section) -> bool:
     return 2 * sum(len(mark) > 6 for mark in marks) > len(section.items)
 
 
-def _only_points(section: _Section, text: str) -> bool:
-    """A table of contents, a list of sources or the form of an entry is no lesson."""
-    lines = [line for line in text.split("\n") if line.strip()]
-    links = sum(bool(_LINK.match(line)) for line in lines)
-    is_named_so = re.fullmatch(_POINTERS, section.name) and not section.holds
-    return not lines or bool(is_named_so) or (links > 1 and 2 * links > len(lines))
-
-
 def _tell(names: set[str]) -> bool:
     """Whether parts of these names make a lesson, even in a file that may be just one."""
-    roles = {parts.role(name, 2) for name in names}
-    return "resolution" in roles or (len(names) > 1 and parts.ATTEMPTS not in roles)
+    return len(names) > 1 or any(parts.role(name, 2) == "resolution" for name in names)
 
 
 def _size(items: list[Place]) -> int:

@@ -1,6 +1,7 @@
 """Lists, dates and flags in the spellings that people use."""
 
 import re
+from datetime import date
 from typing import Any
 
 NOT_A_DATE = "is not a date, or could be two. Write it as 2026-03-02."
@@ -60,8 +61,6 @@ def as_day(value: Any) -> str | None:
         if not (name and numbers):
             return None
         year, month, day = int(numbers[2]), _MONTHS.index(name[0]) // 4 + 1, int(numbers[1])
-    from datetime import date
-
     try:
         return date(year, month, day).isoformat()
     except ValueError:
