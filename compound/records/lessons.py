@@ -18,7 +18,7 @@ from compound.records.record import Record
 from compound.records.values import as_text
 
 # One lesson of many has no front matter, so it keeps its own keys in a comment.
-OWN_KEYS = re.compile(r"(?m)^<!-- compound (\{.*?\}) -->\n| <!-- compound (\{.*?\}) -->")
+OWN_KEYS = re.compile(r"(?m)^<!-- compound (\{[^<>\n]*\}) -->\n| <!-- compound (\{[^<>\n]*\}) -->")
 COLLECTION = (
     r"(?i)(?<![a-z])(?:lessons|learnings|troubleshooting|faq|gotchas|pitfalls|napkin|mistakes"
     r"|errors|known.(?:issues|problems|bugs)|common.(?:issues|problems)|debugging|footguns"
