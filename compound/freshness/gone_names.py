@@ -25,7 +25,7 @@ from compound.project.git_log import Commit, Edit
 
 _SPACES = bytes(byte if re.match(rb"\w", bytes([byte])) else 32 for byte in range(256))
 _HOLDERS = 3  # Files in which a name is followed.
-_MOST_MOVES = 5
+_MOST_MOVES, _MOST_USERS, _BODY_LINES = 5, 50, 12
 _SNIFFED_BYTES = 8000  # As git does, to tell a binary file.
 _PROSE = (".md", ".mdx", ".rst")
 _TRIPLE_QUOTED = rb'(?ms)(^[ \t]*r?)?""".*?"""'
@@ -173,7 +173,7 @@ class Search:
             return None if traces.is_program(path) and self._past.lacks(blob) else {}
         may_define = traces.is_program(path) and not is_test(path)
         return {
-            word.decode(): may_define and _defines(data, word)
+            word.decode(): may_define and _body(data, word) is not None
             for word in used_in(path, data, self._absent)
         }
 
@@ -215,32 +215,42 @@ class Search:
         return found
 
     def _renamed(self, name: str, losses: list[Loss]) -> str | None:
-        """The word that took its place in most lines, if it was new then and is there now."""
+        """The word that took its place in most lines, if it is a new name for the same code."""
         past = self._past
-        swaps: list[tuple[str | None, str]] = []
+        swaps: list[tuple[str | None, Commit | None]] = []
         for commit, edit in losses:
-            path = past.renames(commit).get(edit.path, edit.path)
-            after = past.read(f"{commit.id}:./{path}") if commit else past.read_now(path)
-            if after:
-                before = commit.parents[0] if commit else "HEAD"
-                swaps += ((new, before) for new in _swaps(name, past.read(edit.old_blob), after))
-        votes = Counter(word for word, _ in swaps if word)
-        for word, count in votes.most_common(1):
-            before = next(revision for new, revision in swaps if new == word)
-            if 2 * count >= len(swaps) and self._uses(word) and not self._uses(word, before):
+            if after := self._read(commit, past.renames(commit).get(edit.path, edit.path)):
+                swaps += ((new, commit) for new in _swaps(name, past.read(edit.old_blob), after))
+        for word, count in Counter(word for word, _ in swaps if word).most_common(1):
+            commit = next(commit for new, commit in swaps if new == word)
+            is_new = not self._users(word, commit.parents[0] if commit else "HEAD")
+            if 2 * count < len(swaps) or not (is_new and self._users(word, None)):
+                return None
+            files = self._users(word, commit and commit.id)[:_MOST_USERS]
+            kept = {line for path in files for line in _lines(self._read(commit, path) or b"")}
+            body = _body(past.read(losses[0][1].old_blob) or b"", name.encode()) or []
+            if 2 * sum(line.replace(name, word) in kept for line in body) >= len(body):
                 return word
         return None
 
-    def _uses(self, word: str, *revision: str) -> bool:
-        asked = ("grep", "-IlwFz", "-e", word, *(revision or ["--untracked"]), "--")
+    def _read(self, commit: Commit | None, path: str) -> bytes | None:
+        return self._past.read(f"{commit.id}:./{path}") if commit else self._past.read_now(path)
+
+    def _users(self, word: str, revision: str | None) -> list[str]:
+        asked = ("grep", "-IlwFz", "-e", word, revision or "--untracked", "--")
         listed = git.fields(git.run(self._past.root, *asked, ok=(0, 1, 128)))
         paths = (path.partition(":")[2] if revision else path for path in listed)
-        return any(is_searched(self._past, p) and not p.lower().endswith(_PROSE) for p in paths)
+        return [p for p in paths if is_searched(self._past, p) and not p.lower().endswith(_PROSE)]
 
 
-def _defines(data: bytes, word: bytes) -> bool:
-    lines = (line[:300] for line in data.split(b"\n") if word in line)
-    return any(re.match(_DEFINITION.replace(b"NAME", word), line) for line in lines)
+def _body(data: bytes, word: bytes) -> list[str] | None:
+    """The first lines that say something after the word's definition, or None if it has none."""
+    lines, definition = data.split(b"\n"), _DEFINITION.replace(b"NAME", word)
+    for number, line in enumerate(lines):
+        if word in line and re.match(definition, line[:300]):
+            below = _lines(b"\n".join(lines[number + 1 : number + _BODY_LINES]))
+            return [line for line in below if re.search(r"\w", line)]
+    return None
 
 
 def _swaps(name: str, before: bytes | None, after: bytes) -> Iterator[str | None]:

@@ -111,6 +111,12 @@ def test_a_name_replaced_by_an_older_one_is_no_rename(project):
     assert (warned(project), project.read(RECORD)) == (["GONE_NAME"], text)
 
 
+def test_a_new_name_on_other_code_is_no_rename(project):
+    lesson(project)
+    change(project, "def close_pipe(child):\n    chunk_size = 4096\n    child.stdout.close()\n")
+    assert warned(project) == ["GONE_NAME"]
+
+
 def test_a_card_tells_of_a_rename_and_not_of_drift(project):
     lesson(project)
     change(project, PIPES.replace("drain_pipe", "empty_pipe"))

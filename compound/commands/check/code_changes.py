@@ -119,7 +119,7 @@ def _stale(record: Citing, state: FileState, breakage: changes.Breakage) -> Find
 
 
 def _gone(record: Citing, gone: list[Gone]) -> Iterator[Finding]:
-    """One finding for the names that the advice needs, one for renames, and one for the rest."""
+    """One finding for the names that went, and one for those that only changed."""
     for group in _by_kind(gone):
         first = group[0]
         if first.successor:
@@ -128,8 +128,8 @@ def _gone(record: Citing, gone: list[Gone]) -> Iterator[Finding]:
             accept = f"compound pin {record.argument} --accept"
             told = f"Correct or retire the lesson, or keep it with `{accept}`."
         else:
-            told = "The advice does not depend on that."
-        culprit = first.culprit if all(one.culprit == first.culprit for one in group) else None
+            told = "The lesson names that only in passing."
+        culprit = first.culprit if len({one.culprit for one in group}) == 1 else None
         verb = "moved or got a new name" if first.successor else "left the code"
         message = f"{described(group)} {verb}{_since(culprit)}. {told}"
         finding = record.finding(_code(first), first.name, message)
@@ -137,9 +137,10 @@ def _gone(record: Citing, gone: list[Gone]) -> Iterator[Finding]:
 
 
 def _by_kind(gone: list[Gone]) -> list[list[Gone]]:
+    """Beside an alarm, the names that went in passing are part of it."""
     groups = defaultdict(list)
     for one in gone:
-        groups[one.is_alarm, bool(one.successor), _code(one)].append(one)
+        groups[bool(one.successor), _code(one)].append(one)
     return list(groups.values())
 
 
