@@ -121,8 +121,9 @@ class Guarding:
             for match in added.matches
             if match.guard.name in proven
         )
-        new = (one for one in added.unchecked if one.is_new)
-        return alarms + [Alarm("", one.path, one.line, "unchecked", None, one.cause) for one in new]
+        for file in added.unchecked:
+            alarms.append(Alarm("", file.path, file.line, "unchecked", detail=file.cause))
+        return alarms
 
     def _undone(
         self, lesson: str, cited: str, stored: list[Any], change: Change
