@@ -18,6 +18,7 @@ from compound.inbox.exchange import export as export_records
 from compound.inbox.exchange import import_file as import_records
 from compound.inbox.inbox import approve as inbox_approve
 from compound.inbox.inbox import approve_all as inbox_approve_all
+from compound.inbox.inbox import decide as inbox_decide
 from compound.inbox.inbox import list_candidates as inbox_list
 from compound.inbox.inbox import reject as inbox_reject
 from compound.inbox.inbox import show as inbox_show
@@ -88,6 +89,7 @@ __all__ = [
     "import_records",
     "inbox_approve",
     "inbox_approve_all",
+    "inbox_decide",
     "inbox_list",
     "inbox_reject",
     "inbox_show",

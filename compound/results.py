@@ -381,6 +381,7 @@ class Candidate(TypedDict):
     conversations: int
     missing: list[str]
     source: dict[str, str] | None
+    brief: NotRequired[dict[str, Any]]  # Of the first ten in a list.
     modelDrafted: NotRequired[list[str]]
     unverified: NotRequired[bool]
     message: NotRequired[str]  # These three are a fix commit's.
@@ -459,6 +460,7 @@ class Skipped(TypedDict):
 
 class ApproveAllResult(_Warned):
     approved: list[Approved]
+    rejected: list[str]
     skipped: list[Skipped]
 
 

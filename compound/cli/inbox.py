@@ -76,13 +76,21 @@ def approve(
     output_format: output.Format = None,
     **given: Any,
 ) -> None:
-    """Make a record of a candidate. What it lacks comes from --input or your editor."""
+    """Make a record of a candidate. What it lacks comes from --input or your editor.
+
+    With no ID, --input is a list. Each entry has an `id`, and fields or `reject: true`.
+    """
     project = flags.opened(given.pop("workspace", None))
     if everything and not (id or source or given.keys() - {"allow_secret"}):
         approved = output.call(job.approve_all, given | {"workspace": project})
         return output.emit(approved, output_format, _draw_approved)
+    if source and not (id or everything or given.keys() - {"allow_secret"}):
+        decisions, warnings = draft.load_many(*writing.read_bytes(project, source))
+        decided = job.decide(decisions, workspace=project, **given)
+        decided["warnings"] += warnings
+        return output.emit(decided, output_format, _draw_approved)
     if everything or id is None:
-        message = "Name one candidate, or pass --all, which takes only --allow-secret."
+        message = "Name one candidate, or pass --all or --input, with only --allow-secret."
         raise CompoundError("INVALID_INPUT", message)
     shown = job.show(id, workspace=project)
     result = _approve(project, shown, source, bool(shown["missing"]) and _is_interactive(), given)
@@ -167,6 +175,8 @@ def draw_list(console: Console, result: InboxResult) -> None:
     for candidate in result["candidates"]:
         console.print(candidate["title"], style="bold")
         console.print(f"  {candidate['id']}  {_notes(candidate)}", style="dim")
+        if fix := candidate.get("brief", {}).get("resolution"):
+            console.print(f"  {fix}", no_wrap=True, overflow="ellipsis")
     if result["candidates"]:
         console.print("Review them with `compound inbox`.")
     else:
@@ -209,6 +219,8 @@ def _draw_part(console: Console, text: str) -> None:
 def _draw_approved(console: Console, result: ApproveAllResult) -> None:
     for record in result["approved"]:
         console.print(f"Saved {record['path']}", soft_wrap=True)
+    for name in result["rejected"]:
+        console.print(f"Rejected {name}")
     for left in result["skipped"]:
         console.print(f"Left {left['id']}: {left['message']}", style="yellow", soft_wrap=True)
     console.print(f"{len(result['approved'])} approved, {len(result['skipped'])} left.")

@@ -253,6 +253,11 @@ TOOLS = {
         "Make a record of a candidate, only when the user asks. Never invent a root cause.",
         writes=True,
     ),
+    "inbox_decide": Tool(
+        api.inbox_decide,
+        "Approve and reject several candidates at once, only when the user asks.",
+        writes=True,
+    ),
     "inbox_reject": Tool(
         api.inbox_reject, "Drop a candidate for good, only when the user asks.", writes=True
     ),

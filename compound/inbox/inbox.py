@@ -1,15 +1,14 @@
 """Review candidates. Only approval makes a record."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
-from compound import flags
+from compound import flags, results
 from compound.base import limits, stopping
 from compound.base.errors import CompoundError, as_compound_error
 from compound.base.masking import clean, masked
+from compound.base.text import one_line
 from compound.commands import capture
 from compound.flags import Flag
 from compound.freshness import patches
@@ -24,20 +23,16 @@ from compound.project.workspace import Workspace
 from compound.records import draft, store
 from compound.records.draft import as_read
 from compound.records.record import Record
+from compound.results import (
+    ApproveAllResult,
+    ApproveResult,
+    CandidateResult,
+    Comparison,
+    InboxResult,
+    RejectResult,
+)
 
-if TYPE_CHECKING:
-    from compound import results
-    from compound.results import (
-        ApproveAllResult,
-        Approved,
-        ApproveResult,
-        CandidateResult,
-        Comparison,
-        InboxResult,
-        RejectResult,
-        Skipped,
-    )
-
+_BRIEFED, _BRIEF_LENGTH, _BRIEF_LINES = 10, 300, 4
 _SLUG_LENGTH = 80  # Leaves room for an ending that tells two ids apart.
 
 CandidateId = Annotated[str, Flag("ID", "The candidate, as `inbox list` names it.")]
@@ -50,7 +45,7 @@ def list_candidates(*, workspace: flags.Folder = None) -> InboxResult:
     workspace = flags.opened(workspace)
     warnings = list(workspace.warnings)
     found = ranked(InboxStore(workspace).readable(warnings))
-    return {"candidates": list(map(summary, found)), "warnings": warnings}
+    return {"candidates": rows(found), "warnings": warnings}
 
 
 def ranked(candidates: Iterable[Candidate]) -> list[Candidate]:
@@ -61,6 +56,30 @@ def ranked(candidates: Iterable[Candidate]) -> list[Candidate]:
 def _rank(one: Candidate) -> tuple[float, int, int, str]:
     place = one.place if isinstance(one, FixCommit) else 0
     return -(one.weight or one.conversations), place, -one.count, one.draft["title"]
+
+
+def rows(candidates: list[Candidate]) -> list[results.Candidate]:
+    """The first few come with enough to decide on."""
+    made = list(map(summary, candidates))
+    for row, candidate in zip(made[:_BRIEFED], candidates, strict=False):
+        if brief := _brief(candidate):
+            row["brief"] = brief
+    return made
+
+
+def _brief(candidate: Candidate) -> dict[str, Any]:
+    facts: dict[str, Any] = {key: candidate.draft.get(key) for key in ("text", "resolution")}
+    if isinstance(candidate, Solution) and candidate.occurrences:
+        seen = candidate.occurrences[0]
+        facts |= {"command": seen["command"], "symptoms": candidate.draft.get("symptoms")}
+        facts |= {"fixedIn": candidate.fixedIn, "remarks": seen["remarks"]}
+        facts["then"] = [] if candidate.fixedIn else seen["then"]
+    for key, value in facts.items():
+        if isinstance(value, list):
+            facts[key] = [one_line(line, _BRIEF_LENGTH) for line in value[:_BRIEF_LINES]]
+        elif isinstance(value, str):
+            facts[key] = one_line(value, 2 * _BRIEF_LENGTH)
+    return {key: value for key, value in facts.items() if value}
 
 
 def summary(candidate: Candidate) -> results.Candidate:
@@ -175,27 +194,76 @@ def approve_all(
     # Experiences come last, so that their batch knows every other record.
     waiting.sort(key=lambda candidate: isinstance(candidate, Experience))
     batch = cache(lambda: Batch(workspace, [one for one in waiting if isinstance(one, Experience)]))
-    approved: list[Approved] = []
-    skipped: list[Skipped] = []
-    for done, listed in enumerate(waiting):
+
+    def save(candidate: Candidate) -> ApproveResult:
+        if isinstance(candidate, Experience):
+            return batch().save(candidate, allow_secret)
+        return _save(workspace, candidate, {}, allow_secret=allow_secret)
+
+    return _settle(inbox_store, [one.id for one in waiting], save, warnings, progress)
+
+
+@flags.command
+@masked
+def decide(
+    decisions: Annotated[
+        list[dict[str, Any]],
+        Flag("", "Each has a candidate's `id`, and either `reject: true` or fields for its draft."),
+    ],
+    *,
+    allow_secret: flags.AllowSecret = False,
+    workspace: flags.Folder = None,
+) -> ApproveAllResult:
+    """Approve some candidates and reject others. One that cannot be saved waits on."""
+    project, given = flags.opened(workspace), [as_read(one) for one in decisions]
+    inbox_store, by_id = InboxStore(project), {str(one.get("id")): one for one in given}
+    for one in given:  # A rejection is for good, so a mistake stops all before it starts.
+        if not isinstance(one.get("id"), str) or not isinstance(one.get("reject", False), bool):
+            message = "Each entry needs a candidate's `id`. Its `reject` is true or false."
+            raise CompoundError("INVALID_INPUT", message)
+        if by_id[one["id"]] is not one:
+            raise CompoundError("INVALID_INPUT", f"{one['id']} is given twice. Decide it once.")
+        _find(inbox_store, one["id"])
+
+    def save(candidate: Candidate) -> ApproveResult | None:
+        fields = {key: value for key, value in by_id[candidate.id].items() if key != "id"}
+        if fields.pop("reject", False):
+            return None
+        return _save(project, candidate, fields, allow_secret=allow_secret)
+
+    return _settle(inbox_store, list(by_id), save, [], None)
+
+
+def _settle(
+    inbox_store: InboxStore,
+    ids: list[str],
+    save: Callable[[Candidate], ApproveResult | None],
+    warnings: list[str],
+    progress: Callable[[str, int, int], None] | None,
+) -> ApproveAllResult:
+    """A candidate of which `save` makes no record is rejected."""
+    result: ApproveAllResult = {"approved": [], "rejected": [], "skipped": [], "warnings": []}
+    for done, name in enumerate(ids):
         if progress:
-            progress("Approving", done, len(waiting))
+            progress("Approving", done, len(ids))
         try:
             with inbox_store.lock(), stopping.held():
-                candidate = _find(inbox_store, listed.id)  # As it is now, with the lock held.
-                if isinstance(candidate, Experience):
-                    result = batch().save(candidate, allow_secret)
-                else:
-                    result = _save(workspace, candidate, {}, allow_secret=allow_secret)
-                inbox_store.decide(candidate, "approved")
+                candidate = _find(inbox_store, name)  # As it is now, with the lock held.
+                saved = save(candidate)
+                inbox_store.decide(candidate, "approved" if saved else "rejected")
         except (CompoundError, OSError) as error:
             failure = as_compound_error(error)
-            skipped.append({"id": listed.id, "error": failure.code, "message": failure.message})
+            result["skipped"].append(
+                {"id": name, "error": failure.code, "message": failure.message}
+            )
+            continue
+        if saved:
+            result["approved"].append({"id": saved["id"], "path": saved["path"], "candidate": name})
+            warnings += saved["warnings"]
         else:
-            approved.append({"id": result["id"], "path": result["path"], "candidate": listed.id})
-            warnings += result["warnings"]
-    distinct = list(dict.fromkeys(warnings))
-    return {"approved": approved, "skipped": skipped, "warnings": distinct}
+            result["rejected"].append(name)
+    result["warnings"] = list(dict.fromkeys(warnings))
+    return result
 
 
 @flags.command

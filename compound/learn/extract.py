@@ -69,7 +69,7 @@ def extract(
     waiting = inbox.ranked(filter(None, map(job.inbox_store.waiting, job.added)))
     return {
         "logs": len(job.keys),
-        "candidates": [inbox.summary(candidate) for candidate in waiting],
+        "candidates": inbox.rows(waiting),
         "updated": sorted(job.updated.difference(job.added)),
         "warnings": workspace.warnings + job.warnings,
     }

@@ -54,7 +54,8 @@ _COMPLAINT = (
 _QUOTATION = (
     r"[>\s]*\d+(?: +\d+)? *[|│]|[|│^+$#\"'{}<*/-](?![\w/.-]+: )|at |E  |File \""
     r"|\((?:pass|fail|skip)\)|[✓✔●]"
-    r"|(?:ok|PASS|FAIL|FAILED|===)\b|(?i:(?:\w+ )?(?:warn(?:ing)?|hint|note|help|tip|usage|info)\b)"
+    r"|(?:ok|PASS|FAIL|FAILED)\b|===|\w+ing [^:]*\.\.\.$"
+    r"|(?i:(?:\w+ )?(?:warn(?:ing)?|hint|note|help|tip|usage|info)\b)"
     r"|(?:throw|raise|return|if|const|let|var|except|expect)\b|.*(?:[{;,(━─]|=>)$"
     r"|\d+[:\t-]|[\w./-]+[:-]\d+[:-]\s|std(?:out|err) \|"
     r"|[\w. -]+ --?[\w-]+:$|[^:]* \d+ms$|\S+ > .* > "
@@ -122,9 +123,10 @@ def causes(output: str, command: str = "", *, has_failed: bool = True) -> list[C
     if marked or complaints or not has_failed:
         return [*marked.values(), *complaints.values()]
     # A program that refuses its arguments says why first, and then how it is used.
-    refuses = is_short or any(line.lower().startswith("usage:") for line in lines[1:4])
-    first = _named(re.sub(f"^{_SHELL}", "", lines[0].strip()), command, "complaint")
-    return [first] if refuses and first else []
+    if not (is_short or any(line.lower().startswith("usage:") for line in lines[1:4])):
+        return []
+    said = (re.sub(f"^{_SHELL}", "", _without_prefix(line)) for line in lines[:_SHORT_OUTPUT])
+    return list(filter(None, (_named(line, command, "complaint") for line in said)))[:1]
 
 
 def readable(output: str) -> str:

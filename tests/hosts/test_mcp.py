@@ -22,7 +22,7 @@ from compound.hosts import mcp_server, mcp_tools
 from compound.records import draft
 
 READS = {"recall", "inspect", "list", "check", "report", "inbox_list", "inbox_show"}
-WRITES = {"update", "capture", "retire", "inbox_approve", "inbox_reject"}
+WRITES = {"update", "capture", "retire", "inbox_approve", "inbox_decide", "inbox_reject"}
 WRITES |= {"extract", "import", "export"}
 
 
@@ -124,7 +124,7 @@ def test_the_inbox(project, server):
     assert "rootCause" in server.error("inbox_approve", id=ids["solution"])
     saved = server.ok("inbox_approve", id=ids["solution"], draft={"rootCause": "The wrong sign."})
     assert project.inspect(saved["id"])["metadata"]["rootCause"] == "The wrong sign."
-    server.ok("inbox_reject", id=ids["preference"])
+    server.ok("inbox_decide", decisions=[{"id": ids["preference"], "reject": True}])
     assert server.ok("report", limit=1)["todo"] == project.ok("report", "--limit", 1)["todo"]
     assert server.ok("report", reason="no-cues", brief=True)["todo"][0]["excerpt"]["fix"]
     assert server.ok("inbox_list")["candidates"] == []

@@ -264,3 +264,24 @@ def test_the_walk_on_a_terminal(project, tmp_path, monkeypatch):
     preference, fix = sorted((project.root / OWN).iterdir())
     assert "Always use uv." in preference.read_text() and "Typed by hand." in fix.read_text()
     assert "anchors" in fix.read_text()
+
+
+def test_one_list_and_one_approval_triage_the_inbox(project):
+    talk = Conversation(project.root).fail().say("The sign is wrong.").edit().run()
+    learned(project, talk.prompt("Always use uv.").prompt("Never use tabs."))
+    fix, uv, tabs = waiting(project)
+    assert fix["brief"] == {
+        "resolution": "- In `calc.py`, `a - b` became `a + b`",
+        "command": "pytest",
+        "symptoms": [ERROR],
+        "fixedIn": 1,
+        "remarks": ["The sign is wrong."],
+    }
+    decide = ("inbox", "approve", "--input", "-")
+    for mistake in ({"id": "fix-000000000000"}, {"id": uv["id"], "reject": "no"}, tabs, {}):
+        project.error(*decide, stdin=json.dumps([{"id": tabs["id"], "reject": True}, mistake]))
+    given = [{"id": fix["id"]}, {"id": uv["id"], "title": "uv"}, {"id": tabs["id"], "reject": True}]
+    done = project.ok(*decide, stdin=json.dumps(given))
+    assert [one["candidate"] for one in done["approved"]] == [uv["id"]]
+    assert (done["rejected"], done["skipped"][0]["id"]) == ([tabs["id"]], fix["id"])
+    assert [one["id"] for one in waiting(project)] == [fix["id"]]
