@@ -93,7 +93,7 @@ def fresh(tmp_path):
 def survives(project, job, file):
     workspace = Workspace.open(project.root)
     with suppress(CompoundError):
-        job(file, workspace=workspace)
+        job(workspace, file)
     for candidate in inbox.list_candidates(workspace=workspace)["candidates"]:
         json.dumps(inbox.show(candidate["id"], workspace=workspace), ensure_ascii=False).encode()
         if candidate["missing"]:
@@ -135,7 +135,7 @@ def test_any_error_that_recurs(fresh, texts):
         for name, said in (("a", output), ("b", other))
     ]
     paths = [log.say(remark).run(working).run("make a", remark).save() for log in logs]
-    survives(project, extract, paths)
+    survives(project, lambda at, files: extract(files, workspace=at), paths)
 
 
 @settings(max_examples=100)
