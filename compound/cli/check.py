@@ -57,7 +57,7 @@ def check(
 def _totals(result: CheckResult) -> str:
     counts = Counter(finding["severity"] for finding in result["findings"])
     found = ", ".join(counted(count, severity) for severity, count in counts.items())
-    return f"Checked {counted(result['checked'], 'record')}: {found or 'no findings'}."
+    return f"Checked {counted(result['checked'], 'file')}: {found or 'no findings'}."
 
 
 def _worth_words(result: CheckResult) -> CheckResult:

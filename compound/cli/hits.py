@@ -143,7 +143,7 @@ def draw_list(console: Console, result: ListResult, folder: str) -> None:
             table.add_row(name, freshness, title)
     if table.row_count:
         console.print(table)
-    console.print(counted(len(records), "record"), style="dim")
+    console.print(counted(len(records), "lesson"), style="dim")
 
 
 def _nothing(opening: str, scanned: int, folder: str) -> str:
