@@ -12,6 +12,7 @@ from compound.commands.migrate import migrate
 from compound.commands.pin import pin
 from compound.commands.promote import promote
 from compound.commands.retire import retire
+from compound.commands.sync import sync
 from compound.commands.update import update
 from compound.commands.verify import verify
 from compound.inbox.exchange import export as export_records
@@ -50,6 +51,7 @@ from compound.results import (
     RejectResult,
     ReportResult,
     RetireResult,
+    SyncResult,
     UpdateResult,
     VerifyResult,
 )
@@ -80,6 +82,7 @@ __all__ = [
     "RejectResult",
     "ReportResult",
     "RetireResult",
+    "SyncResult",
     "UpdateResult",
     "VerifyResult",
     "capture",
@@ -101,6 +104,7 @@ __all__ = [
     "recall",
     "report",
     "retire",
+    "sync",
     "update",
     "verify",
 ]

@@ -175,6 +175,7 @@ class Revision(TypedDict):
 class InspectResult(Described):
     metadata: Metadata
     body: str
+    project: NotRequired[str]  # Its pack.
     history: NotRequired[list[Revision]]
     source: NotRequired[Any]
 
@@ -339,6 +340,30 @@ class RetireResult(_Version, _Warned):
     retired: str | None
     retiredReason: str | None
     supersededBy: str | None
+
+
+class SyncedSource(TypedDict):
+    source: str
+    status: Literal["fetched", "unchanged", "folder", "kept", "failed"]
+    ref: NotRequired[str]
+    commit: NotRequired[str]
+    behind: NotRequired[str]  # A newer tag, or the commit of the source's HEAD.
+    error: NotRequired[str]
+
+
+class SyncedPack(TypedDict):
+    name: str
+    lessons: int
+    added: list[str]
+    changed: list[str]
+    removed: list[str]
+
+
+class SyncResult(_Warned):
+    sources: list[SyncedSource]
+    packs: list[SyncedPack]
+    errors: list[str]
+    passed: bool
 
 
 class MigrateResult(_Warned):

@@ -47,6 +47,10 @@ BLAMED_COMMITS = 5000
 HISTORY_COMMITS = 50_000
 # Commits whose patches `extract --git` reads, the best explained fixes first
 PATCHED_COMMITS = 1500
+# The files copied from one pack's source, each counted 1 KiB larger
+PACK_BYTES = 256 * MIB
+# Seconds for each of the two requests that `sync` makes of a source
+FETCH_SECONDS = 300
 # Nesting in YAML
 YAML_DEPTH = 32
 # Values in one YAML document, with its aliases expanded

@@ -51,6 +51,7 @@ GROUPS = {
         "inbox reject": "inbox.reject",
         "import": "inbox.import_file",
         "export": "inbox.export",
+        "sync": "packs.sync",
     },
 }
 _HELP = """Keep each verified lesson in the repository, and get it back when the problem returns.

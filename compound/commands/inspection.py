@@ -10,11 +10,14 @@ from compound.index import views
 from compound.project import git, git_log
 from compound.project.workspace import Workspace
 from compound.records import lookup
+from compound.records.record import Record
 from compound.results import InspectResult
 
 
 @masked
 def inspect(own: Workspace, record_id: str, *, history: bool, project: str | None) -> InspectResult:
+    if own.shelf and (shared := lookup.shared(own, record_id, project)):
+        return _of_pack(own.shelf, shared, history)
     workspace = projects.named(own, project) if project else projects.holding(own, record_id)
     record = lookup.lesson(workspace, record_id)
     with Past(workspace) as past:
@@ -38,4 +41,17 @@ def inspect(own: Workspace, record_id: str, *, history: bool, project: str | Non
             for commit, date, author, subject, path in revisions
         ]
         result["source"] = record.fields.get("source")
+    return result
+
+
+def _of_pack(shelf: Workspace, record: Record, history: bool) -> InspectResult:
+    """Its code and its revisions are in another repository."""
+    result: InspectResult = {
+        **views.summary(record, Evidence(shelf)),  # type: ignore[typeddict-item]  # As above.
+        "metadata": views.metadata(record),
+        "body": views.body(record),
+        "project": shelf.pack_name(record.path),
+    }
+    if history:
+        result["history"], result["source"] = [], record.fields.get("source")
     return result

@@ -1,5 +1,6 @@
 """List the records, and whether their code has changed."""
 
+from contextlib import ExitStack
 from typing import Annotated
 
 from compound import flags
@@ -60,8 +61,11 @@ def list_records(
 def _catalogue(own: Workspace, filters: Filters, progress: Progress | None) -> ListResult:
     settings, warnings = config.load_user()
     titles = []
-    for workspace in projects.searched(own, settings, warnings, registered=False).values():
-        with Index(workspace, progress) as index:
+    with ExitStack() as stack:
+        first = None
+        for workspace in projects.searched(own, settings, warnings, registered=False).values():
+            index = stack.enter_context(Index(workspace, progress).beside(first))
+            first = first or index
             wanted = set(search.entries(index, filters))
             titles += catalogue.titles(index, [e for e in catalogue.in_force(index) if e in wanted])
             warnings += workspace.warnings

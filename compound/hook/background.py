@@ -32,7 +32,7 @@ def build_indexes(workspaces: list[Workspace]) -> bool:
     for workspace in workspaces:
         if folder := state.writable(workspace):
             _mark(folder, b"starting")
-            roots.append(workspace.folder)
+            roots += [] if workspace.is_shelf else [workspace.folder]
     if roots:
         _detach("index", *roots)
     return bool(roots)
@@ -100,7 +100,9 @@ if __name__ == "__main__":
             _extract(Workspace.open(root), [], all_logs=True)
         case ["index", *roots]:
             for root in roots:
-                _index(Workspace.open(root))
+                _index(workspace := Workspace.open(root))
+                if workspace.shelf:
+                    _index(workspace.shelf)
 
 
 def learning_file() -> str:

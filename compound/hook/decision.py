@@ -22,7 +22,17 @@ if TYPE_CHECKING:
     from compound.hook.lookup import Offer
 
 _REFUSALS = ("judge-no", "judge-unsure", "judge-unparsable")
-_SPOKEN = ("injected", "paused", "draft", "suggested", "listed", "led", "circling", "guarded")
+_SPOKEN = (
+    "injected",
+    "paused",
+    "draft",
+    "suggested",
+    "listed",
+    "led",
+    "circling",
+    "guarded",
+    "no-pack",
+)
 _HEARD = ("prompt", "failure", "output", "file")  # Every host passes on an answer to these.
 _PASSED_OVER = ("weak", "small-talk", "card-limit", "byte-limit")
 _NOBODYS = "no-pattern"  # Not logged: the command gets its line when it has run.
@@ -183,6 +193,9 @@ class Decision:
         if said := self._learn(event, workspace, reason):
             reason, text = said
         reason, text = self._with_titles(event, reason, text)
+        reason, text = self._added(
+            reason, text, "no-pack", self._missing_packs(event, workspace, text)
+        )
         if reason == "passed":
             from compound.shell.commands import outline
 
@@ -240,7 +253,7 @@ class Decision:
         if is_silent or self._has_no_records or not (self._folder and (is_edit or is_commit)):
             return ""
         try:
-            # Of other projects' lessons, only the user's personal ones are about these files.
+            # Of other projects' lessons, only the personal ones and packs are about these files.
             indexes = (self._searched(event._replace(trigger="file"), workspace) or {}).values()
             paths = lookup.inside(workspace, event)
             if not lookup.is_guarded(indexes, None if is_commit else paths):
@@ -302,6 +315,22 @@ class Decision:
                 gates.note_leads(led)
             return self._added(reason, text, "led", leads)
 
+    def _missing_packs(self, event: Event, workspace: Workspace, text: str) -> str:
+        """Once in a conversation, at the first event that has room for it."""
+        is_start = event.trigger == "start" and event.host.hears_start
+        is_heard = is_start or event.trigger in _HEARD
+        if not (is_heard and workspace.shelf and workspace.shelf.problems and self._state.is_kept):
+            return ""
+        if self._settings_error or silenced_by(self._user.hook, workspace.settings.hook):
+            return ""
+        notice = titles.missing_packs(workspace.shelf.problems)
+        room = event.host.start_bytes if is_start else self._settings.max_bytes
+        with self._state.exclusive():
+            if len(f"{text}\n{notice}".encode()) > room or self._state.get("no-pack", False):
+                return ""
+            self._state.put("no-pack", True)
+        return notice
+
     def _added(self, reason: str, text: str, cause: str, more: str) -> tuple[str, str]:
         """The log gives a card's reason, if there is a card."""
         if not more:
@@ -341,11 +370,13 @@ class Decision:
         among = projects.searched(workspace, self._user, self._warnings, registered=registered)
         if any(map(background.is_indexing, among.values())):
             return None  # Joining in would hold up every event until the deadline.
-        indexes = {}
+        indexes: dict[str, Index] = {}
         self._being_indexed = list(among.values())
         for name, project in among.items():
             if name not in self._indexes:
-                self._indexes[name] = Index(project)
+                self._indexes[name] = Index(project).beside(
+                    next(iter(self._indexes.values()), None)
+                )
             index = self._indexes[name]
             # An index that cannot be kept may take too long to make, and would at each command.
             is_frequent = event.trigger in ("command", "output")

@@ -100,26 +100,29 @@ class Guarding:
             if kind == "anchor" and index.workspace.folder != self._workspace.folder:
                 continue
             for *columns, cue in index.read(lambda db: db.execute(sql, (kind,)).fetchall()):
-                if fits(cue) and (entry := Entry(*columns)).in_force(day):
-                    self._sources.setdefault(entry.id, (index, entry))
+                if fits(cue) and (entry := Entry(*columns)).in_force(day) and index.gives(entry):
+                    pack = index.workspace.pack_name(entry.path)
+                    lesson = f"{pack}/{entry.id}" if pack else entry.id
+                    self._sources.setdefault(lesson, (index, entry))
                     key, _, rest = cue.partition("\t")
-                    yield entry.id, quick_json.loads(key), quick_json.loads(rest)
+                    yield lesson, quick_json.loads(key), quick_json.loads(rest)
 
     def _alarms(self, change: Change) -> list[Alarm]:
         paths = list({path for pair in change.paths.items() for path in pair if path})
         alarms: list[Alarm] = []
         for lesson, path, stored in self._cued("anchor", paths):
             alarms += self._undone(lesson, path, stored, change)
-        guards = [Guard(*stored) for _, _, stored in self._cued("guard", paths)]
+        guards = [Guard(lesson, *stored[1:]) for lesson, _, stored in self._cued("guard", paths)]
         # One rule that takes too long must leave time for the others.
         with Scanner(max(self._deadline - time.monotonic(), 0.1) / 3) as scanner:
             added = changes.added(scanner, guards, change, self._workspace.records)
             fired = {match.guard.name: match.guard for match in added.matches}
             proven = {name for name, guard in fired.items() if not scanner.fault(guard)}
+        shelf = self._workspace.shelf
         alarms += (
             Alarm(match.guard.lesson, match.path, match.first, match.place, match)
             for match in added.matches
-            if match.guard.name in proven
+            if match.guard.name in proven and not (shelf and shelf.holds(match.path))
         )
         for file in added.unchecked:
             alarms.append(Alarm("", file.path, file.line, "unchecked", detail=file.cause))
@@ -210,6 +213,8 @@ class Guarding:
         index, entry = self._sources[first.lesson]
         card = index.finished(entry, "card")
         title, label = cut_to_bytes(card["title"], _TITLE_BYTES), card["label"]
+        if pack := index.workspace.pack_name(entry.path):
+            label = f"{safe_line(pack)}/{label}"
         if first.match:
             opening = f"- {places} repeats the mistake of: {title}\n"
             closing = (

@@ -9,7 +9,7 @@ from functools import cached_property
 from compound.base.light import TYPE_CHECKING
 from compound.base.masking import mask
 from compound.project.projects import personal_folder
-from compound.read import cues, query, search
+from compound.read import catalogue, cues, query, search
 from compound.read.ranking import is_specific
 from compound.read.search import Filters, Match
 
@@ -42,7 +42,8 @@ class Offer:
     """
 
     def __init__(self, project: str, index: Index, match: Match, cause: str) -> None:
-        self.project, self.match, self.cause = project, match, cause
+        self.project = index.workspace.pack_name(match.entry.path) or project
+        self.match, self.cause = match, cause
         self.workspace, self._index = index.workspace, index
         self.key = ascii(f"{self.workspace.folder}/{match.entry.path}#{match.entry.id}")
         self.dropped = "" if match.strong else "weak"
@@ -51,6 +52,7 @@ class Offer:
         # The same wording about another thing would lead the wrong way.
         self.may_lead = match.likeness is not None and not match.likeness.near_miss
         self.title = match.entry.title
+        self.listed = catalogue.with_pack(index, match.entry)
 
     @cached_property
     def card(self) -> dict[str, Any]:
@@ -105,7 +107,8 @@ def find(
     stated: list[Offer] = []
     worded: list[Offer] = []
     for name, index in among.items():
-        is_about_here = index.workspace.folder in (own.folder, personal_folder())
+        is_users = index.workspace.folder in (own.folder, personal_folder())
+        is_about_here = is_users or index.workspace.is_shelf
         stated += _stated(name, index, event, paths if is_about_here else [])
         if parsed:
             worded += _worded(name, index, event, parsed, cards + _NEAR_MISSES)

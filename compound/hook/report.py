@@ -20,6 +20,7 @@ REASONS = {
     "suggested": "An error was fixed in a second conversation, and a capture was suggested",
     "listed": "The catalogue was given",
     "led": "Leads were given",
+    "no-pack": "The agent was told that a pack is not read",
     "circling": "The agent was told that a command keeps failing in the same way",
     "owed": "The start's text will come with the first prompt",
     "helped": "After the record's error and its card, the check passed",

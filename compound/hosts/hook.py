@@ -113,7 +113,7 @@ def _is_nobodys_command(payload: dict[str, object], folder: str | None) -> bool:
         return False
     personal = [Workspace(personal_folder())] if os.path.isdir(personal_folder()) else []
     named = []
-    for searched in (workspace, *personal):
+    for searched in filter(None, (workspace, workspace.shelf, *personal)):
         with Index(searched) as index:
             if not index.is_current():
                 return False

@@ -54,7 +54,7 @@ def refresh(index: Index, db: sqlite3.Connection) -> Scan:
         if index.progress:
             index.progress("Indexing records", done, len(stale))
 
-    unread = documents.unread(workspace)
+    unread = [] if workspace.is_shelf else documents.unread(workspace)
     with transaction(db, write=True):
         _link_successors(db, workspace, list(signatures))
         sql = "SELECT warnings FROM files WHERE warnings IS NOT NULL ORDER BY path"

@@ -18,7 +18,7 @@ from compound.read.index import NEVER, tag_key
 from compound.read.ranking import Fields
 from compound.records import citations, documents, lessons, store, symptoms
 from compound.records.record import Record
-from compound.records.values import as_day
+from compound.records.values import as_day, as_list
 
 UNSETTLED = 0  # The signature of a file that must be read again next time.
 
@@ -87,9 +87,15 @@ def _of_file(workspace: Workspace, stale: Stale, finishes: bool) -> FileRows:
     of_file, entries = checksum(data), []
     for number, lesson in enumerate(lessons.of(whole)):
         finished = finishing.in_advance(workspace, lesson) if finishes else []
-        entries.append(_entry(lesson, number, of_file, finished))
+        entry = _entry(lesson, number, of_file, finished)
+        entries.append(_of_pack(entry) if workspace.is_shelf else entry)
     warnings = whole.warnings + lessons.excess(whole)
     return FileRows(path, signature, digest, warnings, entries, json.dumps(whole.front))
+
+
+def _of_pack(entry: EntryRows) -> EntryRows:
+    """The files that it cites are another repository's, though this one may have their names."""
+    return entry._replace(citations=[], cues={one for one in entry.cues if one[0] != "anchor"})
 
 
 def _entry(record: Record, number: int, of_file: int, finished: list[Row]) -> EntryRows:
@@ -117,6 +123,7 @@ def _cues(record: Record) -> set[tuple[str, str]]:
     found: set[tuple[str, str]] = {("command", one_line(text)) for text in record.commands}
     for _, phrase in symptoms.of(record):
         found.add(("symptom", "\t".join([cues.key(phrase), *phrase])))
+    found.update(("retires", name) for name in as_list(record.fields.get("retires")))
     if record.paths:
         found.add(("path", json.dumps(record.paths)))
     for guard in guards_of(record):

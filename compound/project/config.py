@@ -1,7 +1,7 @@
 """The user's settings and the project's. Each annotation's note goes into docs/settings.md."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from compound.base import disk, limits, quick_json
 from compound.base.errors import CompoundError
@@ -74,6 +74,7 @@ class UserSettings(NamedTuple):
 class ProjectSettings(NamedTuple):
     root: Annotated[str, "The records folder, if not `docs/solutions`"] = ""
     documents: Annotated[tuple[str, ...], "Other Markdown to search: `GLOB` or `GLOB by UNIT`"] = ()
+    packs: Annotated[tuple[object, ...], "Others' lessons: `[[packs]]` with `source`, `ref`"] = ()
     checks: Annotated[Mapping[str, list[str]], "Each record's trial: id = arguments"] = _NOTHING
     promote: PromoteSettings = PromoteSettings()
     hook: ProjectGates = ProjectGates()
@@ -144,24 +145,29 @@ def _load(path: str, defaults: "_Table", state: str | None) -> "tuple[_Table, li
     text = disk.decode(disk.read_bytes(path, limits.SETTINGS_BYTES), path, "INVALID_SETTINGS")
     warnings: list[str] = []
     try:
-        return _table(_parsed(text, state), defaults, f"{path}: ", warnings), warnings
+        parsed = kept(text, _toml, state and os.path.join(state, "settings.json"))
+        return _table(parsed, defaults, f"{path}: ", warnings), warnings
     except (ValueError, RecursionError) as error:
         hint = " Write Windows paths with / or in single quotes." if "\\" in text else ""
         raise CompoundError("INVALID_SETTINGS", f"{path} is not valid: {error}.{hint}") from None
 
 
-def _parsed(text: str, state: str | None) -> "Any":
-    """Loading a TOML parser takes most of a Python start, so its answer is kept with the text."""
-    file = state and os.path.join(state, "settings.json")
+def _toml(text: str) -> "Any":
+    import tomllib
+
+    return tomllib.loads(text)
+
+
+def kept(text: str, parse: "Callable[[str], Any]", file: str | None) -> "Any":
+    """Loading a parser takes most of a Python start, so its answer is kept with the text."""
     if file:
         with suppress(OSError, ValueError, TypeError, CompoundError):
-            kept_text, kept = quick_json.loads(disk.read_bytes(file, 8 * limits.SETTINGS_BYTES))
+            kept_text, parsed = quick_json.loads(disk.read_bytes(file, 8 * limits.SETTINGS_BYTES))
             if kept_text == text:
-                return dict(kept)
-    import tomllib
+                return dict(parsed)
     from pathlib import Path
 
-    parsed = tomllib.loads(text)
+    parsed = parse(text)
     if file:
         with suppress(OSError, TypeError):  # JSON has no dates.
             disk.write_atomic(Path(file), quick_json.dumps([text, parsed]).encode())
@@ -186,7 +192,9 @@ def _value(key: str, value: "Any", default: "Any") -> "Any":
     def is_words(words: "Any") -> bool:
         return isinstance(words, list) and all(isinstance(word, str) for word in words)
 
-    if type(default) is tuple:
+    if key == "packs":
+        wanted, fits = "tables, each under a line [[packs]]", isinstance(value, list)
+    elif type(default) is tuple:
         value = [value] if isinstance(value, str) else value
         wanted, fits = "a list of strings", is_words(value)
     elif key == "checks":

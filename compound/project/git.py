@@ -37,10 +37,10 @@ def find_root(folder: Path) -> Path | None:
 
 def is_usable(folder: Path) -> bool:
     """Whether `folder` is in a repository and git is installed."""
-    return find_root(folder) is not None and bool(_program())
+    return find_root(folder) is not None and bool(program())
 
 
-def _program() -> str:
+def program() -> str:
     # Left to itself, Windows would first look in the current folder, which is the repository's.
     name = "git.exe" if os.name == "nt" else "git"
     places = (os.path.join(folder, name) for folder in os.get_exec_path() if os.path.isabs(folder))
@@ -50,20 +50,20 @@ def _program() -> str:
 def _command(folder: Path, arguments: tuple[str, ...]) -> list[str]:
     if not is_usable(folder):
         raise CompoundError("GIT_ERROR", f"This needs git, and a repository at {folder}.")
-    return [_program(), *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
+    return [program(), *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
 
 
-def _environment() -> dict[str, str]:
+def environment() -> dict[str, str]:
     inherited = {key: value for key, value in os.environ.items() if key not in _HOOK_VARIABLES}
     return inherited | {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"}
 
 
 def run(folder: Path, *arguments: str, feed: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
-    command, environment = _command(folder, arguments), _environment()
+    command, variables = _command(folder, arguments), environment()
     # `git commit -a` stages in an index of its own, which it names to its hooks.
     if "--staged" in arguments and (index := os.environ.get("GIT_INDEX_FILE")):
-        environment["GIT_INDEX_FILE"] = os.path.join(find_root(folder) or folder, index)
-    done = subprocess.run(command, cwd=folder, input=feed, capture_output=True, env=environment)
+        variables["GIT_INDEX_FILE"] = os.path.join(find_root(folder) or folder, index)
+    done = subprocess.run(command, cwd=folder, input=feed, capture_output=True, env=variables)
     if done.returncode not in ok:
         cause = done.stderr.decode(errors="replace").strip()
         raise CompoundError("GIT_ERROR", f"git {arguments[0]} failed in {folder}: {cause}")
@@ -73,7 +73,7 @@ def run(folder: Path, *arguments: str, feed: bytes = b"", ok: tuple[int, ...] = 
 def start(folder: Path, *arguments: str) -> Popen[bytes]:
     """A git process to talk to through its pipes."""
     command = _command(folder, arguments)
-    return Popen(command, cwd=folder, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=_environment())
+    return Popen(command, cwd=folder, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=environment())
 
 
 def fields(output: bytes) -> list[str]:

@@ -6,11 +6,13 @@ from compound.base.errors import CompoundError
 from compound.project import config
 from compound.project.workspace import Workspace
 
+_SHELF = "/packs"  # No project's name. Each of its lessons goes by its pack's.
+
 
 def searched(
     own: Workspace, settings: config.UserSettings, warnings: list[str], *, registered: bool
 ) -> dict[str, Workspace]:
-    """By name: this workspace, each registered project if asked, and the personal lessons."""
+    """By name: this workspace, its packs, each registered project if asked, the personal ones."""
     names: dict[str, str] = {}
     for name, folder in config.project_folders(settings).items():
         names.setdefault(folder, name)
@@ -21,6 +23,8 @@ def searched(
         others[personal_name(settings)] = personal_folder()
         if personal_name(settings) in found:
             found = {".": own}
+    if own.shelf:
+        found[_SHELF] = own.shelf
     for name, folder in others.items():
         try:
             found[name] = Workspace.open(folder)
@@ -39,4 +43,6 @@ def personal_name(settings: config.UserSettings) -> str:
 
 
 def skip_warning(name: str, error: Exception) -> str:
+    if name == _SHELF:
+        return f"The packs were not searched: {error}"
     return f"Project {name} was not searched: {error} `compound projects remove` forgets it."

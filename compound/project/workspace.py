@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-import re
 from functools import cached_property
 
 from compound.base import disk, limits
-from compound.base.errors import CompoundError
+from compound.base.errors import CompoundError, as_compound_error
 from compound.base.light import TYPE_CHECKING, suppress
 from compound.base.text import composed, short_hash
 from compound.project import config
@@ -16,16 +15,22 @@ if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
     from contextlib import AbstractContextManager
     from pathlib import Path
+    from typing import Any
+
+    from compound.project.packs import Shelf
 
 SUFFIXES = (".md", ".mdx", ".mdc", ".markdown")
 _DEFAULT_RECORDS = "docs/solutions"
 _ENGINEERING_FILE = ".compound-engineering/config.yaml"
+_PERSONAL_ENGINEERING_FILE = ".compound-engineering/config.local.yaml"
 _MARKS = (_DEFAULT_RECORDS, config.PROJECT_FILE, _ENGINEERING_FILE)
 _CREDENTIAL_FOLDERS = {".ssh", ".aws", ".gnupg"}
 
 
 class Workspace:
     """One project. Paths inside it are passed around relative to `root`, with `/`."""
+
+    is_shelf = False
 
     def __init__(self, folder: str | Path) -> None:
         self.folder = os.fspath(folder)
@@ -74,7 +79,7 @@ class Workspace:
     def has_lessons(self) -> bool:
         """Where there are none, compound writes nothing."""
         top = os.path.join(self.folder, self.records)
-        return bool(self.settings.documents) or any(
+        return bool(self.settings.documents or self.declared_packs) or any(
             name.lower().endswith(SUFFIXES) and (folder != top or name.lower() != "readme.md")
             for folder, _, names in os.walk(top)
             for name in names
@@ -209,22 +214,61 @@ class Workspace:
             with self.lock():
                 disk.write_all(real)
 
-    def _engineering_records(self) -> str:
-        if not os.path.isfile(os.path.join(self.folder, _ENGINEERING_FILE)):
-            return _DEFAULT_RECORDS
-        data = disk.read_bytes(self._checked(_ENGINEERING_FILE), limits.SETTINGS_BYTES)
-        text = disk.decode(data, _ENGINEERING_FILE, "INVALID_SETTINGS")
-        if not re.search(r"(?m)^[^#\n]*docs_root", text):
-            return _DEFAULT_RECORDS
-        from compound.base import plain_yaml
+    def _engineering(self, file: str, key: str) -> Any:
+        """One of Compound Engineering's settings. Its template has each of them as a comment."""
+        if not os.path.isfile(os.path.join(self.folder, file)):
+            return None
+        data = disk.read_bytes(self._checked(file), limits.SETTINGS_BYTES)
+        if not any(key.encode() in line.partition(b"#")[0] for line in data.split(b"\n")):
+            return None
+        text, state = disk.decode(data, file, "INVALID_SETTINGS"), self.state_folder(create=False)
+        answer = state and os.path.join(state, f"{os.path.basename(file)}.json")
+        return config.kept(text, lambda text: _yaml(text, file), answer).get(key)
 
-        try:
-            settings, _ = plain_yaml.load(text)
-        except plain_yaml.YamlError as error:
-            message = f"{_ENGINEERING_FILE}, line {error.line}: {error.cause}. Mend the YAML."
-            raise CompoundError("INVALID_SETTINGS", message) from None
-        docs_root = settings.get("docs_root") if isinstance(settings, dict) else None
+    def _engineering_records(self) -> str:
+        docs_root = self._engineering(_ENGINEERING_FILE, "docs_root")
         return f"{docs_root}/solutions" if docs_root else _DEFAULT_RECORDS
+
+    @cached_property
+    def declared_packs(self) -> list[tuple[str, object]]:
+        """Each entry as it is written, or the fault of its file, after that file's name."""
+        found = [(config.PROJECT_FILE, entry) for entry in self.settings.packs]
+        for file in (_ENGINEERING_FILE, _PERSONAL_ENGINEERING_FILE):
+            try:
+                entries = self._engineering(file, "packs") or []
+            except (CompoundError, OSError) as error:
+                entries = [as_compound_error(error)]
+            found += [(file, one) for one in (entries if isinstance(entries, list) else [entries])]
+        return found
+
+    @cached_property
+    def shelf(self) -> Shelf | None:
+        """The packs, if the project declares any."""
+        if not self.declared_packs:
+            return None
+        from compound.project.packs import Shelf
+
+        return Shelf(self)
+
+    def pack_name(self, path: str) -> str:
+        """That of the pack which has this lesson. Only a shelf has any."""
+        return ""
+
+    @property
+    def contents(self) -> list[object]:
+        """What decides which files are its lessons."""
+        return [self.folder, self.records, self.settings.documents]
+
+
+def _yaml(text: str, file: str) -> dict[str, Any]:
+    from compound.base import plain_yaml
+
+    try:
+        settings, _ = plain_yaml.load(text)
+    except plain_yaml.YamlError as error:
+        message = f"{file}, line {error.line}: {error.cause}. Mend the YAML."
+        raise CompoundError("INVALID_SETTINGS", message) from None
+    return settings if isinstance(settings, dict) else {}
 
 
 def _as_on_disk(path: str) -> str:

@@ -15,12 +15,12 @@ if TYPE_CHECKING:
 
     from compound.read.index import Index
 
-STALE = " [stale]"
+STALE, _PACK = " [stale]", " [pack "
 
 
 def title_key(title: str) -> int:
     """The same for a title as it was listed, and as someone may type it."""
-    plain = title.strip().removesuffix(STALE).casefold()
+    plain = title.strip().removesuffix(STALE).partition(_PACK)[0].casefold()
     return checksum("".join(filter(str.isalnum, plain)).encode(errors="replace"))
 
 
@@ -30,12 +30,22 @@ def in_force(index: Index) -> list[Entry]:
         AND ?1 < retired ORDER BY created DESC, path, section"""
     lessons: dict[int, Entry] = {}
     for entry in index.read(lambda db: list(starmap(Entry, db.execute(sql, (today(),))))):
-        lessons.setdefault(entry.twin, entry)
+        if index.gives(entry):
+            lessons.setdefault(entry.twin, entry)
     return list(lessons.values())
+
+
+def with_pack(index: Index, entry: Entry) -> str:
+    """Its title, and the name of its pack if it has one."""
+    if not (pack := index.workspace.pack_name(entry.path)):
+        return entry.title
+    return f"{entry.title}{_PACK}{pack}]"
 
 
 def titles(index: Index, entries: Sequence[Entry], until: float = float("inf")) -> list[str]:
     """With a mark on each stale one. Past `until`, the code is not looked at again."""
+    if index.workspace.is_shelf:
+        return [with_pack(index, entry) for entry in entries]
     sql = """SELECT finished.path, name, sources, stamp, json_extract(finished.value, '$.isStale')
         FROM json_each(?) AS asked JOIN finished ON finished.path = asked.value AND form = 'hit'"""
     paths = quick_json.dumps(list({entry.path for entry in entries}))

@@ -99,9 +99,7 @@ class Index:
     def __init__(self, workspace: Workspace, progress: Progress | None = None, wait: float = 60):
         """`wait` is the seconds to wait for another process, before working from memory."""
         self.workspace, self.progress, self.wait = workspace, progress, wait
-        self.source = quick_json.dumps(
-            [workspace.folder, workspace.records, workspace.settings.documents]
-        )
+        self.source = quick_json.dumps(workspace.contents)
         folder = workspace.state_folder(create=False)
         if not folder and workspace.has_lessons():
             folder = workspace.state_folder()
@@ -111,6 +109,25 @@ class Index:
         self._statuses: dict[str, int] = {}
         self.parsed: dict[str, Any] = {}  # Files of many lessons, so that each is parsed once.
         self.unsaved: list[tuple[object, ...]] = []  # Rows of `finished`.
+        self._local: Index | None = None
+        self._overruled: set[str] | None = None
+
+    def beside(self, own: Index | None) -> Self:
+        """For the index of a project's packs, names that of the project's own lessons."""
+        self._local = own if self.workspace.is_shelf else None
+        return self
+
+    def gives(self, entry: Entry) -> bool:
+        """False for a pack's lesson that the project has retired, or has a twin of."""
+        if not self._local:
+            return True
+        if self._overruled is None:
+            sql = """SELECT title FROM entries WHERE ?1 BETWEEN first_day AND last_day
+                AND ?1 < retired UNION ALL SELECT cue FROM cues WHERE kind = 'retires'"""
+            rows = self._local.read(lambda db: db.execute(sql, (today(),)).fetchall())
+            self._overruled = {text.casefold() for (text,) in rows}
+        name = f"{self.workspace.pack_name(entry.path)}/{entry.id}"
+        return self._overruled.isdisjoint((entry.title.casefold(), name.casefold()))
 
     def __enter__(self) -> Self:
         return self

@@ -91,11 +91,14 @@ def recall(
             if hit := _hit(index, match, explain):
                 results.append(hit)
                 if all_projects or index.workspace is not workspace:
-                    hit["project"] = mask(names[index])
+                    hit["project"] = mask(
+                        index.workspace.pack_name(match.entry.path) or names[index]
+                    )
         warnings = list(map(mask, warnings))
         for index, name in names.items():
             found = [*map(mask, index.workspace.warnings), *index.scan().warnings]
-            warnings += found if index.workspace is workspace else [f"{name}: {w}" for w in found]
+            is_own = index.workspace is workspace or index.workspace.is_shelf
+            warnings += found if is_own else [f"{name}: {warning}" for warning in found]
         scans = [index.scan() for index in names]
 
     if texts and not any(hit["match"] == "strong" for hit in results):
@@ -153,10 +156,10 @@ def _open(
     progress: Progress | None,
     warnings: list[str],
 ) -> dict[Index, str]:
-    names = {}
+    names: dict[Index, str] = {}
     for name, project in searched.items():
         try:
-            index = stack.enter_context(Index(project, progress))
+            index = stack.enter_context(Index(project, progress).beside(next(iter(names), None)))
             index.scan()
             names[index] = name
         except (CompoundError, OSError) as error:
@@ -292,7 +295,7 @@ def inspect(
         bool, Flag("--history", "Add its revisions from git, and its source.")
     ] = False,
     project: Annotated[
-        str | None, Flag("--project NAME", "Look in this registered project: a hit's `project`.")
+        str | None, Flag("--project NAME", "Look in this project or pack: a hit's `project`.")
     ] = None,
     workspace: flags.Folder = None,
 ) -> InspectResult:

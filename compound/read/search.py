@@ -102,7 +102,11 @@ def search(
     """The best matches, strong ones first. `similarities` come from `semantic`."""
     parsed = parse(query) if isinstance(query, str) else query
     matches = index.read(lambda db: _search(db, parsed, filters, limit, similarities or {}))
-    return sorted(matches, key=order)[:limit]
+    return sorted(_given(index, matches), key=order)[:limit]
+
+
+def _given(index: Index, matches: list[Match]) -> list[Match]:
+    return [match for match in matches if index.gives(match.entry)]
 
 
 def order(match: Match) -> tuple[bool, bool, float, str]:
@@ -147,7 +151,7 @@ def cued(index: Index, kind: str, matcher: Matcher, filters: Filters = EVERYTHIN
                 found.setdefault(match.entry.row, match._replace(cue=what))
         return list(found.values())
 
-    return index.read(listing)
+    return _given(index, index.read(listing))
 
 
 def _fitting(db: Connection, kind: str, matcher: Matcher) -> list[tuple[int, str]]:
@@ -160,7 +164,8 @@ def _fitting(db: Connection, kind: str, matcher: Matcher) -> list[tuple[int, str
 def core(index: Index) -> list[Match]:
     """The `core` records that are in force, newest first."""
     sql = f"SELECT {ENTRY_COLUMNS}, 1 FROM entries WHERE core ORDER BY created DESC, path"
-    return [m for m in index.read(partial(_listed, EVERYTHING, sql, [])) if not m.replaces]
+    matches = index.read(partial(_listed, EVERYTHING, sql, []))
+    return [match for match in _given(index, matches) if not match.replaces]
 
 
 def entries(index: Index, filters: Filters = EVERYTHING) -> list[Entry]:

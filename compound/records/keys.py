@@ -50,6 +50,7 @@ KEYS = (
     Key("retired", "", "date"),
     Key("retired_reason", "", "text"),
     Key("superseded_by", "", "text"),
+    Key("retires", "", "list"),
     Key("files", "files", "list", "The fix's files, from the root: src/a.py or src/a.py:41-48"),
     Key(FOREIGN_PINS, "", "list"),
     Key(WATCHED_NAMES, "", "words"),

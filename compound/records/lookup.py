@@ -28,6 +28,26 @@ def lesson(
     return store.find(workspace, wanted, known)
 
 
+def shared(workspace: Workspace, wanted: str, pack: str | None = None) -> Record | None:
+    """A pack's lesson: of the named pack, or else of any if the project has none by that id."""
+    if not (shelf := workspace.shelf):
+        return None
+    if pack is None:
+        try:
+            lesson(workspace, wanted)
+            return None
+        except CompoundError as error:
+            if error.code != "READ_ONLY":
+                return None
+    if not (found := store.in_packs(shelf, wanted, pack)):
+        return None
+    if len(found) > 1:
+        names = ", ".join(f"{shelf.pack_name(one)}/{store.id_of(shelf, one)}" for one in found)
+        raise CompoundError("AMBIGUOUS_ID", f"Several lessons are named {wanted}: {names}.")
+    _, mark, slug = store.unescaped(wanted).rpartition("#")
+    return lesson(shelf, f"{store.id_of(shelf, found[0])}{mark}{slug if mark else ''}", found)
+
+
 def editable(workspace: Workspace, wanted: str, known: list[str]) -> Record:
     """`lesson`, unless it is only a heading that answers to an id."""
     found = lesson(workspace, wanted, known)

@@ -5,11 +5,13 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from urllib.parse import quote, unquote
 
 from compound.base import disk, limits
 from compound.base.errors import CompoundError, as_compound_error
 from compound.base.text import composed, counted
+from compound.project import packs
 from compound.project.workspace import SUFFIXES as SUFFIXES
 from compound.project.workspace import Workspace
 from compound.records import documents, validity
@@ -23,6 +25,11 @@ _DEVICE = r"con|prn|aux|nul|com\d|lpt\d"
 
 def scan(workspace: Workspace, warnings: list[str]) -> Iterator[tuple[str, os.stat_result]]:
     """Each record's path and status, in no order. What cannot be entered adds a warning."""
+    if isinstance(workspace, packs.Shelf):
+        for path in (path for pack in workspace.packs for path in packs.files(pack, warnings)):
+            with suppress(OSError):
+                yield path, os.stat(path)
+        return
     for path, entry in _walk(workspace, warnings):
         try:
             if not entry.is_dir():
@@ -33,6 +40,8 @@ def scan(workspace: Workspace, warnings: list[str]) -> Iterator[tuple[str, os.st
 
 def folders(workspace: Workspace) -> list[str]:
     """Those that `scan` looks in."""
+    if isinstance(workspace, packs.Shelf):
+        return workspace.live_folders()
     return [workspace.records, *(path for path, entry in _walk(workspace, []) if entry.is_dir())]
 
 
@@ -90,7 +99,8 @@ def paths(workspace: Workspace) -> list[str]:
 
 
 def id_of(workspace: Workspace, path: str) -> str:
-    inside = without_suffix(path.removeprefix(f"{workspace.records}/"))
+    pack = workspace.pack(path) if isinstance(workspace, packs.Shelf) else None
+    inside = without_suffix(path.removeprefix(pack.folder if pack else f"{workspace.records}/"))
     return inside.removeprefix(f"{OWN_FOLDER}/")
 
 
@@ -202,11 +212,36 @@ def find(workspace: Workspace, wanted: str, among: list[str] | None = None) -> R
     if len(found) > 1:
         message = f"Several records are named {wanted}: {', '.join(found)}. Give one of the paths."
         raise CompoundError("AMBIGUOUS_ID", message)
+    if not found and (shelf := workspace.shelf) and (shared := in_packs(shelf, wanted)):
+        raise _read_only(shelf, shared[0])
     if not found:
         hint = _hint(wanted, [id_of(workspace, path) for path in among])
         message = f"There is no record {wanted} in {workspace.root / workspace.records}. {hint}"
         raise CompoundError("ENOENT" if is_slug(wanted) else "INVALID_ID", message)
     return load(workspace, found[0])
+
+
+def in_packs(shelf: packs.Shelf, wanted: str, name: str | None = None) -> list[str]:
+    """The files that an id, a path or `PACK/ID` names, in one pack or in all."""
+    among = [path for path in paths(shelf) if name in (None, shelf.pack_name(path))]
+    for typed in (wanted, unescaped(wanted), wanted.rpartition("#")[0]):
+        typed = typed.replace("\\", "/")
+        pack, _, inside = typed.partition("/")
+        its_own = [path for path in among if shelf.pack_name(path) == pack]
+        whole = [path for path in among if path in (typed, f"{shelf.own.root.as_posix()}/{typed}")]
+        if found := whole or matching(shelf, inside, its_own) or matching(shelf, typed, among):
+            return found
+    return []
+
+
+def _read_only(shelf: packs.Shelf, path: str) -> CompoundError:
+    pack, lesson = shelf.pack(path), id_of(shelf, path)
+    assert pack
+    return CompoundError(
+        "READ_ONLY",
+        f"{lesson} is a lesson of the pack {pack.name}. Change it in {pack.source.shown}, or set "
+        f"it aside here with `compound retire {as_argument(f'{pack.name}/{lesson}')}`.",
+    )
 
 
 def _hint(wanted: str, ids: list[str]) -> str:

@@ -81,7 +81,7 @@ def _check(past: Past, branch: Branch | None, staged: bool, fail_on_stale: bool)
         findings += (concerning := list(branch.findings(others, reports)))
         involved = {one.id for one in concerning} | {record.id for record in read.guarded}
         checked += len(involved - {record.id for record in written})
-    findings += guarded.findings(workspace, read.guarded, branch, staged)
+    findings += guarded.findings(workspace, read.guarded, branch, staged, warnings)
     findings += _unknown_ids(workspace, read.references, branch)
     findings += (_skill(*one) for one in skills.out_of_step(evidence, warnings))
     return _result(findings, checked, fail_on_stale, warnings)

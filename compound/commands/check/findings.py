@@ -16,6 +16,7 @@ SEVERITY: dict[str, Severity] = {
     "UNREADABLE": "error",
     "BAD_GUARD": "error",
     "REPEATED": "error",
+    "MISSING_PACK": "error",
     "WEAKENED_GUARD": "warning",
     "STALE": "warning",
     "GONE_NAME": "warning",

@@ -13,9 +13,13 @@ from compound.guards import changes, proof, tally
 from compound.guards.changes import Added, Change
 from compound.guards.guard import Guard, covering
 from compound.guards.scanner import Match, Scanner
+from compound.index import finishing
 from compound.project import files
 from compound.project.git_objects import Blobs
+from compound.project.packs import Shelf
 from compound.project.workspace import Workspace
+from compound.read import search
+from compound.read.index import Index, today
 from compound.records import advice, store
 from compound.records.record import Record
 
@@ -23,11 +27,17 @@ _FIX_BYTES = 400
 
 
 def findings(
-    workspace: Workspace, records: list[Record], branch: Branch | None, staged: bool
+    workspace: Workspace,
+    records: list[Record],
+    branch: Branch | None,
+    staged: bool,
+    warnings: list[str],
 ) -> list[Finding]:
     """`records` are those in force that have guards."""
     with Scanner() as scanner, Blobs(workspace.root) as blobs:
         check = _Check(workspace, scanner, records)
+        if workspace.shelf:
+            check.add_packs(workspace.shelf, warnings)
         if staged:
             return check.of_change(changes.staged(workspace, blobs), is_counted=True)
         if branch:
@@ -43,6 +53,7 @@ class _Check:
         self._fix = cache(lambda lesson: quote(advice.of(self._records[lesson]), _FIX_BYTES))
         self._guards: list[Guard] = []
         self._faults: list[Finding] = []
+        self._set_aside: dict[str, Record] = {}  # Packs' lessons whose guards do not run here.
         for record in records:
             for guard in proof.guards_of(record):
                 cause = scanner.fault(guard)
@@ -52,9 +63,42 @@ class _Check:
                 else:
                     self._guards.append(guard)
 
+    def add_packs(self, shelf: Shelf, warnings: list[str]) -> None:
+        """A pack's guard that cannot run fails the check, like the project's own."""
+        self._faults += (
+            Finding("MISSING_PACK", one.file, 1, one.message) for one in shelf.problems
+        )
+        with Index(self._workspace) as own, Index(shelf).beside(own) as index:
+            warnings += index.scan().warnings
+            for entry in search.entries(index):
+                if not (entry.in_force(today()) and (pack := shelf.pack(entry.path))):
+                    continue
+                if b"guards" not in store.read(shelf, entry.path):
+                    continue
+                if not ((record := finishing.load(index, entry)) and proof.guards_of(record)):
+                    continue
+                name = f"{pack.name}/{record.id}"
+                if index.gives(entry):
+                    self._add_shared(name, record, pack.source.file)
+                else:
+                    self._set_aside[name] = record
+
+    def _add_shared(self, name: str, record: Record, settings: str) -> None:
+        self._records[name] = record
+        for guard in (one._replace(lesson=name) for one in proof.guards_of(record)):
+            if cause := self._scanner.fault(guard):
+                way_out = (
+                    f"Mend it in its pack, or run `compound retire {store.as_argument(name)}`."
+                )
+                message = f"{proof.refusal(guard, cause)} {way_out}"
+                self._faults.append(Finding("BAD_GUARD", settings, 1, message, record.id))
+            else:
+                self._guards.append(guard)
+
     def of_everything(self) -> list[Finding]:
         survey = proof.survey(self._scanner, self._guards, self._workspace)
-        old = (self._repeated(match) for match in survey.matches if not match.is_allowed)
+        standing = self._in_code([match for match in survey.matches if not match.is_allowed])
+        old = map(self._repeated, standing)
         notes = (finding._replace(level="note") for finding in old)
         return [*self._faults, *notes, *map(_unchecked, survey.unchecked)]
 
@@ -67,18 +111,38 @@ class _Check:
             *map(self._repeated, added.matches),
             *map(_unchecked, added.unchecked),
             *self._weakened(change, added),
+            *self._newly_set_aside(change),
         ]
 
     def _added(self, guards: list[Guard], change: Change, parse: bool = False) -> Added:
-        return changes.added(self._scanner, guards, change, self._workspace.records, parse)
+        added = changes.added(self._scanner, guards, change, self._workspace.records, parse)
+        return added._replace(matches=self._in_code(added.matches))
+
+    def _in_code(self, matches: list[Match]) -> list[Match]:
+        shelf = self._workspace.shelf
+        return [match for match in matches if not (shelf and shelf.holds(match.path))]
+
+    def _newly_set_aside(self, change: Change) -> Iterator[Finding]:
+        for old, path in change.paths.items() if self._set_aside else ():
+            if not (path and changes.is_record(path, self._workspace.records)):
+                continue
+            then, now = (
+                one if isinstance(one, bytes) else b""
+                for one in (change.before(old), change.after(path))
+            )
+            for name, record in self._set_aside.items():
+                marks = (name.encode(), record.title.encode())
+                if any(mark in now for mark in marks) and not any(mark in then for mark in marks):
+                    message = f'This sets aside the guards of the lesson "{record.title}" ({name}).'
+                    yield Finding("WEAKENED_GUARD", path, 1, message, record.id)
 
     def _repeated(self, match: Match) -> Finding:
-        record = self._records[match.guard.lesson]
+        record = self._records[name := match.guard.lesson]
         message = (
-            f'This repeats the mistake of the lesson "{record.title}" ({record.id}). '
-            f"If it is meant, write `compound:allow {record.id}` in a comment there."
+            f'This repeats the mistake of the lesson "{record.title}" ({name}). '
+            f"If it is meant, write `compound:allow {name}` in a comment there."
         )
-        if fix := self._fix(record.id):
+        if fix := self._fix(name):
             message += QUOTED_FIX + fix
         return Finding("REPEATED", match.path, match.first, message, record.id)
 
