@@ -45,5 +45,7 @@ runs:
           fi
           check+=("--base=origin/$BASE")
         fi
+        # If a pack is missing after this, the check says so and fails.
+        "$compound" sync --format text || true
         "${check[@]}" --format markdown >> "$GITHUB_STEP_SUMMARY" || true
         "${check[@]}" --format github

@@ -18,10 +18,12 @@ from hook_support import (
     tenant_lesson,
     write_record,
 )
+from pack_support import ENGINEERING, MONEY, publisher, rule, subscribe
 from support import COMPOUND
 
 SLOW = """typing json sqlite3 pathlib hashlib tomllib subprocess threading
     typer rich yaml stopwordsiso compound.records compound.index compound.freshness"""
+PACKS = "compound.project.packs"
 
 
 @pytest.fixture(scope="module")
@@ -41,12 +43,14 @@ def ready(project):
     return project
 
 
-def run(project, launcher, *arguments, given=b""):
+def run(project, launcher, *arguments, given=b"", unwanted=f"{SLOW} {PACKS}"):
     done = subprocess.run(
         [*launcher, *arguments], cwd=project.root, input=given, capture_output=True
     )
     names = [line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()]
-    return done.stdout.decode(), set(names[names.index("compound") :]).intersection(SLOW.split())
+    return done.stdout.decode(), set(names[names.index("compound") :]).intersection(
+        unwanted.split()
+    )
 
 
 @pytest.mark.parametrize(
@@ -91,3 +95,18 @@ def test_the_api_loads_no_front_end_and_no_extra():
     program = "import sys, compound.api; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert {"typer", "rich", "mcp", "pydantic", "numpy"}.isdisjoint(loaded)
+
+
+def test_packs_and_the_settings_that_declare_them(project, launcher, tmp_path):
+    configure()
+    project.write("house/cents.md", rule())
+    project.write(ENGINEERING, "docs_root: notes\npacks:\n  - source: house\n")
+    subscribe(project, publisher(tmp_path))
+    time.sleep(0.05)
+    for query in (SYMPTOM, MONEY):
+        project.ok("recall", query)
+        out, slow = run(project, launcher, "recall", query, unwanted=SLOW)
+        assert '"project"' in out and slow == set()
+    event = Conversation(project).payload(failure(SYMPTOM))
+    out, slow = run(project, launcher, "hook", given=event, unwanted=SLOW)
+    assert "project: platform" in out and slow == set()
