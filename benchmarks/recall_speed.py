@@ -1,6 +1,6 @@
 """Time `compound recall` as a whole process, each figure as a ratio within one run.
 
-    recall_speed.py DATA [--copies 10] [--cpu] [--json]      (Linux; needs ripgrep)
+    recall_speed.py DATA [--copies 10] [--packs] [--cpu] [--json]      (Linux; needs ripgrep)
 
 small_vs_python   warm recall on 433 records / a bare start of the same interpreter
 flags_vs_python   the same with words as arguments, --kind, --limit and --explain
@@ -8,6 +8,10 @@ inspect_vs_python `inspect` of one of those records
 large_vs_ripgrep  warm recall on --copies of all 1,060 files / ripgrep scanning them
 edit_vs_warm      recall after one record changed / warm recall, on the large set
 cold_vs_ripgrep   the first recall, with no index / ripgrep, on the large set
+
+With --packs, what 20 packs of 200 lessons add to a warm recall on the 433, in bare Python starts:
+fetched_packs     as git repositories that `sync` has fetched
+folder_packs      as folders in the workspace, of which each file may change
 """
 
 import argparse
@@ -21,6 +25,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
 
 from recall_quality import COMPOUND, copy_corpus
@@ -28,6 +33,7 @@ from recall_quality import COMPOUND, copy_corpus
 import compound
 
 QUERY = "selection toolbar drag timeout"
+PACKS, PACK_LESSONS = 20, 200
 
 
 def timed(*command: str, cpu: bool) -> tuple[float, float]:
@@ -45,12 +51,47 @@ def ratio(top: Callable[[], tuple[float, float]], base: Callable[[], tuple[float
     return statistics.median(top()[0] / base()[0] for _ in range(11))
 
 
+def with_packs(data: Path, scratch: Path, cpu: bool) -> dict[str, float]:
+    lessons = cycle(sorted((data / "corpora").rglob("*.md")))
+    kinds = ("none", "fetched", "folder")
+    plain, fetched, folder = (copy_corpus(data, "plate", scratch / kind) for kind in kinds)
+    for number in range(PACKS):
+        pack = folder / f"packs/team-{number}"
+        (records := pack / "docs/solutions").mkdir(parents=True)
+        for at, source in enumerate(islice(lessons, PACK_LESSONS)):
+            (records / f"{at}-{source.name}").write_bytes(source.read_bytes())
+        who = ("-c", "user.name=Test", "-c", "user.email=test@example.invalid")
+        for words in (("init", "-qb", "main"), ("add", "-A"), (*who, "commit", "-qm", "Lessons")):
+            subprocess.run(["git", *words], cwd=pack, check=True)
+        for workspace, ref in ((fetched, 'ref = "main"\n'), (folder, "")):
+            with (workspace / ".compound.toml").open("a") as settings:
+                settings.write(f'[[packs]]\nsource = "{pack}"\n{ref}')
+
+    def recall(workspace: Path) -> float:
+        return timed(COMPOUND, "recall", "--workspace", str(workspace), QUERY, cpu=cpu)[0]
+
+    def added(workspace: Path) -> float:
+        timed(COMPOUND, "sync", "--workspace", str(workspace), cpu=cpu)
+        return statistics.median(
+            (recall(workspace) - recall(plain)) / timed(sys.executable, "-c", "pass", cpu=cpu)[0]
+            for _ in range(41)
+        )
+
+    return {"fetched_packs": added(fetched), "folder_packs": added(folder)}
+
+
+def show(figures: dict[str, float], as_json: bool) -> None:
+    figures = {name: round(value, 2) for name, value in figures.items()}
+    print(json.dumps(figures) if as_json else "\n".join(f"{k} {v}" for k, v in figures.items()))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("data", type=Path, help="the folder that holds corpora/")
     parser.add_argument("--copies", type=int, default=10)
+    parser.add_argument("--packs", action="store_true", help="measure packs alone")
     parser.add_argument("--cpu", action="store_true", help="CPU time, for a busy machine")
     parser.add_argument("--json", action="store_true")
     args = parser.parse_args()
@@ -59,6 +100,10 @@ def main() -> None:
     compileall.compile_dir(compound.__path__[0], quiet=1)  # As an installer does.
 
     with tempfile.TemporaryDirectory() as scratch:
+        os.environ["COMPOUND_HOME"] = f"{scratch}/home"
+        if args.packs:
+            show(with_packs(args.data, Path(scratch), args.cpu), args.json)
+            return
         small, large = copy_corpus(args.data, "plate", Path(scratch)), Path(scratch) / "large"
         for copy in range(args.copies):
             for source in corpora.rglob("*.md"):
@@ -98,8 +143,7 @@ def main() -> None:
             "warm_mib": recall()[1],
             "cold_mib": cold_mib,
         }
-    figures = {name: round(value, 2) for name, value in figures.items()}
-    print(json.dumps(figures) if args.json else "\n".join(f"{k} {v}" for k, v in figures.items()))
+    show(figures, args.json)
 
 
 if __name__ == "__main__":

@@ -53,6 +53,8 @@ def list_records(
             for record in filter(None, loaded)
         ]
         warnings = workspace.warnings + index.scan().warnings
+        if not records and workspace.shelf:
+            warnings.append("`--titles` lists the lessons of the packs too.")
         if not records and entries and not kind:
             warnings.append(f"`--kind document` lists the {len(entries)} lessons in `documents`.")
     return {"records": records, "warnings": warnings[:MOST_WARNINGS]}

@@ -4,6 +4,7 @@ Git only downloads. The files are written here, so no hook, filter, submodule or
 A copy is made beside its place and renamed into it, and never changes afterwards.
 """
 
+import hashlib
 import json
 import os
 import posixpath
@@ -20,7 +21,7 @@ from compound import flags
 from compound.base import disk, limits
 from compound.base.errors import CompoundError, as_compound_error
 from compound.base.masking import masked
-from compound.base.text import one_line, short_hash
+from compound.base.text import one_line
 from compound.project import git, packs
 from compound.project.git_objects import Blobs
 from compound.project.packs import Receipt, Shelf, Source
@@ -106,25 +107,33 @@ def _update(source: Source, receipt: Receipt, row: SyncedSource, warnings: list[
         refs = _refs(scratch, source)
         name, commit = _pinned(source, refs)
         root = last.get("root", "")
-        if commit != last.get("commit"):
+        if commit != last.get("commit") or _digest(root) != last.get("digest"):
             shallow = ("--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules")
             _git(scratch, source, "fetch", *shallow, "--", source.address, name)
             commit = git.commit(Path(scratch), "FETCH_HEAD")
-            root = os.path.join(os.path.realpath(receipt.folder), short_hash(*receipt.key, commit))
-            if not os.path.isdir(root):
-                os.rename(_copy(Path(scratch), commit, source, warnings), root)
-            _write(receipt, root=root, commit=commit)
+            # Never a name that an index may know with other contents.
+            root = os.path.join(os.path.realpath(receipt.folder), os.urandom(4).hex())
+            os.rename(_copy(Path(scratch), commit, source, warnings), root)
+            _write(receipt, root=root, commit=commit, digest=_digest(root))
     row["commit"] = commit
     row["status"] = "unchanged" if root == last.get("root") else "fetched"
     if behind := _behind(name, commit, refs):
         row["behind"] = behind
-    if last and row["status"] == "fetched" and name.startswith("refs/tags/"):
+    if last.get("commit", commit) != commit and name.startswith("refs/tags/"):
         warnings.append(f"The tag {source.ref} of {source.shown} has moved. Pin a commit.")
     # The copy before this one stays, since another process may be reading it.
     kept = {os.path.basename(one) for one in (root, last.get("root", ""))}
     for entry in os.scandir(receipt.folder):
         if entry.is_dir() and entry.name not in kept:
             shutil.rmtree(entry, ignore_errors=True)
+
+
+def _digest(root: str) -> str:
+    """It shows a copy that someone has edited, or that a power cut has damaged."""
+    digest = hashlib.sha256()
+    for file in sorted(filter(Path.is_file, Path(root).rglob("*"))):
+        digest.update(os.fsencode(file) + file.read_bytes())
+    return digest.hexdigest()
 
 
 def _git(folder: str, source: Source, *arguments: str) -> str:

@@ -25,7 +25,7 @@ from compound.hosts.dsh_command import served_models
 from compound.hosts.setup import dsh
 from compound.hosts.setup.plan import Plan
 from compound.hosts.table import HOSTS
-from compound.project import config, git
+from compound.project import config, git, packs
 from compound.project.workspace import Workspace
 from compound.records import documents, lessons, lookup, store
 from compound.results import DoctorCheck, DoctorResult, Health
@@ -56,6 +56,7 @@ def doctor(
         "command": _command,
         "settings": _settings,
         "records": partial(_records, workspace),
+        "packs": partial(_packs, workspace),
         "index": partial(_index, workspace),
         "git": partial(_git, workspace),
         **{host: partial(_host, host, workspace) for host in HOSTS},
@@ -122,6 +123,14 @@ def _records(open_workspace: _OpenWorkspace) -> Iterator[Diagnosis]:
     if unread := documents.unread(workspace):
         warnings.append(documents.unread_advice(unread))
     yield from (Diagnosis("warning", warning) for warning in warnings)
+
+
+def _packs(open_workspace: _OpenWorkspace) -> Iterator[Diagnosis]:
+    if shelf := open_workspace().shelf:
+        yield from (Diagnosis("problem", problem.message) for problem in shelf.problems)
+        for pack in shelf.packs:
+            files = counted(len(list(packs.files(pack, []))), "file")
+            yield Diagnosis("ok", f"{pack.name}: {files}, from {pack.source.label}")
 
 
 def _index(open_workspace: _OpenWorkspace) -> Iterator[Diagnosis]:

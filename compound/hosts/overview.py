@@ -64,6 +64,8 @@ def facts(workspace: Workspace, seen: Seen) -> dict[str, str]:
         kept.append(
             f"{counted(seen.documents, 'lesson')} in {', '.join(workspace.settings.documents)}"
         )
+    if workspace.shelf and (names := dict.fromkeys(one.name for one in workspace.shelf.packs)):
+        kept.append(f"those of packs: {', '.join(names)}")
     if kept or not seen.unread:
         found["Lessons"] = ", and ".join(kept) or f"none yet in {workspace.records}"
     if seen.unread:
@@ -82,6 +84,8 @@ def facts(workspace: Workspace, seen: Seen) -> dict[str, str]:
 
 
 def next_step(workspace: Workspace, seen: Seen) -> Step:
+    if workspace.shelf and any(problem.unsynced for problem in workspace.shelf.problems):
+        return Step("compound sync", "It fetches the packs of lessons that this project declares.")
     has_lessons = seen.records or seen.documents
     if not (has_lessons or seen.unread or seen.conversations or git.find_root(workspace.root)):
         return Step("cd PROJECT", "compound works in a project's folder, and this seems none.")

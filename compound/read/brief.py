@@ -68,7 +68,7 @@ def inspect(result: InspectResult, root: str | PathLike[str]) -> Brief:
     brief["evidenceFiles"] = [
         one for one in result["evidenceFiles"] if one["status"] != "unchanged"
     ]
-    return brief | _kept(result, root, "goneNames", "body", "history", "warnings")
+    return brief | _kept(result, root, "project", "goneNames", "body", "history", "warnings")
 
 
 def capture(result: CaptureResult, root: str | PathLike[str]) -> Brief:

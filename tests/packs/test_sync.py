@@ -226,3 +226,11 @@ def test_a_rules_resources_come_with_it_up_to_the_limit(project, other, monkeypa
     assert (
         Path(project.inspect("cents")["path"]).with_name("resources").joinpath("rates.csv").exists()
     )
+
+
+def test_a_damaged_copy_is_fetched_again(project, other):
+    subscribe(project, other)
+    Path(project.inspect("tenant")["path"]).write_text("# Something else\n")
+    result = project.ok("sync")
+    assert (result["sources"][0]["status"], result["warnings"]) == ("fetched", [])
+    assert hits(project) == ["platform/tenant"]

@@ -129,5 +129,7 @@ def test_a_pack_that_was_never_fetched_is_said_once_and_fails_the_check(project,
     project.commit()
     for flags in ([], ["--staged"], ["--base", "main"]):
         assert findings(project, *flags) == (False, [("MISSING_PACK", ".compound.toml")])
+    told = json.loads(project.run("doctor").out)["checks"]
+    assert [one["status"] for one in told if one["name"] == "packs"] == ["problem"]
     configure(observe_only=True)
     assert Conversation(project).send(start()) == ""
