@@ -145,8 +145,8 @@ def test_a_filter_reaches_below_the_best_matches(project):
 
 
 def test_repeated_queries_are_fused_by_rank(project):
-    note(project, "one", "Walrus tusks")
-    note(project, "two", "Falcon wings")
+    note(project, "one", "The walrus")
+    note(project, "two", "The falcon")
     note(project, "both", "A walrus meets a falcon one day")
     assert [project.found(word)[0] for word in ("walrus", "falcon")] != ["both", "both"]
     hits = project.ok("recall", "--query", "walrus", "--query", "falcon")["results"]
