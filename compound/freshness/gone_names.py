@@ -131,10 +131,11 @@ class Search:
             if name in held and name in paths:
                 found.append(self._path(name, held[name][0]))
             elif name in held:
-                one = self._identifier(name, *held[name])
+                blob, *files = held[name]
+                was_defined = (self._words(files[0], blob) or {}).get(name, False)
                 # In a code block, anything else is a local variable or a word in a string.
-                if one.was_defined or name in subject.names.identifiers:
-                    found.append(one)
+                if was_defined or name in subject.names.identifiers:
+                    found.append(self._identifier(name, *files)._replace(was_defined=was_defined))
             elif name in subject.accepted or (name in subject.stored and name not in self._told_in):
                 found.append(Gone(name, name in paths))
         is_partial = any(version.commit in self._unreadable for version in writing.versions)
@@ -188,15 +189,12 @@ class Search:
             new = f"{stem}/"  # The module became a package.
         return Gone(name, True, file, culprit(commit), new)
 
-    def _follow(self, name: str, blob: str, *files: str) -> Gone:
-        was_defined = (self._words(files[0], blob) or {}).get(name, False)
-        told_in = tuple(self._told_in.get(name, ())[:_HOLDERS])
-        losses = list(filter(None, (self._loss(name, path) for path in files)))
-        if not losses:
-            return Gone(name, False, files[0], None, None, was_defined, told_in)
-        commit, edit = losses[0]
-        new = self._renamed(name, losses)
-        return Gone(name, False, edit.path, culprit(commit), new, was_defined, told_in)
+    def _follow(self, name: str, *files: str) -> Gone:
+        gone = Gone(name, False, files[0], told_in=tuple(self._told_in.get(name, ())[:_HOLDERS]))
+        if not (losses := list(filter(None, (self._loss(name, path) for path in files)))):
+            return gone
+        (commit, edit), new = losses[0], self._renamed(name, losses)
+        return gone._replace(file=edit.path, culprit=culprit(commit), successor=new)
 
     def _loss(self, name: str, path: str) -> Loss | None:
         """The change that removed `name`, following it when a commit took it to another file."""

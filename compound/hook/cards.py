@@ -21,6 +21,7 @@ _PAUSE = (
     "If it is still the right command, run it again and it will go through.\n"
 )
 _LEFT_OUT = "Core records left out for lack of room ({}){}"
+_MORE = "{} more about this file: compound recall --file PATH\n"
 _SMALLEST_BYTES, _USUAL_BYTES = 50, 400
 _LEAST_PROSE_BYTES = 100
 _PATH_BYTES = 80
@@ -80,8 +81,8 @@ def _standing(offer: Offer) -> list[str]:
     return facts
 
 
-def pack(written: dict[Offer, Card], chosen: list[Offer], budget: int) -> str:
-    """One injection of at most `budget` bytes. An offer that does not fit is dropped."""
+def pack(written: dict[Offer, Card], chosen: list[Offer], budget: int, offers: list[Offer]) -> str:
+    """One injection of at most `budget` bytes. Of the `chosen`, what does not fit is dropped."""
     header = _HEADER.format(" --project PROJECT" if any(one.is_foreign for one in chosen) else "")
     pause = _PAUSE if any(offer.pauses for offer in chosen) else ""
     room = budget - _size(f"{pause}{header}\n{CARDS_CLOSING}")
@@ -91,12 +92,22 @@ def pack(written: dict[Offer, Card], chosen: list[Offer], budget: int) -> str:
         cards = _fitted(written, chosen, room - _size(_LEFT_OUT.format(len(chosen), "\n")))
         left_out = [offer for offer in chosen if offer not in cards]
         count = _left_out(left_out, room - _size("".join(cards.values())))
+    elif _more(offers, cards):
+        cards = _fitted(written, chosen, room - _size(_MORE.format(len(offers)))) or cards
+        more = _MORE.format(_more(offers, cards))
+        count = more if _size("".join(cards.values()) + more) <= room else ""
     for offer in chosen:
         if offer not in cards:
             offer.dropped = "byte-limit"
     if not any(offer.pauses for offer in cards):
         pause = ""
     return f"{pause}{header}\n{''.join(cards.values())}{count}{CARDS_CLOSING}" if cards else ""
+
+
+def _more(offers: list[Offer], cards: dict[Offer, str]) -> int:
+    """The lessons about a file that only lack of room keeps back."""
+    unshown = (one for one in offers if one.cause in ("file", "path") and one not in cards)
+    return sum(one.dropped in ("", "card-limit") for one in unshown)
 
 
 def _fitted(written: dict[Offer, Card], chosen: list[Offer], room: int) -> dict[Offer, str]:

@@ -409,7 +409,7 @@ class Decision:
         if settings.judge and written and event.trigger != "start":
             self._judge(event, written)
         with self._state.exclusive():  # Another hook may have spoken since the first look.
-            text = cards.pack(written, gates.admit(chosen), size)
+            text = cards.pack(written, gates.admit(chosen), size, self._offers)
             if text and time.monotonic() > self.deadline:
                 return "deadline", ""
             gates.note_refused([one for one in chosen if one.dropped in _REFUSALS])

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from compound.project.workspace import Workspace
     from compound.read.index import Index
 
-_CONSIDERED = 20
+_CONSIDERED, _COUNTED = 20, 100
 _NEAR_MISSES = 5  # Beyond the cards. They may be leads, and the log shows them.
 _FEW_MENTIONS = 2
 # Terms that steer the work, whatever it is about.
@@ -151,8 +151,11 @@ def _stated(name: str, index: Index, event: Event, paths: list[str]) -> list[Off
     cause = "symptom" if event.trigger in ("failure", "output") else "words"
     matches = search.cued(index, "symptom", cues.in_output(event.text)) if event.text else []
     offers = [Offer(name, index, match, cause) for match in matches[:_CONSIDERED]]
-    cited = _citing(index, paths)[:_CONSIDERED] if paths else []
-    return offers + [Offer(name, index, m, "path" if m.cue else "file") for m in cited]
+    matches = _citing(index, paths)[:_COUNTED] if paths else []
+    cited = [Offer(name, index, match, "path" if match.cue else "file") for match in matches]
+    for offer in cited[_CONSIDERED:]:
+        offer.dropped = offer.dropped or "card-limit"
+    return offers + cited
 
 
 def _is_needless_pause(card: dict[str, Any], command: str) -> bool:
@@ -208,11 +211,17 @@ def inside(workspace: Workspace, event: Event) -> list[str]:
 
 
 def _citing(index: Index, paths: list[str]) -> list[Match]:
-    """Other tools cite a file in prose. That counts unless it is one that everybody mentions."""
-    matches = search.citing(index, Filters(files=paths))
-    if sum(not m.cue for m in matches) <= _FEW_MENTIONS and all("/" in path for path in paths):
-        return [match._replace(strong=True) for match in matches]
-    return matches
+    """Other tools cite a file in prose, perhaps without its first folders."""
+    matches = {match.entry: match for match in search.citing(index, Filters(files=paths))}
+    endings = [path.split("/", n)[-1] for path in paths for n in range(1, path.count("/"))]
+    endings = [one for one in endings if not os.path.exists(f"{index.workspace.folder}/{one}")]
+    for match in search.citing(index, Filters(files=endings)) if endings else ():
+        if not (match.cue or match.strong):
+            matches.setdefault(match.entry, match)
+    # A bare `package.json` in many lessons is background.
+    if all("/" in path for path in paths) or len(matches) <= _FEW_MENTIONS:
+        return [match._replace(strong=True) for match in matches.values()]
+    return list(matches.values())
 
 
 def _searched(event: Event) -> str:

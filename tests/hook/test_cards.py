@@ -181,7 +181,9 @@ def test_no_text_leaves_its_card_or_the_budget(project, records, budget):
         text = f"# T{name}\n\n## Resolution\n\n{lesson}\n\n## When to use\n\n{applies}\n"
         record = Record(f"{number}{name[:30]}", "a.md", text.encode())
         offers.append(Chosen(name[:30], workspace, record))
-    text = cards.pack(cards.written(offers, Event("", "", "", "command"), budget), offers, budget)
+    text = cards.pack(
+        cards.written(offers, Event("", "", "", "command"), budget), offers, budget, []
+    )
     kept = [candidate for candidate in offers if not candidate.dropped]
     assert len(text.encode()) <= budget
     assert bool(text) == bool(kept)

@@ -247,15 +247,18 @@ def test_a_files_content_is_never_matched(chat):
     assert chat.why_silent(tool("WebFetch", {"url": "x"}, TRACEBACK)) == "other-tool"
 
 
-def test_a_path_in_another_tools_prose_counts_unless_many_mention_it(chat):
-    def mention(name):
-        chat.project.write(f"docs/solutions/{name}.md", f"# Note {name}\n\nSee `src/app.py`.\n")
+def test_a_path_in_another_tools_prose_counts_and_the_rest_are_counted(chat):
+    def mention(name, path):
+        text = f"# Note {name}\n\nSee `{path}` and `package.json` for {name}.\n"
+        chat.project.write(f"docs/solutions/{name}.md", text)
 
-    mention("a")
-    assert chat.cards(read("src/app.py")) == ["a"]
-    mention("b")
-    mention("c")
-    assert Conversation(chat.project).why_silent(read("src/app.py")) == "weak"
+    mention("a", "src/app.py")
+    assert chat.cards(read("web/src/app.py")) == ["a"]
+    for name in "bcdefg":
+        mention(name, "web/src/app.py")
+    said = Conversation(chat.project).send(read("web/src/app.py"))
+    assert f"\n{7 - said.count('id: ')} more about this file" in said
+    assert Conversation(chat.project).why_silent(read("package.json")) == "weak"
 
 
 @pytest.mark.parametrize(
