@@ -18,6 +18,7 @@ from compound.base.text import one_line
 from compound.freshness.past import is_generated, is_test
 from compound.inbox import inbox
 from compound.inbox.candidates import FixCommit
+from compound.inbox.old_fixes import WORD, words
 from compound.inbox.store import InboxStore
 from compound.project import git, git_log, git_objects
 from compound.project.workspace import Workspace
@@ -48,7 +49,6 @@ _OUTSIDE = re.compile(
 )
 _TRAILER = re.compile(r"(?m)^(?:\w+(?:-\w+)+: .*|🤖 Generated with .*)\n?")
 _PROSE = re.compile(r"(?i)\.(?:md|mdx|rst|adoc)$|(?:^|/)(?:news|change(?:log|s))\b")
-_WORD = re.compile(r"-*\w[\w-]*")
 
 
 class _Hunk(NamedTuple):
@@ -178,7 +178,7 @@ def _find_repeats(commits: list[_Commit]) -> None:
     makers: dict[frozenset[str], dict[str, tuple[_Commit, _Hunk]]] = defaultdict(dict)
     for commit in (one for one in commits if len(one.hunks) <= 3):
         for hunk in (one for one in commit.hunks if one.removed):
-            old, new = (set(_WORD.findall(" ".join(side))) for side in (hunk.removed, hunk.added))
+            old, new = (set(WORD.findall(" ".join(side))) for side in (hunk.removed, hunk.added))
             telling = [word for word in new - old if len(word) > 5 and not word[0].isdigit()]
             is_a_fix = commit.score or any(word in commit.subject for word in telling)
             if telling and is_a_fix and old <= new and len(new - old) <= 2:
@@ -189,11 +189,6 @@ def _find_repeats(commits: list[_Commit]) -> None:
                 commit.again, commit.repeated = others, hunk
 
 
-def _words(line: str) -> str:
-    """What a formatter leaves of a line."""
-    return " ".join(_WORD.findall(line))
-
-
 class _Code:
     """The tracked files as they are now."""
 
@@ -202,21 +197,21 @@ class _Code:
         self._named: dict[str, list[str]] = defaultdict(list)
         for path in git.fields(git.run(workspace.root, "ls-files", "-z")):
             self._named[posixpath.basename(path)].append(path)
-        self._words = cache(self._read)
+        self._text = cache(self._read)
 
     def _read(self, path: str) -> str:
         file = self._workspace.root / path
         if self._workspace.resolve(path) != path or not file.is_file():
             return ""
         with file.open("rb") as opened:
-            return f" {_words(opened.read(limits.ANCHORED_FILE_BYTES).decode(errors='replace'))} "
+            return f" {words(opened.read(limits.ANCHORED_FILE_BYTES).decode(errors='replace'))} "
 
     def place_of(self, hunk: _Hunk) -> str | None:
         """The file that has most of the hunk's lines. It may have moved to another folder."""
         named = self._named[posixpath.basename(hunk.path)]
-        lines = [words for line in hunk.added[:_DIFF_LINES] if (words := _words(line))]
+        lines = list(filter(None, map(words, hunk.added[:_DIFF_LINES])))
         for path in [hunk.path] if hunk.path in named or not lines else named[:_MOST_FILES]:
-            text = self._words(path) if path in named else ""
+            text = self._text(path) if path in named else ""
             if text and 3 * sum(f" {line} " in text for line in lines) >= 2 * len(lines):
                 return path
         return None
@@ -250,9 +245,9 @@ def _id_of(fix: _Commit) -> str:
 
 def _tells_of(lesson: str, fix: _Commit, kept: list[tuple[_Hunk, str]]) -> bool:
     """It names the commit, or has a line of the fix and its file's name, as an anchor does."""
-    lines = [_words(line) for hunk, path in kept if path in lesson for line in hunk.added]
-    words = _words(lesson) if lines else ""
-    return fix.id[:7] in lesson or any(line.count(" ") > 2 and line in words for line in lines)
+    lines = [words(line) for hunk, path in kept if path in lesson for line in hunk.added]
+    told = words(lesson) if lines else ""
+    return fix.id[:7] in lesson or any(line.count(" ") > 2 and line in told for line in lines)
 
 
 def _candidate(workspace: Workspace, fix: _Commit, kept: list[tuple[_Hunk, str]]) -> FixCommit:

@@ -138,3 +138,18 @@ def test_without_commits_or_a_repository(project, tmp_path):
     assert offered(project) == []
     assert "needs git" in Project(tmp_path / "plain").error("extract", "--git")["message"]
     assert project.error("extract", "--git", "--all")["error"] == "INVALID_INPUT"
+
+
+def test_a_fix_whose_statement_was_rewritten_is_anchored_where_it_stands(project):
+    commit(project, "a.py", "run(\n    'git', 'diff',\n    '--binary',\n)\n")
+    commit(
+        project, "a.py", "run(\n    'git', 'diff',\n    '--binary', '--no-ext-diff',\n)\n", "Fix it"
+    )
+    today = "import os\n\ncall('git', 'diff-index', '--binary', '--no-ext-diff', tree)\n"
+    commit(project, "a.py", today)
+    saved = project.ok("inbox", "approve", offered(project)[0]["id"], "--input", "-", stdin=FILLED)
+    assert saved["freshness"] == "fresh"
+    project.write("a.py", today.replace("import os", "import sys"))
+    assert project.inspect(saved["id"])["freshness"] == "intact"
+    project.write("a.py", today.replace(" '--no-ext-diff',", ""))
+    assert project.inspect(saved["id"])["freshness"] == "stale"
