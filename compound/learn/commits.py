@@ -47,7 +47,7 @@ _OUTSIDE = re.compile(
     r"\b(?:windows|macos|linux|bsd|docker|shell|locale|encoding|unicode|time ?zone|symlink|upstream"
     r"|environment|race|deadlock|(?:old|new)er versions?)\b|环境|编码|时区|竞态|死锁"
 )
-_TRAILER = re.compile(r"(?m)^(?:\w+(?:-\w+)+: .*|🤖 Generated with .*)\n?")
+_TRAILER = re.compile(r"(?im)^(?:[\w-]+-by: .*|\w+-[\w-]+: \S+|🤖 Generated with .*)$\n?")
 _PROSE = re.compile(r"(?i)\.(?:md|mdx|rst|adoc)$|(?:^|/)(?:news|change(?:log|s))\b")
 
 

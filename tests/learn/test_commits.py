@@ -153,3 +153,10 @@ def test_a_fix_whose_statement_was_rewritten_is_anchored_where_it_stands(project
     assert project.inspect(saved["id"])["freshness"] == "intact"
     project.write("a.py", today.replace(" '--no-ext-diff',", ""))
     assert project.inspect(saved["id"])["freshness"] == "stale"
+
+
+def test_a_partial_clone_is_told_why_it_cannot_be_read(project, tmp_path):
+    fix(project)
+    project.git("config", "uploadpack.allowFilter", "true")
+    project.git("clone", "-q", "--filter=blob:none", project.root.as_uri(), str(tmp_path / "part"))
+    assert "partial clone" in Project(tmp_path / "part").error("extract", "--git")["message"]
