@@ -124,7 +124,6 @@ def _approve(
 @flags.extends(api.extract)
 def _extract(
     paths: Annotated[flags.Texts, Flag("", "Agents' logs, or folders of them.")] = (),
-    condense: Annotated[bool, Flag("", "It would send logs to a model.", in_mcp=False)] = False,
     **given: Any,
 ) -> api.ExtractResult:
     result = api.extract([given["workspace"] / path for path in paths], **given)

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Annotated, Any
 
 from compound import flags, results
-from compound.base import limits, stopping
+from compound.base import stopping
 from compound.base.errors import CompoundError, as_compound_error
 from compound.base.masking import clean, masked
 from compound.base.text import one_line
@@ -14,11 +14,10 @@ from compound.flags import Flag
 from compound.freshness import patches
 from compound.freshness.citing import Fix
 from compound.freshness.fingerprint import CitedFile
-from compound.inbox import additions, archive, experience
+from compound.inbox import additions, archive, experience, old_fixes
 from compound.inbox.batch import Batch
 from compound.inbox.candidates import Candidate, Experience, ExportedFile, FixCommit, Solution
 from compound.inbox.store import InboxStore
-from compound.project import git_objects
 from compound.project.workspace import Workspace
 from compound.records import draft, store
 from compound.records.draft import as_read
@@ -162,7 +161,7 @@ def _save(
     lesson = _lesson(workspace, candidate, fields, replace, warnings)
     fix = _fix(workspace, candidate, warnings) if isinstance(candidate, Solution) else {}
     if isinstance(candidate, FixCommit):
-        fix = _committed_fix(workspace, candidate)
+        fix = old_fixes.fix_of(workspace, candidate)
     saved = capture.save(
         workspace,
         lesson,
@@ -368,14 +367,3 @@ def _fix(workspace: Workspace, candidate: Solution, warnings: list[str]) -> Fix:
             if before != source.text:
                 fix[path] = (before.encode(), None)
     return fix
-
-
-def _committed_fix(workspace: Workspace, candidate: FixCommit) -> Fix:
-    old_paths, limit = candidate.oldPaths, limits.ANCHORED_FILE_BYTES
-    before, after = (
-        git_objects.contents(workspace.root, revision, old_paths.values(), limit)
-        for revision in (f"{candidate.commit}^", candidate.commit)
-    )
-    return {
-        now: (before.get(old, b""), after[old]) for now, old in old_paths.items() if old in after
-    }

@@ -37,7 +37,7 @@ def extract(
     ] = False,
     git: Annotated[bool, Flag("--git", "The twenty best fix commits, instead of logs.")] = False,
     condense: Annotated[
-        bool, Flag("--condense", "Have your chat endpoint draft the prose.")
+        bool, Flag("--condense", "Have your chat endpoint draft the prose.", in_mcp=False)
     ] = False,
     workspace: flags.Folder = None,
     progress: Progress | None = None,

@@ -260,7 +260,7 @@ def test_the_address_has_the_search_the_filters_and_the_open_lesson(lessons, vis
     assert page.url.endswith("#lesson/redis-pool?query=pool&use=never")
     page.reload()
     assert (shown(page), opened(page)) == (["redis-pool", "连接"], ["redis-pool"])
-    expect(page.locator("[open] > summary")).to_be_in_viewport()
+    expect(page.locator(".lesson[open] > summary")).to_be_in_viewport()
     expect(page.locator("[name=use]")).to_have_value("never")
     lesson(page, "redis-pool").locator("summary").click()
     assert page.url.endswith("#?query=pool&use=never")
