@@ -144,6 +144,6 @@ def test_any_file_to_import(fresh, data):
     project = fresh()
     survives(
         project,
-        lambda at, file: exchange.import_file(file, workspace=at, apply=True),
+        lambda file, workspace: exchange.import_file(file, workspace=workspace, apply=True),
         project.write("in", data),
     )
