@@ -104,7 +104,7 @@ def survives(project, job, file):
     assert [path.name for path in project.root.parent.iterdir()] == ["project"]
 
 
-def read_log(workspace, file):
+def read_log(file, workspace):
     extract([file], workspace=workspace)
 
 

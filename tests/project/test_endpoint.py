@@ -127,7 +127,8 @@ def test_a_model_judges_and_the_next_card_takes_one_request(server, model):
 @pytest.mark.parametrize("model", MODELS)
 def test_a_model_condenses(server, model):
     server.model, server.answer = model, '{"title": "Close the pipe"}'
-    assert condense.prose(server.chat, {"kind": "workflow"}) == {"title": "Close the pipe"}
+    candidate = SimpleNamespace(draft={"kind": "workflow"})
+    assert condense.prose(server.chat, candidate) == {"title": "Close the pipe"}
 
 
 def test_what_one_model_refuses_is_still_sent_to_another(server):
