@@ -4,6 +4,7 @@ Each function returns what its command prints as JSON, and raises `CompoundError
 reports an error. Without a `workspace`, the project is found from the current folder.
 """
 
+from compound import flags as _flags
 from compound.base.errors import CompoundError
 from compound.commands.capture import capture
 from compound.commands.check import check
@@ -108,3 +109,6 @@ __all__ = [
     "update",
     "verify",
 ]
+
+for _name in filter(str.islower, __all__):
+    _flags.settle(globals()[_name], globals())

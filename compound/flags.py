@@ -130,3 +130,13 @@ def declared(function: Callable[..., Any]) -> dict[str, Parameter]:
     if base := vars(function).get("base"):
         found |= {name: one for name, one in declared(base).items() if name not in found}
     return found
+
+
+def settle(function: Callable[..., Any], result_types: dict[str, Any]) -> None:
+    """Make its annotations real ones, for programs that read them with `typing.get_type_hints`."""
+    import typing
+
+    hints = function.__annotations__
+    for name, one in declared(function).items():
+        hints[name] = typing.Annotated[one.hint, one.flag]
+    hints["return"] = result_types.get(hints["return"], hints["return"])

@@ -9,6 +9,7 @@ import sys
 from datetime import date
 from pathlib import Path
 from types import MappingProxyType
+from typing import get_type_hints
 
 import pytest
 from pydantic import TypeAdapter, ValidationError
@@ -35,8 +36,7 @@ class Checked:
         def call(*arguments, **options):
             function = getattr(api, name)
             result = function(*arguments, **options, workspace=self.root)
-            declared = function.__annotations__["return"]
-            assert conforming(result, vars(api).get(declared, declared)) == result
+            assert conforming(result, get_type_hints(function)["return"]) == result
             return result
 
         return call
@@ -78,7 +78,7 @@ def test_a_records_life(project, checked):
     (row,) = checked.pin(all_records=True)["records"]
     assert row["status"] == "needs-accept"
     (row,) = checked.pin("redis-pool", accept=True)["records"]
-    assert row["status"] == "pinned" and "+two" in row["changes"][1]["diff"]
+    assert row["status"] == "pinned" and "release" in row["changes"][0]["staleAnchors"][0]["was"]
 
     checked.capture({"kind": "fact", "id": "valkey", "title": "We use Valkey", "text": "Since May"})
     assert checked.retire("redis-pool", by="valkey")["supersededBy"] == "valkey"

@@ -2,7 +2,8 @@
 
 import importlib
 from collections.abc import Iterable
-from typing import Annotated
+from functools import cache
+from typing import Annotated, Any
 
 import typer
 
@@ -111,8 +112,13 @@ def build(only: Iterable[str] = ()) -> typer.Typer:
     return app
 
 
+@cache
+def _application(*typed: str) -> Any:
+    return typer.main.get_command(build(typed))
+
+
 def dispatch(arguments: list[str]) -> int:
-    command = typer.main.get_command(build(arguments[:1]))
+    command = _application(*arguments[:1])
     try:
         return int(command.main(arguments, "compound", standalone_mode=False) or 0)
     except typer.TyperException as error:

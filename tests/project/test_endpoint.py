@@ -12,6 +12,7 @@ import pytest
 
 from compound.base.errors import CompoundError
 from compound.hook.judge import Judge
+from compound.inbox.candidates import Candidate
 from compound.index import embedders
 from compound.learn import condense
 from compound.project import endpoint
@@ -127,7 +128,7 @@ def test_a_model_judges_and_the_next_card_takes_one_request(server, model):
 @pytest.mark.parametrize("model", MODELS)
 def test_a_model_condenses(server, model):
     server.model, server.answer = model, '{"title": "Close the pipe"}'
-    candidate = SimpleNamespace(draft={"kind": "workflow"})
+    candidate = Candidate(id="workflow-1", draft={"kind": "workflow"})
     assert condense.prose(server.chat, candidate) == {"title": "Close the pipe"}
 
 
