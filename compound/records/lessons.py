@@ -208,5 +208,5 @@ def _is_index(whole: Record) -> bool:
         return False
     lines = [line for line in whole.body.split("\n") if line.strip()]
     links = sum(bool(re.search(_LINK_TO_PAGE, line)) for line in lines)
-    entries = sum(not markdown.hash_level(line) for line in lines)
+    entries = sum(not line.startswith(("#", " ")) for line in lines)
     return links > 1 and 2 * links >= entries
