@@ -77,8 +77,10 @@ def test_a_records_life(project, checked):
     assert checked.check(base="HEAD") == project.ok("check", "--base", "HEAD")
     (row,) = checked.pin(all_records=True)["records"]
     assert row["status"] == "needs-accept"
+    (row,) = checked.pin("redis-pool")["records"]
+    assert "+two" in row["changes"][1]["diff"]
     (row,) = checked.pin("redis-pool", accept=True)["records"]
-    assert row["status"] == "pinned" and "release" in row["changes"][0]["staleAnchors"][0]["was"]
+    assert row["status"] == "pinned"
 
     checked.capture({"kind": "fact", "id": "valkey", "title": "We use Valkey", "text": "Since May"})
     assert checked.retire("redis-pool", by="valkey")["supersededBy"] == "valkey"
