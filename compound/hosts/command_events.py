@@ -35,7 +35,7 @@ def finished(event: Event, payload: dict[str, Any]) -> Event:
     output = exit_marks.unframed(clipped(output))
     only_quotes = bool(steps) and all(step.only_quotes for step in steps)
     if only_quotes:
-        output = outcomes.complaints(output, steps) if exit_code else ""
+        output = outcomes.complaints(output, steps) if exit_code else outcomes.shells_own(output)
     if outcomes.any_failed(run, steps) and (output or not only_quotes):
         return event._replace(trigger="failure", text=output, run=run)
     # Codex has no tool for reading, and other agents often do without theirs.

@@ -43,11 +43,15 @@ _FAILING = (
     r"(?<!\b0 )(?<!\bno )(?:error|exception|fail|fatal|panic)|^e |err!|[✗✘×✕●]|cannot|can't"
     r"|could ?n|not found|no such|denied|refused|timed out|unable|错误|失败|异常|无法|超时"
 )
-# Times, durations, line numbers, ids and the folders of absolute paths differ on every run.
-_INCIDENTAL = (
+# Times, durations, sizes, addresses and ids differ on every run. Symptoms leave them out too.
+PASSING = (
     r"\b[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b|"
     r"\d{4}-\d\d-\d\d(?:T|\b)|\d\d:\d\d:\d\d[\d.,]*Z?|\b\d+(?:\.\d+)? ?(?:ms|s|[kKM]i?B)\b"
-    r"|(?<=\w):\d+(?::\d+)?\b|\bline \d+|\b0x[0-9a-fA-F]{6,}|\b(?=[a-f]{0,6}\d)[0-9a-f]{7,}\b"
+    r"|\bline \d+|\b0x[0-9a-fA-F]{6,}|\b(?=[a-f]{0,6}\d)[0-9a-f]{7,}\b"
+)
+# So do places in a file, and the folders of absolute paths.
+_INCIDENTAL = (
+    rf"{PASSING}|(?<=\w):\d+(?::\d+)?\b"
     r"|(?<![\w.:/\\])(?:[A-Z]:)?(?:(?:/|\\\\?)[\w.@+-]+){2,}(?=[/\\]{1,2}\w)"
 )
 _INCIDENTAL_MARKS = frozenset("/\\0123456789")

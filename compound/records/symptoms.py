@@ -14,12 +14,13 @@ from compound.base.text import without_colour
 from compound.read import cues
 from compound.read.cues import ANYTHING, NAME, NEAR, TIGHT, Phrase
 from compound.read.languages import FRAME, is_commonplace
+from compound.read.query import PASSING
 from compound.read.terms import is_unspaced, terms
 from compound.records.record import Record
 
 _LINES, _LINE_LENGTH, _LESSON_LENGTH = 40, 600, 4000
 _TELLING_WORDS = 3  # So many uncommon words tell an error from others, whatever it is about.
-_LONG_WORDING = 4
+_LONG_WORDING = 3
 _LEAST_PART = 4
 # What a runner or a shell puts before the message, and the place in a file that it is about.
 _LABEL = (
@@ -28,7 +29,7 @@ _LABEL = (
 )
 # These say only that something is missing or wrong, so all depends on what it is.
 _OF_A_THING = (
-    r"(?i)\b(?:found|no |unknown|un(?:defined|recogni|resolved|expected|able)|missing|invalid|fail"
+    r"(?i)\b(?:(?<!matches )found|no (?!matches)|unknown|un(?:defined|recogni|resolved|expected|able)|missing|invalid|fail"
     r"|can(?:not|'t)|could|not (?:exist|defined|set|installed|a )|denied|refused|assert|expect)"
     r"|(?:Error|Exception)\b(?<!\berror)|[^\x00-\u2e7f]"
 )
@@ -40,11 +41,14 @@ _PIECE = (
     r"|(?P<chunk>(?:(?!\.{3}(?!/))[^\s…\u2e80-\uffef])+)|(?P<unspaced>[\u3040-\ud7ff]+)"
 )
 _WORD = r"\w+(?:[-.]\w+)*"
-# Times, sizes, places in a file, addresses and ids.
-_PASSING = (
-    r"(?i)\d[\d.,]*(?:[a-zµ]{1,3})|\d{4}-\d\d-\d\d\S*|0x\w+|(?=.*\d)[0-9a-f-]{7,}|v?\d+(?:\.\d+)+"
+_MEASURE = r"(?i)\d[\d.,]*[a-zµ]{1,3}|v?\d+(?:\.\d+)+"
+# Within a path or a name, what passes is left to `_is_passing`.
+_TIME_OR_PLACE = (
+    rf"(?:(?<![\w./\\-])|(?<=\dT))(?:{PASSING})(?![/\\])"
+    r"|(?<=[A-Za-z])(?<!localhost):\d+(?::\d+)?\b|\(\d+,\d+\)"
 )
-_CLOCK_OR_PLACE = r"\d\d:\d\d:\d\d[\d.,]*Z?|(?<=[A-Za-z])(?<!localhost):\d+(?::\d+)?\b|\(\d+,\d+\)"
+# Words that go when the thing does: "value of `x` is unused" becomes "value is unused".
+_BESIDE_A_THING = r"(?<=\w) (?:of|for)(?= [`'\"])|(?<= in \d) [a-z]+s\b"
 _CODE_BEFORE = r"(?i)(?:errno|error|code|status|http|signal|port|localhost|[\d\]]:)\W{0,2}$"
 _MEASURE_AFTER = r" ?(?:[mµn]?s|sec|seconds?|min|minutes?|[kKMG]i?B|bytes|%|秒|毫秒)(?![A-Za-z])"
 _PATH = r"[\w.~\]][/\\]+[\w.@\[]|^\W*/\w"
@@ -75,8 +79,8 @@ def of(record: Record) -> list[tuple[str, Phrase]]:
 
 
 def _phrase(line: str, lesson: str) -> Phrase:
-    line = re.sub(_CLOCK_OR_PLACE, " … ", re.sub(_LABEL, "", line))
-    pieces = list(_pieces(line))
+    line = re.sub(_TIME_OR_PLACE, " … ", re.sub(_LABEL, "", line))
+    pieces = list(_pieces(re.sub(_BESIDE_A_THING, "", line)))
     wording = [word for piece in pieces if piece.kind == "word" for word in piece.words]
     uncommon = [word for word in wording if _is_uncommon(word)]
     held = [_spoken_of(piece, lesson) for piece in pieces]
@@ -135,17 +139,17 @@ def _is_name(chunk: str, before: str, after: str) -> bool:
 
 def _word(word: str, before: str, after: str) -> _Piece:
     if not word.isdigit():
-        return _Piece("gap") if re.fullmatch(_PASSING, word) else _Piece("word", (word,))
+        return _Piece("gap") if re.fullmatch(_MEASURE, word) else _Piece("word", (word,))
     if re.search(_CODE_BEFORE, before[-20:]):
         return _Piece("word", (word,))
-    if re.match(_MEASURE_AFTER, after) or before.lower().endswith(("line ", "pid ", "column ")):
+    if re.match(_MEASURE_AFTER, after) or before.lower().endswith(("pid ", "column ")):
         return _Piece("gap")
     return _Piece("number", (word,))
 
 
 def _is_passing(word: str) -> bool:
     """A name with a long number in it changes on every run."""
-    return re.fullmatch(_PASSING, word) is not None or re.search(r"\d{3}", word) is not None
+    return bool(re.fullmatch(_MEASURE, word) or re.search(rf"\d{{3}}|{PASSING}", word))
 
 
 def _spoken_of(piece: _Piece, lesson: str) -> _Piece:

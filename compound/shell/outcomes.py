@@ -82,6 +82,13 @@ def complaints(output: str, steps: list[Step]) -> str:
     return "\n".join(line for speaker, line in named if speaker in speakers)
 
 
+def shells_own(output: str) -> str:
+    """The lines in which the shell refuses a part of a command that passes all the same."""
+    if "sh:" not in output and "(eval):" not in output:
+        return ""
+    return "\n".join(re.findall(r"(?m)^(?:\(eval\)|zsh|bash):(?: line )?\d+: .*", output))
+
+
 def passed(run: Run, check: Step, after: list[Step]) -> bool:
     """A check may have neither failed nor passed, as far as the output shows."""
     if hides_exit_code(run.command, [check, *after][-1]):
