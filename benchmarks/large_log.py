@@ -26,6 +26,7 @@ Json = dict[str, Any]
 Call = tuple[str, Json, str, int]  # Tool, arguments, output and exit code.
 CORRECTION = "No, use uv, not pip."
 FIX_EVERY = 20
+LISTED = 11  # Ten fixes, and the correction.
 
 
 def calls() -> Iterator[Call]:
@@ -41,7 +42,7 @@ def calls() -> Iterator[Call]:
             error = f"KeyError: 'setting_{number}' is missing from the context\n1 failed"
             yield "bash", {"command": "pytest -v"}, passing + error, 1
             yield "edit", {"file_path": path, "old_string": "a - b", "new_string": "a + b"}, "", 0
-        yield "bash", {"command": "pytest -v"}, f"{passing}200 passed in 1.2s", 0
+        yield "bash", {"command": f"cat {path}; pytest -v"}, f"{passing}200 passed in 1.2s", 0
 
 
 def dsh(folder: str, steps: Iterator[Call]) -> Iterator[Json]:
@@ -89,7 +90,7 @@ def write(log: Path, host: str, size: int) -> Json:
             start = time.process_time()
             json.loads(line)
             parsing += time.process_time() - start
-    return {"bytes": written, "expected": expected, "parsing": parsing}
+    return {"bytes": written, "expected": min(expected, LISTED), "parsing": parsing}
 
 
 def measure(name: str, size: int) -> Json:

@@ -32,6 +32,7 @@ _STEERING = """
 # How far a prompt's match must pass the bar, by how many specific words it has in common.
 _LEAD = (1.0, 0.4, 0.2, 0.0)
 _LEAST_FOCUS = 0.3
+_LEAST_ERROR_FOCUS, _LEAST_ERROR_WORDS = 0.25, 2
 
 
 class Offer:
@@ -235,13 +236,17 @@ def _doubt(event: Event, match: Match, card: dict[str, Any]) -> str:
     """A card comes unasked, so a strong match by words may not be enough. This says why not."""
     if not (likeness := match.likeness):
         return ""
+    shared = len(set(filter(is_specific, likeness.terms)).difference(_STEERING.split()))
     if event.trigger == "failure":
+        # An output is long, so a few of its words are in some record by chance.
+        is_about_it = likeness.focus >= _LEAST_ERROR_FOCUS and shared >= _LEAST_ERROR_WORDS
+        if not (likeness.quoted or is_about_it):
+            return "other-error"
         # Other tools' symptoms are often prose. Ours are the error itself, and were looked for.
         if not card["isOwn"] or (likeness.quoted and match.margin >= match.bar):
             return ""
         return "other-error" if card["phrases"] else ""
     if likeness.quoted:
         return ""
-    shared = len(set(filter(is_specific, likeness.terms)).difference(_STEERING.split()))
     stands_out = match.margin - match.bar >= _LEAD[min(shared, len(_LEAD) - 1)]
     return "" if stands_out and likeness.focus >= _LEAST_FOCUS else "small-talk"

@@ -5,12 +5,10 @@ import re
 from compound.base.masking import clean
 from compound.base.text import one_line, short_hash
 from compound.inbox.candidates import Advice
-from compound.read.terms import simplified, terms
+from compound.read.terms import simplified
 
 _LONGEST = 500  # Beyond this it is a task or a pasted log, whatever rules it mentions.
-REPEATED_IN = 3  # Conversations.
 _BARE_REQUEST = 10  # Words. Fewer leave the rule itself to the conversation.
-_REQUEST_LENGTH, _REQUEST_TERMS = 100, 3
 _SENTENCE = re.compile(r"(?:[^.!?。！？\n]|[.!?](?=\S))+[.!?。！？]*")
 _REBUKE = re.compile(
     r"(?:(?:no|nope|not like that|wrong(?: \w+)?|stop|actually|wait|again|ugh|don'?t do that)"
@@ -104,10 +102,6 @@ _PASSING = re.compile(
     r"|暂时|这次|先不|先别|先用|为什么|怎么|如果",
     re.IGNORECASE,
 )
-# Every conversation is steered with these, so a request of nothing else is no habit.
-_STEERING = """also then now please pls ok okay yes yeah sure great good thanks go ahead
-    continue proceed let lets try again do it this that these your all changes change md commit push
-    pr open create make merge fix issue issues implement plan looks sounds branch"""
 _QUOTED = re.compile(r"```.*?(?:```|\Z)|^>[^\n]*", re.DOTALL | re.MULTILINE)
 _INLINE_QUOTE = re.compile(r'"[^"]*"|`[^`]*`|“[^”]*”|「[^」]*」')
 
@@ -128,23 +122,6 @@ def candidate(prompt: str) -> Advice | None:
     # The next sentence often gives the reason or the alternative.
     kept = " ".join(sentences[rules[0] : rules[-1] + 2])
     return _preference(re.sub("(?<=[。！？]) ", "", kept))
-
-
-def request_key(prompt: str) -> str:
-    """The same for a short request in other words. What is asked for again and again is a habit."""
-    if len(prompt) > _REQUEST_LENGTH or prompt.startswith(("/", "$")) or _PASSING.search(prompt):
-        return ""
-    words = set(terms(" ".join(re.findall(r"\w+", prompt))))
-    telling = words.difference(terms(_STEERING))
-    if len(words) < _REQUEST_TERMS or len(telling) < _REQUEST_TERMS - 1:
-        return ""
-    return short_hash("request", *sorted(telling))
-
-
-def repeated(key: str, request: str) -> Advice:
-    made = _preference(f"The user often asks for this: {request}")
-    made.id, made.draft["title"] = f"preference-{key}", one_line(f"Often asked: {request}", 80)
-    return made
 
 
 def _preference(text: str) -> Advice:

@@ -8,7 +8,7 @@ from functools import cached_property
 from compound.base.text import short_hash
 from compound.inbox.candidates import Candidate, Solution, Workflow
 from compound.inbox.store import InboxStore
-from compound.learn import corrections, recurring, workflows
+from compound.learn import recurring, workflows
 from compound.learn.reading import Reading
 from compound.learn.recurring import Case, Group
 from compound.learn.tallies import Tally
@@ -133,21 +133,12 @@ class Offers:
         """`former` are the ids that were known before. One that is gone has been rewound."""
         said: dict[str, Counter[str]] = defaultdict(Counter)
         for tally in known:
-            for name, count in (tally.met | dict.fromkeys(tally.asked, 1)).items():
+            for name, count in tally.met.items():
                 said[name][tally.conversation] += count
-        for reading in readings:
-            found = [(one.id, one) for one in reading.corrections]
-            for key, text in reading.requests.items():
-                if len(said[key]) >= corrections.REPEATED_IN:
-                    found.append(
-                        (key, replace(corrections.repeated(key, text), weight=_HABIT_WEIGHT))
-                    )
-                    found[-1][1].draft["source"] = reading.source()
-            for key, made in found:
-                if made.id not in self._decided and said[key]:
-                    kept = self._waiting.get(made.id, made)
-                    count, conversations = said[key].total(), len(said[key])
-                    self.put(replace(kept, count=count, conversations=conversations, leftOut=False))
+        for made in (one for reading in readings for one in reading.corrections):
+            if made.id not in self._decided and (counts := said[made.id]):
+                kept = replace(self._waiting.get(made.id, made), leftOut=False)
+                self.put(replace(kept, count=counts.total(), conversations=len(counts)))
         for name in former.intersection(self._waiting):
             if name.startswith("preference-") and not said[name]:
                 self.put(replace(self._waiting[name], leftOut=True))

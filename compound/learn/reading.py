@@ -18,7 +18,7 @@ from compound.shell.commands import Step
 from compound.shell.outcomes import Run
 
 _KEPT_COMMANDS = 300  # For workflows, from the start of a conversation, so that it only grows.
-_KEPT_FAILURES = _KEPT_REQUESTS = 200
+_KEPT_FAILURES = 200  # The latest.
 _MOST_CHANGES = 60  # After more than these, a pass says little about what the fix was.
 _COMMAND_LENGTH, _TEXT_READ, _REMEMBERED_PATHS, _REMARKS = 200, 4000, 2000, 2
 _LOOKING_UP = re.compile(r"status|list|ls|show|view|where|info|get|search|logs?|diff|help")
@@ -37,7 +37,6 @@ class Reading:
         self._commands: dict[str, str] = {}
         self._time = ""  # Of the last command.
         self.corrections: list[Advice] = []
-        self.requests: dict[str, str] = {}
 
     def read(self, events: Iterable[LogEvent]) -> None:
         is_answered, origin, key = False, "", tallies.key_of(self._log)
@@ -77,13 +76,12 @@ class Reading:
         written = (incidents.written(one, self._paths, may_quote) for one in failures)
         return Tally(
             tallies.key_of(self._log),
-            self.source(),
+            self._source(self._time),
             dict(Counter(found.id for found in self.corrections)),
             self._steps,
             self._commands,
             incidents=[one for one in written if one["sightings"]],
             harmless=sorted(self._harmless),
-            asked=list(self.requests),
             file=tallies.file_of(self._log),
             stamp=tallies.stamp_of(self._log),
         )
@@ -92,8 +90,8 @@ class Reading:
         """Those that fixed the incident of this name, if it is in this log."""
         return incidents.edits(self._failures[name], self._paths) if name in self._failures else {}
 
-    def source(self, time: str = "") -> dict[str, str]:
-        header, time = self._log.header, time or self._time
+    def _source(self, time: str) -> dict[str, str]:
+        header = self._log.header
         return {"host": header.host, "conversation": short_hash(header.conversation), "time": time}
 
     def _see(self, paths: Iterable[str]) -> None:
@@ -116,12 +114,9 @@ class Reading:
     def _prompt(self, prompt: Prompt) -> None:
         if len(prompt.text) > _TEXT_READ:
             return
-        text = self._paths.portable(prompt.text)
-        if found := corrections.candidate(text):
-            found.draft["source"] = self.source(prompt.time)
+        if found := corrections.candidate(self._paths.portable(prompt.text)):
+            found.draft["source"] = self._source(prompt.time)
             self.corrections.append(found)
-        elif len(self.requests) < _KEPT_REQUESTS and (key := corrections.request_key(text)):
-            self.requests.setdefault(key, text)
 
     def _run(self, run: Run, name: str) -> None:
         steps = commands.steps(run.command, run.folder)
@@ -148,7 +143,7 @@ class Reading:
             self._see(quoted)
         if self._open:
             self._follow(run, steps, found, quoted)
-        if (found or has_failed) and len(self._failures) < _KEPT_FAILURES:
+        if found or has_failed:
             self._begin(run._replace(output=output), steps, name, found, quoted)
 
     def _begin(
@@ -156,7 +151,7 @@ class Reading:
     ) -> None:
         lasting = {one.key for failure in self._unsolved() for one in failure.causes}
         new = [one for one in found if one.key not in lasting]
-        if found and not new:
+        if name in self._failures or (found and not new):
             return
         step = follow.culprit(steps, new[0].line if new else "", run.output)
         typed = self._paths.command(step.text, step.folder)
@@ -168,6 +163,8 @@ class Reading:
         around = incidents.around(run.output, new)
         failure = Failure(name, run.time, step, new, first_id, around, quoted)
         self._failures[name] = failure
+        if len(self._failures) > _KEPT_FAILURES:
+            self._failures.pop(next(iter(self._failures))).earlier = None
         may_vary = new[0].kind in ("other", "complaint")
         self._open.append(follow.opened(name, step, new[0].line, may_vary))
 

@@ -50,7 +50,6 @@ class Tally:
     commands: dict[str, str]
     incidents: list[Incident] = field(default_factory=list)
     harmless: list[str] = field(default_factory=list)  # Errors that passing tests print.
-    asked: list[str] = field(default_factory=list)  # Hashes of short requests.
     file: str = ""  # A hash of its path.
     stamp: list[int] = field(default_factory=list)
 

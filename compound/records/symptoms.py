@@ -29,7 +29,8 @@ _LABEL = (
 )
 # These say only that something is missing or wrong, so all depends on what it is.
 _OF_A_THING = (
-    r"(?i)\b(?:(?<!matches )found|no (?!matches)|unknown|un(?:defined|recogni|resolved|expected|able)|missing|invalid|fail"
+    r"(?i)\b(?:(?<!matches )found|no (?!matches)|unknown"
+    r"|un(?:defined|recogni|resolved|expected|able)|missing|invalid|fail"
     r"|can(?:not|'t)|could|not (?:exist|defined|set|installed|a )|denied|refused|assert|expect)"
     r"|(?:Error|Exception)\b(?<!\berror)|[^\x00-\u2e7f]"
 )
@@ -48,7 +49,7 @@ _TIME_OR_PLACE = (
     r"|(?<=[A-Za-z])(?<!localhost):\d+(?::\d+)?\b|\(\d+,\d+\)"
 )
 # Words that go when the thing does: "value of `x` is unused" becomes "value is unused".
-_BESIDE_A_THING = r"(?<=\w) (?:of|for)(?= [`'\"])|(?<= in \d) [a-z]+s\b"
+_BESIDE_A_THING = r"(?<=\w) (?:of|for)(?= [`'\"])"
 _CODE_BEFORE = r"(?i)(?:errno|error|code|status|http|signal|port|localhost|[\d\]]:)\W{0,2}$"
 _MEASURE_AFTER = r" ?(?:[mµn]?s|sec|seconds?|min|minutes?|[kKMG]i?B|bytes|%|秒|毫秒)(?![A-Za-z])"
 _PATH = r"[\w.~\]][/\\]+[\w.@\[]|^\W*/\w"

@@ -223,8 +223,8 @@ def test_the_shortlist_is_refilled_after_a_decision(project):
     assert len(first) == 20 and new["id"] not in [one["id"] for one in first]
 
 
-def test_a_hosts_notice_is_no_request(project):
-    notice = "<task-notification>Done.</task-notification>\nRead the output file for the result"
+def test_a_hosts_notice_is_no_preference(project):
+    notice = "<task-notification>Done.</task-notification>\nAlways read the output file."
     assert learned(project, *talks(project, lambda talk: talk.say("Hm.").prompt(notice))) == []
 
 
@@ -328,19 +328,6 @@ def test_a_second_run_reads_only_the_logs_that_changed(project, monkeypatch):
     detour(logs[1]).save()
     assert extract(paths, workspace=project.root)["logs"] == 3 and read == [paths[1]]
     assert [(one["conversations"], one["count"]) for one in waiting(project)] == [(3, 4)]
-
-
-def test_a_request_that_keeps_coming_is_a_preference(project):
-    wordings = ("commit and update changelog", "Then commit, and update CHANGELOG.md")
-    logs = [
-        Conversation(project.root, f"c{n}").say("Done.").prompt("ok, commit and push the changes")
-        for n in range(3)
-    ]
-    for n, log in enumerate(logs):
-        log.prompt(wordings[n % 2])
-    assert learned(project, *logs[:2]) == [] and "changelog" not in stored(project)
-    (found,) = learned(project, logs[2])
-    assert found["conversations"] == 3 and wordings[0] in found["text"]
 
 
 def test_asking_how_things_stand_is_no_workflow(project):
