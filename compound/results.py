@@ -16,7 +16,14 @@ Comparison = Literal["new", "identical", "conflicting", "rejected"]
 PinStatus = Literal["pinned", "unchanged", "needs-accept", "no-files"]
 ContentStatus = Literal["consistent", "modified"]
 TodoReason = Literal[
-    "stale", "did-not-help", "no-lesson", "broken", "duplicate", "expired", "no-cues"
+    "stale",
+    "did-not-help",
+    "mostly-allowed",
+    "no-lesson",
+    "broken",
+    "duplicate",
+    "expired",
+    "no-cues",
 ]
 VerificationSource = Literal["self-reported", "observed", "unverified"]
 
@@ -304,6 +311,13 @@ class LessonUse(TypedDict):
     lastGiven: str
 
 
+class GuardUse(TypedDict):
+    id: str
+    guard: int
+    fired: int
+    allowed: int
+
+
 class Use(TypedDict):
     note: str
     given: int
@@ -311,6 +325,7 @@ class Use(TypedDict):
     didNotHelp: int
     neverGiven: list[str]
     lessons: list[LessonUse]
+    guards: list[GuardUse]
     days: dict[str, int]
 
 

@@ -106,9 +106,19 @@ def _draw(console: Console, result: ReportResult, items: list[TodoItem]) -> None
     console.print(job.use_sentence(result), style="bold")
     if most := result["use"]["lessons"][:3]:
         line(one_line("Most given: " + ", ".join(f"{one['id']} ({one['given']})" for one in most)))
+    for lesson, counts in _busiest_guards(result)[:3]:
+        line(f"{lesson}: {counts}")
     console.print(result["use"]["note"], style="dim")
     if "page" in result:
         console.print(f"The page is {result['page']}", soft_wrap=True)
+
+
+def _busiest_guards(result: ReportResult) -> list[tuple[str, str]]:
+    rows = []
+    for use in sorted(result["use"]["guards"], key=lambda use: -use["fired"]):
+        counts = f"fired at {counted(use['fired'], 'place')}, {use['allowed']} allowed"
+        rows.append((one_line(use["id"]), f"guard {use['guard']} {counts}"))
+    return rows
 
 
 def _markdown(result: ReportResult, is_cut: bool) -> str:
@@ -126,6 +136,7 @@ def _markdown(result: ReportResult, is_cut: bool) -> str:
         f"- {code_span(one_line(one['id']))}: given {one['given']}, helped {one['helped']}"
         for one in result["use"]["lessons"][:_MOST_GIVEN]
     ]
+    rows += [f"- {code_span(name)}: {use}" for name, use in _busiest_guards(result)[:_MOST_GIVEN]]
     notes = [f"- Note: {code_span(one_line(warning))}" for warning in result["warnings"]]
     return "\n\n".join(filter(None, [*parts, "\n".join(rows), "\n".join(notes)]))
 

@@ -49,7 +49,8 @@ def report(
         raise CompoundError("INVALID_INPUT", f"--reason must be one of {', '.join(REASONS)}.")
     if limit is not None and limit < 0:
         raise CompoundError("INVALID_INPUT", "--limit cannot be negative.")
-    surveyed, used = survey.of(workspace), survey.usage(workspace)
+    surveyed = survey.of(workspace)
+    used = survey.usage(workspace, surveyed)
     errors = list(todo.without_lesson(workspace, surveyed, used))
     own = _View(surveyed, used, todo.of(surveyed, used, errors))
     if output is None and not for_others:
@@ -124,6 +125,7 @@ def _use(surveyed: Survey, used: Usage) -> Use:
             }
             for name, given in used.given.most_common()
         ],
+        "guards": used.guards,
         "days": dict(sorted(used.days.items())),
     }
 

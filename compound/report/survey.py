@@ -12,6 +12,8 @@ from compound.freshness import history
 from compound.freshness.evidence import Evidence, Report
 from compound.freshness.history_cache import Gone
 from compound.freshness.past import Past
+from compound.guards import proof, tally
+from compound.guards.scanner import Scanner
 from compound.hook import log, state
 from compound.index import finishing, views
 from compound.project import config
@@ -21,7 +23,7 @@ from compound.read import search
 from compound.read.index import Index
 from compound.records import sharing, store
 from compound.records.record import Record
-from compound.results import CitedFile, Freshness
+from compound.results import CitedFile, Freshness, GuardUse
 from compound.shell import causes
 from compound.trials import helped
 
@@ -106,6 +108,7 @@ class Usage:
     did_not_help: Counter[str]
     unanswered: list[Unanswered]
     cards: Counter[tuple[str, str]]  # By day and id.
+    guards: list[GuardUse]
     given: Counter[str] = field(default_factory=Counter)
     days: Counter[str] = field(default_factory=Counter)  # Cards, by YYYY-MM-DD.
     last_given: dict[str, str] = field(default_factory=dict)
@@ -121,14 +124,31 @@ class Usage:
             return Counter({name: count for name, count in counts.items() if name in ids})
 
         cards = Counter({key: count for key, count in self.cards.items() if key[1] in ids})
-        return Usage(kept(self.helped), kept(self.did_not_help), self.unanswered, cards)
+        guards = [one for one in self.guards if one["id"] in ids]
+        return Usage(kept(self.helped), kept(self.did_not_help), self.unanswered, cards, guards)
 
 
-def usage(workspace: Workspace) -> Usage:
+def usage(workspace: Workspace, survey: Survey) -> Usage:
     entries = [entry for folder in state.log_folders(workspace) for entry in log.read(folder)]
     # The log has the cards from before there was a tally, or where none can be written.
     cards = log.counted_cards(workspace) | _logged(workspace, entries)
-    return Usage(*helped.counts(workspace), _unanswered(entries), cards)
+    return Usage(*helped.counts(workspace), _unanswered(entries), cards, _guards(workspace, survey))
+
+
+def _guards(workspace: Workspace, survey: Survey) -> list[GuardUse]:
+    """A place that is allowed has fired, if only on a teammate's machine."""
+    written = (guard for one in survey.in_force for guard in proof.guards_of(one.record))
+    with Scanner() as scanner:
+        guards = [guard for guard in written if not scanner.fault(guard)]
+        matches = proof.survey(scanner, guards, workspace).matches
+    told, rows = tally.fired(workspace), list[GuardUse]()
+    for guard in guards:
+        allowed = [one.place for one in matches if one.guard is guard and one.is_allowed]
+        fired = len(told.get(guard.name, set()).difference(allowed)) + len(allowed)
+        rows.append(
+            {"id": guard.lesson, "guard": guard.number, "fired": fired, "allowed": len(allowed)}
+        )
+    return rows
 
 
 def _logged(workspace: Workspace, entries: list[dict[str, Any]]) -> Counter[tuple[str, str]]:

@@ -25,6 +25,7 @@ from compound.results import CitedFile, Clue, Reread, TodoReason
 HEADINGS: dict[TodoReason, str] = {
     "stale": "Stale",
     "did-not-help": "Did not help",
+    "mostly-allowed": "Guards that are mostly allowed",
     "no-lesson": "Errors that recur with no lesson",
     "broken": "Broken records",
     "duplicate": "Duplicates",
@@ -34,6 +35,7 @@ HEADINGS: dict[TodoReason, str] = {
 REFRESH = "Ask your agent to refresh the lessons, and it works through this list."
 _CLUES, _REREAD = 2, 3
 _SAID_BYTES, _CODE_BYTES = 200, 200
+_FEW_ALLOWED = 3  # Fewer exceptions say nothing of a guard.
 
 
 class Task(NamedTuple):
@@ -61,6 +63,7 @@ def of(survey: Survey, usage: Usage, errors: list[Task]) -> list[Task]:
     return [
         *(_stale(one, usage) for one in in_force if _is_doubted(one)),
         *_unhelpful(in_force, usage),
+        *_mostly_allowed(in_force, usage),
         *errors,
         *_broken(survey),
         *_duplicates(survey),
@@ -166,6 +169,16 @@ def _unhelpful(in_force: list[Surveyed], usage: Usage) -> Iterator[Task]:
             yield _task(
                 record, "did-not-help", why, f"compound inspect {store.as_argument(record.id)}"
             )
+
+
+def _mostly_allowed(in_force: list[Surveyed], usage: Usage) -> Iterator[Task]:
+    records = {one.record.id: one.record for one in in_force}
+    for use in usage.guards:
+        allowed, fired = use["allowed"], use["fired"]
+        if allowed >= _FEW_ALLOWED and 2 * allowed > fired:
+            why = f"Guard {use['guard']} is allowed at {allowed} of its {fired} places."
+            command = f"compound inspect {store.as_argument(use['id'])}"
+            yield _task(records[use["id"]], "mostly-allowed", why, command)
 
 
 def without_lesson(workspace: Workspace, survey: Survey, usage: Usage) -> Iterator[Task]:

@@ -181,3 +181,7 @@ def test_the_report_counts_and_lists_a_guard_that_is_mostly_allowed(project, age
     result = project.ok("report", "--reason", "mostly-allowed")
     assert result["use"]["guards"] == [{"id": "ext-diff", "guard": 1, "fired": 4, "allowed": 3}]
     assert [item["id"] for item in result["todo"]] == ["ext-diff"]
+    for form in ("text", "markdown"):
+        shown = project.run("report", "--format", form, "--output", "page.html").out
+        assert "guard 1 fired at 4 places, 3 allowed" in shown
+    assert "guard 1 fired at 4 places, 3 allowed" in project.read("page.html")
