@@ -31,7 +31,7 @@ RARITY_POWER = 0.6
 # A match is strong when its `margin` reaches the bar.
 FOCUS_WEIGHT, RIVAL_DISCOUNT = 0.3, 0.65
 LEAST_RIVAL = 0.35  # What chance alone gives, were there other records.
-BAR, LOG_BAR, FEW_RECORDS_BAR, MANY_RECORDS_BAR = 0.55, 0.2, 0.3, 0.2
+BAR, LOG_BAR, FEW_RECORDS_BAR, MANY_RECORDS_BAR = 0.57, 0.2, 0.3, 0.2
 
 # To be listed, a record needs this score or this share of the query. The fewer specific words
 # it has in common with the query (0, 1, 2, or more), the likelier they are chance.
