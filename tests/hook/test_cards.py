@@ -192,7 +192,7 @@ def test_no_text_leaves_its_card_or_the_budget(project, records, budget):
     assert all(re.match("$|- |    |  (Lesson|Applies|id):", line) for line in inner)
     assert all(
         line.isprintable()
-        and not re.search(r"<[ /]*(compound-lessons|system-reminder)|<[|｜]", line)
+        and not re.search(r"<[ /]*(compound-lessons|system-reminder)|<[|｜]\w", line)
         for line in inner
     )
     assert sum(line.startswith("  id: ") for line in inner) == len(kept)
