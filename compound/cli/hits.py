@@ -157,6 +157,7 @@ def draw_record(console: Console, record: InspectResult) -> None:
     about = record["metadata"]
     console.print(record["title"], style="bold")
     facts = [Text(record["id"], "cyan"), drawing.freshness(record["freshness"])]
+    facts += [Text(f"in {record['project']}")] if "project" in record else []
     facts += [Text(f"#{tag}", "dim") for tag in record["tags"]]
     console.print(Text("  ").join(filter(None, facts)))
     rows: list[tuple[str, str | None]] = [

@@ -52,11 +52,7 @@ def sync(*, workspace: flags.Folder = None, progress: Progress | None = None) ->
     own = flags.opened(workspace)
     warnings = list(own.warnings)
     sources = Shelf(own).sources
-    rows = []
-    for done, source in enumerate(sources):
-        if progress:
-            progress("Fetching packs", done, len(sources))
-        rows.append(_synced(own, source, warnings))
+    rows = [_synced(own, source, warnings) for source in sources]  # A bar would hide git's prompts.
     own.shelf = shelf = Shelf(own)
     changes = []
     if shelf.packs:
@@ -96,7 +92,7 @@ def _synced(own: Workspace, source: Source, warnings: list[str]) -> SyncedSource
     return row
 
 
-def _write(receipt: Receipt, **facts: str) -> None:
+def _write(receipt: Receipt, **facts: object) -> None:
     disk.write_atomic(Path(receipt.file), json.dumps({"key": receipt.key, **facts}).encode())
 
 
@@ -114,7 +110,8 @@ def _update(source: Source, receipt: Receipt, row: SyncedSource, warnings: list[
             # Never a name that an index may know with other contents.
             root = os.path.join(os.path.realpath(receipt.folder), os.urandom(4).hex())
             os.rename(_copy(Path(scratch), commit, source, warnings), root)
-            _write(receipt, root=root, commit=commit, digest=_digest(root))
+            layout = [pack[:-1] for pack in packs.published(source, root)]
+            _write(receipt, root=root, commit=commit, digest=_digest(root), packs=layout)
     row["commit"] = commit
     row["status"] = "unchanged" if root == last.get("root") else "fetched"
     if behind := _behind(name, commit, refs):

@@ -57,6 +57,8 @@ def refresh(index: Index, db: sqlite3.Connection) -> Scan:
     unread = [] if workspace.is_shelf else documents.unread(workspace)
     with transaction(db, write=True):
         _link_successors(db, workspace, list(signatures))
+        if workspace.is_shelf and len(stale) > _LARGEST_BATCH:  # Seldom written, and often read.
+            db.execute("INSERT INTO words (words) VALUES ('optimize')")
         sql = "SELECT warnings FROM files WHERE warnings IS NOT NULL ORDER BY path"
         warnings += (warning for (text,) in db.execute(sql) for warning in json.loads(text))
         advice = [mask(documents.unread_advice(unread))] if unread else []

@@ -40,6 +40,10 @@ class Source(NamedTuple):
     def label(self) -> str:
         return f"{self.shown} at {self.ref}" if self.ref else self.shown
 
+    @property
+    def is_records_folder(self) -> bool:
+        return "solutions" in self.path.split("/")
+
 
 class Pack(NamedTuple):
     name: str
@@ -68,7 +72,7 @@ class Receipt:
         self.file = os.path.join(self.folder, "synced.json")
 
     def read(self) -> dict[str, Any]:
-        """`root` is the folder to read, and `commit` what it is a copy of. Empty if never."""
+        """`root` is the folder to read. A copy has its `commit` and `packs` too."""
         with suppress(OSError, ValueError, CompoundError):
             found = quick_json.loads(disk.read_bytes(self.file, limits.SETTINGS_BYTES))
             if isinstance(found, dict) and found.get("key") == self.key:
@@ -103,13 +107,22 @@ class Shelf(Workspace):
 
     def _add(self, source: Source) -> None:
         root = None if source.ref else inside(self.own, source)
-        if not (root := root or Receipt(self.own, source).read().get("root")):
+        receipt = {} if root else Receipt(self.own, source).read()
+        if not (root := root or receipt.get("root")):
             how = "fetches" if source.ref else "lets this project read"
             told = f"A pack's lessons and guards are missing. `compound sync` {how} {source.label}."
             self.problems.append(Problem(source.file, told, source))
             return
-        taken = {pack.name for pack in self.packs}
-        found = published(source, root)
+        if source.ref:  # Its layout was looked at once, when it was fetched.
+            found = [
+                Pack(name, folder, has_records, boundary, source)
+                for name, folder, has_records, boundary in receipt["packs"]
+            ]
+        elif os.path.isdir(root):
+            found = published(source, root)
+        else:
+            raise ValueError(f"{source.file}: there is no folder {source.label}.")
+        found, taken = _chosen(source, found), {pack.name for pack in self.packs}
         self.packs += [pack for pack in found if pack.name not in taken]
         if twice := taken.intersection(pack.name for pack in found):
             message = f"A second pack named {min(twice)} is not read. Give it another `id`."
@@ -216,35 +229,40 @@ def _without_credentials(address: str) -> str | None:
 def inside(own: Workspace, source: Source) -> str | None:
     """The source's real folder, if it is in the workspace. Any other is not even looked at."""
     is_below = os.path.join(source.address, "").startswith(os.path.join(own.folder, ""))
-    if is_below and own.resolve(source.address) is not None:
-        return os.path.realpath(source.address)
+    if is_below and (path := own.resolve(source.address)) is not None:
+        return os.path.join(own.real_folder, path)
     return None
 
 
 def published(source: Source, root: str) -> list[Pack]:
-    """The packs that the entry takes from `root`, the real folder of its source."""
+    """Every pack in `root`, which is the real folder of the source."""
     root = root.replace(os.sep, "/").rstrip("/") + "/"
     top = f"{root}{source.path}/" if source.path else root
-    # A fetched copy has no links.
-    if not (os.path.isdir(top) and (source.ref or _stays(root, top))):
-        raise ValueError(f"{source.file}: there is no folder {source.path or source.label}.")
+    if not (os.path.isdir(top) and _stays(root, top)):
+        return []
     tail = source.shown.replace("\\", "/").replace(":", "/").rstrip("/").removesuffix("/.git")
     repository = tail.rpartition("/")[2].removesuffix(".git")
-    own_name = source.path.rpartition("/")[2] or repository
+    name = source.path.rpartition("/")[2] or repository
+    found = _rule_packs(Pack(name, top, False, root, source))
+    if not os.path.isdir(records := f"{top}docs/solutions/"):
+        if not (source.is_records_folder or (source.path and not found)):
+            return found
+        name, records = repository, top
+    if _stays(root, records):
+        found.append(Pack(name, real := _real(root, records), True, real, source))
+    return found
+
+
+def _chosen(source: Source, found: list[Pack]) -> list[Pack]:
+    """Compound Engineering's settings take only rules, and a records folder holds none."""
     is_ours = source.file == config.PROJECT_FILE
-    if is_ours and "solutions" in source.path.split("/"):
-        found = [_records_pack(repository, top, source)]
-    else:
-        found = _rule_packs(Pack(own_name, top, False, root, source))
-        records = f"{top}docs/solutions/"
-        if is_ours and os.path.isdir(records) and (source.ref or _stays(root, records)):
-            found.append(_records_pack(own_name, records, source))
-        elif is_ours and source.path and not found:
-            found.append(_records_pack(repository, top, source))
+    if not is_ours or source.is_records_folder:
+        found = [pack for pack in found if pack.has_records == is_ours]
     names = {pack.name for pack in found}
     if not found:
+        where = f" under {source.path}" if source.path else ""
         what = "docs/solutions, and no " if is_ours else ""
-        cause = f"has no {what}rule: a top-level .md file with `title` and `applies_when`"
+        cause = f"has{where} no {what}rule: a top-level .md file with `title` and `applies_when`"
     elif missing := set(source.wanted or ()) - names:
         cause = f"has no pack {min(missing)}, only {', '.join(sorted(names))}"
     elif source.rename and len(names if source.wanted is None else set(source.wanted)) > 1:
@@ -253,11 +271,6 @@ def published(source: Source, root: str) -> list[Pack]:
         chosen = (one for one in found if source.wanted is None or one.name in source.wanted)
         return [pack._replace(name=source.rename or pack.name) for pack in chosen]
     raise ValueError(f"{source.file}: {source.label} {cause}.")
-
-
-def _records_pack(name: str, folder: str, source: Source) -> Pack:
-    real = folder if source.ref else os.path.realpath(folder).replace(os.sep, "/") + "/"
-    return Pack(name, real, True, real, source)
 
 
 def _rule_packs(whole: Pack) -> list[Pack]:
@@ -301,15 +314,24 @@ def _walk(pack: Pack) -> Iterator[tuple[str, list[str]]]:
             yield pack.folder, os.listdir(pack.folder)
         return
     for folder, folders, names in os.walk(pack.folder):
+        folder = folder.replace(os.sep, "/").rstrip("/") + "/"
+        folders[:] = [one for one in folders if _stays(pack.boundary, folder + one)]
+        yield folder, names
+
+
+def _real(boundary: str, path: str) -> str:
+    """Where `path` leads, with a `/` after it. It is below `boundary`, which is real already."""
+    place = boundary
+    for part in filter(None, path[len(boundary) :].split("/")):
         # A Windows junction is a link that does not say so.
-        folders[:] = [one for one in folders if _stays(pack.boundary, os.path.join(folder, one))]
-        yield folder.replace(os.sep, "/").rstrip("/") + "/", names
+        if os.name == "nt" or os.path.islink(place + part):
+            return os.path.realpath(path).replace(os.sep, "/") + "/"
+        place += f"{part}/"
+    return place
 
 
 def _stays(boundary: str, path: str) -> bool:
-    if path == boundary:
-        return True
-    real = os.path.realpath(path).replace(os.sep, "/") + "/"
+    real = _real(boundary, path)
     return real.startswith(boundary) and "/.git/" not in real[len(boundary) - 1 :].lower()
 
 

@@ -34,7 +34,8 @@ class Workspace:
 
     def __init__(self, folder: str | Path) -> None:
         self.folder = os.fspath(folder)
-        self._real_root = os.path.normcase(os.path.realpath(folder)).rstrip(os.sep) + os.sep
+        self.real_folder = os.path.realpath(folder)
+        self._real_root = os.path.normcase(self.real_folder).rstrip(os.sep) + os.sep
         file = self._checked(config.PROJECT_FILE)
         state = self.state_folder(create=False) if os.path.exists(file) else None
         self.settings, self.warnings = config.load_project(file, state)

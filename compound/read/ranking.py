@@ -43,6 +43,7 @@ MEANING_WEIGHT, LOG_MEANING_WEIGHT = 1.5, 0.5
 RELATED_MEANING = 0.35
 
 LANGUAGE_MARK = "§"
+_FEW_WORDS = 12  # Looking for each of so many is quicker than splitting a text.
 
 
 class Fields(NamedTuple):
@@ -115,7 +116,10 @@ class Scorer:
         return Likeness(score, found, self._share(prominent), quote.whole, related, quote.near_miss)
 
     def _occurrences(self, text: str) -> Iterator[tuple[str, float]]:
-        present = self._words.intersection(text.split())
+        if len(self._words) <= _FEW_WORDS:
+            present = {word for word in self._words if f" {word} " in text}
+        else:
+            present = self._words.intersection(text.split())
         for word in sorted(present.difference(self._characters) & self._query.weights.keys()):
             yield word, text.count(f" {word} ")
         for pair, first, second in self._pairs:

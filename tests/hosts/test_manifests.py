@@ -8,6 +8,7 @@ import tomllib
 
 import pytest
 import yaml
+from pack_support import declare, publisher
 from support import COMPOUND, ROOT, Project, posix_only
 
 
@@ -47,6 +48,8 @@ def test_the_action_annotates_an_undone_fix_in_a_shallow_checkout(
     project.commit("Start")
     project.write("worker.py", broken.replace("    child", "    child.stdin.close()\n    child"))
     project.capture(files=["worker.py"])
+    # Unless it is fetched first, this pack fails the check.
+    declare(project, {"source": publisher(tmp_path).root.as_uri(), "ref": "v1"})
     project.commit("Fix")
     project.git("branch", "trunk")
     project.git("checkout", "-b", "undo")

@@ -39,7 +39,9 @@ def findings(project, *flags):
 def test_the_agent_gets_them_under_the_packs_name(project, other):
     assert f"- {TITLE} [pack platform]\n" in Conversation(project).send(start())
     for event in (failure(SYMPTOM), before("celery worker"), read("queues/mail.py")):
-        assert "id: tenant | project: platform" in Conversation(project).send(event)
+        agent = Conversation(project)
+        assert "id: tenant | project: platform" in agent.send(event)
+        assert not agent.last["warnings"]
 
 
 @pytest.mark.parametrize(
