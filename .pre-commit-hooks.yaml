@@ -5,5 +5,6 @@
   language: python
   pass_filenames: false
   always_run: true
+  stages: [pre-commit, pre-merge-commit, manual]
   # Otherwise pre-commit hides the warnings of a hook that passes.
   verbose: true

@@ -5,6 +5,7 @@ Each has the test's throwaway home folder, and its telemetry, updates and web to
 
 import json
 import os
+import re
 import subprocess
 from collections import deque
 
@@ -18,6 +19,17 @@ def tree(*folders):
     """Every path under them, with a file's bytes."""
     paths = (path for folder in folders for path in folder.rglob("*") if ".git" not in path.parts)
     return {path: path.is_file() and path.read_bytes() for path in paths}
+
+
+def opening_a_title(shell):
+    """A script's step that opens the first title in the catalogue, as the catalogue says to."""
+
+    def step(request):
+        shown = json.dumps(request, ensure_ascii=False)
+        how, title = re.search(r"To read one: (.*?)'ITS TITLE'.*?\\n- (.*?)\\n", shown).groups()
+        return shell(f"{how}'{title}'")
+
+    return step
 
 
 def _data(**fields):
@@ -103,6 +115,10 @@ class Gemini(Host):
     def mcp(self, tool, **arguments):
         return call(f"mcp_compound_{tool}", **arguments)
 
+    def delegate(self, *steps):
+        start = call("invoke_agent", agent_name="generalist", prompt="Look around")
+        return [start, *steps, call("complete_task", result={"response": "Seen."})]
+
 
 class OpenCode(Host):
     name, stream = "opencode", staticmethod(_chat_completion)
@@ -139,6 +155,10 @@ class OpenCode(Host):
     def mcp(self, tool, **arguments):
         return call(f"compound_{tool}", **arguments)
 
+    def delegate(self, *steps):
+        start = call("task", description="Look", prompt="Look around", subagent_type="general")
+        return [start, *steps, say("Seen.")]
+
 
 class Copilot(Host):
     name, stream = "copilot", staticmethod(_chat_completion)
@@ -161,3 +181,33 @@ class Copilot(Host):
 
     def mcp(self, tool, **arguments):
         return call(f"compound-{tool}", **arguments)
+
+    def delegate(self, *steps):
+        task = {"description": "Look", "prompt": "Look around", "name": "looker", "mode": "sync"}
+        return [call("task", agent_type="general-purpose", **task), *steps, say("Seen.")]
+
+
+class OpenCode2(OpenCode):
+    """Its command is `opencode` too, so a variable names the program."""
+
+    command = (os.environ.get("COMPOUND_TEST_OPENCODE2"), "run", "--standalone", "--title", "Test")
+
+    def configure(self):
+        super().configure()
+        self.env["OPENCODE_DISABLE_FREE_MODELS"] = "1"
+
+    def shell(self, command):
+        return call("shell", command=command)
+
+    def read(self, path):
+        return call("read", path=self.path(path))
+
+    def edit(self, path, old, new):
+        return call("edit", path=self.path(path), oldString=old, newString=new)
+
+    def mcp(self, tool, **arguments):
+        return call("execute", code=f"return await tools.compound.{tool}({json.dumps(arguments)})")
+
+    def delegate(self, *steps):
+        start = call("subagent", description="Look", prompt="Look around", agent="general")
+        return [start, *steps, say("Seen.")]

@@ -104,19 +104,25 @@ class Decision:
     def make(self, event: Event, folder: str | None) -> Answer:
         workspace = self._open(folder, event.cwd)
         self._state = State(self._folder, event.conversation)
+        if self._folder and not event.host.names_subagents:
+            event = self._as_subagents(event)
         event = triggers.screened(event)
         if event.stamp and self._is_repeat(event):
             return Answer()
-        opening = Answer()
+        if self._folder and event.trigger == "prompt":
+            self._state.put("host", event.sender)  # For `doctor`.
+        opening, room = Answer(), event.host.start_bytes
         if (
             self._folder
             and event.trigger in _HEARD
             and Gates(self._state, self._settings, event).start == "owed"
         ):
             start = Event(event.name, event.conversation, event.cwd, "start")
-            opening = self._answer(
-                start._replace(host=event.host._replace(hears_start=True)), workspace
-            )
+            left = room - min(self._settings.max_bytes, room // 2)
+            manner = event.host._replace(hears_start=True, start_bytes=left)
+            opening = self._answer(start._replace(host=manner), workspace)
+            room -= len(opening.text.encode()) + 1
+        self._settings = self._settings._replace(max_bytes=min(self._settings.max_bytes, room))
         answer = _joined(opening, self._answer(event, workspace))
         if self._folder and not event.host.hears_before_command:
             return self._deferred(event, answer)
@@ -156,6 +162,26 @@ class Decision:
         if self._has_no_records and self._settings.drafts:
             self._folder = state.spare(workspace)
         return workspace
+
+    def _as_subagents(self, event: Event) -> Event:
+        """Subagents that run at once count as one. A prompt ends those that were interrupted."""
+        with self._state.exclusive():
+            name, running = self._state.get("subagent", ("", []))
+            # A second setup sends each event again, so a task is counted once.
+            others = [task for task in running if task != event.text]
+            if event.name == "SubagentStart":
+                name = state.file_name(event.stamp)
+                running = [*others, event.text]
+                event = event._replace(host=event.host._replace(hears_start=True))
+            elif event.name == "SubagentStop" or event.trigger in ("prompt", "start", "stop"):
+                running = others if event.name == "SubagentStop" else []
+            self._state.put("subagent", (name, running))
+        if not running:
+            return event
+        event = event._replace(conversation=f"{event.conversation}/{name}")
+        self._state.close()
+        self._state = State(self._folder, event.conversation)
+        return event
 
     def _is_repeat(self, event: Event) -> bool:
         """Whether another setup's hook has this very event."""

@@ -31,7 +31,8 @@ class Manner(NamedTuple):
 
     hears_before_command: bool = True  # Otherwise such a card is kept for the command's result.
     hears_start: bool = True  # Otherwise what is said at the start comes with the first prompt.
-    start_bytes: int = 9500  # Of more, the host would give only a part.
+    names_subagents: bool = True  # Otherwise all between a subagent's start and stop is its own.
+    start_bytes: int = 9500  # Of more in one answer, the host would give only a part.
     # What it reads into each conversation by itself: these, and what these import with @.
     loads: tuple[str, ...] = ()
     imports_from: tuple[str, ...] = ()
@@ -55,6 +56,7 @@ class Event(NamedTuple):
     stamp: str = ""  # Tells it from a later event that is alike, if the host gives the means.
     host: Manner = Manner()
     edits: bool = False  # It changed a file.
+    sender: str = ""  # The host's title.
 
 
 class Answer(NamedTuple):

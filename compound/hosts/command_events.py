@@ -93,10 +93,8 @@ def _output_and_exit_code(event: Event, payload: dict[str, Any]) -> tuple[str, i
         response = "\n".join(text_of(block, "text") for block in response)
     output = response if isinstance(response, str) else ""
     named = HOSTS.get(text_of(payload, "host"))
-    if not named:
-        logged = _codex_exit_code(event.transcript, text_of(payload, "tool_use_id"))
-        if logged is not None:
-            return output, logged
+    if not named and (logged := _codex_ending(event.transcript, text_of(payload, "tool_use_id"))):
+        return logged[0] or output, logged[1]
     possible = [named] if named else HOSTS.values()
     for host in possible:
         if mark := host.exit_mark(output):
@@ -106,7 +104,7 @@ def _output_and_exit_code(event: Event, payload: dict[str, Any]) -> tuple[str, i
 
 def _of_fields(response: dict[str, Any]) -> tuple[str, int | None]:
     output = text_of(response, "stdout", "stderr", "output", "aggregated_output")
-    # Claude Code sends only the start of a long output.
+    # Of a long output, a host sends only one end.
     if whole := _saved_output(text_of(response, "persistedOutputPath")):
         output = f"{whole}\n{text_of(response, 'stderr')}"
     if response.get("timedOutAfterMs"):
@@ -130,8 +128,8 @@ def _saved_output(path: str) -> str:
     return (head + tail).decode(errors="replace")
 
 
-def _codex_exit_code(log: str, call_id: str) -> int | None:
-    """Codex logs a finished command, under the call's id, before it runs the hook."""
+def _codex_ending(log: str, call_id: str) -> tuple[str, int] | None:
+    """Codex logs a command's whole output and its code before the hook gets the last piece."""
     if not call_id:
         return None
     for size in _LOG_ENDINGS:
@@ -140,9 +138,9 @@ def _codex_exit_code(log: str, call_id: str) -> int | None:
             if b'"CommandExecution"' in line and call_id.encode(errors="replace") in line:
                 with suppress(ValueError, RecursionError):
                     match quick_json.loads(line):
-                        case {"payload": {"item": {"id": logged, "exit_code": int(code)}}}:
-                            if logged == call_id:
-                                return code
+                        case {"payload": {"item": {"exit_code": int(code)} as item}}:
+                            if item.get("id") == call_id:
+                                return text_of(item, "aggregated_output"), code
         if b"\n" in ending[: size // 2] or len(ending) < size:
             break  # No line was too long to be read whole.
     return None

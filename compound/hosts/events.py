@@ -42,11 +42,16 @@ def read(payload: dict[str, Any], folder: str | None = None) -> Event:
         transcript=text_of(payload, "transcript_path"),
         is_identified=bool(session),
         host=(host or HOSTS["claude"]).manner,
+        sender=(host or HOSTS["claude"]).title,
     )
     if stamp := text_of(payload, "timestamp", "generation_id"):
         event = event._replace(stamp=stamp + text_of(payload, "tool_use_id"))
     match name:
-        case "SessionStart" | "SubagentStart":
+        case "SubagentStart":
+            return event._replace(trigger="start", text=text_of(payload, "task"))
+        case "SubagentStop":
+            return event._replace(skip="other-event", text=text_of(payload, "task"))
+        case "SessionStart":
             forgets = payload.get("source") in ("compact", "clear")
             # A host that cannot hear a start drops what was said from a resumed conversation too.
             forgets = forgets or (payload.get("source") == "resume" and not event.host.hears_start)
@@ -66,9 +71,9 @@ def read(payload: dict[str, Any], folder: str | None = None) -> Event:
 
 def reply(payload: dict[str, Any], answer: Answer) -> dict[str, Any]:
     """Never `allow`, which would grant the command a permission."""
-    name = text_of(payload, "hook_event_name") or text_of(payload, "hookEventName")
     if (host := _sender(payload)) and host.adapter:
-        return dict(_adapter(host).reply(name, answer))
+        return dict(_adapter(host).reply(payload, answer))
+    name = text_of(payload, "hook_event_name") or text_of(payload, "hookEventName")
     text, pauses, shown = answer
     denial = {"permissionDecision": "deny", "permissionDecisionReason": text}
     output = {"hookEventName": name, **(denial if pauses else {"additionalContext": text})}
@@ -121,7 +126,7 @@ def _tool_call(event: Event, payload: dict[str, Any]) -> Event:
     files = []
     # Copilot calls its `apply_patch` an edit, and gives the patch bare.
     patch = given if isinstance(given, str) else text_of(given, "command", "input", "patchText")
-    if tool == "apply_patch" or (tool == "edit" and patch.startswith("*** Begin Patch")):
+    if tool in ("apply_patch", "patch") or (tool == "edit" and patch.startswith("*** Begin Patch")):
         files = re.findall(r"(?m)^\*\*\* (?:\w+ File|Move to): ([^\r\n]+)", patch)
     elif tool in _FILE_TOOLS:
         files = text_of(given, "file_path", "notebook_path", "filePath", "path").splitlines()

@@ -189,7 +189,7 @@ TOOLS = {
     ),
     "list": Tool(
         api.list_records,
-        "List the project's records, retired ones too. To find one by its subject, use `recall`.",
+        "List the records, retired ones too. With `titles`: all titles in force, to choose from.",
         brief=brief.list_records,
         paged="records",
     ),

@@ -25,6 +25,7 @@ class Host(NamedTuple):
     adapter: str = ""  # Its module in `hosts/adapters/`, unless it speaks as Claude Code does.
     # The events that setup asks for in its hooks file, each with the tools that it is for.
     events: Mapping[str, tuple[str, ...]] = {}
+    former_events: Mapping[str, tuple[str, ...]] = {}  # Where an earlier setup asked for fewer.
     gets_mcp: bool = True
     has_profiles: bool = False
     manner: Manner = Manner()
@@ -42,6 +43,12 @@ _COPILOT_FILES = ("Read", "Edit", "Write", "apply_patch")
 # VS Code runs Copilot's hooks files and Claude Code's, for every tool.
 _VS_CODE_SHELLS = ("run_in_terminal", "runTerminalCommand")
 _VS_CODE_FILES = ("create_file", "replace_string_in_file", "insert_edit_into_file", "editFiles")
+
+
+def _is_gemini(payload: Mapping[str, Any]) -> bool:
+    """Its start has the same name as Claude Code's."""
+    log = str(payload.get("transcript_path")).replace("\\", "/")
+    return payload.get("hook_event_name") in _GEMINI_EVENTS or "/chats/session-" in log
 
 
 def _is_copilot(payload: Mapping[str, Any]) -> bool:
@@ -76,6 +83,7 @@ HOSTS = {
         file_tools=_CLAUDE_FILES,
         events={
             "SessionStart": (),
+            "SubagentStart": (),
             "UserPromptSubmit": (),
             "PreToolUse": _CLAUDE_SHELLS,
             "PostToolUse": _CLAUDE_SHELLS + _CLAUDE_FILES,
@@ -94,9 +102,11 @@ HOSTS = {
         manner=Manner(loads=("AGENTS.md",)),
         events={
             "SessionStart": (),
+            "SubagentStart": (),
             "UserPromptSubmit": (),
             "PreToolUse": ("Bash",),
             "PostToolUse": ("Bash", "apply_patch"),
+            "Stop": (),
         },
     ),
     "gemini": Host(
@@ -104,14 +114,15 @@ HOSTS = {
         "agents.plan_gemini",
         programs=("gemini",),
         folder=".gemini",
-        shell_tools=_GEMINI_SHELLS,
+        shell_tools=(*_GEMINI_SHELLS, "read_background_output"),
         file_tools=_GEMINI_FILES,
-        sent=lambda payload: payload.get("hook_event_name") in _GEMINI_EVENTS,
+        sent=_is_gemini,
         adapter="gemini",
         # Text at the start would make `--resume` lose the user's first prompt.
         manner=Manner(
             hears_before_command=False,
             hears_start=False,
+            names_subagents=False,
             start_bytes=_AMPLE,
             loads=("GEMINI.md",),
             imports_from=("GEMINI.md",),
@@ -120,18 +131,24 @@ HOSTS = {
         events={
             "SessionStart": (),
             "BeforeAgent": (),
-            "BeforeTool": _GEMINI_SHELLS,
-            "AfterTool": _GEMINI_SHELLS + _GEMINI_FILES,
+            "BeforeTool": (*_GEMINI_SHELLS, "invoke_agent"),
+            "AfterTool": (
+                *_GEMINI_SHELLS,
+                *_GEMINI_FILES,
+                "read_background_output",
+                "invoke_agent",
+            ),
             "AfterAgent": (),
         },
+        former_events={"BeforeTool": _GEMINI_SHELLS, "AfterTool": _GEMINI_SHELLS + _GEMINI_FILES},
     ),
     "opencode": Host(
         "OpenCode",
         "agents.plan_opencode",
         programs=("opencode",),
         folder=".config/opencode",
-        shell_tools=("bash",),
-        file_tools=("read", "edit", "write", "apply_patch"),
+        shell_tools=("bash", "shell"),
+        file_tools=("read", "edit", "write", "apply_patch", "patch"),
         manner=Manner(hears_before_command=False, start_bytes=_AMPLE, loads=("AGENTS.md",)),
     ),
     "copilot": Host(
@@ -146,6 +163,7 @@ HOSTS = {
         adapter="copilot",
         events={
             "SessionStart": (),
+            "SubagentStart": (),
             "UserPromptSubmit": (),
             "PreToolUse": _CLAUDE_SHELLS,
             "PostToolUse": _COPILOT_SHELLS + _COPILOT_FILES,

@@ -20,6 +20,8 @@ from compound.project.config import ChatSettings, SemanticSettings
 _FAULTS = (OSError, ValueError, RecursionError, http.client.HTTPException)
 _CAUSE_LENGTH = 160
 _ADVICE = "Check the server and your settings"
+# Cloudflare refuses urllib's own name.
+_HEADERS = {"Content-Type": "application/json", "User-Agent": "compound"}
 _RETRIES, _FIRST_WAIT = 4, 0.25
 
 
@@ -73,7 +75,7 @@ def _request(
         if not url.startswith(("http://", "https://")):
             raise ValueError("the url must start with http:// or https://")
         data = None if body is None else json.dumps(body).encode()
-        request = urllib.request.Request(url, data, {"Content-Type": "application/json"})
+        request = urllib.request.Request(url, data, _HEADERS)
         if key := os.environ.get(settings.api_key_env, "").strip():
             request.add_unredirected_header("Authorization", f"Bearer {key}")
         with _opener(request.host).open(request, timeout=timeout) as response:

@@ -28,7 +28,9 @@ DIFF = (
 )
 _PATHS_PER_CALL = 50  # Windows limits the length of a command line.
 # Git sets these inside hooks, where they would point every call at one repository.
-_HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
+_HOOK_VARIABLES = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR"}
+# And these would change what a path means.
+_HOOK_VARIABLES |= {f"GIT_{way}_PATHSPECS" for way in ("LITERAL", "GLOB", "NOGLOB", "ICASE")}
 
 
 def find_root(folder: Path) -> Path | None:

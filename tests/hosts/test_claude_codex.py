@@ -15,6 +15,7 @@ from contextlib import closing
 import pytest
 from dsh_driver import TIMEOUT, ScriptedModel, call, event, first_candidate, say
 from guard_support import BAD, guarded
+from host_drivers import opening_a_title
 from support import ROOT, Project, posix_only
 
 HOSTS = os.environ.get("COMPOUND_TEST_HOSTS")
@@ -85,7 +86,7 @@ class Claude(Host):
         env |= {"ANTHROPIC_BASE_URL": model.url, "ANTHROPIC_API_KEY": "dummy"}
         command = ["claude", "--print", "--disallowedTools", "WebFetch,WebSearch"]
         command += ["--permission-mode", "dontAsk"]
-        command += ["--allowedTools", "Bash,Read,Edit,Skill,mcp__compound"]
+        command += ["--allowedTools", "Agent,Bash,Read,Edit,Skill,mcp__compound"]
         super().__init__(project, model, command, env)
 
     def shell(self, command):
@@ -102,6 +103,9 @@ class Claude(Host):
 
     def mcp(self, tool, **arguments):
         return call(f"mcp__compound__{tool}", **arguments)
+
+    def delegate(self, task):
+        return call("Agent", description="Look", prompt=task, run_in_background=False)
 
 
 class Codex(Host):
@@ -147,6 +151,13 @@ class Codex(Host):
 
     def mcp(self, tool, **arguments):
         return call(f"mcp__compound.{tool}", **arguments)
+
+    def delegate(self, task):
+        return call("multi_agent_v1.spawn_agent", message=task)
+
+    def wait(self, request):
+        (agent,) = re.findall(r"agent_id\W+([\w-]{36})", json.dumps(request["input"]))
+        return call("multi_agent_v1.wait_agent", targets=[agent], timeout_ms=60_000)
 
 
 class CodeMode(Codex):
@@ -222,11 +233,10 @@ def test_editing_a_cited_file_brings_the_card(project, host):
     assert project.read("pool.py") == "pass\n"
 
 
-@pytest.mark.parametrize("host", [Claude], indirect=True)
 def test_a_setting_extracts_at_the_end_of_a_turn(project, host, home):
     project.write("mode", "wrong\n")
     project.write("test.sh", "grep -q right mode || { echo 'ValueError: bad mode'; exit 1; }\n")
-    project.ok("setup", "claude")
+    project.ok("setup", host.name)
     Project(home).write("compound/config.toml", "[hook]\nextract = true\n")
     check = host.shell("sh test.sh")
     host.run("Fix it", [check, host.read("mode"), host.edit("mode", "wrong", "right"), check])
@@ -245,12 +255,25 @@ def test_a_repeated_mistake_and_an_undone_fix_are_told_at_the_edit(project, host
     assert "src/a.py:1 " not in earlier[-1]
 
 
-def test_a_core_record_opens_the_conversation(project, host):
-    project.capture(core=True)
+def test_the_start_comes_once_to_the_agent_and_its_subagent_and_a_title_opens(project, host):
+    def either(request):
+        """The subagent and its parent may ask at the same time."""
+        if "Look around" in json.dumps(request) and "Hello there" not in json.dumps(request):
+            subagents.append(json.dumps(request))
+            return say("Seen.")
+        return host.wait(request)
+
+    subagents = []
+    project.write("docs/solutions/cents.md", "---\ntitle: Count cents\ncore: true\n---\nAlways.\n")
+    project.capture()
     project.ok("setup", host.name)
     project.ok("setup", host.name, "--user")
-    (request,) = host.run("Hello", [])
-    assert request.count("id: redis-pool |") == 1, "set up twice, it still speaks once"
+    script = [opening_a_title(host.shell), host.delegate("Look around"), either]
+    first, opened, *_ = host.run("Hello there", script + [either] * (host.name == "codex"))
+    assert "finally block" not in first and "finally block" in opened
+    for request in (first, *subagents):
+        assert request.count("id: cents |") == request.count("Titles of the lessons") == 1
+    assert len(subagents) == 1
 
 
 @EVERY_WAY
@@ -282,6 +305,22 @@ def test_a_failure_is_known_by_its_exit_code_alone(project, host):
     project.ok("setup", host.name)
     script = [host.shell("sh test.sh 0"), host.shell("sh test.sh 3")]
     assert host.cards("Hello", script) == [False, False, True]
+
+
+@pytest.mark.parametrize("host", [Codex], indirect=True)
+def test_an_early_error_in_a_command_that_outlasts_one_wait(project, host):
+    def poll(request):
+        (number,) = re.findall(r"session ID (\d+)", json.dumps(request["input"]))
+        (project.root / "go").touch()
+        return call("write_stdin", session_id=int(number), chars="", yield_time_ms=30_000)
+
+    project.write(
+        "slow.sh", f"echo '{SYMPTOM}'; until [ -e go ]; do sleep 0.1; done; echo bye; exit 1"
+    )
+    project.capture(symptoms=[SYMPTOM])
+    project.ok("setup", "codex")
+    start = call("exec_command", cmd="sh slow.sh", login=False, yield_time_ms=2000)
+    assert host.cards("Hello", [start, poll]) == [False, False, True]
 
 
 @pytest.mark.parametrize("host", [Claude], indirect=True)

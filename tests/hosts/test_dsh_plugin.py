@@ -7,6 +7,7 @@ import shutil
 import pytest
 from dsh_driver import bash, call, eventually, first_candidate, say, text_of, think
 from guard_support import BAD, guarded
+from host_drivers import opening_a_title
 from support import Project
 
 SYMPTOM = "ConnectionError: redis pool exhausted, no free connection after 5 s"
@@ -77,6 +78,15 @@ def test_a_failures_card_is_in_the_very_next_request(installed, dsh):
     turn = dsh.run("Hello", [unrelated, bash(FAILING), bash(FAILING), say("Done.")])
     assert [text_of(request).count(LESSON) for request in turn.requests] == [0, 0, 1, 1]
     assert len(turn.cards) == 1
+    sources = (e["data"]["source"] for e in turn.events if e["type"] == "user/message")
+    shown = [source.get("summary") for source in sources if source["kind"] == "plugin:compound"]
+    assert shown == [None, "compound: Redis pool exhausted under load"]
+
+
+def test_the_catalogue_reaches_the_model_and_a_title_can_be_opened(installed, dsh):
+    dsh.be_patient()
+    turn = dsh.run("Hello", [opening_a_title(bash), say("Done.")])
+    assert LESSON not in text_of(turn.requests[0]) and LESSON in turn.results[0]
 
 
 def test_a_paused_command_does_not_run_until_it_is_repeated(project, dsh):

@@ -4,13 +4,14 @@ These run only when COMPOUND_TEST_HOSTS names the folder that holds the three. E
 start, so one conversation shows many things.
 """
 
+import json
 import os
 import re
 from contextlib import closing
 
 import pytest
 from dsh_driver import call, first_candidate
-from host_drivers import HOSTS, Copilot, Gemini, OpenCode
+from host_drivers import HOSTS, Copilot, Gemini, OpenCode, OpenCode2, opening_a_title
 from support import Project, posix_only
 
 pytestmark = [
@@ -25,6 +26,7 @@ LESSONS = {
     "asked": {"title": "Gateway chain expired", "symptoms": [PROMPT[13:-1]]},
     "failed": {"title": "Redis pool exhausted under load"},
     "late": {"title": "Kafka consumer lag keeps growing"},
+    "buried": {"title": "One writer at a time", "symptoms": ["LockError: ledger is busy"]},
     "opened": {"title": "Ledger rows are append-only", "files": ["ledger.py"]},
     "edited": {"title": "Quotas reset at midnight", "files": ["quota.py"]},
     "named": {"title": "Stamps go stale", "commands": ["touch stamp"]},
@@ -37,8 +39,10 @@ def cache(tmp_path_factory):
     return tmp_path_factory.mktemp("cache")
 
 
-@pytest.fixture(params=[Gemini, OpenCode, Copilot])
+@pytest.fixture(params=[Gemini, OpenCode, OpenCode2, Copilot])
 def host(request, project, home, cache):
+    if not request.param.command[0]:
+        pytest.skip("COMPOUND_TEST_OPENCODE2 is not set")
     Project(home).write("compound/config.toml", "[hook]\ndeadline_ms = 4500\nmax_per_turn = 9\n")
     started = request.param(project, cache)
     with closing(started.model):
@@ -94,9 +98,51 @@ def test_each_trigger_brings_its_card_once_though_set_up_three_times(project, ho
         project.write("slow.sh", "sleep 1; echo 'Kafka consumer lag keeps growing'; exit 1\n")
         start = call("bash", command="sh slow.sh", description="Test", mode="async", shellId="job")
         in_background = [(start, []), (call("read_bash", shellId="job", delay=20), ["late"])]
-    check_every_trigger(project, host, *in_background)
+    project.write("long.sh", "seq 9000; echo 'LockError: ledger is busy'; seq 30000; exit 1\n")
+    in_long_output = [] if host.name == "gemini" else [(host.shell("sh long.sh"), ["buried"])]
+    check_every_trigger(project, host, *in_background, *in_long_output)
     triggers = [decision["trigger"] for decision in project.ok("log")["decisions"]]
-    assert (triggers.count("start"), triggers.count("prompt")) == (1, 1)
+    # Gemini CLI's start is owed, and then given.
+    assert (triggers.count("start"), triggers.count("prompt")) == (1 + (host.name == "gemini"), 1)
+
+
+def test_the_catalogue_is_opened_and_a_subagent_is_a_conversation_of_its_own(project, host):
+    project.write("test.sh", "echo 'Redis pool exhausted under load'; exit 1\n")
+    capture(project, "opening", "failed")
+    project.ok("setup", host.name)
+    failing = host.shell("sh test.sh")
+    script = [opening_a_title(host.shell), *host.delegate(failing), failing]
+    first, opened, *later = host.run("Hello", script)
+    assert "See failed." not in first and "See failed." in opened
+    for request in (first, *later):
+        assert request.count("Titles of the lessons") == request.count("id: opening |") == 1
+    assert ["id: failed |" in request for request in later] == [False, True, False, True]
+
+
+@pytest.mark.parametrize("host", [Gemini], indirect=True)
+def test_gemini_resumes_with_the_first_prompt_and_reads_a_background_command(project, host):
+    def read_the_job(request):
+        job = int(re.findall(r"PID: (\d+)", json.dumps(request["contents"]))[-1])
+        return call("read_background_output", pid=job, delay_ms=3000)
+
+    project.write("slow.sh", f'sleep 1; echo "{PROMPT[13:-1]}"; exit 1\n')
+    capture(project, "opening", "asked")
+    project.ok("setup", "gemini")
+    start = call("run_shell_command", command="sh slow.sh", is_background=True)
+    requests = host.run("Remember the walrus", [start, read_the_job])
+    assert new_cards(requests) == [["opening"], [], ["asked"]]
+    (resumed,) = host.run("Go on", [], "--resume", "latest")
+    assert "Remember the walrus" in resumed and "id: opening |" in resumed
+
+
+@pytest.mark.parametrize("host", [Copilot], indirect=True)
+def test_copilot_gets_the_start_again_after_its_summary(project, host):
+    capture(project, "opening")
+    project.ok("setup", "copilot")
+    host.run("Hello", [host.shell("true")])
+    host.run("/compact", [], "--continue")
+    (request,) = host.run("What now?", [], "--continue")
+    assert request.count("id: opening |") == 1
 
 
 @pytest.mark.parametrize("host", [Copilot], indirect=True)

@@ -197,6 +197,7 @@ def test_a_long_list_comes_in_pages(project, server):
     first, second = server.ok("list"), server.ok("list", offset=50)
     assert "offset=50" in first["warnings"][0] and second["warnings"] == []
     assert first["records"] + second["records"] == project.ok("list")["records"]
+    assert len(server.ok("list", titles=True)["titles"]) == len(project.ok("list")["records"])
 
 
 def test_records_that_people_mangled_are_still_served(project, server):

@@ -87,7 +87,7 @@ def test_each_hosts_own_layout_and_units(project):
         project.ok("setup", host)
     (group,) = json.loads(project.read(".gemini/settings.json"))["hooks"]["BeforeTool"]
     (handler,) = group["hooks"]
-    assert (group["matcher"], handler["timeout"]) == ("run_shell_command", 5000)
+    assert (group["matcher"], handler["timeout"]) == ("run_shell_command|invoke_agent", 5000)
     assert ":-" not in handler["command"], "Gemini CLI would put /dev/null there on Windows too"
     cursor = json.loads(project.read(".cursor/hooks.json"))
     handler = {"command": "compound hook", "timeout": 5, "matcher": "Shell"}

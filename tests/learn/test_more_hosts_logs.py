@@ -102,6 +102,33 @@ def opencode(home, root, session="one", revert=None):
     return path
 
 
+def opencode_2(home, root):
+    """In a database that version 1 made."""
+
+    def call(name, given, output="", **metadata):
+        state = {"status": "completed", "input": given, "metadata": metadata}
+        return {"type": "tool", "name": name, "state": state | {"content": [{"text": output}]}}
+
+    edit = call("edit", {"path": str(root / "calc.py")}, files=[{"patch": DIFF}])
+    messages = [
+        ("user", {"text": "Fix it"}),
+        ("synthetic", {"text": "A card"}),
+        ("assistant", {"content": [call("shell", {"command": "pytest"}, ERROR, exit=1), edit]}),
+        ("assistant", {"content": [call("shell", {"command": "pytest"}, "(no output)", exit=0)]}),
+    ]
+    path = home / ".local/share/opencode/opencode.db"
+    path.parent.mkdir(parents=True)
+    with closing(sqlite3.connect(path)) as database, database:
+        database.executescript(f"""{TABLES}
+            CREATE TABLE session_v2 (id, parent_id, directory, revert, time_updated);
+            CREATE TABLE session_message (id, session_id, type, seq, time_created, data);""")
+        database.execute("INSERT INTO session_v2 VALUES ('a', NULL, ?, NULL, 1)", [str(root)])
+        for number, (kind, data) in enumerate(messages):
+            sql = "INSERT INTO session_message VALUES (?, 'a', ?, ?, 1772445600000, ?)"
+            database.execute(sql, (str(number), kind, number, json.dumps(data)))
+    return path
+
+
 def events_of(path):
     warnings = []
     (log,) = logs.named([path], warnings)
@@ -110,7 +137,7 @@ def events_of(path):
     return found
 
 
-@pytest.mark.parametrize("write", [gemini, copilot, opencode])
+@pytest.mark.parametrize("write", [gemini, copilot, opencode, opencode_2])
 def test_each_gives_the_same_events_and_one_candidate(project, home, write):
     root, time = project.root.as_posix(), "2026-03-02T10:00:00Z"
     assert events_of(write(home, project.root)) == [

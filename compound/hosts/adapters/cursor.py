@@ -28,7 +28,7 @@ def translated(payload: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def reply(name: str, answer: Answer) -> dict[str, Any]:
+def reply(payload: dict[str, Any], answer: Answer) -> dict[str, Any]:
     text = answer.text
     if answer.pauses:
         return {"permission": "deny", "agent_message": text, "user_message": text}

@@ -13,6 +13,7 @@ const WAIT_MS = 1500
 const HOOK_TIMEOUT_MS = 10_000
 const COMMAND_TIMEOUT_MS = 60_000
 const MAX_BACKLOG = 32
+const SUMMARY_LENGTH = 120
 const SHELLS = new Set(['bash', 'pwsh'])
 const TOOLS = new Set([...SHELLS, 'read', 'edit', 'write'])
 const SWITCHED = {
@@ -53,7 +54,7 @@ class Compound {
     const { forwardReasoning, keyNames = [] } = await this.#settings
     if (event.hook_event_name === 'Reasoning' && !forwardReasoning) return undefined
     const answer = await this.#run(['hook'], event, keyNames, HOOK_TIMEOUT_MS)
-    return answer?.hookSpecificOutput
+    return { ...answer?.hookSpecificOutput, shown: answer?.systemMessage }
   }
 
   async command(request) {
@@ -96,8 +97,8 @@ class Conversation {
     if (this.#backlog >= MAX_BACKLOG) return
     this.#backlog += 1
     this.#queue = this.#queue.then(async () => {
-      const { additionalContext: text, permissionDecisionReason: reason } = (await this.ask(eventName, fields)) ?? {}
-      if (text && typeof text === 'string') this.#answers.push(text)
+      const { additionalContext: text, permissionDecisionReason: reason, shown } = (await this.ask(eventName, fields)) ?? {}
+      if (text && typeof text === 'string') this.#answers.push({ text, shown })
       if (reason && typeof reason === 'string') onDenial?.(reason)
       this.#backlog -= 1
       this.#overdue = Math.max(0, this.#overdue - 1)
@@ -110,7 +111,7 @@ class Conversation {
     let isLate = false
     this.send('PreToolUse', fields, text => {
       // Once the command has run, only the cards are still true.
-      if (isLate) this.#answers.push(text.slice(text.indexOf('<compound-lessons')))
+      if (isLate) this.#answers.push({ text: text.slice(text.indexOf('<compound-lessons')) })
       else reason = text
     })
     await this.#settled(waitMs)
@@ -120,7 +121,7 @@ class Conversation {
 
   async collect(waitMs) {
     await this.#settled(waitMs)
-    return this.#answers.splice(0).join('\n\n')
+    return this.#answers.splice(0)
   }
 
   // A hook that is still late is not waited for again, so a hung one cannot slow every step.
@@ -237,10 +238,14 @@ export function apply(ctx, config) {
     forwardPrompts(agent.session, messages)
     const decision = await next()
     if (decision.kind !== 'enter') return decision
-    const text = await conversationOf(agent.session).collect(waitMs)
-    if (!text) return decision
-    const content = [{ type: 'text', text }]
-    const card = { id: randomUUID(), role: 'user', content, source: { kind: 'plugin:compound' } }
+    const answers = await conversationOf(agent.session).collect(waitMs)
+    if (!answers.length) return decision
+    const content = [{ type: 'text', text: answers.map(({ text }) => text).join('\n\n') }]
+    // DSH shows its user a notice's summary, as one line.
+    const line = answers.flatMap(({ shown }) => shown || []).join('\n').replaceAll('\ncompound:', ';')
+    const summary = line.length > SUMMARY_LENGTH ? `${line.slice(0, SUMMARY_LENGTH - 1).toWellFormed()}…` : line
+    const source = { kind: 'plugin:compound', ...(summary && { form: 'notice', summary }) }
+    const card = { id: randomUUID(), role: 'user', content, source }
     return { ...decision, messages: [...decision.messages, card] }
   })
 

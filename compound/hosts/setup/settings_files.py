@@ -99,17 +99,22 @@ def set_hooks(plan: Plan, path: Path, document: Table, host: str, wanted: Table)
                 elif not plan.removing:
                     groups.append(matcher | {"hooks": [wanted]})
                     _claim(plan, entry, path)
+                former = "|".join(HOSTS[host].former_events.get(event, ()))
                 for group, handler in found:
                     is_in_place = group.get("matcher") == matcher.get("matcher")
-                    is_as_written = is_in_place and _as_written(plan, handler, wanted)
+                    is_known = is_in_place or (bool(former) and group.get("matcher") == former)
+                    is_as_written = is_known and _as_written(plan, handler, wanted)
                     if not _is_ours(plan, entry, path, is_as_written):
                         continue
-                    if not plan.removing:
+                    if is_in_place and not plan.removing:
                         handler.update(wanted)
-                    elif len(group["hooks"]) > 1:
+                        continue
+                    if len(group["hooks"]) > 1:
                         group["hooks"].remove(handler)
                     else:
                         groups.remove(group)
+                    if not plan.removing:
+                        groups.append(matcher | {"hooks": [wanted]})
 
 
 def plan_flat_hooks(plan: Plan, path: Path, host: str, wanted: Table) -> None:

@@ -1,4 +1,4 @@
-"""OpenCode's conversations, which are rows of one SQLite file. Only three tables are read."""
+"""OpenCode's conversations, which are rows of one SQLite file, in other tables since version 2."""
 
 import os
 import sqlite3
@@ -17,15 +17,16 @@ from compound.shell.outcomes import Run
 HOST, _VARIABLE = "opencode", "XDG_DATA_HOME"
 _NAMES = {
     "filePath": "file_path",
+    "path": "file_path",
     "oldString": "old_string",
     "newString": "new_string",
     "patchText": "content",
 }
 _SESSIONS = """
     SELECT CAST(id AS TEXT), CAST(parent_id AS TEXT), CAST(directory AS TEXT),
-        (SELECT count(*) FROM part WHERE session_id = session.id),
+        (SELECT count(*) FROM {parts} WHERE session_id = session.id),
         coalesce(CAST(time_updated AS INT), 0)
-    FROM session WHERE id IS NOT NULL
+    FROM {sessions} AS session WHERE id IS NOT NULL
 """
 # Each part as a line of a log. What /undo took back stays in the tables until the next prompt.
 _LINES = """
@@ -38,6 +39,21 @@ _LINES = """
         AND coalesce(message.id < json_extract(session.revert, '$.messageID'), 1)
     ORDER BY message.time_created, message.id, part.id
 """
+# Version 2 keeps a whole message in a row. A prompt has text, and a reply has parts.
+_LINES_2 = """
+    SELECT CAST(json_object('role', message.type, 'timestamp',
+        strftime('%Y-%m-%dT%H:%M:%S', message.time_created / 1000, 'unixepoch'), 'part',
+        json(coalesce(part.value, json_set(message.data, '$.type', 'text')))) || char(10) AS BLOB)
+    FROM session_v2 AS session JOIN session_message AS message ON message.session_id = session.id
+        LEFT JOIN json_each(iif(json_valid(message.data), message.data, '{}'), '$.content') AS part
+    WHERE session.id = ? AND message.type IN ('user', 'assistant') AND json_valid(message.data)
+        AND length(CAST(coalesce(part.value, message.data) AS BLOB)) <= ?
+        AND coalesce(part.type = 'object', 1)
+        AND coalesce(message.id < json_extract(session.revert, '$.messageID'), 1)
+    ORDER BY message.seq, part.key
+"""
+# By its table of conversations, each version's table of parts and its query. The newer is last.
+_VERSIONS = {"session": ("part", _LINES), "session_v2": ("session_message", _LINES_2)}
 
 
 def stored() -> Iterator[Path]:
@@ -57,18 +73,29 @@ def _opened(path: Path) -> Iterator[sqlite3.Connection]:
         raise CompoundError("INVALID_INPUT", message) from None
 
 
+def _tables(database: sqlite3.Connection) -> list[str]:
+    """With neither, the query's own error says what is missing."""
+    names = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
+    return [name for name in _VERSIONS if name in names] or ["session"]
+
+
 def _conversations(path: Path) -> Iterator[tuple[Header, int, int]]:
     with _opened(path) as database:
-        for own, parent, folder, parts, changed_ms in database.execute(_SESSIONS).fetchall():
-            about = Header(HOST, parent or own, own if parent else "", folder or "")
-            yield about, parts, changed_ms * 1_000_000
+        queries = (_SESSIONS.format(sessions=t, parts=_VERSIONS[t][0]) for t in _tables(database))
+        rows = {row[0]: row for query in queries for row in database.execute(query)}
+    for own, parent, folder, parts, changed_ms in rows.values():
+        about = Header(HOST, parent or own, own if parent else "", folder or "")
+        yield about, parts, changed_ms * 1_000_000
 
 
 def _lines(path: Path, about: Header) -> Iterator[bytes]:
     session = about.subagent or about.conversation
     with _opened(path) as database:
-        for (line,) in database.execute(_LINES, (session, limits.LOG_LINE_BYTES)):
-            yield line
+        for table in reversed(_tables(database)):
+            if database.execute(f"SELECT 1 FROM {table} WHERE id = ?", (session,)).fetchone():
+                rows = database.execute(_VERSIONS[table][1], (session, limits.LOG_LINE_BYTES))
+                yield from (line for (line,) in rows)
+                return
 
 
 def read(entries: Iterable[Entry], about: Header) -> Iterator[LogEvent]:
@@ -80,23 +107,29 @@ def read(entries: Iterable[Entry], about: Header) -> Iterator[LogEvent]:
                 yield Reply(text)
             case {"type": "text", "text": str(text)} if not about.subagent:
                 yield Prompt(text, events.time_of(entry))
-            case {"tool": str(tool), "state": {"status": "completed", "input": dict()} as state}:
+            case {"state": {"status": "completed", "input": dict()} as state} as part:
+                tool = events.at(part, "tool") or events.at(part, "name")
                 yield from _call(tool, state, about.folder, events.time_of(entry))
 
 
 def _call(tool: str, state: dict[str, Any], folder: str, time: str) -> Iterator[LogEvent]:
     arguments = events.kept(state["input"], **_NAMES)
+    output, diff = events.at(state, "output"), events.at(state, "metadata", "filediff", "patch")
     match state:
-        case {"metadata": {"exit": int(code)}} if tool == "bash" and "command" in arguments:
-            output = events.at(state, "output").removeprefix("(no output)")
+        case {"metadata": {"files": [{"patch": str(diff)}]}}:
+            pass
+        case {"content": [{"text": str(output)}, *_]}:
+            pass
+    match state:
+        case {"metadata": {"exit": int(code)}} if "command" in arguments:
+            output = output.removeprefix("(no output)")
             folder = join(folder, arguments.get("workdir", "."))
             yield Run(arguments["command"], folder, output, code, time)
-    if tool == "apply_patch":
+    if tool in ("apply_patch", "patch"):
         yield from diffs.of_patch(arguments.get("content", ""), folder)
     elif tool == "read" and "file_path" in arguments:
         yield Read(join(folder, arguments["file_path"]))
     elif tool in ("edit", "write") and "file_path" in arguments:
-        diff = events.at(state, "metadata", "filediff", "patch")
         yield events.edit(arguments, folder, diffs.of_diff(diff))
 
 
