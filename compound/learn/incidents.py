@@ -46,6 +46,7 @@ class Failure:
     attempts: list[tuple[list[Change], str]] = field(default_factory=list)  # With the next error.
     is_past: bool = False  # The error has gone, and the command now fails another way.
     earlier: "Failure | None" = None  # It came up on the way to the fix of this one.
+    is_discussed: bool = True  # Until the user speaks again.
     then: list[Step | str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     ending: follow.News | None = None

@@ -104,14 +104,16 @@ class Reading:
     def _remark(self, text: str) -> None:
         if not text.strip():
             return
-        for error in self._open:
-            failure = self._failures[error.name]
-            if error.age < follow.NEAR and len(failure.remarks) < _REMARKS and not failure.is_past:
+        near = {error.name for error in self._open if error.age < follow.NEAR}
+        for failure in self._unsolved():
+            if failure.name in near and failure.is_discussed and len(failure.remarks) < _REMARKS:
                 failure.remarks.append(text)
         while self._just_ended:
             self._just_ended.pop().remarks.append(text)
 
     def _prompt(self, prompt: Prompt) -> None:
+        for failure in self._unsolved():
+            failure.is_discussed = False
         if len(prompt.text) > _TEXT_READ:
             return
         if found := corrections.candidate(self._paths.portable(prompt.text)):

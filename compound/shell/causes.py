@@ -52,7 +52,7 @@ _COMPLAINT = (
 )
 # Source, data, stack frames, advice, warnings and the names of tests.
 _QUOTATION = (
-    r"[>\s]*\d+(?: +\d+)? *[|│]|[|│^+$#\"'{}<*/-](?![\w/.-]+: )|at |E  |File \""
+    r"[>\s]*\d+(?: +\d+)? *[|│]|[|│^+$#\"'{}<*/-](?![\w/.-]+: )|at |E  |Shell cwd |File \""
     r"|\((?:pass|fail|skip)\)|[✓✔●]"
     r"|(?:ok|PASS|FAIL|FAILED)\b|===|\w+ing [^:]*\.\.\.$"
     r"|(?i:(?:\w+ )?(?:warn(?:ing)?|hint|note|help|tip|usage|info)\b)"

@@ -223,6 +223,14 @@ def test_the_shortlist_is_refilled_after_a_decision(project):
     assert len(first) == 20 and new["id"] not in [one["id"] for one in first]
 
 
+def test_what_is_said_after_the_next_prompt_is_not_about_the_error(project):
+    def script(talk):
+        return talk.fail().say("No tenant is set.").prompt("Write a post.").say("Here it is.")
+
+    (found,) = learned(project, *talks(project, script))
+    assert found["occurrences"][0]["remarks"] == ["No tenant is set."]
+
+
 def test_a_hosts_notice_is_no_preference(project):
     notice = "<task-notification>Done.</task-notification>\nAlways read the output file."
     assert learned(project, *talks(project, lambda talk: talk.say("Hm.").prompt(notice))) == []
