@@ -8,7 +8,7 @@ from compound.base.text import counted
 from compound.inbox import stores
 from compound.learn import commits
 from compound.learn.logs import logs
-from compound.learn.logs.checkouts import Checkouts
+from compound.learn.logs.logs import Checkouts
 from compound.project.workspace import Workspace
 
 ASK = 'ask your agent to "learn this project\'s first lessons"'

@@ -15,8 +15,8 @@ from compound.freshness import patches
 from compound.freshness.citing import Fix
 from compound.freshness.fingerprint import CitedFile
 from compound.inbox import additions, archive, experience, old_fixes
-from compound.inbox.batch import Batch
 from compound.inbox.candidates import Candidate, Experience, ExportedFile, FixCommit, Solution
+from compound.inbox.experience import Batch
 from compound.inbox.store import InboxStore
 from compound.project.workspace import Workspace
 from compound.records import draft, store

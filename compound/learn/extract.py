@@ -14,8 +14,7 @@ from compound.inbox.store import InboxStore
 from compound.learn import commits, tallies
 from compound.learn import condense as condensing
 from compound.learn.logs import logs
-from compound.learn.logs.checkouts import Checkouts
-from compound.learn.logs.logs import Log
+from compound.learn.logs.logs import Checkouts, Log
 from compound.learn.offers import Offers, error_keys
 from compound.learn.privacy import LogPaths, Privacy
 from compound.learn.reading import Reading

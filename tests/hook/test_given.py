@@ -136,3 +136,9 @@ def test_a_failure_with_a_lessons_words_but_another_error(chat):
     write_record(chat.project, "gone", "dispatch-prompt.sh is elsewhere", symptoms=[symptom])
     assert chat.why_silent(failure("dispatch-prompt.sh: bad handle")) == "other-error"
     assert chat.cards(failure(f"zsh:1: {symptom}")) == ["gone"]
+
+
+def test_a_shells_refusal_gets_its_card_though_the_command_passes(chat):
+    refusal = "(eval):1: no matches found: notes/*.md"
+    write_record(chat.project, "glob", "Quote a glob", symptoms=[refusal])
+    assert chat.cards(claude("ls notes/*.md | head", refusal)) == ["glob"]

@@ -18,6 +18,8 @@ def shows(symptom, output, title="Work stops", fix="Do it the other way."):
     ("symptom", "output"),
     [
         ("lock … is held by …, giving up", "a.go:9:2: lock `x y z w v` is held by me, giving up"),
+        ("(eval):1: no matches found: a/*.md", "(eval):3: no matches found: docs/b*"),
+        ("Value of `w.Write` is not checked (errcheck)", "Value is not checked (errcheck)"),
         ("lock ... is held by", "lock on the five big old tables is held by 7"),
         ("Result is never awaited (floaty)", "a.ts:1: Result of `a.b` is never awaited (floaty)"),
         (
