@@ -194,11 +194,12 @@ def test_every_failure_is_one_exception_with_the_commands_code(checked, capsys, 
 
 
 def test_the_manual_has_every_function_and_its_example_runs(project, monkeypatch, capsys):
-    manual = Project(ROOT).read("docs/python-api.md")
+    manual = Project(ROOT).read("docs/reference.md")
     for name in FUNCTIONS:
         (row,) = re.findall(rf"(?m)^\| `{name}\(.*", manual)
         shown = set(re.findall(r"(\w+)[,)]", row.split("`")[1]))
-        assert shown <= inspect.signature(getattr(api, name)).parameters.keys()
+        taken = inspect.signature(getattr(api, name)).parameters.keys()
+        assert shown == taken - {"workspace", "progress", "for_others"}
     project.write("src/worker.py", "child.stdin.close()\n")
     monkeypatch.chdir(project.root)
     exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], {})

@@ -17,6 +17,7 @@ from compound.commands.check.findings import SEVERITY
 
 SKILLS = sorted(ROOT.glob("skills/*/SKILL.md"))
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *SKILLS])
+REFERENCE = (ROOT / "docs/reference.md").read_text("utf-8")
 
 
 def name(page):
@@ -36,27 +37,32 @@ def run_block(project, block):
     ]
 
 
-def test_generated_pages_are_current():
-    for path, text in runpy.run_path(str(ROOT / "docs/generate.py"))["pages"]().items():
-        assert path.read_text("utf-8") == text, "Run `make docs`."
+def test_generated_tables_are_current():
+    written = runpy.run_path(str(ROOT / "docs/generate.py"))["reference"]()
+    assert written == REFERENCE, "Run `make docs`."
 
 
 def test_every_error_code_is_documented():
     source = "".join(file.read_text("utf-8") for file in ROOT.glob("compound/**/*.py"))
-    page = (ROOT / "docs/commands.md").read_text("utf-8")
     codes = set(re.findall(r'CompoundError\(\s*"(\w+)"', source))
-    assert len(codes) > 10 and {code for code in codes if f"`{code}`" not in page} == set()
+    assert len(codes) > 10 and {code for code in codes if f"`{code}`" not in REFERENCE} == set()
 
 
 def test_every_finding_is_documented_with_its_severity():
-    rows = re.findall(r"(?m)^\| (\w+) \| (`.*?`) \|", (ROOT / "docs/review.md").read_text("utf-8"))
+    rows = re.findall(
+        r"(?m)^\| (\w+) \| (`.*?`) \|", REFERENCE.partition("## Findings")[2].partition("\n## ")[0]
+    )
     assert {code: row[0] for row in rows for code in re.findall(r"\w+", row[1])} == SEVERITY
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    for file, section in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if section:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
+            assert section in [re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in headings]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)
@@ -79,11 +85,10 @@ def test_commands_and_flags_exist(page):
 @posix_only
 @pytest.mark.parametrize("readme", ["README.md", "README.zh-CN.md"])
 def test_the_readme_word_for_word(project, readme):
-    saving, finding, *rest = (run_block(project, block) for block in blocks(ROOT / readme, "sh"))
-    by_words, by_error, inspected = finding
-    assert saving[0]["id"] == inspected["id"] == "worker-never-exits"
-    assert [found["results"][0]["id"] for found in (by_words, by_error)] == [inspected["id"]] * 2
-    assert rest[-1][-1]["passed"]
+    (block,) = blocks(ROOT / readme, "sh")
+    saved, by_words, by_error, checked = run_block(project, block)
+    assert saved["id"] == "worker-never-exits" and checked["passed"]
+    assert [found["results"][0]["id"] for found in (by_words, by_error)] == [saved["id"]] * 2
 
 
 @posix_only
@@ -94,9 +99,12 @@ def test_the_skills_word_for_word(project):
     check = 'checks.worker-never-exits = ["python", "-m", "pytest", "tests/test_worker.py"]'
     project.write(".compound.toml", check)
     shown = (block for page in SKILLS for block in blocks(page, "bash"))
-    capture, recall, begin, finish, *refresh = shown
+    capture, recall, correct, begin, finish, *refresh = shown
     assert run_block(project, capture)[0]["freshness"] == "fresh"
     assert run_block(project, recall)[0]["results"][0]["match"] == "strong"
+    run_block(project, correct)
+    resolution = project.ok("inspect", "worker-never-exits")["summary"]["resolution"]
+    assert resolution.startswith("Close stdin") and "Since version 3" in resolution
     assert run_block(project, begin)[0]["trial"] == "begun"
     project.write("src/worker.py", "close()\nwait()\n")
     assert run_block(project, finish)[0]["trial"] == "success"

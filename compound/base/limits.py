@@ -1,4 +1,4 @@
-"""Every limit on input. The comment above each one becomes its row in docs/limits.md."""
+"""Every limit on input. The comment above each one becomes its row in docs/reference.md."""
 
 KIB = 1024
 MIB = 1024 * KIB

@@ -1,4 +1,4 @@
-"""The user's settings and the project's. Each annotation's note goes into docs/settings.md."""
+"""The user's settings and the project's. Each annotation's note is in docs/reference.md."""
 
 import os
 from collections.abc import Callable, Mapping

@@ -134,5 +134,5 @@ def test_an_empty_log_names_the_folder_and_writes_nothing(project):
 
 
 def test_the_manual_lists_every_reason():
-    manual = (ROOT / "docs" / "automatic-recall.md").read_text("utf-8")
+    manual = (ROOT / "docs" / "reference.md").read_text("utf-8")
     assert [reason for reason in REASONS if f"`{reason}`" not in manual] == []

@@ -81,10 +81,10 @@ def server(project):
 def test_the_tools_are_typed_and_say_whether_they_write(server):
     tools = server.tools()
     assert tools.keys() == READS | WRITES
-    manual = Project(ROOT).read("docs/hosts.md")
+    manual = Project(ROOT).read("docs/agents.md")
     for name, tool in tools.items():
         (row,) = re.findall(rf"(?m)^\| `{name}` \| (.*)", manual)
-        assert set(re.findall(r"`(\w+)`", row)) <= tool.input_schema["properties"].keys()
+        assert {"workspace", *re.findall(r"`(\w+)`", row)} == tool.input_schema["properties"].keys()
         assert "workspace" in tool.input_schema["required"] and tool.output_schema["properties"]
         assert tool.annotations.read_only_hint == (name in READS)
         assert 0 < len(tool.description) < 2000
@@ -260,7 +260,7 @@ def test_without_the_sdk_it_says_what_to_install(project, monkeypatch, found):
 
 
 def test_from_real_dsh_with_the_row_in_the_manual(project, dsh):
-    manual = Project(ROOT).read("docs/hosts.md")
+    manual = Project(ROOT).read("docs/agents.md")
     dsh.patch += yaml.safe_load(re.search(r"```yaml\n(- insert:.*?)```", manual, re.DOTALL)[1])
 
     def tool(name, **arguments):

@@ -64,7 +64,7 @@ def faults(record: Record, is_unmerged: bool = False) -> Iterator[Finding]:
 
 
 def _schema2_faults(record: Record) -> Iterator[tuple[str, str]]:
-    """(key, cause) for each rule of docs/record-format.md that the record breaks."""
+    """(key, cause) for each rule of the record format that the record breaks."""
     fields = record.fields
     if not record.parsed:
         return
