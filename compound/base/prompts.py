@@ -14,9 +14,11 @@ _TAGS = (
     r"|hook_context|session_context|system_notification"
 )
 _BLOCK = rf"(?s)<({_TAGS})(?: [^<>]{{0,500}})?>.*?(?:</\1>|\Z)|</?command-args>"
-# Our own tag, those of the hosts, and those that mark a model's turns and calls.
+# Our own tag, those of the hosts, and those that mark a model's turns and calls. `List<Skill>` is
+# a type.
 _TAG = (
-    rf"(?i)<(?=\s*/?\s*(?:compound-lessons|antml:|(?:{_TAGS}|system|developer|human"
+    r"(?i)(?!(?<=\w)<(?-i:[A-Z][a-z]+)>)"
+    rf"<(?=\s*/?\s*(?:compound-lessons|antml:|(?:{_TAGS}|system|developer|human"
     r"|assistant|think(?:ing)?|invoke|(?:function|tool)[-_]\w+|(?:start|end)_of_turn)"
     r"(?:\s*>|\s+\w+=))|/?[|｜][\w｜])"
 )

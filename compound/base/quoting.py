@@ -29,6 +29,7 @@ _APOSTROPHE = r"(?<=\w)'(?=\w)|(?<=s)'(?= )"
 _ONLY_A_NUMBER = r"[\s#*>]*\d+\."
 _GOES_ON = ("\\", "`", "^", "|", "&&", ",", "=", ":")
 _CONTINUES = r"[|&{)}\]-]|\.\w|(?:else|elif|then|do|catch|finally|except)\b"
+_SQL = r"(?i)\s*(?:select|insert|update|delete|alter|create|drop|truncate|grant|with)(?:\s|$)"
 # Where these end cannot be told without parsing.
 _NESTS = r"<<|@['\"]|\b(?:if|for|while|until|case|function|BEGIN)\b"
 
@@ -206,11 +207,12 @@ def _command_ends(lines: list[str]) -> list[int]:
     ]
     ends, command = [], ""
     for (number, line), (_, following) in pairwise(code):
-        command += line.removesuffix(" `")  # PowerShell goes on after a backtick.
+        command += line.removesuffix(" `") + " "  # PowerShell goes on after a backtick.
         if re.search(_NESTS, line) or len(command) > 2000:
             break
         goes_on = line.rstrip().endswith(_GOES_ON) or re.match(rf"\s|{_CONTINUES}", following)
-        if not goes_on and _is_closed(command, '"', "'", "`"):
+        is_open = re.match(_SQL, command) and not line.rstrip().endswith(";")
+        if not (goes_on or is_open) and _is_closed(command, '"', "'", "`"):
             ends.append(number + 1)
             command = ""
     return ends

@@ -7,7 +7,7 @@ import os
 from compound.base import quick_json
 from compound.base.light import TYPE_CHECKING
 from compound.base.quoting import MARK, quote
-from compound.base.text import cut_to_bytes
+from compound.base.text import cut_to_bytes, shortened
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -53,7 +53,7 @@ def recall(result: RecallResult, root: str | PathLike[str]) -> Brief:
 def _hit(hit: Hit, root: str | PathLike[str]) -> Brief:
     row = _kept(hit, root, "id", "path", "match", "freshness", "project")
     if len(hit["id"]) < _TELLING_ID:
-        row["title"] = cut_to_bytes(hit["title"], _TITLE_BYTES)
+        row["title"] = shortened(hit["title"], _TITLE_BYTES)
     if hit["line"] > 1:
         row["line"] = hit["line"]
     if (hit["status"] or "").lower().startswith("stale"):

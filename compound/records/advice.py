@@ -10,12 +10,16 @@ from compound.records.record import Record
 
 _LENGTH = 6000
 _SHORT_LESSON = 480
+_RULE = r" {0,3}(?:[-*_] *){3,}"
+# A sentence or a piece of code after such a label is advice.
 _BOOKKEEPING = (
-    r"(?im)^\W{0,8}(?:date|logged|status|priority|area|severity|authors?|tags|created|updated"
-    r"|resolved|commit|日期|状态|发现时间|严重等级|修复时间)\W{0,4}[:：].*$|^ *(?:[-*_] *){3,}$"
+    r"(?im)^ {0,3}(?:[^\w\s`] ?){0,6}(?:(?:date|logged|status|priority|area|severity|authors?|tags"
+    r"|created|updated|日期|状态|发现时间|严重等级|修复时间)\W{0,4}[:：][^`\n]*(?<![.。])"
+    rf"|(?:resolved|commit)\W{{0,4}}[:：]\W*[a-f]*\d.*)$|^{_RULE}$"
 )
 _RIGHT_WAY = r"(?im)^[^\w\n]*(?:✅|(?:good|correct|after|fixed|right)\W*?(?:[-:—(]|$))"
-_WRONG_WAY = r"(?im)[^\w\n]*(?:❌|(?:wrong|bad|before|broken)\W*?(?:[-:—(]|$))"
+# `Before: take a backup` is a step, and `broken-link-checker` a command.
+_WRONG_WAY = r"(?im)[^\w\n]*(?:❌|(?:wrong|bad|broken)\W*?(?:[:—]| [-(]|$)|before\W*?(?: \(\w|$))"
 _INSTRUCTION = (
     r"(?i)\W*(?:always|never|do not|don't|use|prefer|avoid|keep|make|run|add|set|treat|check|call"
     r"|pass|put|read|write|remove|require|ensure|verify|before \w+|when .{5,80},)\b"
@@ -31,7 +35,7 @@ def of(record: Record) -> str:
     lead = record.lead if record.kind not in ("solution", "document") else None
     stated = (lead, record.part("resolution"), record.part(parts.PREVENTION))
     text = next(filter(None, map(quotable, stated)), "") or _instructions(record)
-    return _without_wrong_ways(text)
+    return text if len(text) < _SHORT_LESSON else _without_wrong_ways(text)
 
 
 def is_in_conflict(record: Record) -> bool:
@@ -48,7 +52,7 @@ def quotable(text: str | None) -> str:
     told = (at for at, line in enumerate(lines) if without_bookkeeping(line).strip())
     if (first := next(told, None)) is None:
         return ""
-    while not lines[-1].strip(" -*_") and len(lines) > first + 1:
+    while re.fullmatch(rf"\s*|{_RULE}", lines[-1]):
         lines.pop()
     if (kept := "\n".join(lines[first:])) == text and len(text) < _LENGTH:
         return text

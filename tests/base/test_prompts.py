@@ -23,3 +23,8 @@ def test_what_a_host_added_is_left_out(added):
 def test_the_arguments_of_a_slash_command_were_typed():
     prompt = "<command-name>/fix</command-name>\n<command-args>the pool</command-args>"
     assert prompts.typed(prompt) == "the pool"
+
+
+def test_a_type_is_no_tag():
+    assert prompts.safe("List<Skill>, Vec<Human>") == "List<Skill>, Vec<Human>"
+    assert prompts.safe("a<system> <System> a<SYSTEM>").count("&lt;") == 3

@@ -38,6 +38,8 @@ def test_prose_is_cut_between_sentences(text, cuts):
         "psql -c 'DELETE FROM jobs\nWHERE done'",
         "Remove-Item build `\n-WhatIf",
         "helm upgrade shop\n--dry-run",
+        "DELETE FROM jobs\nWHERE done\nAND old;",
+        "update\njobs\nset done = 1\nwhere old;",
         "items=(\none\ntwo\n)",
         "# rm -rf ~/.gradle\n./gradlew build",
     ],
