@@ -141,8 +141,9 @@ def listed_title(record: Record) -> str:
     stated = advice.quotable(next(iter(record.symptoms), "") or record.part("problem"))
     prose = (line for line, fenced in markdown.lines(stated) if not (fenced or line[:1] == "#"))
     problem = safe_line(" ".join(prose).strip().removeprefix("- ").split(". ")[0])
-    is_new = problem and problem.rstrip(".。") not in title
-    return f"{title}: {shortened(problem, _PROBLEM_BYTES)}" if is_new else title
+    problem = shortened(problem, _PROBLEM_BYTES)
+    is_new = problem.rstrip(".。") not in title and any(map(is_specific, terms(problem)))
+    return f"{title}: {problem}" if is_new else title
 
 
 def _passages(record: Record) -> list[list[quoting.Piece]]:

@@ -20,8 +20,11 @@ STALE, _PACK = " [stale]", " [pack "
 
 def title_key(title: str) -> int:
     """The same for a title as it was listed, and as someone may type it."""
-    plain = title.strip().removesuffix(STALE).partition(_PACK)[0].casefold()
-    return checksum("".join(filter(str.isalnum, plain)).encode(errors="replace"))
+    plain = title.strip().removesuffix(STALE).casefold()
+    if plain.endswith("]"):
+        plain = plain.partition(_PACK)[0]
+    telling = (one for one in plain if one.isalnum() or one in "+#<=>")  # C, C++ and C# differ.
+    return checksum("".join(telling).encode(errors="replace"))
 
 
 def in_force(index: Index) -> list[Entry]:

@@ -69,6 +69,17 @@ def test_a_title_that_tells_nothing_gets_words_of_the_problem(chat):
     assert chat.project.found(title)[0] == chat.project.found("Phase 4 fixes")[0] == "four"
 
 
+def test_titles_that_differ_in_a_sign_open_their_own_lessons(chat):
+    titles = ["Use < in loops", "Use <= in loops", "--force breaks the lock"]
+    body = "## Problem\n\nRun `git clean -fdx" + " --exclude=secrets" * 5 + "` once."
+    for n, title in enumerate(titles):
+        write_record(chat.project, f"n{n}", title, body)
+    text = chat.send(start())
+    assert "recall --brief --query 'TITLE'" in text and set(titles) < set(listed(text))
+    for n, title in enumerate(titles):
+        assert chat.project.ok("recall", "--query", title)["results"][0]["id"] == f"n{n}"
+
+
 def test_it_comes_again_only_where_the_context_lacks_it(chat):
     assert TITLE in chat.send(start())
     assert chat.send(start("resume")) == ""
@@ -151,6 +162,12 @@ def test_going_in_circles_is_told_once(chat, between, is_told):
         chat.send(event)
     assert fail(3) == is_told
     assert not (is_told and any(map(fail, (4, 5, 6))))
+
+
+def test_fewer_failures_each_time_are_no_circle(chat):
+    assert not any(chat.send(failure(f"{left} failed in 1.5s")) for left in (5, 4, 3))
+    said = [chat.send(failure(f"2 failed, pid {n}00, took {n} ms")) for n in (5, 4, 3)]
+    assert "3 times" in said[-1]
 
 
 def test_the_user_is_shown_each_card_and_no_title(chat):
