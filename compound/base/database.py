@@ -126,7 +126,7 @@ class Database:
 
 def _open(path: str, wait: float) -> Connection:
     # The hook replies from one thread and tidies up in another, though never both at once.
-    return sqlite3.connect(path, wait, isolation_level=None, check_same_thread=False)
+    return sqlite3.connect(path, timeout=wait, isolation_level=None, check_same_thread=False)
 
 
 def transaction(db: Connection, write: bool = False) -> Connection:
