@@ -162,7 +162,8 @@ def _changed(workspace: Workspace, old: Record, changes: Draft, add: bool, accep
 def _added(old: Record, given: dict[str, Any], warnings: list[str]) -> dict[str, Any]:
     """The fields to set, so that no words of the old ones are lost."""
     fields = dict(given)
-    if (title := old.field("title")) and fields.get("title", title) != title:
+    title = old.field("title") if old is old.whole else old.title
+    if title and fields.get("title", title) != title:
         fields["aliases"] = [*(fields.get("aliases") or []), title]
         warnings.append("A record has one title, so the earlier one is now an alias.")
     for name in fields.keys() & keys.names_of("words", "list"):

@@ -59,8 +59,11 @@ def _text(lesson: Lesson, written: str, text: str) -> str:
 def _row(lesson: Lesson, written: str, text: str) -> str:
     """`text` gives each cell after its column's name, as the lesson's own text does."""
     names = [name.strip("*") for name in markdown.cells(lesson.place.columns)]
-    _, *labelled = re.split(rf"(?:^|\n\n)\*\*({'|'.join(map(re.escape, names))}):\*\*", text)
+    loose, *labelled = re.split(rf"(?:^|\n\n)\*\*({'|'.join(map(re.escape, names))}):\*\*", text)
     new = dict(zip(labelled[::2], map(str.strip, labelled[1::2]), strict=True))
+    if loose.strip():
+        message = f"{lesson.id} is a row of a table, so it has no `text`. Give its `resolution`."
+        raise CompoundError("INVALID_INPUT", message)
     lead = written[: written.find("|") + 1] if written.lstrip().startswith("|") else ""
     cells = re.findall(markdown.CELL, written[len(lead) :] + "|")
     for at, (name, old) in enumerate(zip(names, markdown.cells(written), strict=False)):

@@ -313,6 +313,17 @@ def test_what_one_of_many_cannot_take_is_refused(project):
     assert project.read("docs/solutions/team.md") == many("grouped")
 
 
+def test_no_words_for_one_of_many_are_dropped(project):
+    table = "| Problem | Fix |\n|---|---|\n| Pool dries | Release it |\n| Disk fills | Prune it |\n"
+    project.write("docs/solutions/team.md", f"# Troubleshooting\n\n{table}")
+    update = ("update", "team#pool-dries", "--add", "--input", "-")
+    assert "row" in project.error(*update, stdin='{"text": "Also on phones."}')["message"]
+    project.write("docs/solutions/team.md", many("grouped"))
+    update = ("update", project.found(QUESTION)[0], "--add", "--input", "-")
+    project.ok(*update, stdin='{"title": "Heron drops videos"}')
+    assert project.inspect(update[1])["metadata"]["aliases"] == [TOLD[2][0]]
+
+
 def test_a_miss_says_that_an_archive_is_not_searched(project):
     project.write("docs/solutions/archive/a.md", one())
     assert "archive/a.md" in project.ok("recall", QUESTION)["warnings"][0]
