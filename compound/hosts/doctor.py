@@ -1,5 +1,6 @@
 """Check each piece of an installation, and say how to mend those that are broken."""
 
+import json
 import os
 import sqlite3
 import subprocess
@@ -17,10 +18,11 @@ from compound.base.masking import masked
 from compound.base.text import counted
 from compound.commands import projects
 from compound.flags import Flag
+from compound.hook import state
 from compound.hook.decision import is_off, silenced_by
 from compound.hook.judge import Judge
 from compound.hook.report import REASONS
-from compound.hosts import program, setup
+from compound.hosts import mcp_server, program, setup
 from compound.hosts.dsh_command import served_models
 from compound.hosts.setup import dsh
 from compound.hosts.setup.plan import Plan
@@ -59,7 +61,7 @@ def doctor(
         "packs": partial(_packs, workspace),
         "index": partial(_index, workspace),
         "git": partial(_git, workspace),
-        **{host: partial(_host, host, workspace) for host in HOSTS},
+        **{host: partial(_host, host, workspace, Path(given or ".").resolve()) for host in HOSTS},
         "hook": partial(_hook, workspace),
         "mcp": _mcp,
         "judge": _judge,
@@ -163,10 +165,12 @@ def _git(open_workspace: _OpenWorkspace) -> Iterator[Diagnosis]:
         yield Diagnosis("ok", "The project is a git repository")
 
 
-def _host(host: str, open_workspace: _OpenWorkspace) -> Iterator[Diagnosis]:
-    """A setup is sound if running it again would change nothing."""
+def _host(host: str, open_workspace: _OpenWorkspace, here: Path) -> Iterator[Diagnosis]:
+    """A setup is sound if running it again would change nothing, and the host has used it."""
     diagnoses: list[Diagnosis] = []
-    project = open_workspace()
+    project, title = open_workspace(), HOSTS[host].title
+    is_below, is_heard = project.root.resolve() in here.parents, _is_heard(project, title)
+    reaches_here = not is_below or HOSTS[host].serves_subfolders
     scopes = [None] if setup.is_home(project) else [project, None]
     for workspace in scopes:
         profiles = _profiles(workspace) if HOSTS[host].has_profiles else [None]
@@ -176,11 +180,34 @@ def _host(host: str, open_workspace: _OpenWorkspace) -> Iterator[Diagnosis]:
                 flags = "" if workspace else " --user"
                 if profile:
                     flags += f" --profile {profile}"
-                diagnoses += _diagnoses(plan, host, f"compound setup {host}{flags}")
+                reaches_here = reaches_here or not workspace
+                command = f"compound setup {host}{flags}"
+                diagnoses += _diagnoses(plan, command, is_below)
     if HOSTS[host].has_profiles:
         added = dsh.profiles_with_bundle(Plan(None, removing=False))
         diagnoses += [Diagnosis("ok", f"The profile {name} has the bundle") for name in added]
-    yield from diagnoses or [Diagnosis("off", "Not set up", f"Run `compound setup {host}`.")]
+    if not diagnoses:
+        yield Diagnosis("off", "Not set up", f"Run `compound setup {host}`.")
+    for one in diagnoses:
+        if one.status == "ok" and not reaches_here:
+            detail = f"Started in this subfolder, {title} does not read the project's setup."
+            yield Diagnosis("problem", detail, f"Run `compound setup {host} --user`.")
+        elif one.status == "ok" and not is_heard:
+            detail = f"{one.detail}, but no prompt has come from {title} in this project lately."
+            mend = "With a lesson saved, restart it, approve what it asks, and send a prompt."
+            yield Diagnosis("warning", detail, mend)
+        else:
+            yield one
+
+
+def _is_heard(project: Workspace, title: str) -> bool:
+    for folder in state.log_folders(project):
+        if os.path.isfile(os.path.join(folder, state.FILE)):
+            with closing(state.State(folder, "")) as notes:
+                sql = "SELECT 1 FROM notes WHERE name = 'host' AND value = ?"
+                if notes.sql(sql, json.dumps(title)):
+                    return True
+    return False
 
 
 def _profiles(workspace: Workspace | None) -> list[str | None]:
@@ -188,15 +215,17 @@ def _profiles(workspace: Workspace | None) -> list[str | None]:
     return [name for name in (None, *dsh.profiles()) if dsh.is_set_up(plan, name)] or [None]
 
 
-def _diagnoses(plan: Plan, host: str, command: str) -> Iterator[Diagnosis]:
-    if paths := [change["path"] for change in plan.changes()]:
+def _diagnoses(plan: Plan, command: str, is_below: bool) -> Iterator[Diagnosis]:
+    # A clone lacks the personal files, which only a start in a subfolder needs.
+    needless = set() if is_below else set(map(str, plan.personal))
+    if paths := [change["path"] for change in plan.changes() if change["path"] not in needless]:
         yield Diagnosis(
             "problem", f"Missing or out of date: {', '.join(paths)}", f"Run `{command}`."
         )
     else:
         yield Diagnosis("ok", f"As `{command}` leaves it")
     yield from (Diagnosis("warning", warning) for warning in plan.warnings)
-    if HOSTS[host].gets_mcp and (lack := program.mcp_lack()):
+    if plan.has_server and (lack := program.mcp_lack()):
         yield Diagnosis("problem", lack, extra_advice("mcp"))
 
 
@@ -213,8 +242,13 @@ def _hook(open_workspace: _OpenWorkspace) -> Iterator[Diagnosis]:
 def _mcp() -> Iterator[Diagnosis]:
     if lack := program.mcp_lack():
         yield Diagnosis("off", lack, extra_advice("mcp"))
+        return
+    try:
+        mcp_server.sdk_server(None)
+    except ImportError as error:
+        yield Diagnosis("problem", f"The SDK does not load: {error}.", extra_advice("mcp"))
     else:
-        yield Diagnosis("ok", f"The SDK, version {version('mcp')}")
+        yield Diagnosis("ok", f"The server loads, with version {version('mcp')} of the SDK")
 
 
 def _judge() -> Iterator[Diagnosis]:

@@ -151,14 +151,18 @@ async function setup(ctx) {
   })
 
   const ending = new AbortController()
+  let stopping
   const listen = async () => {
     for await (const { type, data } of ctx.event.subscribe({ signal: ending.signal })) {
       if (type === 'session.compaction.ended') hook.compacted(data.sessionID)
-      if (type === 'session.execution.succeeded') hook.stop(data.sessionID)
+      if (type === 'session.execution.succeeded') stopping = Promise.all([stopping, hook.stop(data.sessionID)])
     }
   }
   listen().catch(() => {})
-  return () => ending.abort()
+  return async () => {
+    await stopping
+    ending.abort()
+  }
 }
 
 export default { id: 'compound', server, setup }

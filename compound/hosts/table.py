@@ -15,7 +15,7 @@ class Host(NamedTuple):
     title: str
     planner: str  # The function in `hosts/setup/` that plans its setup.
     programs: tuple[str, ...]  # It is installed if one of these is on the PATH,
-    folder: str  # or if this is in the home folder.
+    folders: tuple[str, ...]  # or if one of these exists.
     shell_tools: tuple[str, ...]
     file_tools: tuple[str, ...]
     exit_mark: Callable[[str], exit_marks.Mark | None] = exit_marks.opening
@@ -28,6 +28,7 @@ class Host(NamedTuple):
     former_events: Mapping[str, tuple[str, ...]] = {}  # Where an earlier setup asked for fewer.
     gets_mcp: bool = True
     has_profiles: bool = False
+    serves_subfolders: bool = True  # Started in one, it still finds the project's setup.
     manner: Manner = Manner()
 
 
@@ -62,7 +63,7 @@ HOSTS = {
         "DeepSeek Harness",
         "dsh.plan_dsh",
         programs=("dsh",),
-        folder=".dsh",
+        folders=("~/.dsh", "$DSH_HOME"),
         shell_tools=("bash", "pwsh"),
         file_tools=("read", "edit", "write"),
         exit_mark=exit_marks.dsh,
@@ -75,7 +76,7 @@ HOSTS = {
         "Claude Code",
         "agents.plan_claude",
         programs=("claude",),
-        folder=".claude",
+        folders=("~/.claude", "$CLAUDE_CONFIG_DIR"),
         manner=Manner(
             loads=("CLAUDE.md", ".claude/rules"), imports_from=("CLAUDE.md", "AGENTS.md")
         ),
@@ -95,7 +96,7 @@ HOSTS = {
         "Codex",
         "agents.plan_codex",
         programs=("codex",),
-        folder=".codex",
+        folders=("~/.codex", "$CODEX_HOME"),
         shell_tools=("Bash", "shell", "exec_command"),
         file_tools=("apply_patch",),
         sent=lambda payload: "rollout-" in str(payload.get("transcript_path")),
@@ -113,7 +114,8 @@ HOSTS = {
         "Gemini CLI",
         "agents.plan_gemini",
         programs=("gemini",),
-        folder=".gemini",
+        folders=("~/.gemini", "$GEMINI_CLI_HOME/.gemini"),
+        serves_subfolders=False,
         shell_tools=(*_GEMINI_SHELLS, "read_background_output"),
         file_tools=_GEMINI_FILES,
         sent=_is_gemini,
@@ -146,7 +148,7 @@ HOSTS = {
         "OpenCode",
         "agents.plan_opencode",
         programs=("opencode",),
-        folder=".config/opencode",
+        folders=("~/.config/opencode", "$XDG_CONFIG_HOME/opencode"),
         shell_tools=("bash", "shell"),
         file_tools=("read", "edit", "write", "apply_patch", "patch"),
         manner=Manner(hears_before_command=False, start_bytes=_AMPLE, loads=("AGENTS.md",)),
@@ -155,7 +157,7 @@ HOSTS = {
         "Copilot CLI",
         "agents.plan_copilot",
         programs=("copilot",),
-        folder=".copilot",
+        folders=("~/.copilot", "$COPILOT_HOME"),
         manner=Manner(loads=(*_COPILOT_RULES, ".github/instructions"), imports_from=_COPILOT_RULES),
         shell_tools=_COPILOT_SHELLS + _VS_CODE_SHELLS,
         file_tools=_COPILOT_FILES + _VS_CODE_FILES,
@@ -175,7 +177,7 @@ HOSTS = {
         "Cursor",
         "agents.plan_cursor",
         programs=("cursor", "cursor-agent"),
-        folder=".cursor",
+        folders=("~/.cursor",),
         shell_tools=("Shell",),
         file_tools=("Read", "Write"),
         sent=lambda payload: "cursor_version" in payload or "workspace_roots" in payload,

@@ -221,6 +221,18 @@ def test_the_skill_captures_and_the_mcp_server_recalls(project, host, home, flag
     assert "ENOENT: There is no record lost" in refused
 
 
+def test_started_in_a_subfolder_it_gets_cards_and_the_users_own_lessons(project, host):
+    project.capture("--personal", symptoms=[SYMPTOM])
+    project.ok("setup", host.name)
+    host.project = Project(project.write("pkg/a.py", "").parent)
+    first, last = host.run(
+        SYMPTOM, [host.mcp("recall", query=SYMPTOM, workspace=str(project.root))]
+    )
+    assert first.count("finally block") == 1 < last.count("finally block")
+    checks = host.project.ok("doctor")["checks"]
+    assert [one["status"] for one in checks if one["name"] == host.name] == ["ok"]
+
+
 def test_editing_a_cited_file_brings_the_card(project, host):
     project.write("pool.py", "release()\n")
     project.ok("setup", host.name)

@@ -59,7 +59,11 @@ def test_a_sound_installation(project):
     project.ok("setup", "dsh", "--profile", "web")
     project.ok("setup", "claude", "--user")
     project.ok("setup", "codex")
-    assert {"command", "dsh", "claude", "codex"} <= findings(project, "ok").keys()
+    assert {"dsh", "claude", "codex"} <= findings(project, "warning").keys()
+    project.capture()
+    prompt = {"hook_event_name": "UserPromptSubmit", "prompt": "Hello", "cwd": str(project.root)}
+    project.run("hook", stdin=json.dumps(prompt | {"host": "dsh", "session_id": "one"}))
+    assert findings(project, "ok").keys() & {"mcp", "dsh", "claude", "codex"} == {"mcp", "dsh"}
     assert project.ok("doctor")["ok"]
     assert "Nothing is broken" in project.run("doctor", "--format", "text").out
 
@@ -85,6 +89,19 @@ def test_its_advice_mends_a_lost_piece(project, arguments, lost):
     assert str(path) in problem["detail"]
     project.ok(*shlex.split(re.search("`compound (.*)`", problem["mend"])[1]))
     assert project.ok("doctor")["ok"]
+
+
+def test_in_a_subfolder_of_a_clone(project):
+    below = Project(project.write("pkg/a.py", "").parent)
+    for host in ("claude", "codex", "gemini"):
+        project.ok("setup", host)
+    (project.root / ".claude/settings.local.json").unlink()
+    assert project.ok("doctor")["ok"]
+    problems = findings(below, "problem")
+    assert problems.keys() == {"claude", "gemini"}
+    for problem in problems.values():
+        below.ok(*shlex.split(re.search("`compound (.*)`", problem["mend"])[1]))
+    assert below.ok("doctor")["ok"]
 
 
 def test_the_home_folder_is_no_project(home):

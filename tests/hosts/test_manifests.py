@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import tomllib
 
@@ -39,9 +40,12 @@ def test_each_manifest_has_the_packages_version(path):
 
 
 @posix_only
-@pytest.mark.parametrize(("fail_on", "status"), [("error", 0), ("stale", 1)])
-def test_the_action_annotates_an_undone_fix_in_a_shallow_checkout(
-    project, tmp_path, fail_on, status
+@pytest.mark.parametrize(
+    ("fail_on", "status", "depth", "is_anothers"),
+    [("error", 0, "--depth=1", False), ("stale", 1, "--filter=tree:0", True)],
+)
+def test_the_action_annotates_an_undone_fix_in_a_partial_checkout(
+    project, tmp_path, fail_on, status, depth, is_anothers
 ):
     broken = "def stop(child):\n    child.wait()\n"
     project.write("worker.py", broken)
@@ -55,7 +59,8 @@ def test_the_action_annotates_an_undone_fix_in_a_shallow_checkout(
     project.git("checkout", "-b", "undo")
     project.write("worker.py", broken)
     project.commit("Undo")
-    project.git("clone", "--depth=1", project.root.as_uri(), str(tmp_path / "checkout"))
+    project.git("config", "uploadpack.allowFilter", "true")
+    project.git("clone", depth, project.root.as_uri(), str(tmp_path / "checkout"))
     installed = tmp_path / "runner/compound/bin/compound"
     Project(tmp_path).write(installed, f'#!/bin/sh\nexec {shlex.join(COMPOUND)} "$@"\n')
     installed.chmod(0o755)
@@ -63,13 +68,28 @@ def test_the_action_annotates_an_undone_fix_in_a_shallow_checkout(
     script = yaml.safe_load((ROOT / "action.yml").read_bytes())["runs"]["steps"][-1]["run"]
     runner = {"RUNNER_TEMP": str(tmp_path / "runner"), "RUNNER_OS": "Linux"}
     runner |= {"GITHUB_STEP_SUMMARY": str(tmp_path / "summary"), "BASE": "trunk"}
-    done = subprocess.run(
-        ["bash", "-eo", "pipefail", "-c", script],
-        cwd=tmp_path / "checkout",
-        env=os.environ | runner | {"FAIL_ON": fail_on},
-        capture_output=True,
-        text=True,
-    )
+    runner |= {"FAIL_ON": fail_on, "PYTHON": str(tmp_path / "python/bin/python")}
+    if is_anothers and os.geteuid() == 0:  # As in a container.
+        os.chown(tmp_path / "checkout", 1001, 1001)
+
+    def act(**inputs):
+        options = {"cwd": tmp_path / "checkout", "capture_output": True, "text": True}
+        command = ["bash", "-eo", "pipefail", "-c", script]
+        return subprocess.run(command, env=os.environ | runner | inputs, **options)
+
+    done = act()
     assert done.returncode == status, done
     assert "file=worker.py" in done.stdout and "the fix for the lesson" in done.stdout
     assert "redis-pool" in (tmp_path / "summary").read_text("utf-8")
+    assert "Nothing differs" not in done.stdout and "Nothing differs" in act(BASE="undo").stdout
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
+def test_actionlint_accepts_the_workflows_and_the_action(project):
+    """It reads an action only where a workflow uses it."""
+    shutil.copytree(ROOT / ".github", project.root / ".github")
+    shutil.copy(ROOT / "action.yml", project.root)
+    job = {"runs-on": "ubuntu-latest", "steps": [{"uses": "./", "with": {"fail-on": "stale"}}]}
+    project.write(".github/workflows/use.yml", json.dumps({"on": "push", "jobs": {"use": job}}))
+    done = subprocess.run(["actionlint"], cwd=project.root, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout

@@ -58,15 +58,24 @@ def test_a_projects_files_call_plain_compound(project, home):
         project.ok("setup", host)
     for folder in (".dsh", ".claude", ".agents"):
         assert project.read(f"{folder}/skills/{SKILL}") == Project(ROOT).read(f"skills/{SKILL}")
-    events = ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse"]
+    events = [
+        "SessionStart",
+        "SubagentStart",
+        "UserPromptSubmit",
+        "PreToolUse",
+        "PostToolUse",
+        "Stop",
+    ]
     assert hooks(project.read(".codex/hooks.json")) == {e: [CODEX_HOOK] for e in events}
-    events += ["PostToolUseFailure", "Stop"]
+    events += ["PostToolUseFailure"]
     assert hooks(project.read(".claude/settings.json")) == {e: [CLAUDE_HOOK] for e in events}
     assert "|NotebookEdit|" in project.read(".claude/settings.json")
     assert project.read(".claude/settings.json").count('"timeout": 5') == len(events)
     server = {"compound": {"command": "compound", "args": ["mcp"]}}
     assert json.loads(project.read(".mcp.json")) == {"mcpServers": server}
-    assert tomllib.loads(project.read(".codex/config.toml")) == {"mcp_servers": server}
+    codex = tomllib.loads(project.read(".codex/config.toml"))
+    assert "COMPOUND_HOME" in codex["mcp_servers"]["compound"].pop("env_vars")
+    assert codex == {"mcp_servers": server}
     everything = b"".join(filter(None, tree(project.root).values())).decode()
     assert not any(str(path) in everything for path in (home, project.root, sys.prefix))
 

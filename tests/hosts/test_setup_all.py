@@ -23,8 +23,9 @@ def programs(monkeypatch):
 
 
 def set_up(project):
-    checks = project.ok("doctor")["checks"]
-    return {one["name"]: one["status"] for one in checks if one["name"] in HOSTS}
+    """Of the files alone: no host is started here."""
+    checks = (one for one in project.ok("doctor")["checks"] if one["name"] in HOSTS)
+    return {one["name"]: "ok" if "leaves it" in one["detail"] else one["status"] for one in checks}
 
 
 @pytest.mark.parametrize("flags", [[], ["--user"]])
@@ -43,6 +44,37 @@ def test_all_is_those_on_the_path_or_with_a_folder_at_home(project, home, progra
     programs.clear()
     assert project.ok("setup", "--all", *flags, "--remove")["warnings"] == []
     assert tree(project.root, home) == before
+
+
+def test_a_host_is_found_where_its_variable_puts_it(project, programs, tmp_path, monkeypatch):
+    (tmp_path / "settings/opencode").mkdir(parents=True)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "settings"))
+    assert project.ok("setup", "--all")["hosts"] == ["opencode"]
+
+
+def test_setup_says_what_git_ignores(project):
+    project.write(".gitignore", ".mcp.json\n")
+    (warning,) = project.ok("setup", "claude")["warnings"]
+    assert warning.startswith("Git ignores .mcp.json, so")
+    assert "settings.local" not in project.git("status", "--porcelain", "-uall")
+
+
+def test_no_server_is_registered_until_it_can_start(project, programs, monkeypatch):
+    def servers():
+        named = (b'"mcp"', b"SERVES_MCP = true")
+        files = (data for path, data in tree(project.root).items() if "skills" not in path.parts)
+        return sum(any(name in data for name in named) for data in files if data)
+
+    programs += ["claude", "codex", "gemini", "opencode", "copilot", "cursor"]
+    with monkeypatch.context() as without:
+        without.setattr("compound.hosts.program.mcp_lack", lambda: "It is missing.")
+        assert "run setup again" in project.ok("setup", "--all")["warnings"][0]
+        assert servers() == 0 and project.ok("doctor")["ok"]
+    project.ok("setup", "--all")
+    assert servers() == 6
+    monkeypatch.setattr("compound.hosts.program.mcp_lack", lambda: "It is missing.")
+    assert project.ok("setup", "--all")["changes"] == [], "a teammate's server stays"
+    assert not project.ok("doctor")["ok"]
 
 
 def test_all_is_refused_without_a_host_or_beside_one(project, programs):

@@ -1,8 +1,10 @@
 """Install compound into an agent, or take it out again."""
 
 import json
+import os
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Annotated
@@ -15,7 +17,7 @@ from compound.hosts import first_lessons, program
 from compound.hosts.setup import learn, lesson_files
 from compound.hosts.setup.plan import Plan
 from compound.hosts.table import HOSTS
-from compound.project import config
+from compound.project import config, git
 from compound.project.workspace import Workspace
 from compound.records import documents, store
 from compound.results import SetupResult
@@ -68,9 +70,13 @@ def setup(
     warnings = list(dict.fromkeys(planned.warnings))
     if not remove and not program.on_path():
         warnings.append(f"`compound` is not on the PATH. {program.path_advice()}")
+    if workspace and not remove:
+        warnings += _ignored(planned, workspace)
     gets_mcp = any(HOSTS[name].gets_mcp for name in planned.hosts)
     if not remove and gets_mcp and (lack := program.mcp_lack()):
-        warnings.append(f"{lack} {extra_advice('mcp')}")
+        warnings.append(
+            f"{lack} {extra_advice('mcp')} Then run setup again, which adds the server."
+        )
     result: SetupResult = {
         "host": host,
         "hosts": planned.hosts,
@@ -109,11 +115,25 @@ def plan(
     return planned
 
 
+def _is_folder(named: str) -> bool:
+    return os.path.isdir(os.path.expanduser(os.path.expandvars(named)))
+
+
+def _ignored(planned: Plan, workspace: Workspace) -> list[str]:
+    """A project's setup is meant to be committed."""
+    names = (workspace.resolve(path) for path in planned.written() if path not in planned.personal)
+    with suppress(CompoundError):  # Git may refuse the repository, which `doctor` explains.
+        if ignored := sorted(git.ignored(workspace.root, filter(None, names))):
+            some = ", ".join(ignored[:3]) + (f" and {len(ignored) - 3} more" if ignored[3:] else "")
+            return [f"Git ignores {some}, so each teammate and worktree must run setup too."]
+    return []
+
+
 def _installed(workspace: Workspace | None) -> list[str]:
     found = [
         name
         for name, host in HOSTS.items()
-        if any(map(shutil.which, host.programs)) or (Path.home() / host.folder).is_dir()
+        if any(map(shutil.which, host.programs)) or any(map(_is_folder, host.folders))
     ]
     if not found:
         message = f"No agent was found on the PATH or at home. Name one of {', '.join(HOSTS)}."

@@ -4,11 +4,13 @@ import json
 import os
 from pathlib import Path
 
+from compound.hosts import program
 from compound.hosts.setup import copies
 from compound.hosts.setup import settings_files as files
 from compound.hosts.setup.plan import Plan, Table
 
 _TIMEOUT_SECONDS = 5
+_IGNORING = "# Added by `compound setup claude`.\n/settings.local.json\n"
 _OPENCODE_PLUGIN = copies.PACKAGE / "hosts" / "opencode_plugin.js"
 
 
@@ -18,12 +20,30 @@ def plan_claude(plan: Plan) -> None:
     copies.plan_skills(plan, "claude", ".claude/skills", folder / "skills")
     settings = plan.place(".claude/settings.json", folder / "settings.json")
     with files.remembering(plan, ".claude", folder):
-        with files.editing_json(plan, settings) as document:
-            handler = _handler(plan, files.OPTIONAL_AND_QUIET)
-            files.set_hooks(plan, settings, document, "claude", handler)
+        for path in (settings, *_for_subfolders(plan)):
+            with files.editing_json(plan, path) as document:
+                handler = _handler(plan, files.OPTIONAL_AND_QUIET)
+                files.set_hooks(plan, path, document, "claude", handler)
         _plan_server(plan, plan.place(".mcp.json", outer / ".claude.json"))
     approve = ", and approve the `compound` MCP server when it asks" if plan.workspace else ""
     plan.next_steps.append(f"Restart Claude Code{approve}.")
+
+
+def _for_subfolders(plan: Plan) -> list[Path]:
+    """Started in a subfolder, Claude Code reads only this one of the repository's settings."""
+    if not (plan.workspace and (plan.workspace.root / ".git").exists()):
+        return []
+    local, ignoring = map(
+        plan.workspace.path, (".claude/settings.local.json", ".claude/.gitignore")
+    )
+    plan.personal |= {local}
+    text = plan.read_text(ignoring)
+    if plan.removing and _IGNORING in text:
+        rest = text.replace(_IGNORING, "")
+        plan.write_text(ignoring, rest, emptied=not rest)
+    elif not plan.removing and "settings.local.json" not in text:
+        plan.write_text(ignoring, _IGNORING + text)
+    return [local]
 
 
 def plan_codex(plan: Plan) -> None:
@@ -48,8 +68,14 @@ def plan_gemini(plan: Plan) -> None:
         files.editing_json(plan, settings, allows_comments=True) as document,
     ):
         files.set_hooks(plan, settings, document, "gemini", {"name": "compound"} | handler)
-        files.set_server(plan, settings, document)
+        files.set_server(
+            plan, settings, document, env={files.KEY_VARIABLE: f"${files.KEY_VARIABLE}"}
+        )
     plan.next_steps.append(_restart(plan, "Gemini CLI"))
+    if plan.workspace:
+        plan.next_steps.append(
+            "To start it in a subfolder, run `compound setup gemini --user` too."
+        )
 
 
 def plan_opencode(plan: Plan) -> None:
@@ -59,8 +85,12 @@ def plan_opencode(plan: Plan) -> None:
     for name in ("compound.js", copies.RECEIPT):  # Refused if a link leads out of the project.
         plan.place(f".opencode/plugins/{name}", folder)
     folder = plan.place(".opencode/plugins", folder)
-    program = json.dumps(files.program_name(plan)).encode()
-    plugin = _OPENCODE_PLUGIN.read_bytes().replace(b'"compound"', program, 1)
+    quoted = json.dumps(files.program_name(plan)).encode()
+    plugin = _OPENCODE_PLUGIN.read_bytes().replace(b'"compound"', quoted, 1)
+    present = plan.read(folder / "compound.js")
+    plan.has_server = present is not None and b"SERVES_MCP = false" not in present
+    if program.mcp_lack() and not plan.has_server:
+        plugin = plugin.replace(b"SERVES_MCP = true", b"SERVES_MCP = false")
     if copies.users(plan, folder):
         plan.found = True
     copies.plan_copy(plan, folder, {"compound.js": plugin}, [] if plan.removing else ["opencode"])

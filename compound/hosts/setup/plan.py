@@ -25,6 +25,8 @@ class Plan:
         self.warnings: list[str] = []
         self.next_steps: list[str] = []
         self.found = False  # Whether any piece of this setup is in place already.
+        self.has_server = False  # Whether the MCP server is registered already.
+        self.personal: set[Path] = set()  # A project's files that are not to be committed.
         self.was_set_up = False  # Whether setup has run before, for the host in hand.
         self.was_there: set[str] = set()  # Entries, and empty files and tables, from before setup.
         self.noted_program: str | None = None  # The path that the last setup wrote, if it said.
@@ -83,6 +85,9 @@ class Plan:
 
     def changes(self) -> list[dict[str, str]]:
         return [{"action": _action(change), "path": str(path)} for path, change in self._changes()]
+
+    def written(self) -> list[Path]:
+        return [path for path, data in self._files.values() if data is not None]
 
     def _changes(self) -> list[tuple[Path, disk.Change]]:
         return [

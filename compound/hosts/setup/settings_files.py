@@ -12,12 +12,21 @@ from typing import Any
 
 import tomlkit
 
+from compound.base.errors import CompoundError
 from compound.hosts import program
 from compound.hosts.setup import copies, json_text
 from compound.hosts.setup.plan import Plan, Table, unreadable
 from compound.hosts.table import HOSTS
+from compound.project import config
 
 _SERVER = "compound MCP server"
+KEY_VARIABLE = "COMPOUND_API_KEY"
+# Where the user's settings, models and logs are.
+_SERVERS_VARIABLES = [
+    *(KEY_VARIABLE, "COMPOUND_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"),
+    *("HF_HOME", "HF_ENDPOINT", "DSH_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"),
+    *("GEMINI_CLI_HOME", "COPILOT_HOME"),
+]
 _ANY_INSTALLATION = r"(?:(?:[A-Za-z]:)?/(?:.*/)?)?compound(?:\.exe)?"
 # For a teammate without compound, a committed hook must do nothing and exit 0: Copilot, which runs
 # Claude Code's hooks too, denies the command otherwise. Both endings hold in sh and PowerShell, and
@@ -196,18 +205,23 @@ def _as_written(plan: Plan, handler: Table, wanted: Table) -> bool:
     return False
 
 
-def set_server(plan: Plan, path: Path, document: Table, key: str = "mcpServers") -> None:
-    wanted = {"command": program_name(plan), "args": ["mcp"]}
+def set_server(
+    plan: Plan, path: Path, document: Table, key: str = "mcpServers", **passed: object
+) -> None:
+    """`passed` has a host hand over the variables that it would withhold."""
+    wanted = {"command": program_name(plan), "args": ["mcp"], **passed}
+    if passed and not plan.removing:
+        _warn_of_key(plan, path)
     with _member(plan, path, document, key, {}) as servers:
         if "compound" not in servers:
-            if not plan.removing:
+            if not (plan.removing or program.mcp_lack()):
                 servers["compound"] = wanted
                 _claim(plan, _SERVER, path)
             return
-        plan.found = True
+        plan.found = plan.has_server = True
         match servers["compound"]:
             case {"command": str(command), "args": ["mcp"], **more}:
-                is_as_written = not more and _is_our_program(plan, command)
+                is_as_written = more in ({}, passed) and _is_our_program(plan, command)
             case _:
                 is_as_written = False
         if not _is_ours(plan, _SERVER, path, is_as_written):
@@ -216,6 +230,15 @@ def set_server(plan: Plan, path: Path, document: Table, key: str = "mcpServers")
             del servers["compound"]
         else:
             servers["compound"] = wanted
+
+
+def _warn_of_key(plan: Plan, path: Path) -> None:
+    with suppress(CompoundError):  # `doctor` names a fault in the settings.
+        if (name := config.load_user()[0].semantic.api_key_env) not in ("", KEY_VARIABLE):
+            plan.warnings.append(
+                f"The MCP server in {path} may not be given {name}. "
+                f"Keep the key in {KEY_VARIABLE}, and name that in `semantic.api_key_env`."
+            )
 
 
 @contextmanager
@@ -269,7 +292,7 @@ def plan_toml_server(plan: Plan, path: Path) -> None:
         case {"features": {"hooks": False}}:
             _warn_of_switch(plan, path, "features.hooks")
     after = copy.deepcopy(before)
-    set_server(plan, path, after, "mcp_servers")
+    set_server(plan, path, after, "mcp_servers", env_vars=_SERVERS_VARIABLES)
     if after == before:
         return None
     old, new = (document.get("mcp_servers", {}).get("compound") for document in (before, after))
