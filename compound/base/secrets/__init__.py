@@ -2,6 +2,7 @@
 
 The hook runs this on every event, so a pattern is compiled only once a word hints at it. Every
 pattern either consumes what it scans or looks a bounded way ahead, which keeps the work linear.
+Scanners such as gitleaks look for keys in source code, and miss most prose and command lines.
 """
 
 import re
