@@ -28,6 +28,7 @@ __all__ = [
 ]
 
 MASK = "[masked]"
+_TELLING_KEYS = ("password", "passwd", "pass", "pwd", "secret", "token", "key")
 _SHORT, _LONG = 1000, 250_000  # Characters. Many short texts are remembered, and a few long ones.
 
 
@@ -104,8 +105,15 @@ def mask_all(value: _Value) -> _Value:
     elif isinstance(value, list | tuple):
         masked = [mask_all(item) for item in value]
     elif isinstance(value, dict):
-        masked = {mask_all(key): mask_all(item) for key, item in value.items()}
+        masked = {mask_all(key): _under(key, item) for key, item in value.items()}
     return masked  # type: ignore[no-any-return]
+
+
+def _under(key: object, item: object) -> object:
+    """The key may be all that gives a credential away."""
+    if isinstance(item, str) and str(key).lower().endswith(_TELLING_KEYS):
+        return mask(f"{key}: {item}").removeprefix(f"{key}: ")
+    return mask_all(item)
 
 
 def masked(job: Callable[_Arguments, _Value]) -> Callable[_Arguments, _Value]:

@@ -11,9 +11,11 @@ from functools import cached_property
 from typing import Any
 
 from compound.base import limits
+from compound.base.masking import mask
 from compound.records import front_matter, keys, markdown, splitting
 from compound.records.keys import Kind
 from compound.records.list_items import Place as Place
+from compound.records.list_items import words
 from compound.records.record import Record
 from compound.records.values import as_text
 
@@ -125,6 +127,10 @@ def _places(whole: Record) -> list[Place]:
     if expected != "many" and (whole.field("problem_type") or roles >= {"problem", "resolution"}):
         return []  # The usual record, known without a closer look.
     found = splitting.places(whole.body, whole.title[:200], expected)
+    # `fix-build-errors` is named like a collection, but `Context` and `Steps` are no lessons.
+    is_outline = all(has_heading(whole, one) and words(one.name) < 3 for one in found)
+    if is_outline and expected == "many" and not is_document and words(name.replace("-", " ")) > 2:
+        found = splitting.places(whole.body, whole.title[:200], "one")
     is_section = is_document and any(whole.body.startswith("##", one.start) for one in found)
     return found if len(found) > 1 or is_section else []
 
@@ -177,8 +183,8 @@ def _top_sections(whole: Record) -> list[markdown.Block]:
 
 def _name(whole: Record, heading: str, taken: Counter[str]) -> str:
     """As GitHub names a heading, so that an id is a link too."""
-    words = "" if heading == whole.title else heading
-    slug = re.sub(r"[^\w-]", "", words[:400].lower().replace(" ", "-"))
+    named = "" if heading == whole.title else mask(heading)  # No mask would know it in a slug.
+    slug = re.sub(r"[^\w-]", "", named[:400].lower().replace(" ", "-"))
     taken[slug] += 1
     if taken[slug] > 1:
         return f"{whole.id}#{slug}-{taken[slug] - 1}"

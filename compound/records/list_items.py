@@ -5,6 +5,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from compound.base import limits
+from compound.base.masking import mask
 from compound.base.text import one_line
 from compound.records import parts
 from compound.records.markdown import Block, cells
@@ -97,7 +98,7 @@ def rows(prose: str, block: Block) -> list[Place]:
             told = cells(row[0])
             stated = [cell for cell, role in zip(told, roles, strict=False) if role == "problem"]
             subject = next(iter(stated + [cell for cell in told if words(cell) > 2]), told[0])
-            title = one_line(subject.replace("**", ""), _TITLE_LENGTH)
+            title = one_line(mask(subject).replace("**", ""), _TITLE_LENGTH)
             found.append(_item(title, row.start(), *row.span())._replace(columns=table[1]))
     return [place for place in found if place.title]
 
@@ -112,7 +113,7 @@ def claim(prose: str, start: int, end: int) -> re.Match[str] | None:
 
 
 def first_sentence(text: str) -> str:
-    first = re.split(r"(?<=[.!?]) |(?<=。)| — ", one_line(text[:1000]), maxsplit=1)[0]
+    first = re.split(r"(?<=[.!?]) |(?<=。)| — ", one_line(mask(text[:1000])), maxsplit=1)[0]
     return one_line(first.replace("**", "").replace("\0", ""), _TITLE_LENGTH).rstrip(".:。")
 
 
@@ -132,4 +133,8 @@ def _items(prose: str, marks: list[tuple[int, int]], last: int) -> list[Place]:
 
 
 def _item(title: str, start: int, text_start: int, end: int) -> Place:
-    return Place(title, " ".join(title.split()[:10])[:80], start, text_start, end)
+    return Place(title, id_words(title), start, text_start, end)
+
+
+def id_words(title: str) -> str:
+    return " ".join(mask(title).split()[:10])[:80]

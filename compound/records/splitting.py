@@ -314,7 +314,7 @@ def _place(block: Block, above: str = "") -> Place:
 def _under(heading: str, item: Place) -> Place:
     """A plain bullet often leaves its subject to the heading above it."""
     title = f"{heading[:240]}: {item.title}"
-    return item._replace(title=title, name=" ".join(title.split()[:10])[:80])
+    return item._replace(title=title, name=list_items.id_words(title))
 
 
 def _titled(place: Place, section: _Section) -> Place:

@@ -216,6 +216,24 @@ def test_a_coloured_token_in_a_record_fails_check_and_is_not_shown(project):
     assert RANDOM not in json.dumps(project.ok("inspect", "up"))
 
 
+@pytest.mark.parametrize(
+    "layout", ["## {}\n\n**Fix:** Renew.\n\n", "- {}. Renew it.\n", "| {} | Renew |\n"]
+)
+def test_the_id_of_one_of_many_holds_no_credential(project, layout):
+    titles = (f"Login with password={PASSWORD} fails", f"{'Long' * 15} token ghp_{RANDOM} fails")
+    head = "| Problem | Fix |\n|---|---|\n" if layout[0] == "|" else ""
+    entries = "".join(map(layout.format, titles))
+    project.write("docs/solutions/lessons.md", f"# Lessons\n\n{head}{entries}")
+    names = [row["id"] for row in project.ok("list")["records"]]
+    assert [project.inspect(name)["title"].count("[masked]") for name in names] == [1, 1]
+    assert not any(secret[:5].lower() in str(names) for secret in (PASSWORD, RANDOM))
+
+
+def test_a_key_gives_its_value_away(project):
+    project.write("docs/solutions/up.md", f"---\nsource:\n  password: {PASSWORD}\n---\n\nUp.\n")
+    assert project.inspect("up")["metadata"]["source"] == {"password": "[masked]"}
+
+
 def test_neither_a_receipt_nor_the_output_holds_a_credential(project):
     project.capture()
     script = f"print('denied for \\x1b[32m' + 'ghp_' + '{RANDOM[::-1]}'[::-1])"

@@ -257,6 +257,12 @@ def test_an_ordinary_record_is_never_cut(path, last):
     assert titles(text, path) == ["Uploads stall"]
 
 
+def test_a_record_that_is_named_like_a_collection_is_not_cut_into_its_parts():
+    text = b"# Fix build errors\n\n## Context\n\nWe upgraded.\n\n## Steps\n\nPin it.\n"
+    (lesson,) = lessons.of(Record("x", "docs/solutions/fix-build-errors.md", text))
+    assert lesson.title == "Fix build errors"
+
+
 def test_a_heading_that_says_nothing_takes_its_first_sentence():
     text = "".join(f"## 2026-03-0{n}\n\n**Problem:** {TOLD[n][1]}\n**Fix:** A.\n\n" for n in (1, 2))
     assert titles(text)[0] == "2026-03-01: Two cron hosts share a batch"
