@@ -65,7 +65,7 @@ class Gates:
         trigger = self._event.trigger
         if trigger not in ("start", "prompt", "failure") and not self._state.is_kept:
             return "no-state"  # The others come so often that repeats would flood the conversation.
-        if not (self._settings.max_cards and self._settings.max_per_turn):
+        if 0 in (self._settings.max_cards, self._settings.max_bytes, self._settings.max_per_turn):
             return "turned-off"
         # A command may have a pause due, and output may come with a file.
         return "" if trigger in ("command", "output") else self._spent(self._budget())

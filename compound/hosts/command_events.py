@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _TIMED_OUT = 124
 _EDITORS = ("apply_patch", "patch", "tee", "cp", "mv", "set-content", "add-content", "out-file")
+_GIT_EDITS = {"apply", "checkout", "merge", "pull", "rebase", "reset", "restore", "stash", "switch"}
 _NOWHERE = "/?" * 20  # Stands for a folder that is not known, deep enough for any `cd ..`.
 _TASK = r"(?s)<output-file>([^<>\n]+[/\\]tasks[/\\][\w-]+\.output)</output-file>"
 
@@ -50,8 +51,10 @@ def _edits(step: commands.Step) -> bool:
     program, *arguments = step.words
     if program in ("sed", "perl"):
         return any(word.startswith(("-i", "-pi", "--in-place")) for word in arguments)
+    if program == "git":
+        return not _GIT_EDITS.isdisjoint(arguments[:3])
     is_typed_out = program in ("cat", "echo", "printf") and bool(step.written)
-    return is_typed_out or program.lower() in _EDITORS
+    return is_typed_out or step.writes_by_script or program.lower() in _EDITORS
 
 
 def _goes_on(payload: dict[str, Any]) -> bool:

@@ -89,6 +89,12 @@ def test_it_comes_again_only_where_the_context_lacks_it(chat):
     assert TITLE in chat.send(prompt("go on")) and chat.send(prompt("go on")) == ""
 
 
+@pytest.mark.parametrize("gate", ["max_cards", "max_bytes", "max_per_turn"])
+def test_a_setting_that_silences_the_hook_holds_for_titles(chat, gate):
+    configure(catalogue_bytes=8000, **{gate: 0})
+    assert not chat.send(start())
+
+
 def test_gemini_gets_it_with_the_first_prompt(chat):
     gemini = {"host": "gemini"}
     asked = {"hook_event_name": "BeforeAgent", "prompt": "hello"}
@@ -150,6 +156,9 @@ def test_a_lead_is_a_title_that_has_not_been_shown(chat):
         ([read("src/none.py"), claude("ls", "a")], True),
         ([EDIT], False),
         ([claude("sed -i s/a/b/ other.py", "")], False),
+        ([claude("git checkout other", "")], False),
+        ([claude("python -c \"open('a.py', 'w').write('b')\"", "")], False),
+        ([claude("git status", "")], True),
         ([claude("ls", "a")] * 10, False),
     ],
 )
