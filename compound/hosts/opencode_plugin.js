@@ -1,6 +1,6 @@
 // Written by `compound setup opencode`. It forwards OpenCode's events to `compound hook`, where
 // every decision is made. Without compound, or whatever goes wrong, the turn goes on.
-import { execFile } from 'node:child_process'
+import { spawn } from 'node:child_process'
 import { existsSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { delimiter, isAbsolute, join } from 'node:path'
@@ -35,8 +35,13 @@ class Hook {
 
   #ask(session, name, fields) {
     return new Promise(resolve => {
-      const options = { cwd: homedir(), timeout: TIMEOUT_MS, killSignal: 'SIGKILL', windowsHide: true }
-      const child = execFile(this.program, ['hook'], options, (error, out) => resolve(error ? '' : out))
+      // `opencode run` ends its children as soon as the turn is over.
+      const detached = name === 'Stop' && process.platform !== 'win32'
+      const options = { cwd: homedir(), timeout: TIMEOUT_MS, killSignal: 'SIGKILL', windowsHide: true, detached }
+      const child = spawn(this.program, ['hook'], { ...options, stdio: ['pipe', 'pipe', 'ignore'] })
+      let out = ''
+      child.stdout.on('data', chunk => (out += chunk))
+      child.on('error', () => resolve('')).on('close', () => resolve(out))
       const common = { host: 'opencode', session_id: session, cwd: this.directory, hook_event_name: name }
       child.stdin.on('error', () => {})
       child.stdin.end(JSON.stringify({ ...common, ...fields }))
@@ -151,18 +156,14 @@ async function setup(ctx) {
   })
 
   const ending = new AbortController()
-  let stopping
   const listen = async () => {
     for await (const { type, data } of ctx.event.subscribe({ signal: ending.signal })) {
       if (type === 'session.compaction.ended') hook.compacted(data.sessionID)
-      if (type === 'session.execution.succeeded') stopping = Promise.all([stopping, hook.stop(data.sessionID)])
+      if (type === 'session.execution.succeeded') hook.stop(data.sessionID)
     }
   }
   listen().catch(() => {})
-  return async () => {
-    await stopping
-    ending.abort()
-  }
+  return () => ending.abort()
 }
 
 export default { id: 'compound', server, setup }

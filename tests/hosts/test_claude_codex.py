@@ -225,9 +225,9 @@ def test_started_in_a_subfolder_it_gets_cards_and_the_users_own_lessons(project,
     project.capture("--personal", symptoms=[SYMPTOM])
     project.ok("setup", host.name)
     host.project = Project(project.write("pkg/a.py", "").parent)
-    first, last = host.run(
-        SYMPTOM, [host.mcp("recall", query=SYMPTOM, workspace=str(project.root))]
-    )
+    recall = host.mcp("recall", query=SYMPTOM, workspace=str(project.root))
+    # On a busy machine, Codex's first request does not wait for the server.
+    first, _, last = host.run(SYMPTOM, [host.shell("sleep 5"), recall])
     assert first.count("finally block") == 1 < last.count("finally block")
     checks = host.project.ok("doctor")["checks"]
     assert [one["status"] for one in checks if one["name"] == host.name] == ["ok"]

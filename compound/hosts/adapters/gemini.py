@@ -48,9 +48,10 @@ def reply(payload: dict[str, Any], answer: Answer) -> dict[str, Any]:
         return {"decision": "deny", "reason": text}
     name = text_of(payload, "hook_event_name")
     output: dict[str, Any] = {"hookEventName": name, "additionalContext": text}
-    if (name, payload.get("tool_name")) == ("BeforeTool", _DELEGATION):
-        task = text_of(payload.get("tool_input"), "prompt")
-        output = {"hookEventName": name, "tool_input": {"prompt": f"{task}\n\n{text}"}}
+    given = payload.get("tool_input")
+    if (name, payload.get("tool_name")) == ("BeforeTool", _DELEGATION) and isinstance(given, dict):
+        # It takes these in place of all the arguments.
+        output["tool_input"] = given | {"prompt": f"{text_of(given, 'prompt')}\n\n{text}"}
     return {"hookSpecificOutput": output} | (
         {"systemMessage": answer.shown} if answer.shown else {}
     )
