@@ -100,7 +100,11 @@ class Guarding:
             if kind == "anchor" and index.workspace.folder != self._workspace.folder:
                 continue
             for *columns, cue in index.read(lambda db: db.execute(sql, (kind,)).fetchall()):
-                if fits(cue) and (entry := Entry(*columns)).in_force(day) and index.gives(entry):
+                if (
+                    fits(cue)
+                    and (entry := Entry(*columns)).in_force(day)
+                    and not index.overruled([entry])
+                ):
                     pack = index.workspace.pack_name(entry.path)
                     lesson = f"{pack}/{entry.id}" if pack else entry.id
                     self._sources.setdefault(lesson, (index, entry))

@@ -268,8 +268,8 @@ def _chosen(source: Source, found: list[Pack]) -> list[Pack]:
     elif source.rename and len(names if source.wanted is None else set(source.wanted)) > 1:
         cause = "gives several packs, and `id` names one. Choose it with `pack`"
     else:
-        chosen = (one for one in found if source.wanted is None or one.name in source.wanted)
-        return [pack._replace(name=source.rename or pack.name) for pack in chosen]
+        chosen = [one for one in found if source.wanted is None or one.name in source.wanted]
+        return [pack._replace(name=source.rename) for pack in chosen] if source.rename else chosen
     raise ValueError(f"{source.file}: {source.label} {cause}.")
 
 

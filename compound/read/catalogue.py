@@ -32,8 +32,10 @@ def in_force(index: Index) -> list[Entry]:
     sql = f"""SELECT {ENTRY_COLUMNS} FROM entries WHERE ?1 BETWEEN first_day AND last_day
         AND ?1 < retired ORDER BY created DESC, path, section"""
     lessons: dict[int, Entry] = {}
-    for entry in index.read(lambda db: list(starmap(Entry, db.execute(sql, (today(),))))):
-        if index.gives(entry):
+    entries = index.read(lambda db: list(starmap(Entry, db.execute(sql, (today(),)))))
+    overruled = index.overruled(entries)
+    for entry in entries:
+        if entry not in overruled:
             lessons.setdefault(entry.twin, entry)
     return list(lessons.values())
 

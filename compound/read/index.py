@@ -17,7 +17,7 @@ from compound.base.text import checksum
 from compound.project.workspace import SUFFIXES
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Sequence
     from sqlite3 import Connection
     from typing import Any, Literal, Self, TypeVar
 
@@ -41,6 +41,7 @@ SCHEMA = """
         place TEXT, title_key INT, listed_key INT);
     CREATE INDEX by_title ON entries (title_key);
     CREATE INDEX by_listed ON entries (listed_key);
+    CREATE INDEX by_wording ON entries (title COLLATE NOCASE);
     CREATE INDEX by_path ON entries (path);
     CREATE INDEX only_core ON entries (core) WHERE core;
     CREATE TABLE citations (entry INT, path TEXT, listed INT, PRIMARY KEY (entry, path))
@@ -110,24 +111,27 @@ class Index:
         self.parsed: dict[str, Any] = {}  # Files of many lessons, so that each is parsed once.
         self.unsaved: list[tuple[object, ...]] = []  # Rows of `finished`.
         self._local: Index | None = None
-        self._overruled: set[str] | None = None
 
     def beside(self, own: Index | None) -> Self:
         """For the index of a project's packs, names that of the project's own lessons."""
         self._local = own if self.workspace.is_shelf else None
         return self
 
-    def gives(self, entry: Entry) -> bool:
-        """False for a pack's lesson that the project has retired, or has a twin of."""
-        if not self._local:
-            return True
-        if self._overruled is None:
-            sql = """SELECT title FROM entries WHERE ?1 BETWEEN first_day AND last_day
-                AND ?1 < retired UNION ALL SELECT cue FROM cues WHERE kind = 'retires'"""
-            rows = self._local.read(lambda db: db.execute(sql, (today(),)).fetchall())
-            self._overruled = {text.casefold() for (text,) in rows}
-        name = f"{self.workspace.pack_name(entry.path)}/{entry.id}"
-        return self._overruled.isdisjoint((entry.title.casefold(), name.casefold()))
+    def overruled(self, entries: Sequence[Entry]) -> set[Entry]:
+        """Those lessons of packs that the project has a twin of, or has retired."""
+        if not (self._local and entries):
+            return set()
+        sql = """SELECT asked.key FROM json_each(?2) AS asked JOIN entries
+            ON title = asked.value COLLATE NOCASE
+            WHERE ?1 BETWEEN first_day AND last_day AND ?1 < retired"""
+        values = today(), quick_json.dumps([entry.title for entry in entries])
+        twins = self._local.read(lambda db: db.execute(sql, values).fetchall())
+        found = {entries[at] for (at,) in twins}
+        retired = {name.casefold() for name in self._local.cues("retires")}
+        for entry in entries if retired else ():
+            if f"{self.workspace.pack_name(entry.path)}/{entry.id}".casefold() in retired:
+                found.add(entry)
+        return found
 
     def __enter__(self) -> Self:
         return self

@@ -106,7 +106,8 @@ def search(
 
 
 def _given(index: Index, matches: list[Match]) -> list[Match]:
-    return [match for match in matches if index.gives(match.entry)]
+    overruled = index.overruled([match.entry for match in matches])
+    return [match for match in matches if match.entry not in overruled]
 
 
 def order(match: Match) -> tuple[bool, bool, float, str]:

@@ -78,7 +78,7 @@ class _Check:
                 if not ((record := finishing.load(index, entry)) and proof.guards_of(record)):
                     continue
                 name = f"{pack.name}/{record.id}"
-                if index.gives(entry):
+                if not index.overruled([entry]):
                     self._add_shared(name, record, pack.source.file)
                 else:
                     self._set_aside[name] = record
