@@ -14,7 +14,7 @@ from compound.project.workspace import Workspace
 from compound.records.citations import Anchor, Citation
 from compound.records.record import Record
 
-FILE = "history-4.sqlite"  # A change to what is stored needs a new name.
+FILE = "history-5.sqlite"  # A change to what is stored needs a new name.
 _MOST_ROWS = 300_000
 
 

@@ -1,15 +1,15 @@
 """The files that a record names, as they were when it was written, with the fix it came with."""
 
+import re
 from collections import defaultdict
 from functools import partial
 
 from compound.base import limits
 from compound.freshness import fingerprint
-from compound.freshness import past as kinds
 from compound.freshness.anchors import traces
 from compound.freshness.anchors.anchors import Source
 from compound.freshness.history_cache import citations_from_json
-from compound.freshness.past import Past
+from compound.freshness.past import Past, is_generated, is_test, is_writing
 from compound.freshness.versions import Change, Version, Writing
 from compound.project.files import is_code
 from compound.project.git_log import Edit
@@ -17,6 +17,7 @@ from compound.records.citations import Anchor, Citation
 
 # A larger change is an import, a release or a sweep, and not one lesson's fix.
 _MOST_CHANGED_FILES = 100
+_README = r"(?i)(^|/)readme[\w.-]*\.md$"  # It tells of a fix, and holds none.
 
 _Pair = tuple[Version, Version]  # A record's first version, and the one that is being read.
 
@@ -84,7 +85,7 @@ def _then(past: Past, names: tuple[str, ...], versions: _Pair, to_pin: bool) -> 
         path
         for paths in named.values()
         for path in paths
-        if is_code(past.workspace, path) and not kinds.is_generated(path)
+        if is_code(past.workspace, path) and not is_generated(path)
     }
     fixes = _fixes(past, versions, candidates)
     # A name that fits several files means the one that the fix changed.
@@ -113,9 +114,9 @@ def _sources(past: Past, change: Change, files: set[str]) -> list[tuple[Change, 
     if len(edits) > _MOST_CHANGED_FILES:
         return []
     changed = [edit for edit in edits if edit.old_blob and edit.blob and edit.path in files]
-    sources = [edit for edit in changed if not kinds.is_writing(edit.path)]
+    sources = [e for e in changed if not (is_writing(e.path) or re.search(_README, e.path))]
     # Tests are the fix only where there is no other.
-    fixes = [edit for edit in sources if not kinds.is_test(edit.path)] or sources
+    fixes = [edit for edit in sources if not is_test(edit.path)] or sources
     return [(change, edit) for edit in fixes]
 
 

@@ -392,6 +392,14 @@ def test_code_is_watched_whatever_its_file_is_called(project, path):
     assert codes(project) == ["STALE"]
 
 
+def test_a_readme_holds_no_fix(project):
+    change(project, "README.md", "# Pool\n")
+    project.write("README.md", "# Pool\n\nIt has twelve commands and two skills.\n")
+    change(project, RECORD, "# Counts\n\nKeep `README.md` up to date.\n")
+    project.write("README.md", "# Pool\n")
+    assert codes(project) == []
+
+
 def test_plans_and_changelogs_keep_no_name_alive(adopted):
     for path in ("todos/1.md", ".planning/try.py", "docs/a.py", "NEWS", "web/History.md"):
         adopted.write(path, COUNT)
