@@ -194,3 +194,37 @@ def test_a_field_of_any_type_is_no_error(project, host, send, odd):
 )
 def test_geminis_results(result, split):
     assert exit_marks.split_gemini(f"<untrusted_context>\n{result}\n</untrusted_context>") == split
+
+
+def test_geminis_subagent_has_the_events_between_its_start_and_its_stop(project, send):
+    def delegation(name, task):
+        given = {"agent_name": "helper", "prompt": task}
+        return gemini._event(name, tool_name="invoke_agent", tool_input=given)
+
+    def gets_card():
+        return CARD in str(send(gemini.after("pytest", FAILURE, 1)))
+
+    gemini = Gemini()
+    project.capture()
+    assert [gets_card(), gets_card()] == [True, False]
+    given = send(delegation("BeforeTool", "Look"))["hookSpecificOutput"]["tool_input"]
+    assert given["agent_name"] == "helper" and given["prompt"].startswith("Look\n\n<compound")
+    assert gets_card()
+    send(delegation("AfterTool", given["prompt"]))
+    send(delegation("BeforeTool", "Never ends"))
+    send(gemini.prompt("Hello"))
+    assert not gets_card()
+    assert {one["conversation"] for one in project.ok("log")["decisions"]} > {"s"}
+
+
+def test_an_owed_start_and_a_card_fit_together_in_what_the_host_takes(project, home, send):
+    settings = "[hook]\ndeadline_ms = 60000\nmax_bytes = 50000\ncatalogue_bytes = 50000\n"
+    Project(home).write("compound/config.toml", settings)
+    for number in range(150):
+        project.write(
+            f"docs/solutions/{number}.md", f"# Rule {number} {'of the house ' * 6}\n\nObey."
+        )
+    project.capture()
+    send(claude_like("PreCompact"))
+    text = send(Copilot().after("pytest", FAILURE, 1))["additionalContext"]
+    assert CARD in text and "of the house" in text and len(text.encode()) <= 9500

@@ -36,6 +36,9 @@ def models():
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
+            if self.headers["User-Agent"].startswith("Python-urllib"):  # As Cloudflare does.
+                self.send_error(403)
+                return
             self.send_response(200 if self.path == "/v1/models" else 404)
             self.end_headers()
             self.wfile.write(b'{"data": [{"id": "qwen3:4b"}, {"id": "gemma"}]}')

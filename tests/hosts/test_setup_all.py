@@ -193,3 +193,15 @@ def test_cursors_file_has_a_version_for_as_long_as_it_is_set_up(project, text):
     assert json.loads(project.read(".cursor/hooks.json"))["version"] == 1
     project.ok("setup", "cursor", "--remove")
     assert tree(project.root) == before
+
+
+def test_geminis_earlier_matcher_is_renewed_and_their_own_hook_keeps_it(project):
+    project.ok("setup", "gemini")
+    settings = json.loads(project.read(".gemini/settings.json"))
+    (group,) = settings["hooks"]["BeforeTool"]
+    theirs = {"matcher": "run_shell_command", "hooks": [{"command": "./lint.sh"}]}
+    settings["hooks"]["BeforeTool"] = [theirs | {"hooks": theirs["hooks"] + group["hooks"]}]
+    project.write(".gemini/settings.json", json.dumps(settings))
+    assert project.ok("setup", "gemini")["warnings"] == []
+    renewed = json.loads(project.read(".gemini/settings.json"))
+    assert renewed["hooks"]["BeforeTool"] == [theirs, group]

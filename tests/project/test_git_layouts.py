@@ -134,7 +134,10 @@ def test_git_hook_variables_do_not_redirect_it(project, tmp_path, monkeypatch):
     fixed(project)
     project.write("src/pool.py", BEFORE)
     monkeypatch.setenv("GIT_DIR", str(tmp_path / "elsewhere"))
-    assert project.ok("check", "--base", "HEAD")["findings"][0]["code"] == "STALE"
+    (stale, *_) = findings = project.ok("check", "--base", "HEAD")["findings"]
+    assert stale["code"] == "STALE"
+    monkeypatch.setenv("GIT_LITERAL_PATHSPECS", "1")
+    assert project.ok("check", "--base", "HEAD")["findings"] == findings
 
 
 def test_an_empty_git_folder_is_no_repository(tmp_path):
