@@ -26,7 +26,7 @@ def opening_a_title(shell):
 
     def step(request):
         shown = json.dumps(request, ensure_ascii=False)
-        how, title = re.search(r"To read one: (.*?)'ITS TITLE'.*?\\n- (.*?)\\n", shown).groups()
+        how, title = re.search(r"To read one: (.*?)'TITLE'.*?\\n- (.*?)\\n", shown).groups()
         return shell(f"{how}'{title}'")
 
     return step
