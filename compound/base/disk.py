@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
+import time
 
 from compound.base.errors import CompoundError
 from compound.base.light import TYPE_CHECKING, NamedTuple
@@ -181,8 +182,6 @@ class _Naming:
 
 def _replace(source: Path, target: Path) -> None:
     # Windows refuses the rename while a reader or a virus scanner has the target open.
-    import time
-
     if os.name == "nt":
         for pause in (0.02, 0.1, 0.5, 1.0):
             try:

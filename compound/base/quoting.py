@@ -6,6 +6,7 @@ import re
 from itertools import pairwise
 
 from compound.base.light import TYPE_CHECKING
+from compound.base.text import byte_size
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator, Sequence
@@ -58,12 +59,12 @@ def fitted(found: Sequence[Piece], size: int, indent: str = "") -> str:
         return "\n".join([first, *(line and indent + line for line in rest)])
 
     whole = shown("".join(text for text, _ in found))
-    if len(whole.encode(errors="replace")) <= size:
+    if byte_size(whole) <= size:
         return whole
     kept, cut = "", MARK
     for text, closing in found:
         longer = _marked(kept + text + ("" if closing == _LISTING else closing))
-        if len(shown(longer).encode(errors="replace")) <= size:
+        if byte_size(shown(longer)) <= size:
             kept, cut = kept + text, longer
         elif closing == _LISTING:
             kept = _marked(kept)
@@ -115,7 +116,7 @@ def paragraphs(text: str, uncut: int = 0, whole_listings: bool = False) -> Itera
         if any(marker in block for marker in _CONFLICT) and re.search(_CONFLICT_LINE, block):
             yield [(gap + MARK, "")]
             return
-        if len(block.encode(errors="replace")) <= uncut:
+        if byte_size(block) <= uncut:
             parts = [(block, "")]
         elif not fence:
             parts = [(sentence, "") for sentence in _sentences(block)]
@@ -169,9 +170,8 @@ def _sentences(text: str) -> list[str]:
         if found.end() == len(prose):
             break
         so_far = prose[start : min(found.end(), start + 2000)]
-        if _is_closed(so_far, '"', "'", "**", "~~", "`") and not re.fullmatch(
-            _ONLY_A_NUMBER, so_far
-        ):
+        is_number = re.fullmatch(_ONLY_A_NUMBER, so_far)
+        if _is_closed(so_far, '"', "'", "**", "~~", "`") and not is_number:
             sentences.append(text[start : found.end()])
             start = found.end()
     return [*sentences, text[start:]] if text[start:] else sentences

@@ -36,6 +36,10 @@ def one_line(text: str, most: int | None = None) -> str:
     return text[: most - 1].rstrip() + "…"
 
 
+def byte_size(text: str) -> int:
+    return len(text.encode(errors="replace"))
+
+
 def cut_to_bytes(text: str, size: int) -> str:
     """At most `size` bytes of UTF-8, ending at a word where one is near."""
     data = text.encode(errors="replace")

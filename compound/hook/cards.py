@@ -5,7 +5,7 @@ from __future__ import annotations
 from compound.base import limits, quoting
 from compound.base.light import TYPE_CHECKING, NamedTuple
 from compound.base.prompts import safe_line
-from compound.base.text import CARDS_CLOSING, CARDS_OPENING, cut_to_bytes, shortened
+from compound.base.text import CARDS_CLOSING, CARDS_OPENING, byte_size, cut_to_bytes, shortened
 
 if TYPE_CHECKING:
     from compound.hook.lookup import Offer
@@ -61,7 +61,7 @@ def _why(offer: Offer, event: Event) -> str:
         case "core":
             return "core"
         case "command":
-            return f"about `{cue}`" if _size(cue) <= _PATH_BYTES else "about this command"
+            return f"about `{cue}`" if byte_size(cue) <= _PATH_BYTES else "about this command"
         case "symptom":
             return "its error appeared"
         case "path":
@@ -85,17 +85,17 @@ def pack(written: dict[Offer, Card], chosen: list[Offer], budget: int, offers: l
     """One injection of at most `budget` bytes. Of the `chosen`, what does not fit is dropped."""
     header = _HEADER.format(" --project PROJECT" if any(one.is_foreign for one in chosen) else "")
     pause = _PAUSE if any(offer.pauses for offer in chosen) else ""
-    room = budget - _size(f"{pause}{header}\n{CARDS_CLOSING}")
+    room = budget - byte_size(f"{pause}{header}\n{CARDS_CLOSING}")
     cards = _fitted(written, chosen, room)
     count = ""
     if len(cards) < len(chosen) and chosen[0].cause == "core":
-        cards = _fitted(written, chosen, room - _size(_LEFT_OUT.format(len(chosen), "\n")))
+        cards = _fitted(written, chosen, room - byte_size(_LEFT_OUT.format(len(chosen), "\n")))
         left_out = [offer for offer in chosen if offer not in cards]
-        count = _left_out(left_out, room - _size("".join(cards.values())))
+        count = _left_out(left_out, room - byte_size("".join(cards.values())))
     elif _more(offers, cards):
-        cards = _fitted(written, chosen, room - _size(_MORE.format(len(offers)))) or cards
+        cards = _fitted(written, chosen, room - byte_size(_MORE.format(len(offers)))) or cards
         more = _MORE.format(_more(offers, cards))
-        count = more if _size("".join(cards.values()) + more) <= room else ""
+        count = more if byte_size("".join(cards.values()) + more) <= room else ""
     for offer in chosen:
         if offer not in cards:
             offer.dropped = "byte-limit"
@@ -123,7 +123,7 @@ def _fitted(written: dict[Offer, Card], chosen: list[Offer], room: int) -> dict[
         )
         if card and not is_stump:
             cards[offer] = card
-            room -= _size(card)
+            room -= byte_size(card)
     return cards
 
 
@@ -133,7 +133,7 @@ def _left_out(offers: list[Offer], room: int) -> str:
     for offer in offers:
         names += f"{',' if names else ':'} {offer.card.get('label', '?')}"
         longer = _LEFT_OUT.format(len(offers), f"{names}\n")
-        if _size(longer) > room:
+        if byte_size(longer) > room:
             break
         line = longer
     return line
@@ -147,18 +147,18 @@ def whole(card: Card) -> str:
 def _card(card: Card, size: int) -> str:
     """The title comes first, then the lesson. When it applies is told if there is room."""
     facts = f"  {card.facts}\n" if card.facts else ""
-    room = size - _size(facts)
+    room = size - byte_size(facts)
     title = f"- {shortened(card.title, max(room // 3, _LEAST_PROSE_BYTES))}\n"
-    room -= _size(title)
+    room -= byte_size(title)
     lesson = _part("Lesson", card.lesson, room)
-    if _size(lesson) > room or (room < _LEAST_PROSE_BYTES and quoting.MARK in lesson):
+    if byte_size(lesson) > room or (room < _LEAST_PROSE_BYTES and quoting.MARK in lesson):
         return ""
-    room -= _size(lesson)
+    room -= byte_size(lesson)
     applies = _part("Applies", card.applies, min(room, size // 3))
     if applies.strip() == f"Applies: {quoting.MARK}":
         applies = ""
     text = title + lesson + applies + facts
-    return text if _size(text) <= size else title + lesson + facts
+    return text if byte_size(text) <= size else title + lesson + facts
 
 
 def _part(name: str, pieces: list[quoting.Piece], size: int) -> str:
@@ -168,9 +168,5 @@ def _part(name: str, pieces: list[quoting.Piece], size: int) -> str:
     word = pieces[0][0].partition(" ")[0]
     is_block = word.startswith(("\t", "```", "~~~")) or not word.strip("-*+#|>0123456789.)")
     opening = f"  {name}:\n{_INDENT}" if is_block else f"  {name}: "
-    text = quoting.fitted(pieces, size - _size(opening) - 1, _INDENT)
+    text = quoting.fitted(pieces, size - byte_size(opening) - 1, _INDENT)
     return f"  {name}: {text}\n" if text == quoting.MARK else f"{opening}{text}\n"
-
-
-def _size(text: str) -> int:
-    return len(text.encode())

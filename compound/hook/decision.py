@@ -22,17 +22,6 @@ if TYPE_CHECKING:
     from compound.hook.lookup import Offer
 
 _REFUSALS = ("judge-no", "judge-unsure", "judge-unparsable")
-_SPOKEN = (
-    "injected",
-    "paused",
-    "draft",
-    "suggested",
-    "listed",
-    "led",
-    "circling",
-    "guarded",
-    "no-pack",
-)
 _HEARD = ("prompt", "failure", "output", "file")  # Every host passes on an answer to these.
 _PASSED_OVER = ("weak", "small-talk", "card-limit", "byte-limit")
 _NOBODYS = "no-pattern"  # Not logged: the command gets its line when it has run.
@@ -219,18 +208,16 @@ class Decision:
         if said := self._learn(event, workspace, reason):
             reason, text = said
         reason, text = self._with_titles(event, reason, text)
-        reason, text = self._added(
-            reason, text, "no-pack", self._missing_packs(event, workspace, text)
-        )
+        missing = self._missing_packs(event, workspace, text)
+        reason, text = self._added(reason, text, "no-pack", missing)
         if reason == "passed":
             from compound.shell.commands import outline
 
             self._entry["text"] = outline(event.command)
-        if alarm:
-            reason, text = (reason, f"{text}\n{alarm}") if reason in _SPOKEN else ("guarded", alarm)
+        reason, text = self._added(reason, text, "guarded", alarm)
         if reason != _NOBODYS:
             self._log(reason)
-        if reason not in _SPOKEN:
+        if reason == "observed" or not text:
             return Answer()
         given = (offer for offer in self._offers if not offer.dropped)
         return Answer(
@@ -388,22 +375,16 @@ class Decision:
     def _searched(self, event: Event, workspace: Workspace) -> dict[str, Index] | None:
         """Each index, up to date, by its project's name. None while another process builds one."""
         # Other projects' files, commands and `core` rules are their own.
-        registered = self._settings.all_projects and event.trigger not in (
-            "start",
-            "file",
-            "command",
-        )
+        is_local = event.trigger in ("start", "file", "command")
+        registered = self._settings.all_projects and not is_local
         among = projects.searched(workspace, self._user, self._warnings, registered=registered)
         if any(map(background.is_indexing, among.values())):
             return None  # Joining in would hold up every event until the deadline.
         indexes: dict[str, Index] = {}
         self._being_indexed = list(among.values())
         for name, project in among.items():
-            if name not in self._indexes:
-                self._indexes[name] = Index(project).beside(
-                    next(iter(self._indexes.values()), None)
-                )
-            index = self._indexes[name]
+            own = next(iter(self._indexes.values()), None)
+            index = self._indexes[name] = self._indexes.get(name) or Index(project).beside(own)
             # An index that cannot be kept may take too long to make, and would at each command.
             is_frequent = event.trigger in ("command", "output")
             if not is_frequent or state.writable(project) or index.is_current():
@@ -471,14 +452,11 @@ class Decision:
     def _log(self, reason: str) -> None:
         if self._folder:
             records = [offer.logged(reason) for offer in self._offers]
-            records += [
-                {"id": name, "project": "", "score": 0, "cause": "symptom", "reason": outcome}
-                for name, outcome in (self._learning.outcomes if self._learning else ())
-            ]
-            records += [
-                {"id": name, "project": "", "score": 0, "cause": "file", "reason": "guarded"}
-                for name in self._guarded
-            ]
+            own = {"project": "", "score": 0}
+            for name, outcome in self._learning.outcomes if self._learning else ():
+                records.append({"id": name, **own, "cause": "symptom", "reason": outcome})
+            for name in self._guarded:
+                records.append({"id": name, **own, "cause": "file", "reason": "guarded"})
             took = round((time.monotonic() - self._started) * 1000)
             details = {"records": records, "warnings": self._warnings, "ms": took}
             log.append(self._folder, {**self._entry, "reason": reason, **details})

@@ -9,7 +9,7 @@ import time
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
 from compound.base.light import TYPE_CHECKING, suppress
-from compound.base.text import CARDS_CLOSING, CARDS_OPENING, cut_to_bytes
+from compound.base.text import CARDS_CLOSING, CARDS_OPENING, byte_size, cut_to_bytes
 from compound.hook import log
 from compound.hook.state import State
 from compound.read import catalogue
@@ -46,7 +46,7 @@ def opening(
     folder: str | None,
 ) -> tuple[str, list[str]]:
     """The catalogue in at most `size` bytes, and the titles in it. `given` came as cards."""
-    if size <= _size(_CATALOGUE + CARDS_CLOSING):
+    if size <= byte_size(_CATALOGUE + CARDS_CLOSING):
         return "", []
     loaded = tuple(f"{path}/" for path in _loaded_by_host(own, event))
     lessons = [
@@ -55,8 +55,8 @@ def opening(
         for entry in catalogue.in_force(index)
         if entry.title not in given and not f"{entry.path}/".startswith(loaded)
     ]
-    room = size - _size(_CATALOGUE + CARDS_CLOSING)
-    if sum(_size(entry.title) + 3 for _, entry in lessons) > room:
+    room = size - byte_size(_CATALOGUE + CARDS_CLOSING)
+    if sum(byte_size(entry.title) + 3 for _, entry in lessons) > room:
         lessons = _likeliest_first(own, lessons, folder)
     # The marks are known only once each lesson's code has been looked at.
     fitting = lessons[: _how_many([entry.title for _, entry in lessons], room)]
@@ -86,7 +86,7 @@ def missing_packs(problems: list[Problem]) -> str:
 def leads(offers: list[Offer], size: int) -> tuple[str, list[Offer]]:
     """The first of their titles that fit in `size` bytes, and whose they are."""
     lines = [offer.listed for offer in offers[:MOST_LEADS]]
-    count = _how_many(lines, size - _size(_LEADS + CARDS_CLOSING))
+    count = _how_many(lines, size - byte_size(_LEADS + CARDS_CLOSING))
     return _LEADS + _listed(lines[:count]) + CARDS_CLOSING if count else "", offers[:count]
 
 
@@ -96,13 +96,9 @@ def _listed(lines: list[str]) -> str:
 
 def _how_many(lines: list[str], room: int) -> int:
     for count, line in enumerate(lines):
-        if (room := room - _size(line) - 3) < 0:
+        if (room := room - byte_size(line) - 3) < 0:
             return count
     return len(lines)
-
-
-def _size(text: str) -> int:
-    return len(text.encode())
 
 
 def _loaded_by_host(workspace: Workspace, event: Event) -> list[str]:

@@ -33,10 +33,8 @@ def of(record: Record) -> Fields:
         mark = LANGUAGE_MARK + language
     letters = set("".join(text for text in (head, body) if not text.isascii()))
     characters = " ".join(sorted(filter(is_unspaced, letters)))
-    problem, quotable = (
-        spaced(opening(record), language),
-        quotes.quotable(record.title, symptoms, language),
-    )
+    problem = spaced(opening(record), language)
+    quotable = quotes.quotable(record.title, symptoms, language)
     return Fields(head, problem, body, characters, quotable, mark)
 
 

@@ -28,7 +28,8 @@ from compound.read.ranking import is_specific
 from compound.read.recall import PASSAGE_BYTES
 from compound.read.terms import terms
 from compound.records import advice, markdown, store, symptoms
-from compound.records.lessons import Lesson, Place
+from compound.records.lessons import Lesson
+from compound.records.list_items import Place
 from compound.records.record import Record
 from compound.trials import receipts
 
@@ -71,9 +72,9 @@ def load(index: Index, entry: Entry) -> Record | None:
     if entry.section is None:
         return whole
     index.parsed[entry.path] = whole
-    return (
-        Lesson(whole, entry.id, Place(*place)) if place and whole.digest == entry.digest else None
-    )
+    if not place or whole.digest != entry.digest:
+        return None
+    return Lesson(whole, entry.id, Place(*place))
 
 
 def on_demand(index: Index, entry: Entry, form: Form) -> Any:

@@ -207,8 +207,7 @@ def _value(key: str, value: "Any", default: "Any") -> "Any":
     elif isinstance(default, str):
         wanted, fits = "a string in quotes", isinstance(value, str)
     else:
-        wanted = f"a {'whole ' if isinstance(default, int) else ''}number of 0 or more"
-        fits = type(value) in (int, type(default)) and value >= 0
+        wanted, fits = "a whole number of 0 or more", type(value) is int and value >= 0
     if not fits:
         raise ValueError(f"`{key}` must be {wanted}")
     return tuple(value) if isinstance(value, list) else value

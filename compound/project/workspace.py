@@ -186,10 +186,8 @@ class Workspace:
             own = os.path.join(own, _first_line(common))
         if not os.path.exists(os.path.join(own, "HEAD")):
             return None
-        inside = os.path.relpath(os.path.realpath(self.folder), self.git_root()).replace(
-            os.sep, "/"
-        )
-        name = "root" if inside == "." else short_hash(inside)
+        inside = os.path.relpath(os.path.realpath(self.folder), self.git_root())
+        name = "root" if inside == "." else short_hash(inside.replace(os.sep, "/"))
         return os.path.join(os.path.realpath(own), "compound", kind, name)
 
     def shared_folder(self, kind: str) -> str | None:

@@ -14,8 +14,7 @@ from compound.base import limits
 from compound.base.masking import mask
 from compound.records import front_matter, keys, markdown, splitting
 from compound.records.keys import Kind
-from compound.records.list_items import Place as Place
-from compound.records.list_items import words
+from compound.records.list_items import Place, words
 from compound.records.record import Record
 from compound.records.values import as_text
 

@@ -2,13 +2,16 @@
 
 import re
 from collections import Counter
-from typing import NamedTuple
+from itertools import accumulate, pairwise
 
 from markdown_it import MarkdownIt
 
 from compound.records import markdown, parts, schema1
 from compound.records.markdown import Block
 from compound.records.record import Record
+
+_BOUNDARY = r"(?i) {0,3}<h[1-6]\b.*?>(.*?)(?:</h|$)"
+_Apart = tuple[list[str], str, list[str]]  # What stays above a part, the part, and what is below.
 
 
 class Uneditable(Exception):
@@ -119,7 +122,7 @@ def replaced(body: str, block: Block, text: str, warnings: list[str]) -> str:
     old = body[block.text_start : block.end]
     if text and text in (old.strip(), parts.without_attempts(old)):
         return body
-    above, prose, below = apart(old, block, text, warnings)
+    above, prose, below = _apart(old, block, text, warnings)
     if text and text == prose:
         return body
     if markdown.has_open_fence(body):
@@ -163,16 +166,7 @@ def _require_same_outline(body: str, edited: str, added: list[str], asides: Coun
         raise Uneditable
 
 
-_BOUNDARY = r"(?i) {0,3}<h[1-6]\b.*?>(.*?)(?:</h|$)"
-
-
-class Apart(NamedTuple):
-    above: list[str]
-    prose: str  # The part itself.
-    below: list[str]
-
-
-def apart(old: str, place: Block, text: str, warnings: list[str]) -> Apart:
+def _apart(old: str, place: Block, text: str, warnings: list[str]) -> _Apart:
     """Whatever the new `text` says again is the part's own."""
     role = parts.role(place.heading, max(place.level, 2))
     restated = {name for _, name in _boundaries(text, role)}
@@ -180,17 +174,14 @@ def apart(old: str, place: Block, text: str, warnings: list[str]) -> Apart:
     boundaries = _boundaries(old, role)
     if place.level == parts.LABEL:
         boundaries = sorted([*boundaries, *_second_paragraph(old, text)])
-    starts = [0, *(start for start, _ in boundaries), len(old)]
-    for name, start, end in zip(
-        ["", *(name for _, name in boundaries)], starts, starts[1:], strict=False
-    ):
+    for (start, name), (end, _) in pairwise([(0, ""), *boundaries, (len(old), "")]):
         if not name or name in restated:
             own += old[start:end]
         elif kept := old[start:end].strip():
             below.append(kept)
             warnings.append(f"Kept `{name[:60]}`. To drop it, edit the file.")
     above, prose, inside = _without_asides(own, text)
-    return Apart(above, prose, inside + below)
+    return above, prose, inside + below
 
 
 def own_length(old: str, place: Block) -> int:
@@ -201,28 +192,23 @@ def own_length(old: str, place: Block) -> int:
 
 
 def asides_not_restated(old: str, text: str) -> list[str]:
-    restated = {_name(text[start:end]) for start, end in markdown.asides(text)}
-    found = (old[start:end] for start, end in markdown.asides(old))
-    return [aside for aside in found if _name(aside) not in restated]
+    restated = set(map(_name, _asides(text)))
+    return [aside for aside in _asides(old) if _name(aside) not in restated]
 
 
 def _boundaries(text: str, role: str) -> list[tuple[int, str]]:
     """Where each subsection starts, and each label of another part, with its name."""
     visible = markdown.without_asides(text)
-    lines = visible.split("\n")
-    offsets = [0]
-    for line in lines:
-        offsets.append(offsets[-1] + len(line) + 1)
+    offsets = [0, *accumulate(len(line) + 1 for line in visible.split("\n"))]
     # A real parser, since a heading that compound does not read must still not be written over.
     tokens = MarkdownIt().disable("inline").parse(visible.replace("\r", " "))
     found = []
-    for token, following in zip(tokens, [*tokens[1:], None], strict=False):
-        if token.map and token.type == "heading_open" and following:
-            found.append((token.tag, offsets[token.map[0]], following.content))
-        elif (
-            token.map and token.type == "html_block" and (tag := re.match(_BOUNDARY, token.content))
-        ):
-            found.append(("h2", offsets[token.map[0]], tag[1]))
+    for at, token in enumerate(tokens):
+        start = offsets[token.map[0]] if token.map else 0
+        if token.type == "heading_open":
+            found.append((token.tag, start, tokens[at + 1].content))
+        elif token.type == "html_block" and (tag := re.match(_BOUNDARY, token.content)):
+            found.append(("h2", start, tag[1]))
     top = min((tag for tag, _, _ in found), default="")
     first_top = next((start for tag, start, _ in found if tag == top), len(text))
     kept = [(start, name or "#") for tag, start, name in found if tag == top or start < first_top]
@@ -247,7 +233,7 @@ def _second_paragraph(old: str, text: str) -> list[tuple[int, str]]:
     return []
 
 
-def _without_asides(own: str, text: str) -> tuple[list[str], str, list[str]]:
+def _without_asides(own: str, text: str) -> _Apart:
     staying = set(asides_not_restated(own, text))
     above: list[str] = []
     inside: list[str] = []
