@@ -18,8 +18,8 @@ _BOOKKEEPING = (
     rf"|(?:resolved|commit)\W{{0,4}}[:：]\W*[a-f]*\d.*)$|^{_RULE}$"
 )
 _RIGHT_WAY = r"(?im)^[^\w\n]*(?:✅|(?:good|correct|after|fixed|right)\W*?(?:[-:—(]|$))"
-# `Before: take a backup` is a step, and `broken-link-checker` a command.
-_WRONG_WAY = r"(?im)[^\w\n]*(?:❌|(?:wrong|bad|broken)\W*?(?:[:—]| [-(]|$)|before\W*?(?: \(\w|$))"
+_WRONG_WAY = r"(?im)[^\w\n]*(?:❌|(?:wrong|bad|broken)\W*?(?:[:—]| [-(]|$))"
+_OLD_WAY = r"(?im)[^\w\n]*before\W*?(?: \(\w|$)"  # Or a first step, so a short fix keeps it.
 _INSTRUCTION = (
     r"(?i)\W*(?:always|never|do not|don't|use|prefer|avoid|keep|make|run|add|set|treat|check|call"
     r"|pass|put|read|write|remove|require|ensure|verify|before \w+|when .{5,80},)\b"
@@ -35,7 +35,7 @@ def of(record: Record) -> str:
     lead = record.lead if record.kind not in ("solution", "document") else None
     stated = (lead, record.part("resolution"), record.part(parts.PREVENTION))
     text = next(filter(None, map(quotable, stated)), "") or _instructions(record)
-    return text if len(text) < _SHORT_LESSON else _without_wrong_ways(text)
+    return _without_wrong_ways(text)
 
 
 def is_in_conflict(record: Record) -> bool:
@@ -65,6 +65,7 @@ def without_bookkeeping(text: str) -> str:
 
 def _without_wrong_ways(text: str) -> str:
     """A fix often shows the wrong code first, and a cut would leave only that."""
+    signs = (_WRONG_WAY,) if len(text) < _SHORT_LESSON else (_WRONG_WAY, _OLD_WAY)
     runs: list[list[str]] = [[]]  # Prose and listings by turns.
     for line, fenced in markdown.lines(text):
         if fenced != (len(runs) % 2 == 0):
@@ -73,7 +74,7 @@ def _without_wrong_ways(text: str) -> str:
     for at in range(1, len(runs), 2):
         opening, code = runs[at][0], "\n".join(runs[at][1:])
         label = "\n".join(runs[at - 1]).strip().rpartition("\n")[2]
-        if not (re.match(_WRONG_WAY, code) or re.match(_WRONG_WAY, label)):
+        if not any(re.match(sign, code) or re.match(sign, label) for sign in signs):
             continue
         if right := re.search(_RIGHT_WAY, code):
             runs[at] = [quoting.MARK, opening, code[right.start() :]]
