@@ -117,7 +117,7 @@ def test_paths_scope_a_lesson_and_fingerprint_nothing(chat, front):
         chat.project.write(path, "select 1;\n")
     write_record(chat.project, "locks", "Mind the locks", **front)
     assert chat.why_silent(read("db/notes.md")) == "not-cited"
-    assert "| unpinned | self-reported | why: covers " in chat.send(read("db/7.sql"))
+    assert "| self-reported | why: covers " in chat.send(read("db/7.sql"))
     assert Conversation(chat.project).cards(prompt("tidy @db/7.sql, please")) == ["locks"]
     assert chat.project.found("locks", "--file", "db/7.sql") == ["locks"]
     assert chat.project.found("locks", "--file", "db/notes.md") == []
