@@ -10,7 +10,7 @@ import re
 from contextlib import closing
 
 import pytest
-from dsh_driver import call, first_candidate
+from dsh_driver import call, first_candidate, say
 from host_drivers import HOSTS, Copilot, Gemini, OpenCode, OpenCode2, opening_a_title
 from support import Project, posix_only
 
@@ -53,6 +53,7 @@ def capture(project, *names):
     for name in names:
         prose = dict.fromkeys(("problem", "rootCause", "resolution", "whenToUse"), f"See {name}.")
         project.capture("--allow-duplicate", id=name, tags=[name], **prose, **LESSONS[name])
+    project.ok("list", "--titles")  # So that on a busy machine the start is still in time.
 
 
 def new_cards(requests):
@@ -137,12 +138,23 @@ def test_gemini_resumes_with_the_first_prompt_and_reads_a_background_command(pro
 
 @pytest.mark.parametrize("host", [Copilot], indirect=True)
 def test_copilot_gets_the_start_again_after_its_summary(project, host):
-    capture(project, "opening")
+    """It summarises in the background, while the conversation goes on."""
+
+    def step(request):
+        if "<overview>" in str(request["messages"][-1]):
+            return say("<overview>The story so far.</overview>")
+        if "The story so far" not in json.dumps(request):
+            return host.shell("seq 2500")
+        host.model.script.clear()
+        return say("Done.")
+
+    capture(project, "opening", "failed")
     project.ok("setup", "copilot")
-    host.run("Hello", [host.shell("true")])
-    host.run("/compact", [], "--continue")
-    (request,) = host.run("What now?", [], "--continue")
-    assert request.count("id: opening |") == 1
+    host.env["COPILOT_PROVIDER_MAX_PROMPT_TOKENS"] = "100000"
+    host.env["COPILOT_BACKGROUND_COMPACTION_THRESHOLD"] = "0.4"
+    *_, last = host.run("Hello", [step] * 15)
+    assert "The story so far" in last
+    assert last.count("id: opening |") == last.count("Titles of the lessons") == 1
 
 
 @pytest.mark.parametrize("host", [Copilot], indirect=True)
