@@ -25,6 +25,7 @@ _BACKGROUND = (
 # A sample that shows what not to do, and the mark that ends it.
 _OLD_WAY = r"(?i)\W*(before|old|wrong|bad|removed|deleted)\b|\W*(❌|修改前|错误)"
 _NEW_WAY = r"(?i)\W*(after|new|correct|right|good|fixed)\b|\W*(✅|修改后|正确)"
+_URL = r"://[!#-'*-;=?-_a-~]+"  # What it names is elsewhere, and keeps its name.
 _COMMENT = r"\s*(#|//|--|/\*|<!--)"
 
 LEANED_ON = 2  # The uses from which advice is taken to need a name.
@@ -199,20 +200,20 @@ def sentence_with(record: Record, name: str) -> str:
 
 
 def rewritten(record: Record, new_names: dict[str, str]) -> str:
-    """Its text with those names swapped where they stand whole, but not in what `pin` stored."""
-    stored = rf"^(?:{record.pins_key}|{keys.GONE_NAMES}|guards):.*\n(?:[ \t-].*\n)*"
+    """Its text with those names swapped where they stand whole, but not in pins or guards."""
+    stored = rf"^(?:{record.pins_key}|{keys.GONE_NAMES}|guards):.*\n(?:(?:[ \t#-].*)?\n)*"
     whole = "|".join(
-        rf"(?<!\w){name}(?!\w)"
+        rf"(?<!\w)(?<!\w-){name}(?!\w|-[A-Za-z])"
         if re.fullmatch(r"\w+", name)
-        else rf"(?:(?<![\w./-])|(?<=(?<![\w.])\./)){re.escape(name)}(?![\w-]|[./]\w)"
+        else rf"(?:(?<![\w./-])|(?<=(?<!\w)\./)){re.escape(name)}(?![\w-]|[./]\w)"
         for name in sorted(new_names, key=len, reverse=True)
     )
 
     def swap(found: re.Match[str]) -> str:
         return new_names.get(found[0], found[0])
 
-    front = re.sub(f"(?am){stored}|{whole}", swap, record.text[: record.span.body])
-    return front + re.sub(f"(?a){whole}", swap, record.body)
+    front = re.sub(f"(?am){stored}|{_URL}|{whole}", swap, record.text[: record.span.body])
+    return front + re.sub(f"(?a){_URL}|{whole}", swap, record.body)
 
 
 def mentions(text: str, name: str) -> bool:

@@ -170,3 +170,19 @@ def test_a_clone_that_cannot_tell_says_so_only_to_a_branch_that_it_concerns(proj
     assert clone.ok("check", "--base", "HEAD")["warnings"] == []
     clone.write("src/pipes.py", "")
     assert "shallow" in clone.ok("check", "--base", "HEAD")["warnings"][0]
+
+
+def test_fix_follows_a_link_and_leaves_addresses_longer_names_and_guards(project):
+    guard = (
+        "guards:\n  - paths: [src/*.py]\n    text: drain_pipe(None)\n\n# Examples\n"
+        "    bad: drain_pipe(None)\n    good: drain_pipe(child)\n"
+    )
+    others = "See https://example.com/drain_pipe#drain_pipe, and drain_pipe-notes.md."
+    text = lesson(project, f"{ADVICE} [Here](../../src/pipes.py). {others}", front=guard)
+    project.git("mv", "src/pipes.py", "src/streams.py")
+    project.commit()
+    project.write("src/streams.py", PIPES.replace("drain_pipe", "empty_pipe"))
+    project.commit()
+    assert project.ok("check", "--fix")["passed"]
+    expected = text.replace("`drain_pipe", "`empty_pipe").replace("src/pipes", "src/streams")
+    assert project.read(RECORD) == expected
