@@ -9,7 +9,7 @@ from compound.freshness import fingerprint
 from compound.freshness.anchors import anchoring, anchors
 from compound.freshness.anchors.anchors import Lines, Source
 from compound.freshness.fingerprint import CitedFile
-from compound.project import git, git_objects
+from compound.project import git, git_log, git_objects
 from compound.project.workspace import Workspace
 from compound.records.citations import Anchor, Citation
 
@@ -43,7 +43,7 @@ def read_fix(workspace: Workspace, paths: list[str], revisions: str | None) -> F
         first = git.merge_base(root, first, last)
     if first is None:
         return {}
-    old_names = {new: old for old, new in git.changes(root, first, last).items()}
+    old_names = {new: old for old, new in git_log.changes(root, first, last).items()}
     targets = {path: workspace.resolve(path) or path for path in paths}
     earlier = {path: old_names.get(target, target) for path, target in targets.items()}
     before = git_objects.contents(root, first, earlier.values(), limit)
@@ -62,7 +62,7 @@ def _uncommitted(workspace: Workspace, paths: list[str]) -> Fix:
     for root, names in git.by_repository(workspace.root, targets.values()).items():
         found = git_objects.contents(root, "HEAD", names, limits.ANCHORED_FILE_BYTES)
         if len(found) < len(names) and git.find_commit(root, "HEAD"):
-            moved = {old: new for old, new in git.changes(root, "HEAD").items() if new in names}
+            moved = {old: new for old, new in git_log.changes(root, "HEAD").items() if new in names}
             renamed = git_objects.contents(root, "HEAD", moved, limits.ANCHORED_FILE_BYTES)
             found |= {moved[old] or old: before for old, before in renamed.items()}
         fix |= {names[name]: (before, None) for name, before in found.items()}

@@ -205,7 +205,7 @@ class Search:
             found = loss
             homes = (
                 other
-                for _, other, _, blob in (loss[0].edits if loss[0] else [])
+                for _, other, _, blob, _ in (loss[0].edits if loss[0] else [])
                 if blob and is_searched(self._past, other) and self._has(name, other, blob)
             )
             if not (path := min(homes, key=is_test, default="")):

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
 
     from compound.guards.scanner import Match, Scan, Scanner
+    from compound.project.git_log import Edit
     from compound.project.git_objects import Blobs
     from compound.project.workspace import Workspace
 
@@ -80,12 +81,12 @@ class Change(NamedTuple):
 
 def staged(workspace: Workspace, blobs: Blobs) -> Change:
     """What the next commit would hold. Of a merge, only the files that neither side has."""
-    from compound.project import git
+    from compound.project import git, git_log
 
-    change = _stored(workspace, blobs, "diff", "--staged")
+    change = stored(blobs, git_log.edits(workspace.root, "--staged", renames=True))
     if not (change.paths and git.find_commit(workspace.root, "MERGE_HEAD")):
         return change
-    theirs = _stored(workspace, blobs, "diff", "--staged", "MERGE_HEAD")
+    theirs = stored(blobs, git_log.edits(workspace.root, "--staged", "MERGE_HEAD", renames=True))
     own = {new: old for old, new in theirs.paths.items()}
 
     def both_sides(path: str) -> bytes:
@@ -96,23 +97,12 @@ def staged(workspace: Workspace, blobs: Blobs) -> Change:
     return Change(paths, both_sides, change.after)
 
 
-def last_commit(workspace: Workspace, blobs: Blobs) -> Change:
-    return _stored(workspace, blobs, "log", "-1", "--format=")
-
-
-def _stored(workspace: Workspace, blobs: Blobs, *command: str) -> Change:
-    from compound.project import git
-
-    listed = iter(git.compare(workspace.root, *command, "--raw", "--no-abbrev", "-z", "--"))
-    paths: dict[str, str | None] = {}
-    old_blobs, new_blobs = {}, {}
-    for about in listed:
-        _, mode, old_blob, new_blob, status = about.split()
-        old = next(listed)
-        new = next(listed) if status[0] in "RC" else old
-        paths[old] = new if mode.startswith("100") else None  # Not a link or a submodule.
-        old_blobs[old], new_blobs[new] = old_blob, new_blob
-    return Change(paths, from_git(blobs, old_blobs.get), from_git(blobs, new_blobs.get))
+def stored(blobs: Blobs, edits: list[Edit]) -> Change:
+    return Change(
+        {edit.old_path: edit.path if edit.is_plain else None for edit in edits},
+        from_git(blobs, {edit.old_path: edit.old_blob for edit in edits}.get),
+        from_git(blobs, {edit.path: edit.blob for edit in edits}.get),
+    )
 
 
 def added(

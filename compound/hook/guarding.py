@@ -65,7 +65,7 @@ class Guarding:
 
     def at_commit(self, event: Event, budget: int) -> str:
         """Before the command, what is staged. After it, the commit: it may have staged more."""
-        from compound.project import git
+        from compound.project import git, git_log
         from compound.project.git_objects import Blobs
 
         if not git.is_usable(root := self._workspace.root):
@@ -76,7 +76,8 @@ class Guarding:
             if event.trigger == "command":
                 change = changes.staged(self._workspace, blobs)
             elif head and head != earlier and (earlier != "" or event.trigger == "output"):
-                change = changes.last_commit(self._workspace, blobs)
+                (commit,) = git_log.commits(root, "-1", head, renames=True)
+                change = changes.stored(blobs, commit.edits)
             else:
                 return ""
             alarms = self._alarms(change)

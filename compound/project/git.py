@@ -171,22 +171,6 @@ def _empty_folder_above(root: Path, name: str) -> str | None:
     return None if os.listdir(root / above) else above.as_posix()
 
 
-def changes(folder: Path, *revisions: str) -> dict[str, str | None]:
-    """Each path that differs between two revisions, or between one and the working tree.
-
-    The value is the path's new name, or None if it was deleted.
-    """
-    listed = iter(compare(folder, "diff", "--name-status", "-z", *revisions, "--"))
-    changed: dict[str, str | None] = {}
-    for status in listed:
-        path = next(listed)
-        if status[0] in "RC":
-            changed[path] = next(listed)
-        else:
-            changed[path] = None if status == "D" else path
-    return changed
-
-
 def uncommitted(folder: Path) -> set[str]:
     """Tracked files that differ from HEAD. Unlike `diff`, `status` leaves git's index unlocked."""
     prefix = os.fsdecode(run(folder, "rev-parse", "--show-prefix")).removesuffix("\n")

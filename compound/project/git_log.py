@@ -17,6 +17,7 @@ class Edit(NamedTuple):
     path: str
     old_blob: str | None
     blob: str | None
+    is_plain: bool = True  # It is a file now, and no link or submodule.
 
 
 class Commit(NamedTuple):
@@ -67,13 +68,18 @@ def edits(folder: Path, *revisions: str, renames: bool = False) -> list[Edit]:
     return [_edit(field, fields) for field in fields]
 
 
+def changes(folder: Path, *revisions: str) -> dict[str, str | None]:
+    """Each path that differs, with its new name, or None if it was deleted."""
+    found = edits(folder, *revisions, renames=True)
+    return {edit.old_path: edit.path if edit.blob else None for edit in found}
+
+
 def _edit(about: str, fields: Iterator[str]) -> Edit:
-    _, _, old_blob, blob, status = about.split()
+    _, mode, old_blob, blob, status = about.split()
     old_path = next(fields)
     path = next(fields) if status[0] in "RC" else old_path
-    return Edit(
-        old_path, path, None if status == "A" else old_blob, None if status == "D" else blob
-    )
+    before, after = None if status == "A" else old_blob, None if status == "D" else blob
+    return Edit(old_path, path, before, after, mode.startswith("100"))
 
 
 def tree(folder: Path, revision: str) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """Files as git has stored them."""
 
-import hashlib
 import os
 from collections.abc import Iterable
 from contextlib import suppress
@@ -57,10 +56,6 @@ class Blobs:
     def _stop(self, mode: str) -> None:
         with suppress(OSError), self._running.pop(mode) as process:
             process.kill()  # Leaving the block closes its pipes and waits for it.
-
-
-def blob_id(data: bytes) -> str:
-    return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
 
 
 def contents(folder: Path, revision: str, paths: Iterable[str], limit: int) -> dict[str, bytes]:

@@ -18,7 +18,7 @@ from compound.freshness.evidence import FileState, Report
 from compound.freshness.history_cache import Culprit, Gone, HistoryCache
 from compound.freshness.names import Subject
 from compound.freshness.past import Past, Paths, is_test
-from compound.project import git
+from compound.project import git, git_log
 from compound.records import advice, edit, store
 from compound.records.record import Record
 from compound.results import Fixed, Severity
@@ -242,7 +242,7 @@ class Branch:
             )
         self._past, self.fork = past, fork
         # Each path with its new name, or None if it was deleted.
-        self.changed = {path: path for path in git.untracked(root)} | git.changes(root, fork)
+        self.changed = {path: path for path in git.untracked(root)} | git_log.changes(root, fork)
         self.written = set(filter(None, self.changed.values()))
         self._places: dict[str, tuple[str, int]] = {}
 
