@@ -39,8 +39,12 @@ class Added(NamedTuple):
     unchecked: list[Unchecked]
 
 
-def is_record(path: str, records: str) -> bool:
-    return path.lower().endswith(SUFFIXES) and (records == "." or path.startswith(f"{records}/"))
+def is_record(workspace: Workspace, path: str) -> bool:
+    """The project's own or a pack's. Its examples are no mistakes."""
+    if not path.lower().endswith(SUFFIXES):
+        return False
+    is_own = workspace.records == "." or path.startswith(f"{workspace.records}/")
+    return is_own or bool(workspace.shelf and workspace.shelf.place(path))
 
 
 def on_disk(workspace: Workspace) -> Reader:
@@ -106,11 +110,10 @@ def stored(blobs: Blobs, edits: list[Edit]) -> Change:
 
 
 def added(
-    scanner: Scanner, guards: list[Guard], change: Change, records: str, parse: bool = False
+    scanner: Scanner, guards: list[Guard], change: Change, workspace: Workspace, parse: bool = False
 ) -> Added:
-    """`records` is the folder of the records, whose examples are no mistakes."""
     paths, before, after = change
-    changed = {old: new for old, new in paths.items() if not is_record(new or old, records)}
+    changed = {old: new for old, new in paths.items() if not is_record(workspace, new or old)}
     now: dict[str, Scan] = {}
     unchecked = []
     for old_path, path in changed.items():

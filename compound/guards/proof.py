@@ -79,7 +79,7 @@ def survey(scanner: Scanner, guards: list[Guard], workspace: Workspace) -> Surve
     """Every file that git would see. The guards must be proven."""
     found, read = Survey([], [], {guard.name: [] for guard in guards}), changes.on_disk(workspace)
     for path in files.code_files(workspace) if guards else ():
-        own = [] if changes.is_record(path, workspace.records) else covering(guards, path)
+        own = [] if changes.is_record(workspace, path) else covering(guards, path)
         if not own or (data := read(path)) is None:
             continue
         scan = scanner.scan(own, path, data)

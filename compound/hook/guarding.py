@@ -59,6 +59,12 @@ class Guarding:
             {path: path for path in paths}, self._at_head, changes.on_disk(self._workspace)
         )
         alarms = self._alarms(change)
+        if any(alarm.match for alarm in alarms) and (others := self._uncommitted()):
+            # A match may only have come from another file.
+            new = {path: path for path in paths if path not in others.values()}
+            found = self._repeated(change._replace(paths=others | new))
+            alarms = [one for one in alarms if not one.match]
+            alarms += (one for one in found if one.match and one.path in paths)
         # What git ignores is never committed, and never shown.
         private = self._workspace.private([one.path for one in alarms]) if alarms else set()
         return self._tell([one for one in alarms if one.path not in private], paths, budget)
@@ -84,6 +90,13 @@ class Guarding:
         private = self._workspace.private([one.path for one in alarms if one.detail])
         return self._tell([one for one in alarms if one.path not in private], [], budget)
 
+    def _uncommitted(self) -> dict[str, str | None]:
+        from compound.project import git, git_log
+
+        root = self._workspace.root
+        has_commit = git.is_usable(root) and git.find_commit(root, "HEAD")
+        return git_log.changes(root, "HEAD") if has_commit else {}
+
     def _at_head(self, path: str) -> bytes | None:
         from compound.project import git
 
@@ -91,11 +104,12 @@ class Guarding:
             return None
         return git.run(root, "cat-file", "blob", f"HEAD:./{path}", ok=(0, 128)) or None
 
-    def _cued(self, kind: str, paths: list[str]) -> Iterator[tuple[str, str, Any]]:
+    def _cued(self, kind: str, change: Change) -> Iterator[tuple[str, str, Any]]:
         """The lesson, the key and the rest of each such cue in force that is about these files."""
         sql = (
             f"SELECT {ENTRY_COLUMNS}, cue FROM cues JOIN entries ON id = entry WHERE cues.kind = ?"
         )
+        paths = list({path for pair in change.paths.items() for path in pair if path})
         fits, day = cues.on_files(kind, paths), today()
         for index in self._indexes:
             if kind == "anchor" and index.workspace.folder != self._workspace.folder:
@@ -113,22 +127,22 @@ class Guarding:
                     yield lesson, quick_json.loads(key), quick_json.loads(rest)
 
     def _alarms(self, change: Change) -> list[Alarm]:
-        paths = list({path for pair in change.paths.items() for path in pair if path})
-        alarms: list[Alarm] = []
-        for lesson, path, stored in self._cued("anchor", paths):
-            alarms += self._undone(lesson, path, stored, change)
-        guards = [Guard(lesson, *stored[1:]) for lesson, _, stored in self._cued("guard", paths)]
+        cued = self._cued("anchor", change)
+        undone = [alarm for cue in cued for alarm in self._undone(*cue, change)]
+        return undone + self._repeated(change)
+
+    def _repeated(self, change: Change) -> list[Alarm]:
+        guards = [Guard(lesson, *stored[1:]) for lesson, _, stored in self._cued("guard", change)]
         # One rule that takes too long must leave time for the others.
         with Scanner(max(self._deadline - time.monotonic(), 0.1) / 3) as scanner:
-            added = changes.added(scanner, guards, change, self._workspace.records)
+            added = changes.added(scanner, guards, change, self._workspace)
             fired = {match.guard.name: match.guard for match in added.matches}
             proven = {name for name, guard in fired.items() if not scanner.fault(guard)}
-        shelf = self._workspace.shelf
-        alarms += (
+        alarms = [
             Alarm(match.guard.lesson, match.path, match.first, match.place, match)
             for match in added.matches
-            if match.guard.name in proven and not (shelf and shelf.holds(match.path))
-        )
+            if match.guard.name in proven
+        ]
         for file in added.unchecked:
             alarms.append(Alarm("", file.path, file.line, "unchecked", detail=file.cause))
         return alarms

@@ -142,10 +142,10 @@ class Shelf(Workspace):
     def pack_name(self, path: str) -> str:
         return pack.name if (pack := self.pack(path)) else ""
 
-    def holds(self, path: str) -> bool:
-        """Whether this file of the project is a pack's lesson, whose examples are no mistakes."""
+    def place(self, path: str) -> str | None:
+        """The shelf's name for this file of the project, if it lies in a pack."""
         real = os.path.realpath(os.path.join(self.own.folder, path)).replace(os.sep, "/")
-        return path.lower().endswith(SUFFIXES) and bool(self.pack(real))
+        return real if self.pack(real) else None
 
     def live_folders(self) -> list[str]:
         """Those whose files may change. A fetched copy never does."""

@@ -185,3 +185,18 @@ def test_the_report_counts_and_lists_a_guard_that_is_mostly_allowed(project, age
         shown = project.run("report", "--format", form, "--output", "page.html").out
         assert "guard 1 fired at 4 places, 3 allowed" in shown
     assert "guard 1 fired at 4 places, 3 allowed" in project.read("page.html")
+
+
+@pytest.mark.parametrize("how", ["git mv", "mv", "cut"])
+def test_an_old_match_that_moves_to_another_file_is_not_told(project, agent, how):
+    old = f"def save(path):\n    return {BAD}\n"
+    file = project.write("src/a.py", old)
+    guarded(project)
+    if how == "git mv":
+        project.git("mv", "src/a.py", "src/b.py")
+    elif how == "mv":
+        file.unlink()
+    else:
+        file.write_text("import b\n")
+    assert not edit(agent, "src/b.py", f"import os\n{old}")
+    assert "- src/b.py:3 repeats" in edit(agent, "src/b.py", f"{old}new = {BAD}\n")

@@ -97,13 +97,12 @@ class _Check:
 
     def of_everything(self) -> list[Finding]:
         survey = proof.survey(self._scanner, self._guards, self._workspace)
-        standing = self._in_code([match for match in survey.matches if not match.is_allowed])
-        old = map(self._repeated, standing)
+        old = (self._repeated(match) for match in survey.matches if not match.is_allowed)
         notes = (finding._replace(level="note") for finding in old)
         return [*self._faults, *notes, *map(_unchecked, survey.unchecked)]
 
     def of_change(self, change: Change, is_counted: bool = False) -> list[Finding]:
-        added = self._added(self._guards, change, parse=True)
+        added = changes.added(self._scanner, self._guards, change, self._workspace, parse=True)
         if is_counted:
             tally.count(self._workspace, added.matches)
         return [
@@ -114,17 +113,9 @@ class _Check:
             *self._newly_set_aside(change),
         ]
 
-    def _added(self, guards: list[Guard], change: Change, parse: bool = False) -> Added:
-        added = changes.added(self._scanner, guards, change, self._workspace.records, parse)
-        return added._replace(matches=self._in_code(added.matches))
-
-    def _in_code(self, matches: list[Match]) -> list[Match]:
-        shelf = self._workspace.shelf
-        return [match for match in matches if not (shelf and shelf.holds(match.path))]
-
     def _newly_set_aside(self, change: Change) -> Iterator[Finding]:
         for old, path in change.paths.items() if self._set_aside else ():
-            if not (path and changes.is_record(path, self._workspace.records)):
+            if not (path and changes.is_record(self._workspace, path)):
                 continue
             then, now = (
                 one if isinstance(one, bytes) else b""
@@ -166,7 +157,7 @@ class _Check:
     def _earlier(self, change: Change) -> Iterator[tuple[Record, str]]:
         """Each changed record that had guards in force, as it was, with its path now."""
         for path, new in change.paths.items():
-            data = change.before(path) if changes.is_record(path, self._workspace.records) else None
+            data = change.before(path) if changes.is_record(self._workspace, path) else None
             if isinstance(data, bytes) and b"guards" in data:
                 with suppress(CompoundError):
                     old = store.parse(self._workspace, path, data)
@@ -184,7 +175,7 @@ class _Check:
 
     def _let_through(self, old: Guard, change: Change, added: Added, lesson: str) -> str:
         caught = {(one.path, one.first) for one in added.matches if one.guard.lesson == lesson}
-        for match in self._added([old], change).matches:
+        for match in changes.added(self._scanner, [old], change, self._workspace).matches:
             if (match.path, match.first) not in caught:
                 return f"it would have stopped {match.path}:{match.first}"
         return ""
