@@ -21,9 +21,9 @@ if TYPE_CHECKING:
 
 SUFFIXES = (".md", ".mdx", ".mdc", ".markdown")
 _DEFAULT_RECORDS = "docs/solutions"
-_ENGINEERING_FILE = ".compound-engineering/config.yaml"
+ENGINEERING_FILE = ".compound-engineering/config.yaml"
 _PERSONAL_ENGINEERING_FILE = ".compound-engineering/config.local.yaml"
-_MARKS = (_DEFAULT_RECORDS, config.PROJECT_FILE, _ENGINEERING_FILE)
+_MARKS = (_DEFAULT_RECORDS, config.PROJECT_FILE, ENGINEERING_FILE)
 _CREDENTIAL_FOLDERS = {".ssh", ".aws", ".gnupg"}
 
 
@@ -58,7 +58,7 @@ class Workspace:
         if self.settings.root:
             return f"{told} Check `root` in {config.PROJECT_FILE}."
         if self.records != _DEFAULT_RECORDS:
-            return f"{told} Check `docs_root` in {_ENGINEERING_FILE}."
+            return f"{told} Check `docs_root` in {ENGINEERING_FILE}."
         return f"{told} A file or a broken link has its name."
 
     @classmethod
@@ -222,17 +222,17 @@ class Workspace:
             return None
         text, state = disk.decode(data, file, "INVALID_SETTINGS"), self.state_folder(create=False)
         answer = state and os.path.join(state, f"{os.path.basename(file)}.json")
-        return config.kept(text, lambda text: _yaml(text, file), answer).get(key)
+        return config.kept(text, lambda text: yaml_settings(text, file), answer).get(key)
 
     def _engineering_records(self) -> str:
-        docs_root = self._engineering(_ENGINEERING_FILE, "docs_root")
+        docs_root = self._engineering(ENGINEERING_FILE, "docs_root")
         return f"{docs_root}/solutions" if docs_root else _DEFAULT_RECORDS
 
     @cached_property
     def declared_packs(self) -> list[tuple[str, object]]:
         """Each entry as it is written, or the fault of its file, after that file's name."""
         found = [(config.PROJECT_FILE, entry) for entry in self.settings.packs]
-        for file in (_ENGINEERING_FILE, _PERSONAL_ENGINEERING_FILE):
+        for file in (ENGINEERING_FILE, _PERSONAL_ENGINEERING_FILE):
             try:
                 entries = self._engineering(file, "packs") or []
             except (CompoundError, OSError) as error:
@@ -259,7 +259,7 @@ class Workspace:
         return [self.folder, self.records, self.settings.documents]
 
 
-def _yaml(text: str, file: str) -> dict[str, Any]:
+def yaml_settings(text: str, file: str) -> dict[str, Any]:
     from compound.base import plain_yaml
 
     try:

@@ -17,7 +17,7 @@ from hook_support import (
     tool,
     write_record,
 )
-from pack_support import declare, hits, publisher, release, subscribe
+from pack_support import ENGINEERING, declare, hits, publisher, release, subscribe
 
 TITLE = "Background jobs lose their tenant"
 
@@ -135,3 +135,22 @@ def test_a_pack_that_was_never_fetched_is_said_once_and_fails_the_check(project,
     assert [one["status"] for one in told if one["name"] == "packs"] == ["problem"]
     configure(observe_only=True)
     assert Conversation(project).send(start()) == ""
+
+
+@pytest.mark.parametrize("file", [".compound.toml", ENGINEERING])
+def test_a_branch_that_drops_a_pack_or_its_guard_says_so(project, file):
+    guard = {"paths": ["*.sh"], "text": "npm install", "bad": "npm install", "good": "pnpm add"}
+    text = "---\ntitle: Use pnpm\napplies_when: [adding]\nguards: {}\n---\n{}\n"
+    settings = (
+        "packs:\n  - source: house\n" if file == ENGINEERING else '[[packs]]\nsource="house"\n'
+    )
+    project.write("house/pnpm.md", text.format(json.dumps([guard]), "Always."))
+    project.write(file, settings)
+    project.commit()
+    project.write("house/pnpm.md", text.format(json.dumps([guard]), "Nearly always."))
+    project.write(file, f"# Ours.\n{settings}")
+    assert findings(project, "--base", "main") == (True, [])
+    project.write("house/pnpm.md", text.format("[]", "Always."))
+    assert findings(project, "--base", "main") == (True, [("WEAKENED_GUARD", "house/pnpm.md")])
+    project.write(file, "")
+    assert findings(project, "--base", "main") == (True, [("WEAKENED_GUARD", file)])

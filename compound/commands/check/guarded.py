@@ -1,9 +1,10 @@
 """Findings from guards: those that are not proven, the mistakes they find, and their weakening."""
 
-import time
-from collections.abc import Iterator
+import tomllib
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
+from typing import Any
 
 from compound.base.errors import CompoundError
 from compound.base.quoting import quote
@@ -14,16 +15,20 @@ from compound.guards.changes import Added, Change
 from compound.guards.guard import Guard, covering
 from compound.guards.scanner import Match, Scanner
 from compound.index import finishing
-from compound.project import files
+from compound.project import config, files
 from compound.project.git_objects import Blobs
 from compound.project.packs import Shelf
-from compound.project.workspace import Workspace
+from compound.project.workspace import ENGINEERING_FILE, Workspace, yaml_settings
 from compound.read import search
 from compound.read.index import Index, today
 from compound.records import advice, store
 from compound.records.record import Record
 
 _FIX_BYTES = 400
+_SETTINGS: dict[str, Callable[[str], dict[str, Any]]] = {
+    config.PROJECT_FILE: tomllib.loads,
+    ENGINEERING_FILE: lambda text: yaml_settings(text, ENGINEERING_FILE),
+}
 
 
 def findings(
@@ -111,6 +116,7 @@ class _Check:
             *map(_unchecked, added.unchecked),
             *self._weakened(change, added),
             *self._newly_set_aside(change),
+            *self._dropped_packs(change),
         ]
 
     def _newly_set_aside(self, change: Change) -> Iterator[Finding]:
@@ -138,8 +144,7 @@ class _Check:
         return Finding("REPEATED", match.path, match.first, message, record.id)
 
     def _weakened(self, change: Change, added: Added) -> Iterator[Finding]:
-        for old, path in self._earlier(change):
-            lesson = store.id_of(self._workspace, path)
+        for old, path, lesson in self._earlier(change):
             now = [guard for guard in self._guards if guard.lesson == lesson]
             for guard in proof.guards_of(old):
                 is_kept = any(guard[2:6] == other[2:6] for other in now)
@@ -149,20 +154,36 @@ class _Check:
                 what = "weakens" if loss else "changes"
                 message = (
                     f'This {what if now else "removes"} a guard of the lesson "{old.title}" '
-                    f"({old.id}){f': {loss}' if loss and now else ''}."
+                    f"({lesson}){f': {loss}' if loss and now else ''}."
                 )
-                finding = Finding("WEAKENED_GUARD", path, 1, message, old.id)
+                finding = Finding("WEAKENED_GUARD", path, 1, message, lesson)
                 yield finding if loss else finding._replace(level="note")
 
-    def _earlier(self, change: Change) -> Iterator[tuple[Record, str]]:
-        """Each changed record that had guards in force, as it was, with its path now."""
+    def _earlier(self, change: Change) -> Iterator[tuple[Record, str, str]]:
+        """Each changed record that had guards in force, as it was, with its path and name now."""
         for path, new in change.paths.items():
             data = change.before(path) if changes.is_record(self._workspace, path) else None
             if isinstance(data, bytes) and b"guards" in data:
                 with suppress(CompoundError):
                     old = store.parse(self._workspace, path, data)
-                    if old.in_force(time.strftime("%Y-%m-%d")):
-                        yield old, new or path
+                    if old.in_force(today()):
+                        yield old, new or path, self._name(new or path)
+
+    def _name(self, path: str) -> str:
+        if (shelf := self._workspace.shelf) and (place := shelf.place(path)):
+            return f"{shelf.pack_name(place)}/{store.id_of(shelf, place)}"
+        return store.id_of(self._workspace, path)
+
+    def _dropped_packs(self, change: Change) -> Iterator[Finding]:
+        """A pack that is no longer declared may never have been fetched, so it is not opened."""
+        declared = [_selection(entry) for _, entry in self._workspace.declared_packs]
+        for file, load in _SETTINGS.items():
+            if file in change.paths and isinstance(data := change.before(file), bytes):
+                with suppress(ValueError, TypeError, CompoundError):
+                    earlier = load(data.decode("utf-8-sig")).get("packs") or []
+                    if any(_selection(entry) not in declared for entry in earlier):
+                        message = "This removes or replaces a pack, with any guards that it has."
+                        yield Finding("WEAKENED_GUARD", file, 1, message)
 
     def _loss(self, old: Guard, now: list[Guard]) -> str:
         heirs = [one for one in now if not self._scanner.fault(one._replace(bad=old.bad))]
@@ -186,3 +207,8 @@ def _unchecked(file: changes.Unchecked) -> Finding:
     return Finding(
         "UNCHECKED", file.path, file.line, message, level="warning" if file.is_new else None
     )
+
+
+def _selection(entry: object) -> list[object]:
+    """What an entry of `packs` chooses, whatever its version and name."""
+    return [entry.get(key) for key in ("source", "path", "pack")] if isinstance(entry, dict) else []
