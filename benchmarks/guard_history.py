@@ -22,6 +22,7 @@ from compound.guards.guard import Guard, covering
 from compound.guards.scanner import Match, Scanner
 from compound.project import git
 from compound.project.git_objects import Blobs
+from compound.project.workspace import Workspace
 from compound.records.record import Record
 
 
@@ -49,7 +50,7 @@ class Replay:
             return changes.from_git(self.blobs, lambda path: f"{revision}:{path}")
 
         change = Change(paths, version(before), version(after))
-        return changes.added(self.scanner, [self.guard], change, "docs/solutions").matches
+        return changes.added(self.scanner, [self.guard], change, Workspace(self.root)).matches
 
     def origins(self, fix: str) -> list[set[str]]:
         """For each match that this commit mends, the commits that wrote its lines."""

@@ -59,12 +59,8 @@ class Guarding:
             {path: path for path in paths}, self._at_head, changes.on_disk(self._workspace)
         )
         alarms = self._alarms(change)
-        if any(alarm.match for alarm in alarms) and (others := self._uncommitted()):
-            # A match may only have come from another file.
-            new = {path: path for path in paths if path not in others.values()}
-            found = self._repeated(change._replace(paths=others | new))
-            alarms = [one for one in alarms if not one.match]
-            alarms += (one for one in found if one.match and one.path in paths)
+        if any(alarm.match for alarm in alarms):
+            alarms = [one for one in alarms if one.detail] + self._unmoved(paths, alarms)
         # What git ignores is never committed, and never shown.
         private = self._workspace.private([one.path for one in alarms]) if alarms else set()
         return self._tell([one for one in alarms if one.path not in private], paths, budget)
@@ -90,12 +86,20 @@ class Guarding:
         private = self._workspace.private([one.path for one in alarms if one.detail])
         return self._tell([one for one in alarms if one.path not in private], [], budget)
 
-    def _uncommitted(self) -> dict[str, str | None]:
+    def _unmoved(self, paths: list[str], alarms: list[Alarm]) -> list[Alarm]:
+        """The matches in these files, but for those that came from another since HEAD."""
         from compound.project import git, git_log
+        from compound.project.git_objects import Blobs
 
         root = self._workspace.root
         has_commit = git.is_usable(root) and git.find_commit(root, "HEAD")
-        return git_log.changes(root, "HEAD") if has_commit else {}
+        changed = git_log.changes(root, "HEAD") if has_commit else {}
+        if changed.keys() - paths:
+            changed |= {path: path for path in paths if path not in changed.values()}
+            with Blobs(root) as blobs:
+                before = changes.from_git(blobs, "HEAD:./{}".format)
+                alarms = self._repeated(Change(changed, before, changes.on_disk(self._workspace)))
+        return [one for one in alarms if one.match and one.path in paths]
 
     def _at_head(self, path: str) -> bytes | None:
         from compound.project import git

@@ -145,7 +145,8 @@ class Shelf(Workspace):
     def place(self, path: str) -> str | None:
         """The shelf's name for this file of the project, if it lies in a pack."""
         real = os.path.realpath(os.path.join(self.own.folder, path)).replace(os.sep, "/")
-        return real if self.pack(real) else None
+        pack = self.pack(real)
+        return real if pack and (pack.has_records or "/" not in real[len(pack.folder) :]) else None
 
     def live_folders(self) -> list[str]:
         """Those whose files may change. A fetched copy never does."""
