@@ -14,7 +14,7 @@ from compound.freshness.anchors import anchors
 from compound.guards import changes
 from compound.guards.changes import Unchecked
 from compound.guards.guard import Guard, covering
-from compound.guards.scanner import Match, Scanner
+from compound.guards.scanner import NO_PARSER, Match, Scanner, parser_folder
 from compound.project import files
 from compound.project.workspace import Workspace
 from compound.records.record import Record
@@ -99,7 +99,8 @@ def prove(
     with Scanner() as scanner:
         for record in records:
             for guard in guards_of(record):
-                if cause := scanner.fault(guard) or fault_at_fix(scanner, workspace, record, guard):
+                cause = NO_PARSER if guard.rule and not parser_folder() else scanner.fault(guard)
+                if cause := cause or fault_at_fix(scanner, workspace, record, guard):
                     raise CompoundError("BAD_GUARD", f"{refusal(guard, cause)} Nothing was saved.")
                 guards.append(guard)
         found = survey(scanner, guards, workspace)

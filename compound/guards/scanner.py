@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 _ALLOW = r"compound:allow[ \t]++((?:[\w./-]++(?:, *+)?)++)"
 _GAVE_UP = "ast-grep ran out of time or memory"
+NO_PARSER = "ast-grep-py is not installed"  # Windows on ARM has no wheel for it.
 _STRIKES = 3  # Files on which one guard may do so, before it is left out of the rest.
 _KEPT_LINES, _KEPT_LENGTH = 40, 400  # Of a match, to know it again.
 
@@ -83,7 +84,7 @@ class Scanner:
             # As in a file, since some grammars need a line to end.
             (spans,) = self._run([guard], f"{code}\n")[0]
             if isinstance(spans, str):
-                return spans
+                return "" if spans == NO_PARSER else spans  # Its files will be unchecked.
             if bool(spans) != (example == "bad"):
                 return f"it {'matches' if spans else 'does not match'} its `{example}` example"
         return ""
@@ -99,6 +100,8 @@ class Scanner:
             return Scan([], [], data)
         encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
         text = data.decode(encoding, "replace").replace("\r\n", "\n")
+        if "\n" not in text:
+            text = text.replace("\r", "\n")
         if "\0" in text:
             return Scan([], [], "it is not text")
         lower, scan = text.lower(), Scan(text.split("\n"), [])
@@ -134,6 +137,8 @@ class Scanner:
             lines = code.split("\n")
             found = ([(n, n, text) for n, text in lines_with(one.text, lines)] for one in guards)
             return [*found], 0, [(1, code)]
+        if not (self._worker or parser_folder()):
+            return [NO_PARSER] * len(guards), 0, []
         seconds = self._seconds or limits.GUARD_SECONDS * (1 + len(code) / (256 * limits.KIB))
         answers: list[Spans] = [_GAVE_UP] * len(guards)
         waiting = [n for n, guard in enumerate(guards) if self._strikes[guard.name] < _STRIKES]
@@ -174,16 +179,19 @@ class Scanner:
         self._worker = None
 
 
-def _started() -> Popen[bytes]:
-    import subprocess
+def parser_folder() -> str:
     from importlib.machinery import PathFinder
 
     package = PathFinder.find_spec("ast_grep_py")
-    if not (package and package.origin):
-        raise ModuleNotFoundError("No module named 'ast_grep_py'. Install compound again.")
+    return os.path.dirname(package.origin or "") if package else ""
+
+
+def _started() -> Popen[bytes]:
+    import subprocess
+
     script = os.path.join(os.path.dirname(__file__), "worker.py")
     return subprocess.Popen(
-        [sys.executable, "-IS", script, os.path.dirname(package.origin)],
+        [sys.executable, "-IS", script, parser_folder()],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,

@@ -6,6 +6,9 @@ import pytest
 from guard_support import BAD, GOOD, GUARD, LESSON, RECORD, guarded
 from support import Project
 
+from compound import api
+from compound.base.errors import CompoundError
+from compound.guards import proof, scanner
 from compound.guards.guard import Guard, lines_with
 from compound.guards.scanner import Scanner
 
@@ -136,3 +139,23 @@ def test_the_search_for_words_hides_no_match(language, rule, code):
             [Guard("a", 1, ["*"], language, rule, "", str(rule), "")], "a", code.encode()
         )
     assert len(scan.matches) == 1 and not scan.unchecked
+
+
+def test_without_ast_grep_no_rule_is_saved_and_its_files_are_unchecked(project, monkeypatch):
+    guarded(project, GUARD, TEXT)
+    project.write("src/a.py", f"{BAD}\n")
+    project.write("Dockerfile", "FROM node:latest\n")
+    for module in (scanner, proof):
+        monkeypatch.setattr(module, "parser_folder", lambda: "")
+    found = api.check(base="main", workspace=project.root)["findings"]
+    assert [(one["code"], one["path"]) for one in found] == [
+        ("REPEATED", "Dockerfile"),
+        ("UNCHECKED", "src/a.py"),
+    ]
+    with pytest.raises(CompoundError, match="ast-grep-py is not installed"):
+        api.update("ext-diff", {"guards": [GUARD]}, workspace=project.root)
+
+
+def test_lines_may_end_in_a_carriage_return_alone(project):
+    project.write("src/a.py", f"# A comment.\r{BAD}\r")
+    assert guarded(project)["guardMatches"][0]["count"] == 1
