@@ -6,13 +6,14 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from compound.commands.check import code_changes, record_faults
+from compound.commands.check import code_changes, guarded, record_faults
 from compound.commands.check.findings import Finding
 from compound.freshness import history
 from compound.freshness.evidence import Evidence, Report
 from compound.freshness.history_cache import Gone
 from compound.freshness.past import Past
 from compound.guards import proof, tally
+from compound.guards.guard import Guard
 from compound.guards.scanner import Scanner
 from compound.hook import log, state
 from compound.index import finishing, views
@@ -45,6 +46,7 @@ class Survey:
     twins: list[tuple[str, str]]  # Paths: the later, and the earlier that it repeats.
     errors: list[Finding]
     warnings: list[str]
+    guards: list[Guard] = field(default_factory=list)  # Those that are proven.
 
     @property
     def in_force(self) -> list[Surveyed]:
@@ -67,8 +69,10 @@ def of(workspace: Workspace) -> Survey:
             _surveyed(past, record, evidence.of(record), record.in_force(today))
             for record in records
         ]
+    with Scanner() as scanner:
+        guards, faults = guarded.proven(scanner, workspace, read.guarded)
     errors = [finding for finding in read.findings if finding.severity == "error"]
-    return Survey(today, lessons, read.twins, errors, warnings)
+    return Survey(today, lessons, read.twins, errors + faults, warnings, guards)
 
 
 def for_others(workspace: Workspace, survey: Survey) -> Survey:
@@ -137,12 +141,10 @@ def usage(workspace: Workspace, survey: Survey) -> Usage:
 
 def _guards(workspace: Workspace, survey: Survey) -> list[GuardUse]:
     """A place that is allowed has fired, if only on a teammate's machine."""
-    written = (guard for one in survey.in_force for guard in proof.guards_of(one.record))
     with Scanner() as scanner:
-        guards = [guard for guard in written if not scanner.fault(guard)]
-        matches = proof.survey(scanner, guards, workspace).matches
+        matches = proof.survey(scanner, survey.guards, workspace).matches
     told, rows = tally.fired(workspace), list[GuardUse]()
-    for guard in guards:
+    for guard in survey.guards:
         allowed = [one.place for one in matches if one.guard is guard and one.is_allowed]
         fired = len(told.get(guard.name, set()).difference(allowed)) + len(allowed)
         rows.append(

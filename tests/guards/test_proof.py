@@ -159,3 +159,10 @@ def test_without_ast_grep_no_rule_is_saved_and_its_files_are_unchecked(project, 
 def test_lines_may_end_in_a_carriage_return_alone(project):
     project.write("src/a.py", f"# A comment.\r{BAD}\r")
     assert guarded(project)["guardMatches"][0]["count"] == 1
+
+
+def test_the_report_lists_a_guard_that_is_not_proven(project):
+    guarded(project)
+    project.write(RECORD, project.read(RECORD).replace("argument_list", "dictionary"))
+    (item,) = project.ok("report", "--reason", "broken", "--brief")["todo"]
+    assert item["id"] == "ext-diff" and "is not proven" in item["message"]

@@ -51,22 +51,29 @@ def findings(
         return check.of_everything()
 
 
+def proven(
+    scanner: Scanner, workspace: Workspace, records: list[Record]
+) -> tuple[list[Guard], list[Finding]]:
+    """The guards that hold, and a finding for each of the others."""
+    guards, faults = [], []
+    for record in records:
+        for guard in proof.guards_of(record):
+            cause = scanner.fault(guard)
+            if cause := cause or proof.fault_at_fix(scanner, workspace, record, guard, True):
+                line, message = record.line_of("\nguards") + 1, proof.refusal(guard, cause)
+                faults.append(Finding("BAD_GUARD", record.path, line, message, record.id))
+            else:
+                guards.append(guard)
+    return guards, faults
+
+
 class _Check:
     def __init__(self, workspace: Workspace, scanner: Scanner, records: list[Record]) -> None:
         self._workspace, self._scanner = workspace, scanner
         self._records = {record.id: record for record in records}
         self._fix = cache(lambda lesson: quote(advice.of(self._records[lesson]), _FIX_BYTES))
-        self._guards: list[Guard] = []
-        self._faults: list[Finding] = []
+        self._guards, self._faults = proven(scanner, workspace, records)
         self._set_aside: dict[str, Record] = {}  # Packs' lessons whose guards do not run here.
-        for record in records:
-            for guard in proof.guards_of(record):
-                cause = scanner.fault(guard)
-                if cause := cause or proof.fault_at_fix(scanner, workspace, record, guard, True):
-                    line, message = record.line_of("\nguards") + 1, proof.refusal(guard, cause)
-                    self._faults.append(Finding("BAD_GUARD", record.path, line, message, record.id))
-                else:
-                    self._guards.append(guard)
 
     def add_packs(self, shelf: Shelf, warnings: list[str]) -> None:
         """A pack's guard that cannot run fails the check, like the project's own."""
