@@ -239,7 +239,6 @@ class Evidence:
         remains = traces.Remains(
             *self._cache.cached(*key, compute=lambda: traces.remains(fix, file.phrases))
         )
-        # Release 0.3.0 stored the files that a fix had moved into.
         if remains.is_undone and not any(
             self._keeps(fix, p) for p in citation.moved_into[:_NEW_HOMES]
         ):

@@ -72,7 +72,8 @@ def _studied(past: Past, subjects: list[Subject], purpose: Purpose) -> dict[str,
         doubt = doubt or unseen
         stamp = "" if to_pin else past.stamp + subject.digest
         known = Known(subject.prose, cited, gone, names, doubt=doubt, stamp=stamp)
-        found[subject.path] = known
+        homes = (origins.new_home(past, one) for one in known.applied_to(subject.citations))
+        found[subject.path] = known = known._replace(homes=tuple(filter(None, homes)))
         if not to_pin or (written.born and written.versions[-1].commit):
             past.cache.put("record", subject.path, value=known)
     return found

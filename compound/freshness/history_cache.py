@@ -14,7 +14,7 @@ from compound.project.workspace import Workspace
 from compound.records.citations import Anchor, Citation
 from compound.records.record import Record
 
-FILE = "history-5.sqlite"  # A change to what is stored needs a new name.
+FILE = "history-6.sqlite"  # A change to what is stored needs a new name.
 _MOST_ROWS = 300_000
 
 
@@ -55,6 +55,7 @@ class Known(NamedTuple):
     names: tuple[str, ...] = ()  # Those that the code has or had, and so are no examples.
     doubt: str = ""  # Why history could not tell.
     stamp: str = ""  # The record and the checkout that this was learned from.
+    homes: tuple[tuple[str, str], ...] = ()  # A cited file, and one that its fix moved into.
 
     def applied_to(self, stored: list[Citation]) -> list[Citation]:
         """History's citations if the record has no pins, or else its own, with their fixes."""
@@ -62,16 +63,21 @@ class Known(NamedTuple):
         if any(cited.sha256 for cited in stored):
             fixes = {cited.path: cited.fix for cited in self.citations}
             found = [c._replace(fix=c.fix or fixes.get(c.path)) for c in stored]
+        for path, home in self.homes:
+            found = [
+                c._replace(moved_into=(home, *c.moved_into)) if c.path == path else c for c in found
+            ]
         return found
 
     @classmethod
     def from_json(cls, stored: list[Any]) -> "Known":
-        prose, cited, gone, names, doubt, stamp = stored
+        prose, cited, gone, names, doubt, stamp, homes = stored
         lost = (
             Gone(*one)._replace(culprit=one[3] and Culprit(*one[3]), told_in=tuple(one[6]))
             for one in gone
         )
-        return cls(prose, citations_from_json(cited), tuple(lost), tuple(names), doubt, stamp)
+        found = cls(prose, citations_from_json(cited), tuple(lost), tuple(names), doubt, stamp)
+        return found._replace(homes=tuple(map(tuple, homes)))
 
 
 def citations_from_json(stored: list[Any]) -> tuple[Citation, ...]:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from functools import partial
+from pathlib import Path
 
 from compound.base import limits
 from compound.freshness import fingerprint
@@ -17,6 +18,7 @@ from compound.records.citations import Anchor, Citation
 
 # A larger change is an import, a release or a sweep, and not one lesson's fix.
 _MOST_CHANGED_FILES = 100
+_BY_CHANCE = 0.1  # The share of a fix's phrases that other code may gain.
 _README = r"(?i)(^|/)readme[\w.-]*\.md$"  # It tells of a fix, and holds none.
 
 _Pair = tuple[Version, Version]  # A record's first version, and the one that is being read.
@@ -53,6 +55,37 @@ def citations(
                 found[path] = cited._replace(path=path)
     still_named = (cited for path, cited in found.items() if not known_as[path].isdisjoint(names))
     return tuple(still_named)[: limits.CITED_FILES]
+
+
+def new_home(past: Past, cited: Citation) -> tuple[str, str] | None:
+    """The cited file, and another that gained its fix in the very change in which it lost it."""
+    path, fix = cited.path, cited.fix
+    if not (fix and traces.is_valid(fix) and (now := past.read_now(path))):
+        return None
+
+    def holds(data: bytes | None) -> bool:
+        return not traces.remains(fix, traces.phrases(path, data or b"")).is_undone
+
+    def share(data: bytes | None, before: bytes | None = None) -> float:
+        gained = traces.phrases(path, data or b"") - traces.phrases(path, before or b"")
+        return traces.remains(fix, gained).kept if traces.added_among(fix, gained) else 0
+
+    if fingerprint.of(now) == cited.sha256 or holds(now):
+        return None
+    if any(share(past.read_now(other)) for other in cited.moved_into):
+        return None
+    if not (loss := past.loss(path, lambda blob: holds(past.read(blob)))):
+        return None
+    if loss[0]:
+        before = {edit.path: edit.old_blob for edit in loss[0].edits}
+    else:
+        before = {other: past.committed.get(other) for other in sorted(past.dirty)}
+    kind = Path(path).suffix, is_test(path)
+    alike = [one for one in before if (Path(one).suffix, is_test(one)) == kind]
+    for other in alike[:_MOST_CHANGED_FILES]:
+        if other != path and share(past.read_now(other), past.read(before[other])) > _BY_CHANCE:
+            return path, other
+    return None
 
 
 def _endings(path: str) -> list[str]:

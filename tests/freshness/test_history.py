@@ -439,3 +439,19 @@ def test_checking_leaves_gits_index_alone(project):
     index = (project.root / ".git/index").read_bytes()
     project.ok("check")
     assert (project.root / ".git/index").read_bytes() == index
+
+
+@pytest.mark.parametrize("is_pinned", [False, True])
+def test_splitting_a_file_undoes_no_fix(adopted, is_pinned):
+    if is_pinned:
+        adopted.ok("pin", "--all")
+        adopted.commit()
+    fetch, close = AFTER.split("def close")
+    adopted.write("src/pool.py", f"def close{close}")
+    adopted.write("src/fetching.py", fetch)
+    assert codes(adopted) == codes(adopted, "--base", "HEAD") == []
+    adopted.commit()
+    assert codes(adopted) == codes(adopted, "--base", "HEAD^") == []
+    assert adopted.ok("recall", "--query", "pool runs dry")["results"][0]["freshness"] != "stale"
+    change(adopted, "src/fetching.py", BEFORE.split("def close")[0])
+    assert codes(adopted) == ["STALE"]
