@@ -442,16 +442,19 @@ def test_checking_leaves_gits_index_alone(project):
 
 
 @pytest.mark.parametrize("is_pinned", [False, True])
-def test_splitting_a_file_undoes_no_fix(adopted, is_pinned):
+def test_splitting_a_file_undoes_no_fix_that_only_added_lines(unfixed, is_pinned):
+    added = "def give_back(pool, connection):\n    pool.give(connection, 'ok')\n    pool.wake()\n"
+    unfixed.write(RECORD, LESSON)
+    change(unfixed, "src/pool.py", added + BEFORE)
     if is_pinned:
-        adopted.ok("pin", "--all")
-        adopted.commit()
-    fetch, close = AFTER.split("def close")
-    adopted.write("src/pool.py", f"def close{close}")
-    adopted.write("src/fetching.py", fetch)
-    assert codes(adopted) == codes(adopted, "--base", "HEAD") == []
-    adopted.commit()
-    assert codes(adopted) == codes(adopted, "--base", "HEAD^") == []
-    assert adopted.ok("recall", "--query", "pool runs dry")["results"][0]["freshness"] != "stale"
-    change(adopted, "src/fetching.py", BEFORE.split("def close")[0])
-    assert codes(adopted) == ["STALE"]
+        unfixed.ok("pin", "--all")
+        unfixed.commit()
+    unfixed.write("src/pool.py", BEFORE)
+    assert codes(unfixed) == ["STALE"]
+    unfixed.write("src/giving.py", added)
+    assert codes(unfixed) == codes(unfixed, "--base", "HEAD") == []
+    unfixed.commit()
+    assert codes(unfixed) == codes(unfixed, "--base", "HEAD^") == []
+    assert unfixed.ok("recall", "--query", "pool runs dry")["results"][0]["freshness"] != "stale"
+    change(unfixed, "src/giving.py", "LIMIT = 1\n")
+    assert codes(unfixed) == ["STALE"]

@@ -153,7 +153,7 @@ def test_without_ast_grep_no_rule_is_saved_and_its_files_are_unchecked(project, 
         ("UNCHECKED", "src/a.py"),
     ]
     with pytest.raises(CompoundError, match="ast-grep-py is not installed"):
-        api.update("ext-diff", {"guards": [GUARD]}, workspace=project.root)
+        api.update({"guards": [GUARD]}, "ext-diff", workspace=project.root)
 
 
 def test_lines_may_end_in_a_carriage_return_alone(project):
