@@ -25,15 +25,15 @@ def main() -> None:
 
 
 def _run_until_stopped(arguments: list[str]) -> int:
-    from compound.base import stopping
+    from compound.base import processes
     from compound.cli.app import run
 
     try:
         # The server works in other threads, which an exception in this one would wait for.
-        stopping.handle_with(stopping.end if arguments[:1] == ["mcp"] else stopping.unwind)
+        processes.handle_with(processes.end if arguments[:1] == ["mcp"] else processes.unwind)
         return run(arguments)
-    except stopping.Stopped as stop:
-        stopping.end(stop.number)
+    except processes.Stopped as stop:
+        processes.end(stop.number)
 
 
 def _hook(arguments: list[str]) -> None:

@@ -240,7 +240,7 @@ def test_a_file_saved_meanwhile_is_kept(busy, monkeypatch, name):
 SIGNAL_AT_A_RENAME = """
 import os, signal, sys, threading
 from compound import __main__, api
-from compound.base import stopping
+from compound.base import processes
 replace = os.replace
 def signalled(source, target):
     replace(source, target)
@@ -251,7 +251,7 @@ os.replace = signalled
 MIGRATIONS = {
     "command": "sys.argv[1:] = ['migrate']; __main__.main()",
     "api": "api.migrate()",
-    "server": "stopping.handle_with(stopping.end); t = threading.Thread(target=api.migrate); "
+    "server": "processes.handle_with(processes.end); t = threading.Thread(target=api.migrate); "
     "t.start(); t.join()",
 }
 

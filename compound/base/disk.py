@@ -106,10 +106,10 @@ def write_atomic(path: Path, data: bytes) -> None:
 
 def write_all(changes: Mapping[Path, Change]) -> None:
     """Make every change or none, and none if a file is no longer as it was read. Hold a lock."""
-    from compound.base import stopping
+    from compound.base import processes
 
     staged: dict[Path, Path] = {}
-    with stopping.held():
+    with processes.held():
         try:
             for number, (path, change) in enumerate(changes.items()):
                 if change.new is not None:

@@ -64,10 +64,10 @@ def _mark(folder: str, content: bytes) -> None:
 
 
 def _detach(*arguments: str) -> None:
-    from compound.base import own_process
+    from compound.base import processes
 
     home = {"COMPOUND_HOME": config.user_folder()}  # It may be relative.
-    own_process.start("compound.hook.background", arguments, home)
+    processes.start_own("compound.hook.background", arguments, home)
 
 
 def _index(workspace: Workspace) -> None:

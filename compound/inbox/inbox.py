@@ -5,7 +5,7 @@ from functools import cache
 from typing import Annotated, Any
 
 from compound import flags, results
-from compound.base import stopping
+from compound.base import processes
 from compound.base.errors import CompoundError, as_compound_error
 from compound.base.masking import clean, masked
 from compound.base.text import one_line
@@ -137,7 +137,7 @@ def approve(
     workspace, fields = flags.opened(workspace), as_read(draft or {})
     inbox_store = InboxStore(workspace)
     _find(inbox_store, id)  # So that a mistyped id creates no inbox.
-    with inbox_store.lock(), stopping.held():  # The record and the decision go together.
+    with inbox_store.lock(), processes.held():  # The record and the decision go together.
         candidate = _find(inbox_store, id)
         result = _save(workspace, candidate, fields, replace, allow_duplicate, allow_secret)
         inbox_store.decide(candidate, "approved")
@@ -246,7 +246,7 @@ def _settle(
         if progress:
             progress("Approving", done, len(ids))
         try:
-            with inbox_store.lock(), stopping.held():
+            with inbox_store.lock(), processes.held():
                 candidate = _find(inbox_store, name)  # As it is now, with the lock held.
                 saved = save(candidate)
                 inbox_store.decide(candidate, "approved" if saved else "rejected")

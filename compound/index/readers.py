@@ -13,7 +13,7 @@ from contextlib import suppress
 from subprocess import PIPE
 from typing import IO, Self
 
-from compound.base import own_process
+from compound.base import processes
 from compound.base.text import short_hash
 from compound.index import rows
 from compound.index.rows import FileRows, Stale
@@ -75,7 +75,7 @@ class Readers:
 
 class _Helper:
     def __init__(self) -> None:
-        self.process = own_process.start(__name__, pipes=PIPE)
+        self.process = processes.start_own(__name__, pipes=PIPE)
         self._greeting = b""
 
     def read(self, *request: object) -> list[FileRows]:

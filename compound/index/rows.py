@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 from zlib import crc32
@@ -9,16 +10,17 @@ from zlib import crc32
 from compound.base.errors import CompoundError, as_compound_error
 from compound.base.text import checksum, one_line
 from compound.guards.proof import guards_of
-from compound.index import fields, finishing
+from compound.index import finishing
 from compound.index.finishing import Row as Row
 from compound.project.workspace import Workspace
-from compound.read import cues
+from compound.read import cues, languages, quotes
 from compound.read.catalogue import title_key
 from compound.read.index import NEVER, tag_key
-from compound.read.ranking import Fields
-from compound.records import citations, documents, lessons, store, symptoms
+from compound.read.ranking import LANGUAGE_MARK, Fields
+from compound.read.terms import grammar_terms, is_unspaced, spaced
+from compound.records import citations, documents, keys, lessons, store, symptoms
 from compound.records.record import Record
-from compound.records.values import as_day, as_list
+from compound.records.values import as_day, as_list, as_text
 
 UNSETTLED = 0  # The signature of a file that must be read again next time.
 
@@ -99,7 +101,7 @@ def _of_pack(entry: EntryRows) -> EntryRows:
 
 
 def _entry(record: Record, number: int, of_file: int, finished: list[Row]) -> EntryRows:
-    words = fields.of(record)
+    words = _fields(record)
     twin = crc32(f"{record.title}{words.opening}".encode(errors="replace"))
     place = record.place if isinstance(record, lessons.Lesson) else None
     is_withdrawn, retired, first_day, last_day, successor = record.validity
@@ -133,3 +135,42 @@ def _cues(record: Record) -> set[tuple[str, str]]:
         if cited.anchors:
             found.add(("anchor", f"{json.dumps(cited.path)}\t{json.dumps(cited.anchors)}"))
     return {(kind, cue) for kind, cue in found if cue.replace("\t", "").isprintable()}
+
+
+_OPENING_LENGTH = 1500
+# Our own keys, and other tools' names for them, are indexed by other means or not at all.
+_NOT_PROSE = {*keys.IN_FRONT_MATTER, "date", "symptom", "applies_when", "globs"}
+
+
+def _fields(record: Record) -> Fields:
+    symptoms = re.sub(languages.FRAME, "", "\n".join([*record.symptoms, *record.aliases]))
+    labels = [record.title, symptoms, *record.tags]
+    name = record.id.rpartition("/")[2]
+    extra = [as_text(value) for key, value in record.fields.items() if key not in _NOT_PROSE]
+    prose = [record.title] + [
+        text if record.schema else f"{heading}\n{text}" for heading, _, text in record.sections
+    ]
+    named = [*record.listed_paths, *record.paths, *record.commands]
+    written = "\n".join([*prose, *([] if record.schema1 else extra), *named])
+    language = languages.language_of("\n".join([*prose, *labels[1:]]))
+    head = spaced("\n".join([*labels, name, *applies_when(record)]), language)
+    body, mark = spaced(written, language), ""
+    if language != languages.ENGLISH:
+        # Some listed words are nouns too, which should find the record if asked for alone.
+        body += "".join(f"{term} " for term in grammar_terms(written, language))
+        mark = LANGUAGE_MARK + language
+    letters = set("".join(text for text in (head, body) if not text.isascii()))
+    characters = " ".join(sorted(filter(is_unspaced, letters)))
+    problem = spaced(opening(record), language)
+    quotable = quotes.quotable(record.title, symptoms, language)
+    return Fields(head, problem, body, characters, quotable, mark)
+
+
+def applies_when(record: Record) -> list[str]:
+    return as_list(record.fields.get("applies_when"))
+
+
+def opening(record: Record) -> str:
+    """The problem as the record states it, or else its first words."""
+    stated = [section.text for section in record.sections if section.role == "problem"]
+    return "\n".join(stated or (section.text for section in record.sections))[:_OPENING_LENGTH]

@@ -9,7 +9,8 @@ import numpy as np
 
 from compound.base.database import Database, transaction
 from compound.base.masking import mask
-from compound.index import fields, finishing
+from compound.index import finishing
+from compound.index import rows as fields
 from compound.index.embedders import Embedder, Vectors, normalised
 from compound.read import search
 from compound.read.index import Entry, Index

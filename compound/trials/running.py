@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from compound.base import disk, stopping
+from compound.base import disk, processes
 from compound.trials.receipts import Outcome
 
 _KEPT_BYTES = 1_000_000  # Of the end. A symptom is looked for in them.
@@ -42,7 +42,7 @@ def run(command: Sequence[str], folder: Path, timeout: float) -> Finished:
     output, process, exit_code = _Output(), None, None
     try:
         try:
-            with stopping.held():  # Else a signal could come before there is a `process` to end.
+            with processes.held():  # Else a signal could come before there is a `process` to end.
                 process = _start(command, folder)
         except (OSError, ValueError) as error:
             return Finished("not-started", None, output.digest.hexdigest(), str(error))

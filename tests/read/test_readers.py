@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from support import posix_only
 
-from compound.base import own_process
+from compound.base import processes
 from compound.index import readers, rows
 from compound.project.workspace import Workspace
 from compound.read.index import Index
@@ -35,13 +35,13 @@ def many(project, monkeypatch):
 
 @pytest.fixture
 def helpers(monkeypatch):
-    started, start = [], own_process.start
+    started, start = [], processes.start_own
 
     def noted(*arguments, **options):
         started.append(start(*arguments, **options))
         return started[-1]
 
-    monkeypatch.setattr(own_process, "start", noted)
+    monkeypatch.setattr(processes, "start_own", noted)
     return started
 
 
@@ -107,7 +107,7 @@ def test_a_helper_that_is_not_as_expected_is_not_believed(many, monkeypatch, tmp
 
 
 def test_a_helper_ends_when_its_parent_is_gone():
-    with own_process.start(readers.__name__, pipes=subprocess.PIPE) as helper:
+    with processes.start_own(readers.__name__, pipes=subprocess.PIPE) as helper:
         try:
             helper.communicate(timeout=60)
         finally:

@@ -1,13 +1,39 @@
-"""Being told to stop: child processes are ended, and no batch of writes is left half done."""
+"""Starting compound's own helper processes, and stopping so that no write is left half done."""
 
 import os
 import signal
+import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from types import FrameType
 from typing import Any, NoReturn
+
+
+def start_own(
+    module: str,
+    arguments: Sequence[str] = (),
+    variables: Mapping[str, str] | None = None,
+    pipes: int = subprocess.DEVNULL,
+) -> "subprocess.Popen[bytes]":
+    """A host waits for whoever holds its pipes, and may end its child's whole process group."""
+    flags = 0
+    if sys.platform == "win32":
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+    # Without -P and another folder, a repository's own `compound/` would be imported.
+    options = "-PE" if sys.flags.ignore_environment else "-P"
+    return subprocess.Popen(
+        [sys.executable, options, "-m", module, *arguments],
+        cwd=os.path.dirname(sys.executable),
+        env={**os.environ, **(variables or {})},
+        stdin=pipes,
+        stdout=pipes,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        creationflags=flags,
+    )
+
 
 _SIGNALS = [one for one in signal.Signals if one.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 _writing = threading.RLock()
