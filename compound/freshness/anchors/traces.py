@@ -25,12 +25,13 @@ _SLASHES += " go java kt kts rs scala swift proto zig gradle"
 _HASHES = (
     "py pyi bzl rb pl r sh bash zsh ps1 mk makefile dockerfile yaml yml toml cfg ini tf ex exs"
 )
-_BLOCK = rb"^[ \t]*/\*[\s\S]*?(?:\*/|\Z)"
-_IGNORED = dict.fromkeys(_SLASHES.split(), rb"(?<!\S)//.*|" + _BLOCK)
-_IGNORED |= dict.fromkeys(_HASHES.split(), rb"(?<!\S)#(?!\S).*|^[ \t]*#.*")
-_IGNORED["sql"] = rb"(?<!\S)--.*|" + _BLOCK
+# Each choice starts with a plain character, which lets the search skip ahead.
+_BLOCK = rb"\n[ \t]*/\*[\s\S]*?(?:\*/|\Z)"
+_IGNORED = dict.fromkeys(_SLASHES.split(), rb"//(?<!\S//).*|" + _BLOCK)
+_IGNORED |= dict.fromkeys(_HASHES.split(), rb"#(?<!\S#)(?!\S).*|\n[ \t]*#.*")
+_IGNORED["sql"] = rb"--(?<!\S--).*|" + _BLOCK
 # Rust keeps tests beside the code, and they would outweigh the fix.
-_IGNORED["rs"] += rb"|^#\[cfg\(test\)\]\s*mod \w+ \{[\s\S]*?(?:^\}|\Z)"
+_IGNORED["rs"] += rb"|\n#\[cfg\(test\)\]\s*mod \w+ \{.*(?:\n(?!\}).*)*+(?:\n\})?"
 _EXCERPT_LINES = 3
 
 
@@ -121,7 +122,7 @@ def _samples(match: str) -> tuple[set[int], set[int]]:
 def without_comments(path: str, data: bytes) -> bytes:
     data = data.removeprefix(b"\xef\xbb\xbf")
     ignored = _IGNORED.get(_suffix(path))
-    return re.sub(ignored, b" ", data, flags=re.MULTILINE) if ignored else data
+    return re.sub(ignored, b" ", b"\n" + data) if ignored else data
 
 
 def _suffix(path: str) -> str:
