@@ -27,8 +27,9 @@ _SPACES = bytes(byte if re.match(rb"\w", bytes([byte])) else 32 for byte in rang
 _HOLDERS = 3  # Files in which a name is followed.
 _MOST_MOVES, _MOST_USERS, _BODY_LINES = 5, 50, 12
 _SNIFFED_BYTES = 8000  # As git does, to tell a binary file.
-_PROSE = (".md", ".mdx", ".rst")
-_TRIPLE_QUOTED = rb'(?ms)(^[ \t]*r?)?""".*?"""'
+_PROSE = re.compile(r"(?i)\.(md|mdx|markdown|rst|adoc)$|(^|/)(readme|readme.*\.txt|notes\.txt)$")
+_SHORT_COMMENT = rb"/\*(?<![^\s(]/\*).{0,400}?\*/|<!--.{0,400}?-->"  # Perhaps after code.
+_TRIPLE_QUOTED = rb"""(?ms)(^[ \t]*r?)?("{3}|'{3}).*?\2"""
 # A function, a type or a constant that is no local one: after a keyword, or as C and Java have it.
 _DEFINITION = (
     rb"(?m)^(?: {0,4}|\t)(?:[\w()]+ ){0,3}(?:def|class|fn|fun|func(?: \([^)\n]*\))?|function"
@@ -49,11 +50,11 @@ def words_in(data: bytes | None, wanted: frozenset[bytes]) -> frozenset[bytes]:
 
 def used_in(path: str, data: bytes | None, wanted: frozenset[bytes]) -> frozenset[bytes]:
     """Those that the file's code has. A README, a comment or a docstring only tells of them."""
-    if not data or path.lower().endswith(_PROSE) or not (found := words_in(data, wanted)):
+    if not data or _PROSE.search(path) or not (found := words_in(data, wanted)):
         return frozenset()
     if path.endswith(".py"):
         data = re.sub(_TRIPLE_QUOTED, lambda text: text[0] if text[1] is None else b"", data)
-    return words_in(traces.without_comments(path, data), found)
+    return words_in(re.sub(_SHORT_COMMENT, b" ", traces.without_comments(path, data)), found)
 
 
 def is_searched(past: Past, path: str) -> bool:
@@ -238,7 +239,7 @@ class Search:
         asked = ("grep", "-IlwFz", "-e", word, revision or "--untracked", "--")
         listed = git.fields(git.run(self._past.root, *asked, ok=(0, 1, 128)))
         paths = (path.partition(":")[2] if revision else path for path in listed)
-        return [p for p in paths if is_searched(self._past, p) and not p.lower().endswith(_PROSE)]
+        return [p for p in paths if is_searched(self._past, p) and not _PROSE.search(p)]
 
 
 def _body(data: bytes, word: bytes) -> list[str] | None:

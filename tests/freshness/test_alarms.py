@@ -186,3 +186,23 @@ def test_fix_follows_a_link_and_leaves_addresses_longer_names_and_guards(project
     assert project.ok("check", "--fix")["passed"]
     expected = text.replace("`drain_pipe", "`empty_pipe").replace("src/pipes", "src/streams")
     assert project.read(RECORD) == expected
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "is_gone"),
+    [
+        ("src/README", "Use drain_pipe.", True),
+        ("README.txt", "Use drain_pipe.", True),
+        ("guide.adoc", "Use drain_pipe.", True),
+        ("src/a.ts", "close(child); /* drain_pipe did this. */", True),
+        ("src/a.vue", "<p/> <!-- drain_pipe -->", True),
+        ("src/a.py", "def close():\n    '''Was drain_pipe.'''", True),
+        ("src/a.ts", "scan('src/*', drain_pipe, '**/a');", False),
+        ("CMakeLists.txt", "add_library(drain_pipe)", False),
+    ],
+)
+def test_a_name_that_lives_on_only_in_prose_or_a_comment_is_gone(project, path, text, is_gone):
+    lesson(project)
+    project.write(path, text)
+    change(project, "LIMIT = 1\n")
+    assert warned(project) == ["GONE_NAME"] * is_gone
