@@ -12,7 +12,8 @@ guards:
   - paths: [src/**/*.py]
     language: python
     rule:
-      pattern: run('git', 'diff', $$$)
+      pattern: run($$$)
+      regex: git.+diff
       not: { regex: --no-ext-diff }
     bad: run('git', 'diff', path)
     good: run('git', 'diff', '--no-ext-diff', path)

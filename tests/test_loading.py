@@ -110,3 +110,19 @@ def test_packs_and_the_settings_that_declare_them(project, launcher, tmp_path):
     event = Conversation(project).payload(failure(SYMPTOM))
     out, slow = run(project, launcher, "hook", given=event, unwanted=SLOW)
     assert "project: platform" in out and slow == set()
+
+
+def test_only_the_extras_own_modules_need_an_extra():
+    script = """
+import importlib, pkgutil, sys, compound
+sys.modules.update(dict.fromkeys("mcp anyio pydantic numpy onnxruntime tokenizers".split()))
+for module in pkgutil.walk_packages(compound.__path__, "compound."):
+    try:
+        importlib.import_module(module.name)
+    except ImportError:
+        print(module.name.rpartition(".")[2])
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
+    assert set(done.stdout.split()) == {"mcp_server", "mcp_tools", "embedders", "semantic"}

@@ -22,7 +22,7 @@ from compound.hook import state
 from compound.hook.decision import is_off, silenced_by
 from compound.hook.judge import Judge
 from compound.hook.report import REASONS
-from compound.hosts import mcp_server, program, setup
+from compound.hosts import program, setup
 from compound.hosts.dsh_command import served_models
 from compound.hosts.setup import dsh
 from compound.hosts.setup.plan import Plan
@@ -244,6 +244,8 @@ def _mcp() -> Iterator[Diagnosis]:
         yield Diagnosis("off", lack, extra_advice("mcp"))
         return
     try:
+        from compound.hosts import mcp_server  # It needs the extra.
+
         mcp_server.sdk_server(None)
     except ImportError as error:
         yield Diagnosis("problem", f"The SDK does not load: {error}.", extra_advice("mcp"))
