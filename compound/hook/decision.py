@@ -187,9 +187,9 @@ class Decision:
         if answer.pauses or event.trigger in ("stop", "none") or (is_dropped and not answer.text):
             return answer
         with self._state.exclusive():
-            text = f"{self._state.get('held', '')}\n\n{answer.text}".strip()
-            self._state.put("held", text if is_dropped else "")
-        return Answer() if is_dropped else answer._replace(text=text)
+            whole = _joined(Answer(*self._state.get("deferred", ())), answer)
+            self._state.put("deferred", list(whole) if is_dropped else [])
+        return Answer() if is_dropped else whole
 
     def _answer(self, event: Event, workspace: Workspace) -> Answer:
         self._offers = []

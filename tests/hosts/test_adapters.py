@@ -152,7 +152,9 @@ def test_a_pause_denies_once(project, host, send):
 def test_a_card_that_would_be_dropped_before_a_command_comes_after_it(project, host, send):
     project.capture(commands=["make release"])
     assert send(host.before("make release")) is None
-    assert CARD in host.context(send(host.after("make release", "", 0)))
+    reply = send(host.after("make release", "", 0))
+    assert CARD in host.context(reply)
+    assert isinstance(host, Cursor) or reply["systemMessage"] == f"compound: {FAILURE}"
     assert send(host.after("ls", "", 0)) is None
 
 

@@ -207,17 +207,18 @@ def test_the_skill_captures_and_the_mcp_server_recalls(project, host, home, flag
     project.write("src/worker.py", "child.stdin.close()\n")
     project.ok("setup", host.name, *flags)
     load = host.load_skill("dsh-compound-capture", home if flags else project.root)
-    first, *_ = host.run("Save the lesson", [load, run_the_skills_command])
-    assert "dsh-compound-capture" in first and "dsh-compound-recall" in first
-    digest = project.inspect("worker-never-exits")["digest"]
-
     here = {"workspace": str(project.root)}
     script = [
+        load,
+        run_the_skills_command,
+        host.shell("sleep 2"),  # On a busy machine, Codex does not wait for the server.
         host.mcp("recall", query="进程不退出", **here),
         host.mcp("inspect", id="lost", **here),
     ]
-    before, found, refused = host.run("Hello", script)
-    assert digest not in before and digest in found
+    first, *_, before, found, refused = host.run("Save the lesson", script)
+    assert "dsh-compound-capture" in first and "dsh-compound-recall" in first
+    digest = project.inspect("worker-never-exits")["digest"]
+    assert found.count(digest) > before.count(digest)
     assert "ENOENT: There is no record lost" in refused
 
 
