@@ -20,7 +20,7 @@ from compound.guards import changes, proof
 from compound.guards.changes import Change
 from compound.guards.guard import Guard, covering
 from compound.guards.scanner import Match, Scanner
-from compound.project import git
+from compound.project import git, git_log
 from compound.project.git_objects import Blobs
 from compound.project.workspace import Workspace
 from compound.records.record import Record
@@ -28,17 +28,10 @@ from compound.records.record import Record
 
 def history(root: Path, *revisions: str) -> dict[str, dict[str, str | None]]:
     """Each commit that is no merge, with the paths that it changes."""
-    listed = iter(
-        git.compare(root, "log", "--no-merges", "--format=%H", "--name-status", "-z", *revisions)
-    )
-    commits: dict[str, dict[str, str | None]] = {}
-    for field in map(str.strip, listed):
-        if len(field) == 40:
-            paths = commits[field] = {}
-        else:
-            old = next(listed)
-            paths[old] = next(listed) if field[0] in "RC" else None if field == "D" else old
-    return commits
+    return {
+        commit.id: {edit.old_path: edit.path if edit.blob else None for edit in commit.edits}
+        for commit in git_log.commits(root, "--no-merges", *revisions, renames=True)
+    }
 
 
 class Replay:

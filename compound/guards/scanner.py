@@ -82,7 +82,7 @@ class Scanner:
             return lack
         for example, code in (("bad", guard.bad), ("good", guard.good)):
             # As in a file, since some grammars need a line to end.
-            (spans,) = self._run([guard], f"{code}\n")[0]
+            (spans,) = self._run([guard], f"{code}\n", guard.language)[0]
             if isinstance(spans, str):
                 return "" if spans == NO_PARSER else spans  # Its files will be unchecked.
             if bool(spans) != (example == "bad"):
@@ -129,10 +129,9 @@ class Scanner:
         return self._needs[id(guard)][1]
 
     def _run(
-        self, guards: list[Guard], code: str, language: str | None = None
+        self, guards: list[Guard], code: str, language: str
     ) -> tuple[list[Spans], int, list[tuple[int, str]]]:
         """Each guard's matches, the first line that does not parse, and the comments that allow."""
-        language = guards[0].language if language is None else language
         if not language:
             lines = code.split("\n")
             found = ([(n, n, text) for n, text in lines_with(one.text, lines)] for one in guards)

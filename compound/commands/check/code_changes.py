@@ -10,16 +10,15 @@ from typing import NamedTuple
 
 from compound.base import limits
 from compound.base.errors import CompoundError
-from compound.base.quoting import quote
 from compound.base.text import one_line
-from compound.commands.check.findings import QUOTED_FIX, Finding
+from compound.commands.check.findings import Finding, quoted_fix
 from compound.freshness import changes, gone_names, history, names
 from compound.freshness.evidence import FileState, Report
 from compound.freshness.history_cache import Culprit, Gone, HistoryCache
 from compound.freshness.names import Subject
 from compound.freshness.past import Past, Paths, is_test
 from compound.project import git, git_log
-from compound.records import advice, edit, store
+from compound.records import edit, store
 from compound.records.record import Record
 from compound.results import Fixed, Severity
 
@@ -225,9 +224,6 @@ def never_there(past: Past, records: list[Citing], reports: dict[str, Report]) -
             yield record.finding("MISSING_FILE", path, f"The cited path {path} does not exist.")
 
 
-_FIX_BYTES = 400
-
-
 class Branch:
     """The working tree, against the commit where it left `base`."""
 
@@ -352,6 +348,5 @@ class Branch:
             f'This {what} the lesson "{record.title}" ({record.id}). '
             f"{way_out} `compound pin {record.argument} --accept`."
         )
-        if fix := advice.of(store.load(self._past.workspace, record.path)):
-            message += QUOTED_FIX + quote(fix, _FIX_BYTES)
+        message += quoted_fix(store.load(self._past.workspace, record.path))
         return Finding(code, path, line, message, record.id)

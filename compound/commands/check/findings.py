@@ -2,8 +2,11 @@
 
 from typing import NamedTuple
 
+from compound.base.quoting import quote
 from compound.freshness.changes import BrokenAnchor
 from compound.freshness.history_cache import Culprit, Gone
+from compound.records import advice
+from compound.records.record import Record
 from compound.results import Severity
 
 # Each code's severity, the gravest first. Errors fail the check.
@@ -35,6 +38,11 @@ SEVERITY: dict[str, Severity] = {
 
 # A message is one line, and may end with this and the lesson's own lines.
 QUOTED_FIX = " Its fix:\n"
+_FIX_BYTES = 400
+
+
+def quoted_fix(record: Record) -> str:
+    return QUOTED_FIX + quote(fix, _FIX_BYTES) if (fix := advice.of(record)) else ""
 
 
 class Finding(NamedTuple):

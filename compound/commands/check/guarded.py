@@ -7,9 +7,8 @@ from functools import cache
 from typing import Any
 
 from compound.base.errors import CompoundError
-from compound.base.quoting import quote
 from compound.commands.check.code_changes import Branch
-from compound.commands.check.findings import QUOTED_FIX, Finding
+from compound.commands.check.findings import Finding, quoted_fix
 from compound.guards import changes, proof, tally
 from compound.guards.changes import Added, Change
 from compound.guards.guard import Guard, covering
@@ -21,10 +20,9 @@ from compound.project.packs import Shelf
 from compound.project.workspace import ENGINEERING_FILE, Workspace, yaml_settings
 from compound.read import search
 from compound.read.index import Index, today
-from compound.records import advice, store
+from compound.records import store
 from compound.records.record import Record
 
-_FIX_BYTES = 400
 _SETTINGS: dict[str, Callable[[str], dict[str, Any]]] = {
     config.PROJECT_FILE: tomllib.loads,
     ENGINEERING_FILE: lambda text: yaml_settings(text, ENGINEERING_FILE),
@@ -71,7 +69,7 @@ class _Check:
     def __init__(self, workspace: Workspace, scanner: Scanner, records: list[Record]) -> None:
         self._workspace, self._scanner = workspace, scanner
         self._records = {record.id: record for record in records}
-        self._fix = cache(lambda lesson: quote(advice.of(self._records[lesson]), _FIX_BYTES))
+        self._fix = cache(lambda lesson: quoted_fix(self._records[lesson]))
         self._guards, self._faults = proven(scanner, workspace, records)
         self._set_aside: dict[str, Record] = {}  # Packs' lessons whose guards do not run here.
 
@@ -144,10 +142,8 @@ class _Check:
         record = self._records[name := match.guard.lesson]
         message = (
             f'This repeats the mistake of the lesson "{record.title}" ({name}). '
-            f"If it is meant, write `compound:allow {name}` in a comment there."
+            f"If it is meant, write `compound:allow {name}` in a comment there.{self._fix(name)}"
         )
-        if fix := self._fix(name):
-            message += QUOTED_FIX + fix
         return Finding("REPEATED", match.path, match.first, message, record.id)
 
     def _weakened(self, change: Change, added: Added) -> Iterator[Finding]:
