@@ -110,8 +110,8 @@ class Learning:
             return []
         told = list(follow.follow(errors, run, follow.steps_here(run), shows))
         for error, what, _ in told:
-            if what == "lasts" and error.lesson and not error.came_back:
-                error.came_back = True
+            if what == "lasts" and error.may_blame and self._event.trigger == "failure":
+                error.may_blame = False
                 self.outcomes.append((error.lesson, "did-not-help"))
             elif what in ("passed", "instead") and error.lesson:
                 self.outcomes.append((error.lesson, "helped"))
@@ -148,7 +148,9 @@ class Learning:
         # Beside a lesson's own error, the first line may be another's.
         error.line = "" if any(cues.is_in(one, self._text) for one in phrases) else mask(line)
         error.lesson, error.phrases = lesson, phrases
-        error.is_worked_on = error.came_back = False
+        # Passing tests print errors too, so a lesson is blamed only for one failure after another.
+        error.may_blame = bool(offer) and self._event.trigger == "failure"
+        error.is_worked_on = False
         return error
 
     def _draft(self) -> tuple[str, str] | None:

@@ -25,6 +25,7 @@ WRAPPED = failure(REFUSED, "wrap bun test")
 LOCKED = "sqlite3.OperationalError: database table is locked: heron_jobs"
 EDIT = tool("Edit", {"file_path": "src/other.py"})
 FAILED, PASSED = failure(SYMPTOM, "pytest -q"), claude("pytest -q", "3 passed")
+NOISY = claude("pytest -q", f"{SYMPTOM}\n3 passed")  # A test logs the error on purpose.
 
 
 def learn(project, fixed_in=2):
@@ -198,6 +199,8 @@ BACKGROUND = {"command": "pytest -q", "run_in_background": True}
         ([FAILED, EDIT, FAILED, FAILED], (0, 1)),
         ([FAILED, FAILED, EDIT, PASSED], (1, 0)),
         ([FAILED], (0, 0)),
+        ([NOISY, NOISY, FAILED], (0, 0)),
+        ([FAILED, EDIT, NOISY], (0, 0)),
         ([prompt(SYMPTOM), PASSED], (0, 0)),
         ([failure(LOCKED, "pytest -q"), EDIT, PASSED], (0, 0)),
         ([FAILED, failure(LOCKED, "pytest -q")], (0, 0)),
