@@ -13,6 +13,11 @@ from compound.shell.launchers import EVERYDAY_PROGRAMS, plain_name
 
 _TO_ROOT = '"$(git rev-parse --show-toplevel)"'
 _INNER_FOLDER = r"(?!.*\.\.)[\w.@][\w.@/ -]*"
+# A project's own script is no program of that name: `staging/bin/deploy` is not `prod/bin/deploy`.
+_INSTALLED = (
+    r"(?:(?:[\w./\\~-]*[/\\])?(?:[\w.-]*env[\w.]*|node_modules|vendor|usr|local|homebrew)"
+    r"[/\\](?:\.?bin|Scripts)[/\\])?[\w.-]+"
+)
 # They choose the installation that a program comes from, and nothing about its work.
 _LAUNCHER = (
     r"(?:(?:uv|poetry|pipenv|pdm|hatch) run|(?:bundle|npm|pnpm|yarn) exec|npx|bunx|rtk"
@@ -24,7 +29,7 @@ _INSTALL = (
     r"|go|brew|playwright) install|(?:uv|poetry|pdm|npm|pnpm|yarn|bun|bundle|cargo) add"
     r"|(?:npm|pnpm|bun) (?:i|ci)|uv sync|yarn$|cargo fetch|go get|go mod (?:download|tidy)"
     r"|composer require|dotnet restore)"
-    r"(?: (?:-[Deqry]|--(?:dev|save-dev|quiet|silent|frozen|frozen-lockfile|immutable|locked"
+    r"(?: (?:-[DUeqry]|--(?:dev|save-dev|quiet|silent|frozen|frozen-lockfile|immutable|locked"
     r"|extra|all-extras|group|all-groups|with)"
     r"""|[\w.@][\w.@/=^~,\[\]-]*|(['"])[\w.@][\w.@/=^~,<>\[\]-]*\1))*"""
 )
@@ -32,7 +37,7 @@ _REFUSAL = r"(?i)(?:unknown|unrecognized|unexpected|no such) (?:flag|option|argu
 # Work that only reports, and so is safe in another folder, or without a flag that it refused.
 _REPORTING = (
     r"(?:pytest|jest|vitest|mocha|rspec|mypy|tsc"
-    r"|(?:script|make|go|cargo|dotnet|ruff) (?:test|check|lint|typecheck|build)"
+    r"|(?:script|make(?= \w+$)|go|cargo|dotnet|ruff) (?:test|check|lint|typecheck|build)"
     r"|(?:git|gh \w+) (?:diff|log|show|status|view|list)"
     r"|(?:sh |bash )?(?:\S*/)?(?:test|check|lint)\.sh)(?: |$)"
 )
@@ -115,7 +120,7 @@ def _work(text: str) -> str:
 def _unlaunched(text: str) -> str:
     while True:
         program, space, arguments = text.partition(" ")
-        if re.fullmatch(r"[\w./\\~-]+", program):
+        if re.fullmatch(_INSTALLED, program):
             text = plain_name(program) + space + arguments
         if not (launcher := re.match(_LAUNCHER, text)):
             return text
