@@ -20,6 +20,7 @@ from compound.inbox import inbox
 from compound.inbox.candidates import FixCommit
 from compound.inbox.old_fixes import WORD, words
 from compound.inbox.store import InboxStore
+from compound.learn.privacy import LogPaths, Privacy
 from compound.project import git, git_log, git_objects
 from compound.project.workspace import Workspace
 from compound.records import store
@@ -252,11 +253,13 @@ def _tells_of(lesson: str, fix: _Commit, kept: list[tuple[_Hunk, str]]) -> bool:
 
 def _candidate(workspace: Workspace, fix: _Commit, kept: list[tuple[_Hunk, str]]) -> FixCommit:
     files = {path: hunk.path for hunk, path in kept}
-    title = one_line(clean(fix.subject), 200)
+    paths = LogPaths(workspace, Privacy(workspace), str(workspace.root), None)
+    diff = _diff(workspace, fix, [hunk for hunk, _ in kept], paths)  # It notes their secrets.
+    title = one_line(paths.portable(fix.subject), 200)
     draft = {
         "kind": "solution",
         "title": title,
-        "problem": quote(clean(fix.body), _MESSAGE_BYTES) or title,
+        "problem": quote(paths.portable(fix.body), _MESSAGE_BYTES) or title,
         "rootCause": "",
         "resolution": "",
         "files": list(files),
@@ -269,18 +272,20 @@ def _candidate(workspace: Workspace, fix: _Commit, kept: list[tuple[_Hunk, str]]
         conversations=0,
         commit=fix.id,
         oldPaths=files,
-        diff=_diff(workspace, fix, [hunk for hunk, _ in kept]),
-        again=[f"{one.id[:12]} {one_line(clean(one.subject), 100)}" for one in fix.again],
+        diff=diff,
+        again=[f"{one.id[:12]} {one_line(paths.portable(one.subject), 100)}" for one in fix.again],
     )
 
 
-def _diff(workspace: Workspace, fix: _Commit, hunks: list[_Hunk]) -> str:
+def _diff(workspace: Workspace, fix: _Commit, hunks: list[_Hunk], paths: LogPaths) -> str:
     """The edit that was made again comes first, and lone lines, such as imports, last."""
 
     @cache
     def lines_of(revision: str, path: str) -> list[str]:
         found = git_objects.contents(workspace.root, revision, [path], limits.ANCHORED_FILE_BYTES)
-        return mask_lines(found.get(path, b"").decode(errors="replace"))
+        text = found.get(path, b"").decode(errors="replace")
+        paths.note_secrets(text)
+        return mask_lines(text)
 
     shown: list[str] = []
     for hunk in sorted(

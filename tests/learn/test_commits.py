@@ -97,6 +97,13 @@ def test_twenty_at_a_time(project):
     assert len(first) == len(second := offered(project)) == 20 and second[:19] == first[1:]
 
 
+def test_a_message_keeps_neither_its_diffs_password_nor_a_home_folder(project):
+    commit(project, "db.yml", "password:\n  hunter2hunter2\n")
+    message = "Fix login\n\nIn /home/jane/shop, hunter2hunter2 had expired."
+    commit(project, "db.yml", "password:\n  swordfish99x\n", message)
+    assert offered(project)[0]["message"] == "In ~/shop, [masked] had expired."
+
+
 def test_no_credential_and_no_private_file_is_shown(project):
     key = "-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----\n"
     lines = ["MIIEowIBAAKCAQEAx7Zq3vLk9Tn2Rb8YcW4dHs6FjP1uGe5AoXi0NmQrVt7yBzKl"] * 9
