@@ -22,7 +22,12 @@ from compound.records.values import as_list, as_text
 _MULCH_KINDS = {"convention": "preference", "guide": "workflow"}
 _MULCH_PROSE = ("content", "description", "rationale")
 # Any other text is a field of a type that the team has declared.
-_MULCH_OWN = r"id|type|name|title|resolution|classification|owner|status|date|\w+_at"
+_MULCH_OWN = (
+    r"id|type|name|title|resolution|classification|owner|status|date|\w+_at|tags|files|dir_anchors"
+    rf"|relates_to|supersedes|outcomes|{'|'.join(_MULCH_PROSE)}"
+)
+_SUPERSEDED = """select target_id from edges join insights newer on newer.id = source_id
+    where edge_type = 'supersedes' and newer.deleted_at is null"""
 
 
 class Entry(NamedTuple):
@@ -106,9 +111,7 @@ def _insights(file: Path) -> list[dict[str, Any]]:
             query = "select id, content, category, tags, created_at from insights"
             query += " where deleted_at is null"
             if "edges" in tables:
-                query += (
-                    " and id not in (select target_id from edges where edge_type = 'supersedes')"
-                )
+                query += f" and id not in ({_SUPERSEDED})"
             rows = database.execute(query).fetchmany(limits.IMPORT_ENTRIES + 1)
     except sqlite3.Error as error:
         message = f"{file} cannot be read as a mnemon store: {error}."
@@ -162,10 +165,11 @@ def _mulch(files: list[Path], warnings: list[str]) -> Iterator[Entry]:
 def _expertise(domain: str, row: dict[str, Any], warnings: list[str]) -> Experience:
     if not isinstance(row.get("type"), str):
         raise CompoundError("INVALID_INPUT", "It is not a JSON object with a `type`.")
-    told = [
-        value if key in _MULCH_PROSE else f"{key}: {value}"
+    told = [as_text(row[key]) for key in _MULCH_PROSE if row.get(key)]
+    told += [
+        f"{key}: {as_text(value)}"
         for key, value in row.items()
-        if isinstance(value, str) and not re.fullmatch(_MULCH_OWN, key)
+        if isinstance(value, str | list) and not re.fullmatch(_MULCH_OWN, key)
     ]
     # Mulch fills these in from whatever had changed, so they are told of and not watched.
     if told and (paths := as_list(row.get("files")) + as_list(row.get("dir_anchors"))):

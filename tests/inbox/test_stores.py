@@ -68,6 +68,13 @@ def test_a_mulch_file_as_people_leave_it(project):
     assert not any(TOKEN in file.read_text() for file in project.root.rglob("import-*.json"))
 
 
+def test_a_teams_own_fields_follow_the_prose_and_none_is_lost(project):
+    row = {"type": "runbook", "steps": ["Drain", "Restart"], "description": "Rotate", "tags": ["a"]}
+    project.write(".mulch/expertise/a.jsonl", json.dumps(row))
+    (entry,) = project.ok("import", ".mulch", "--apply")["new"]
+    assert project.ok("inbox", "show", entry["id"])["text"] == "Rotate\n\nsteps: Drain\nRestart"
+
+
 @posix_only
 def test_a_link_that_leaves_the_workspace_is_not_read(project, mulch, tmp_path):
     (tmp_path / "outside").write_text('{"type": "convention", "content": "Private"}')
@@ -82,6 +89,7 @@ def test_only_the_live_memories_of_the_store_in_use_come_in(project, tmp_path):
     mnemon(root / "data/default/mnemon.db", "Another store").close()
     database.execute("update insights set deleted_at = 'then' where id = '1'")
     database.execute("insert into edges values ('0', '2', 'supersedes'), ('0', '3', 'causal')")
+    database.execute("insert into edges values ('1', '3', 'supersedes')")  # By a forgotten one.
     (root / "active").write_text("work\r\n")
     (root / "runtime").mkdir()
     always = {"version": 1, "entries": [{"content": "Answer briefly", "target": "user"}]}
