@@ -490,6 +490,7 @@ class ApproveResult(_Version, _Warned):
 
 class Approved(RecordFile):
     candidate: str
+    guardMatches: NotRequired[list[GuardMatches]]
 
 
 class Skipped(TypedDict):

@@ -219,6 +219,7 @@ def _draw_part(console: Console, text: str) -> None:
 def _draw_approved(console: Console, result: ApproveAllResult) -> None:
     for record in result["approved"]:
         console.print(f"Saved {record['path']}", soft_wrap=True)
+        writing.draw_guards(console, record.get("guardMatches", []))
     for name in result["rejected"]:
         console.print(f"Rejected {name}")
     for left in result["skipped"]:

@@ -83,10 +83,10 @@ def draw_saved(console: Console, result: CaptureResult | ApproveResult) -> None:
         console.out(result["content"])
     console.print("Would save" if "content" in result else "Saved", style="bold green", end=" ")
     console.print(result["path"], soft_wrap=True)
-    _draw_guards(console, result.get("guardMatches", []))
+    draw_guards(console, result.get("guardMatches", []))
 
 
-def _draw_guards(console: Console, guards: list[GuardMatches]) -> None:
+def draw_guards(console: Console, guards: list[GuardMatches]) -> None:
     for guard in guards:
         allowed = f", besides {guard['allowed']} allowed" if guard["allowed"] else ""
         console.print(
@@ -123,7 +123,7 @@ def _draw_updated(console: Console, result: UpdateResult) -> None:
         console.print(
             f"{verb if record['changed'] else 'Unchanged'} {record['path']}", soft_wrap=True
         )
-    _draw_guards(console, result.get("guardMatches", []))
+    draw_guards(console, result.get("guardMatches", []))
 
 
 @contextmanager

@@ -24,6 +24,7 @@ from compound.records.draft import as_read
 from compound.records.record import Record
 from compound.results import (
     ApproveAllResult,
+    Approved,
     ApproveResult,
     CandidateResult,
     Comparison,
@@ -188,8 +189,7 @@ def approve_all(
     """Approve each candidate that is complete and conflicts with nothing. The rest wait on."""
     workspace = flags.opened(workspace)
     warnings: list[str] = []
-    inbox_store = InboxStore(workspace)
-    waiting = [candidate for candidate in inbox_store.readable(warnings) if not candidate.leftOut]
+    waiting = [one for one in InboxStore(workspace).readable(warnings) if not one.leftOut]
     # Experiences come last, so that their batch knows every other record.
     waiting.sort(key=lambda candidate: isinstance(candidate, Experience))
     batch = cache(lambda: Batch(workspace, [one for one in waiting if isinstance(one, Experience)]))
@@ -199,7 +199,7 @@ def approve_all(
             return batch().save(candidate, allow_secret)
         return _save(workspace, candidate, {}, allow_secret=allow_secret)
 
-    return _settle(inbox_store, [one.id for one in waiting], save, warnings, progress)
+    return _settle(workspace, [one.id for one in waiting], save, warnings, progress)
 
 
 @flags.command
@@ -230,37 +230,43 @@ def decide(
             return None
         return _save(project, candidate, fields, allow_secret=allow_secret)
 
-    return _settle(inbox_store, list(by_id), save, [], None)
+    return _settle(project, list(by_id), save, [], None)
 
 
 def _settle(
-    inbox_store: InboxStore,
+    workspace: Workspace,
     ids: list[str],
     save: Callable[[Candidate], ApproveResult | None],
     warnings: list[str],
     progress: Callable[[str, int, int], None] | None,
 ) -> ApproveAllResult:
-    """A candidate of which `save` makes no record is rejected."""
-    result: ApproveAllResult = {"approved": [], "rejected": [], "skipped": [], "warnings": []}
-    for done, name in enumerate(ids):
-        if progress:
-            progress("Approving", done, len(ids))
-        try:
-            with inbox_store.lock(), processes.held():
+    """A candidate of which `save` makes no record is rejected. A signal waits for the last."""
+    result: ApproveAllResult = {"approved": [], "rejected": [], "skipped": [], "warnings": warnings}
+    if not ids:
+        return result
+    inbox_store = InboxStore(workspace)
+    with inbox_store.lock(), workspace.lock(), processes.held():
+        for done, name in enumerate(ids):
+            if progress:
+                progress("Approving", done, len(ids))
+            try:
                 candidate = _find(inbox_store, name)  # As it is now, with the lock held.
                 saved = save(candidate)
                 inbox_store.decide(candidate, "approved" if saved else "rejected")
-        except (CompoundError, OSError) as error:
-            failure = as_compound_error(error)
-            result["skipped"].append(
-                {"id": name, "error": failure.code, "message": failure.message}
-            )
-            continue
-        if saved:
-            result["approved"].append({"id": saved["id"], "path": saved["path"], "candidate": name})
-            warnings += saved["warnings"]
-        else:
-            result["rejected"].append(name)
+            except (CompoundError, OSError) as error:
+                failure = as_compound_error(error)
+                result["skipped"].append(
+                    {"id": name, "error": failure.code, "message": failure.message}
+                )
+                continue
+            if saved:
+                row: Approved = {"id": saved["id"], "path": saved["path"], "candidate": name}
+                if "guardMatches" in saved:
+                    row["guardMatches"] = saved["guardMatches"]
+                result["approved"].append(row)
+                warnings += saved["warnings"]
+            else:
+                result["rejected"].append(name)
     result["warnings"] = list(dict.fromkeys(warnings))
     return result
 

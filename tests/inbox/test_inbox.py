@@ -2,13 +2,17 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 
 import pytest
 import yaml
 from conversations import BROKEN, CAUSE, ERROR, FIXED, Conversation, learned, sample, waiting
+from guard_support import BAD, GUARD
 from support import COMPOUND, OWN, Project, posix_only
+
+from compound.inbox import inbox
 
 OTHER = "\n\ndef scale(a):\n    return a * {}\n"
 
@@ -285,3 +289,26 @@ def test_one_list_and_one_approval_triage_the_inbox(project):
     assert [one["candidate"] for one in done["approved"]] == [uv["id"]]
     assert (done["rejected"], done["skipped"][0]["id"]) == ([tabs["id"]], fix["id"])
     assert [one["id"] for one in waiting(project)] == [fix["id"]]
+
+
+def two_preferences(project):
+    talk = Conversation(project.root).say("Hello.").prompt("Always use uv.")
+    return learned(project, talk.prompt("Never use tabs."))
+
+
+def test_a_list_tells_where_each_guard_matches(project):
+    project.write("src/stash.py", f"{BAD}\n")
+    project.commit()
+    given = [{"id": two_preferences(project)[0]["id"], "guards": [GUARD]}]
+    done = project.ok("inbox", "approve", "--input", "-", stdin=json.dumps(given))
+    assert [one["count"] for one in done["approved"][0]["guardMatches"]] == [1]
+
+
+def test_a_signal_leaves_no_batch_half_done(project):
+    two_preferences(project)
+    with pytest.raises(KeyboardInterrupt):
+        inbox.approve_all(
+            workspace=project.root,
+            progress=lambda _, done, __: signal.raise_signal(signal.SIGINT) if done else None,
+        )
+    assert (waiting(project), len(project.ok("list")["records"])) == ([], 2)
