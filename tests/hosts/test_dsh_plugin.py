@@ -84,8 +84,20 @@ def test_a_failures_card_is_in_the_very_next_request(installed, dsh):
 
 
 def test_the_catalogue_reaches_the_model_and_a_title_can_be_opened(installed, dsh):
+    def either(request):
+        """The subagent runs beside its parent, and its end would open another step."""
+        if "Hello" in text_of(request["messages"]):
+            eventually(lambda: subagents)
+        else:
+            subagents.append(text_of(request))
+            eventually(lambda: turn)
+        return say("Done.")
+
+    subagents, turn = [], None
     dsh.be_patient()
-    turn = dsh.run("Hello", [opening_a_title(bash), say("Done.")])
+    task = call("subagent", description="Look", prompt="Look around")
+    turn = dsh.run("Hello", [opening_a_title(bash), task, either, either])
+    assert subagents[0].count("Titles of the lessons") == 1
     assert LESSON not in text_of(turn.requests[0]) and LESSON in turn.results[0]
 
 

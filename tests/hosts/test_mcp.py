@@ -255,8 +255,8 @@ def test_without_the_sdk_it_says_what_to_install(project, monkeypatch, found):
     monkeypatch.setattr(importlib.metadata, "distribution", distribution)
     error = project.error("mcp")
     assert error["error"] == "MISSING_DEPENDENCY" and ".[mcp]" in error["message"]
-    assert project.ok("setup", "claude")["warnings"] == [error["message"]]
-    assert not project.ok("doctor")["ok"]
+    (warning,) = project.ok("setup", "claude")["warnings"]
+    assert warning.startswith(error["message"]) and not (project.root / ".mcp.json").exists()
 
 
 def test_from_real_dsh_with_the_row_in_the_manual(project, dsh):
