@@ -43,8 +43,7 @@ _RULES = {
         rf"|{_START}(?:{_HABIT}.* (?:from now on|going forward)\b|(?:use|avoid) .*{_EVERYWHERE})"
         r"|(?:^|[，,；：]|请|记住)(?:以后|今后|往后|下次|从现在(?:开始|起))(?!再|有空|可能|也许|会|我)"
         r".{0,30}(?:都|不要|不[许准能]|别|请|要|用|记得|必须|一律)"
-        r"|^请?记得(?:以后|下次|每次)|^请(?:始终|永远)"
-        r"|^每次.{0,20}[前后完].{0,10}都(?:要|得|必须)(?!等|花)"
+        r"|^请(?:始终|永远)|^每次.{0,20}[前后完].{0,10}都(?:要|得|必须)(?!等|花)"
     ),
     "how we do it": (
         rf"^{_EVERYWHERE}.*\b(?:must|should|needs?|(?:go(?:es)?|lives?|belongs?) in)\b"
@@ -53,26 +52,21 @@ _RULES = {
         r"(?:(?:always|only|never|don'?t|do not|doesn'?t) uses?\b"
         r"|(?:uses?|prefers?) .*(?:, not|\bnever|\bhere)\b)"
         r"|(?:我们|项目|仓库|团队)[里中]?不使?用(?!管|担心|再)"
-        r"|^所有.{1,20}必须|^[^我你，,]{1,12}(?:必须|统一|一律)使?用"
+        r"|^[^我你，,]{1,12}(?:必须|统一|一律)使?用"
         r"|(?:我们|项目|仓库|团队).{0,6}(?:一律|统一|一直|只|都是?)使?用"
     ),
     "this, not that": (
         rf"^(?:you should|i'?d (?:rather|prefer) you) {_HABIT}"
-        r"|^prefer .* (?:over|to) |^instead of \S+, use "
+        r"|^prefer .* (?:over|to) |^i prefer (?!the |this|that|option|your|\d)"
         r"|^(?:please |you should )?(?:use|be using) (?!th(?:at|is) |the \w+ one)"
         r"\S+(?: \S+){0,2}(?:, not|,? instead of|,? rather than) "
-        r"|\bi prefer\b.*\b(?:over|to|not)\b|^i prefer (?!the |this|that|option|your)"
-        r"|^不是用.{1,30}是用|^我(?:更喜欢|习惯|倾向于?)用"
-        r"|(?:一律|统一|始终|永远|只)使?用.*[，,；](?:不|别)"
-        r"|(?:^(?:要|应该)?|请)使?用.{1,30}(?:而不是|[，,] ?(?:不要|别|不是))"
+        r"|^不是用.{1,30}是用|(?:^(?:要|应该)?|请)使?用.{1,30}(?:而不是|[，,] ?(?:不要|别|不是))"
     ),
     "do not": (
         rf"^(?:you should(?:n'?t| not)|i'?d (?:rather|prefer) you (?:not|didn'?t)) {_HABIT}"
         rf"|{_START}(?:stop|quit) (?:(?!\w*thing)\w+ing (?:to|new|everything in|\w+s)\b|using )"
-        rf"|{_START}(?:don'?t|do not) (?:ever|use) "
         rf"|^(?:please )?(?:don'?t|do not) {_HABIT} (?!anything|it\b|th(?:is|at|ese|ose|em)\b)\w"
-        rf"|{_START}(?:don'?t|do not) {_HABIT}.*(?:\binstead\b|\bin this (?:project|repo))"
-        rf"|^请?{_DO_NOT}[^了]{{5,}}$|^请?(?:禁止(?!.*的)|严禁|千万(?:别|不要))|^你不应?该"
+        rf"|^请?{_DO_NOT}[^了]{{5,}}$|^你不应?该"
         r"|(?:^|[，,；：]|请|千万|永远|这里|项目[里中]?|我们)(?:不要|别|不许|不准|禁止)(?:再|使?用|直接)"
     ),
 }
@@ -81,20 +75,16 @@ _WRITE_IT_DOWN = (
     r"(?i)\b(?:document|record|save|note|remember|capture) (?:this|that|it)\b.{0,30}"
     r"\b(?:learning|lesson|rule|convention|memory|future|next time)"
     r"|\b(?:in|to) (?:the )?(?:agents|claude)[. ]?md,? (?:mention|say|note|that)\b"
-    r"|(?:记|写)[到进入].{0,8}(?:经验|规范|规则|记忆)"
 )
 # Directions that are corrections only after a rebuke.
 _DIRECTION = (
     rf"{_START}(?:(?:we |you should |it should )?use |(?:don'?t|do not|not to) {_HABIT}(?! it\b))"
-    rf"|{_START}{_HABIT}.*(?:, not |\binstead\b|\brather than\b)"
-    r"|\b(?:should|must) (?:always|never|go|live)\b|\bthis (?:project|repo) uses\b"
     rf"|\bwe (?:don'?t|do not) {_HABIT}|\b(?:all|every) .* must\b|^keep (?!going|trying)"
     r"|\b(?:go(?:es)?|lives?) in (?:.*, not |\S*/)|^\w+[^i']s,? not \w+s\W*$"
     r"|\bbelongs? in |^we .*, (?:not|never) "
     r"|\b(?:should|must) .*(?:, not |\bin this (?:project|repo|codebase))"
-    r"|(?:应该|要|得|改|请|必须|我们|项目|一律|统一)使?用(?![户例很好]|多久)|^用(?![户例不])"
-    rf"|{_DO_NOT}|(?:应该|要|必须)(?:放[在到]|写[在成]|先.*再)|用[中英]文|而不是"
-    r"|[前后]必须"
+    r"|(?:应该|要|得|改|请|必须|我们|项目|一律|统一)使?用(?![户例很好]|多久)"
+    r"|(?:应该|要|必须)(?:放[在到]|写[在成]|先.*再)|用[中英]文|[前后]必须"
 )
 _PASSING = re.compile(
     r"[?？]$|[吗呢][。！]?$|\b(?:for now|this time|yet|today|just this once|right now)\b"
