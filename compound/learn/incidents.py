@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from compound.base.masking import clean
+from compound.base.masking import clean, mask_lines
 from compound.base.text import code_span, one_line, short_hash
 from compound.freshness import patches
 from compound.freshness.patches import Hunk
@@ -68,7 +68,12 @@ def around(output: str, found: list[Cause]) -> list[list[str]]:
     if "PRIVATE KEY" in output:  # Other credentials can be masked a line at a time.
         above, below = 0, 1
     places = (next((at for at, line in enumerate(lines) if c.line in line), 0) for c in found)
-    return [lines[max(at - above, 0) : at + below] for at in places]
+    if not above:
+        return [lines[at : at + below] for at in places]
+    at = next(places)
+    # Masked before the cut, which could part a credential from its name.
+    before = mask_lines("\n".join(lines[max(at - 2 * above, 0) : at]))
+    return [before[-above:] + lines[at : at + below]]
 
 
 def written(failure: Failure, paths: LogPaths, may_quote_agent: bool) -> Incident:

@@ -39,6 +39,10 @@ _PRINTING = re.compile(
     r"cat|head|tail|less|more|[ef]?grep|rg|ag|sed|awk|jq|cut|sort|nl|diff|od|xxd|type"
     r"|get-content|select-string"
 )
+# Commands that print all variables, or else the one value that is named.
+_PRINTS_VALUES = re.compile(
+    r"(?<![\w./-])(?:print)?env *(?:$|[|;&])|(?:printenv |echo \"?\$\{?)(\w+)| (token)$"
+)
 # What is installed or built is git-ignored too, but it is in every stack trace and is no secret.
 _GENERATED = re.compile(r"/(?:node_modules|(?:site|dist)-packages|\.?venv|vendor|dist|target)/")
 
@@ -83,7 +87,7 @@ class Privacy:
     def of(self, paths: list[str]) -> set[str]:
         if unknown := list({path for path in paths if path not in self._known}):
             hidden = self._workspace.private(unknown)
-            self._known |= {path: path in hidden for path in unknown}
+            self._known |= {one: one in hidden or bool(_CREDENTIALS.search(one)) for one in unknown}
         return {path for path in paths if self._known[path]}
 
 
@@ -124,6 +128,10 @@ class LogPaths:
             value = command[secret.start : secret.end]
             if len(value) >= _SHORTEST_SECRET and len(self._secrets) < _MOST_SECRETS:
                 self._secrets.add(value)
+
+    def note_printed(self, command: str, output: str) -> None:
+        if found := _PRINTS_VALUES.search(command):
+            self.note_secrets(f"{found[1] or found[2] or ''}={output}")
 
     def _relative(self, path: str) -> str | None:
         """None outside the workspace. The workspace itself is ``""``."""

@@ -123,6 +123,7 @@ class Reading:
     def _run(self, run: Run, name: str) -> None:
         steps = commands.steps(run.command, run.folder)
         self._just_ended, self._time = [], run.time
+        self._paths.note_printed(run.command, run.output[:_TEXT_READ])
         if not steps or any(words[0] == "compound" for step in steps for words in step.stages):
             return
         shown = privacy.shown(run.command, steps)

@@ -52,13 +52,13 @@ _COMPLAINT = (
 )
 # Source, data, stack frames, advice, warnings and the names of tests.
 _QUOTATION = (
-    r"[>\s]*\d+(?: +\d+)? *[|│]|[|│^+$#\"'{}<*/-](?![\w/.-]+: )|at |E  |Shell cwd |File \""
+    r"[>\s]*\d+(?: +\d+)? *[|│]|[|│^+$#\"'{}<*/-](?![\w/.-]+: )|at |E  |Shell cwd "
     r"|\((?:pass|fail|skip)\)|[✓✔●]"
     r"|(?:ok|PASS|FAIL|FAILED)\b|===|\w+ing [^:]*\.\.\.$"
     r"|(?i:(?:\w+ )?(?:warn(?:ing)?|hint|note|help|tip|usage|info)\b)"
     r"|(?:throw|raise|return|if|const|let|var|except|expect)\b|.*(?:[{;,(━─]|=>)$"
     r"|\d+[:\t-]|[\w./-]+[:-]\d+[:-]\s|std(?:out|err) \|"
-    r"|[\w. -]+ --?[\w-]+:$|[^:]* \d+ms$|\S+ > .* > "
+    r"|[\w. -]+ --?[\w-]+:$|[^:]* \d+ms$"
 )
 _ASSERTION = r"(?i)assert|not equal|\bexpect(?:\(|ed\b.*\b(?:got|but|to)\b)|\bgot\b.*\bwant\b"
 _COMPILER = r"error(?:\[\w+\]| [A-Z]+\d+):"
@@ -67,7 +67,7 @@ _VERDICT = (
     r"(?i)\bexit(?:ed)?(?: with)?(?: exit| error)? (?:code|status)|non-zero exit|\*\*\* "
     r"|\b\d+ (?:\w+ )?(?:errors?|problems?|issues?|warnings?|failures?)\b|\bcomplete log\b"
     r"|\bfailed(?: \(.{0,20}\))?\W*$|\bsome (?:\w+ ){1,2}(?:were|could)\b"
-    r"|\baborting due\b|\bfor more info|\bto rerun\b|\bsee above\b|^\d+ \w+ not "
+    r"|\baborting due\b|\bfor more info|\bto rerun\b|^\d+ \w+ not "
     r"|^\w+ error (?:[a-z]+ \S+$|.*\bsh -c )"  # A banner's field, or the command repeated.
 )
 _GENERAL_WORDS = """error errors err fatal panic exception failed failure fail failing fails task
@@ -114,7 +114,11 @@ def causes(output: str, command: str = "", *, has_failed: bool = True) -> list[C
         if marked and re.match(_BANNER, line) and re.match(_BANNER, lines[at - 1]):
             continue
         following = "".join(lines[at + 1 : at + 2])
-        if found := _marked(line, following if "--> " in following else "", command):
+        if "panicked at " in line and line.endswith(":"):  # Rust says why on the next line.
+            found = _named(following, command, "code" if "assert" in following else "other")
+        else:
+            found = _marked(line, following if "--> " in following else "", command)
+        if found:
             marked.setdefault(found.family, found)
         elif len(complaints) < room and (found := _complaint(line, command)):
             complaints.setdefault(found.family, found)

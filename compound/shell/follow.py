@@ -162,6 +162,7 @@ def culprit(steps: list[Step], line: str, output: str) -> Step:
         reversed(working),
         key=lambda step: (
             not purposes.is_everyday(step),
+            step.words[0] not in ("true", "echo"),
             sum(names(said, word) for word in step.words[:_MOST_WORDS]),
         ),
     )

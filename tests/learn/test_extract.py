@@ -276,6 +276,10 @@ Avoid global variables in this codebase.
 函数命名统一用下划线。
 你又忘了跑测试，提交前必须跑。
 That's not our style. Use early returns.
+From now on, write the tests first.
+We only use pnpm.
+我们一直用 pnpm。
+请用 uv 而不是 pip。
 """
 ORDINARY = """
 You shouldn't need to restart.
@@ -306,6 +310,7 @@ No tests are failing now.
 Don't commit yet.
 Actually, let's add a README too.
 I prefer the second option.
+i prefer 2
 Use the other tool to look around
 Wait, does it only run on main?
 It printed "Never use pip" again.
@@ -369,3 +374,38 @@ def test_a_private_file_printed_beside_a_check_is_not_its_symptom(project, talk,
 def test_a_compilers_colours_leave_nothing_in_a_candidate(project):
     log = Conversation(project.root).say("Done.").prompt("No, always use \x1b[1m\x1b[Kpnpm\x1b[m.")
     assert [one["text"] for one in learned(project, log)] == ["always use pnpm."]
+
+
+HIDDEN, REFUSED = "Zq9hiddenZq9", "Error: the heron server refused the connection"
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        lambda log: log.run("env | sort", f"API_TOKEN={HIDDEN}").fail("app", REFUSED).say(HIDDEN),
+        lambda log: log.run("echo $DB_PASSWORD", HIDDEN).fail("app", REFUSED).say(HIDDEN),
+        lambda log: log.run("gh auth token", HIDDEN).fail("app", REFUSED).say(HIDDEN),
+        lambda log: log.fail("app", REFUSED).run(f"echo k={HIDDEN} >> .env", "").run("app", "ok"),
+        lambda log: log.fail("app", f"password:\n  {HIDDEN}\nhost: a\nport: 1\n{REFUSED}"),
+    ],
+)
+def test_a_credential_is_not_stored_apart_from_its_name(project, steps):
+    logs = [steps(Conversation(project.root, f"day-{day}")).save() for day in (1, 2)]
+    assert project.ok("extract", *logs)["candidates"]
+    assert not any(HIDDEN in file.read_text() for file in project.root.rglob("*.json"))
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "title"),
+    [
+        ("git diff x || true", "fatal: bad revision 'x'", "git diff x fails: fatal: bad"),
+        (
+            "cargo test",
+            "thread 'a' panicked at src/a.rs:3:5:\nheron pool is closed\n1 test failed",
+            "cargo test fails: heron pool is closed",
+        ),
+    ],
+)
+def test_a_title_names_the_program_and_the_cause(project, command, output, title):
+    logs = [Conversation(project.root, f"day-{day}").fail(command, output).save() for day in (1, 2)]
+    assert project.ok("extract", *logs)["candidates"][0]["title"].startswith(title)
