@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+from compound.base.masking import clean
 from compound.base.text import one_line, short_hash
 from compound.inbox.candidates import Advice
 from compound.learn import corrections, first_ids, incidents, privacy, tallies
@@ -199,7 +200,9 @@ class Reading:
                 # An edit may only trade one error for another. A command has let the check go on.
                 failure.is_past = news.what == "fails" and not any(c.path for c in failure.changes)
                 if failure.untried and not failure.is_past:
-                    failure.attempts.append((failure.untried, found[0].line if found else ""))
+                    short = run._replace(output=causes.readable(run.output))
+                    line = found[0].line if found else first_ids.of(short, "", clean)[1]
+                    failure.attempts.append((failure.untried, line))
                     failure.untried = []
                     failure.quoted |= quoted
 
