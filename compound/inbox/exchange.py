@@ -188,12 +188,8 @@ def _entries(workspace: Workspace, path: Path, warnings: list[str]) -> Iterator[
         case list(entries):  # The same lines, gathered by a tool such as jq.
             refuse_many(len(entries), name, "records")
             for number, entry in enumerate(entries, 1):
-                yield Entry(
-                    name,
-                    "record",
-                    number,
-                    partial(experience.candidate, json.dumps(entry), warnings),
-                )
+                make = partial(experience.candidate, json.dumps(entry), warnings)
+                yield Entry(name, "record", number, make)
         case _:
             if b"\0" in data[:4]:  # UTF-16 without a BOM would pass for UTF-8.
                 raise disk.not_utf8(name, 1, "INVALID_INPUT")

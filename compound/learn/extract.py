@@ -23,8 +23,6 @@ from compound.project.workspace import Workspace
 from compound.read.index import Progress
 from compound.results import ExtractResult
 
-_PROGRESS_BYTES = 1 << 18
-
 
 @flags.command
 @masked
@@ -52,16 +50,21 @@ def extract(
     chat = condensing.settings() if condense else None
     job = _Extraction(workspace)
     chosen = _choose(workspace, job.checkouts, paths, all_logs, job.warnings)
-    meter = _LogProgress(sum(log.size for log in chosen), progress)
+    total, before = sum(log.size for log in chosen), 0
+
+    def advance(position: int) -> None:
+        if progress:
+            progress("Reading logs", min(before + position, total), total)  # A live log grows.
+
     for log in chosen:
         try:
             log.require_known_version()
-            job.read(log, meter.advance)
+            job.read(log, advance)
         except (CompoundError, OSError) as error:
             if not all_logs:
                 raise
             job.warnings.append(str(as_compound_error(error)))
-        meter.before += log.size
+        before += log.size
     job.settle()
     if chat:
         job.condense(chat, progress)
@@ -98,20 +101,6 @@ def _choose(
     here = [log for log in own if not checkouts.twin(log.header.folder)]
     latest = (here or own)[-1].header
     return [log for log in own if log.header.is_same_conversation(latest)]
-
-
-class _LogProgress:
-    """Progress through all the logs together."""
-
-    def __init__(self, total: int, progress: Progress | None) -> None:
-        self._total, self._progress, self._shown = total, progress, 0
-        self.before = 0  # The bytes of the logs that are done.
-
-    def advance(self, position: int) -> None:
-        done = min(self.before + position, self._total)  # A live log grows.
-        if self._progress and done - self._shown >= _PROGRESS_BYTES:
-            self._shown = done
-            self._progress("Reading logs", done, self._total)
 
 
 class _Extraction:

@@ -120,7 +120,8 @@ def causes(output: str, command: str = "", *, has_failed: bool = True) -> list[C
             found = _marked(line, following if "--> " in following else "", command)
         if found:
             marked.setdefault(found.family, found)
-        elif len(complaints) < room and (found := _complaint(line, command)):
+        may_complain = not found and len(complaints) < room and re.search(_COMPLAINT, line)
+        if may_complain and (found := _named(line, command, "complaint")):
             complaints.setdefault(found.family, found)
         if len(marked) == _MOST_CAUSES:
             break
@@ -187,10 +188,6 @@ def _marked(line: str, following: str, command: str) -> Cause | None:
         is_code = re.search(_ASSERTION, line) or re.match(_COMPILER, line)
         return _named(line, command, "code" if is_code else "other")
     return None
-
-
-def _complaint(line: str, command: str) -> Cause | None:
-    return _named(line, command, "complaint") if re.search(_COMPLAINT, line) else None
 
 
 def _named(

@@ -60,8 +60,6 @@ def any_failed(run: Run, steps: list[Step]) -> bool:
     """Whether the command as a whole failed, or the last step that does more than quote text."""
     if run.exit_code:
         return True
-    if not steps:
-        return run.exit_code is None and _reads_as_failure(run.output)
     working = [at for at, step in enumerate(steps) if not step.only_quotes]
     if not working:
         return False

@@ -88,30 +88,22 @@ def _result(
     result: dict[str, Any], entry: dict[str, Any], calls: events.Calls, about: Header
 ) -> Iterator[LogEvent]:
     tool, arguments = calls.end(result.get("tool_use_id"))
-    text = events.text_of(result.get("content"))
+    text, time = events.text_of(result.get("content")), events.time_of(entry)
     if tool in ("bash", "powershell") or result.get("is_error"):
         text = _CONTEXT.sub("", text)
     details = entry["toolUseResult"] if isinstance(entry.get("toolUseResult"), dict) else {}
     folder, failed = arguments.get("workdir", about.folder), result.get("is_error")
     if failed and (refusal := _REFUSAL.match(text)):
-        yield Prompt(refusal[1], events.time_of(entry))
+        yield Prompt(refusal[1], time)
     elif tool in ("bash", "powershell") and "command" in arguments:
         unfinished = text.startswith("Command running in background") or any(
             map(details.get, ("interrupted", "backgroundTaskId"))
         )
         if failed and (code := _EXIT_CODE.match(text)):
-            yield Run(
-                arguments["command"],
-                folder,
-                text[code.end() :],
-                int(code[1]),
-                events.time_of(entry),
-            )
+            yield Run(arguments["command"], folder, text[code.end() :], int(code[1]), time)
         elif not unfinished and not (failed and _was_stopped(text, entry)):
             output = _NO_OUTPUT.sub("", text)
-            yield Run(
-                arguments["command"], folder, output, 1 if failed else 0, events.time_of(entry)
-            )
+            yield Run(arguments["command"], folder, output, 1 if failed else 0, time)
     elif tool in ("edit", "multiedit", "write") and "file_path" in arguments and not failed:
         yield events.edit(arguments, folder, _hunks(details.get("structuredPatch")))
     elif tool == "read" and "file_path" in arguments:
@@ -127,9 +119,7 @@ def _was_stopped(error: str, entry: Entry) -> bool:
 
 
 def _hunks(patch: object) -> Iterator[Hunk]:
-    if not isinstance(patch, list):
-        return
-    for hunk in patch:
+    for hunk in patch if isinstance(patch, list) else ():
         match hunk:
             case {"lines": list(lines)}:
                 yield events.hunk(map(str, lines))

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from compound.base import limits
 from compound.learn.logs import diffs, events
 from compound.learn.logs.events import Entry, Header, LogEvent, Prompt, Reply
 from compound.shell.commands import join
@@ -18,6 +19,7 @@ from compound.shell.outcomes import Run
 
 HOST, _VARIABLE = "codex", "CODEX_HOME"
 _SHELL_TOOLS = ("exec_command", "shell_command", "shell", "container.exec")
+_SHELL = re.compile(r"(?i)(?:sh|powershell|cmd)(?:\.exe)?$")
 _SCRIPT_FLAGS = ("-c", "-lc", "-command", "/c")
 _EXIT_CODE = re.compile(r"(?m)^(?:Process exited with code|Exit code:) (-?\d{1,10})\r?$")
 _RUNNING = re.compile(r"(?m)^Process running with session ID (\d+)")
@@ -186,17 +188,11 @@ def _result(text: str) -> tuple[int | None, str, str]:
 def _script(command: object) -> str:
     """What was typed, without the shell that ran it."""
     match command:
-        case [_, *_, str(flag), str(script)] if flag.lower() in _SCRIPT_FLAGS and _is_shell(
-            command
-        ):
-            return events.within_limit(script)
-        case list(words):
-            return events.within_limit(shlex.join(map(str, words)))
-    return events.within_limit(command) if isinstance(command, str) else ""
-
-
-def _is_shell(words: Any) -> bool:
-    return str(words[0]).lower().removesuffix(".exe").endswith(("sh", "powershell", "cmd"))
+        case [str(shell), *_, str(flag), str(script)] if _SHELL.search(shell):
+            command = script if flag.lower() in _SCRIPT_FLAGS else command
+    if isinstance(command, list):
+        command = shlex.join(map(str, command))
+    return command if isinstance(command, str) and len(command) <= limits.LOGGED_EDIT_BYTES else ""
 
 
 def _path(folder: str) -> str:

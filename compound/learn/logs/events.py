@@ -133,10 +133,6 @@ def hunk(lines: Iterable[str]) -> Hunk:
     return old, new
 
 
-def within_limit(command: str) -> str:
-    return command if len(command) <= limits.LOGGED_EDIT_BYTES else ""
-
-
 def arguments(json_text: str) -> dict[str, Any]:
     try:
         given = None if is_crowded(json_text) else json.loads(json_text)
