@@ -96,7 +96,7 @@ class _Pinner:
         pinned, status = self._pinned(record, report)
         is_new = not self._subjects[record.path].is_pinned and report.freshness == "fresh"
         changed = [state for state in report.files if state.freshness in _NEEDS_REVIEW]
-        if self._accept and report.freshness == "stale":
+        if report.freshness == "stale":
             changed = _stale_files(report)
         row: PinnedRecord = {
             "id": record.id,
@@ -110,6 +110,8 @@ class _Pinner:
                 {"name": one.name} if self._accept else views.gone_name(one)
                 for one in report.alarms
             ]
+        if report.freshness == "stale" and status == "pinned" and self._show_diffs:
+            self.warnings.append(f"{record.id} is pinned as it was written, and stays stale.")
         if self._accept and (dead := [one.name for one in report.alarms]):
             self.warnings.append(
                 f"{record.id}: its advice still uses {', '.join(dead)}, which the code no longer "

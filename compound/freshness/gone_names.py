@@ -220,7 +220,10 @@ class Search:
         for commit, edit in losses:
             if after := self._read(commit, past.renames(commit).get(edit.path, edit.path)):
                 swaps += ((new, commit) for new in _swaps(name, past.read(edit.old_blob), after))
-        for word, count in Counter(word for word, _ in swaps if word).most_common(1):
+        successors = Counter(word for word, _ in swaps if word)
+        if len(successors) > 1:  # It was split, and each use needs a look.
+            return None
+        for word, count in successors.items():
             commit = next(commit for new, commit in swaps if new == word)
             is_new = not self._users(word, commit.parents[0] if commit else "HEAD")
             if 2 * count < len(swaps) or not (is_new and self._users(word, None)):

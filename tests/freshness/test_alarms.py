@@ -111,6 +111,17 @@ def test_a_name_replaced_by_an_older_one_is_no_rename(project):
     assert (warned(project), project.read(RECORD)) == (["GONE_NAME"], text)
 
 
+def test_a_function_that_was_split_is_no_rename(project):
+    project.write("src/main.py", "done = drain_pipe(child, 1)\n")
+    text = lesson(project)
+    project.write("src/main.py", "done = skip_pipe(child, 1)\n")
+    change(
+        project, PIPES.replace("drain_pipe", "empty_pipe") + "\ndef skip_pipe(child):\n    pass\n"
+    )
+    assert project.ok("check", "--fix")["fixed"] == []
+    assert (warned(project), project.read(RECORD)) == (["GONE_NAME"], text)
+
+
 def test_a_new_name_on_other_code_is_no_rename(project):
     lesson(project)
     change(project, "def close_pipe(child):\n    chunk_size = 4096\n    child.stdout.close()\n")

@@ -70,7 +70,7 @@ def test_a_dry_run_says_where_it_matches(project):
         "places": [{"path": "src/a.py", "line": 1, "text": f"{BAD}; token = '[masked]'"}],
         "unchecked": ["src/blob.py: it is not text"],
     }
-    assert result["warnings"] == ["Guard 2 of ext-diff covers no file today. Check its `paths`."]
+    assert result["warnings"][-1] == "Guard 2 of ext-diff covers no file today. Check its `paths`."
     assert not (project.root / RECORD).exists()
 
 

@@ -79,6 +79,7 @@ def test_retiring_is_for_this_repository_and_can_be_undone(project, other, flags
     project.ok("retire", "tenant", *flags)
     assert hits(project) == [] and Conversation(project).cards(before("celery worker")) == []
     assert findings(project) == (True, []) and hits(other) == ["tenant"]
+    assert "sets this lesson aside" in project.inspect("platform/tenant")["warnings"][-1]
     project.ok("retire", "platform/tenant", "--undo")
     assert hits(project) == ["platform/tenant"] and project.git("status", "--porcelain") == ""
 
