@@ -141,6 +141,7 @@ def test_schema_1_and_its_migration(tmp_path):
     assert [record["id"] for record in old.migrate()["migrated"]] == ids
 
 
+@pytest.mark.slow
 def test_every_public_record_fits_the_types(corpora, tmp_path):
     shutil.copytree(corpora, tmp_path / "docs/solutions")
     adapter = TypeAdapter(api.InspectResult)

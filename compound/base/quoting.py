@@ -66,7 +66,7 @@ def fitted(found: Sequence[Piece], size: int, indent: str = "") -> str:
         longer = _marked(kept + text + ("" if closing == _LISTING else closing))
         if byte_size(shown(longer)) <= size:
             kept, cut = kept + text, longer
-        elif closing == _LISTING:
+        elif closing == _LISTING and not kept.endswith(MARK):
             kept = _marked(kept)
         else:
             break

@@ -96,8 +96,9 @@ class _Pinner:
         pinned, status = self._pinned(record, report)
         is_new = not self._subjects[record.path].is_pinned and report.freshness == "fresh"
         changed = [state for state in report.files if state.freshness in _NEEDS_REVIEW]
-        if report.freshness == "stale":
-            changed = _stale_files(report)
+        if report.freshness == "stale":  # The files that it only mentions would bury the cause.
+            chosen = [one for one in changed if not (self._accept or one.citation.is_inferred)]
+            changed = [one for one in changed if one.freshness == "stale" or one in chosen]
         row: PinnedRecord = {
             "id": record.id,
             "path": str(self._workspace.root / record.path),

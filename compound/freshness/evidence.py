@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import groupby
 from typing import Literal, NamedTuple, get_args
 
+from compound.base import limits
 from compound.base.errors import CompoundError, as_compound_error
 from compound.freshness import names
 from compound.freshness.anchors import anchors, traces
@@ -198,18 +199,30 @@ class Evidence:
     def _followed(self, citation: Citation) -> FileState:
         past, path = self._past, citation.path
         commit, new = past.departure(path)
-        if new:
+        is_untold = not commit and path not in past.committed
+        if new := new or (self._unchanged_copy(citation) if is_untold else None):
             state = self._compare(citation, CitedFile(self.workspace, new))
             freshness = "intact" if state.freshness == "fresh" else state.freshness
             return state._replace(status="missing", freshness=freshness, moved_to=new)
         name = path.rpartition("/")[2]
-        is_untold = not commit and path not in past.committed
         if is_untold and (same := past.paths(None).matching([name])):
             cause = (
                 f"it is gone, and the history here cannot tell whether it became {same[name][0]}"
             )
             return _unknown(citation, cause)
         return FileState(citation, "missing", "stale")
+
+    def _unchanged_copy(self, citation: Citation) -> str | None:
+        """Where history cannot tell, a file that git has not seen yet may be the very same."""
+        suffix = os.path.splitext(citation.path)[1]
+        new = sorted(
+            p for p in self._past.now if p.endswith(suffix) and p not in self._past.committed
+        )
+        for path in new[: limits.MOVE_SEARCH_FILES]:
+            with suppress(OSError, CompoundError):
+                if CitedFile(self.workspace, path).has(citation.sha256):
+                    return path
+        return None
 
     @cached_property
     def _past(self) -> Past:

@@ -7,7 +7,7 @@ import textwrap
 from bisect import bisect_left
 from collections import Counter
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from compound.base import limits
@@ -115,6 +115,7 @@ def excess(whole: Record) -> list[str]:
     ]
 
 
+@lru_cache(1)  # The index asks again, for what is past the limit.
 def _places(whole: Record) -> list[Place]:
     if whole.unit and not whole.schema:
         return splitting.stated_places(whole.body, whole.unit)

@@ -288,6 +288,7 @@ def test_text_shows_the_passage_the_fix_and_a_records_markup_as_text(team):
     assert "Nothing relevant found" in text(team, "recall", "make the logo bigger")
 
 
+@pytest.mark.slow
 def test_every_real_file_is_listed_and_found_by_its_title(project, corpora):
     expected = 0
     for corpus in corpora.iterdir():

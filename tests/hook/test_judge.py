@@ -175,7 +175,7 @@ def test_pauses_double_up_to_five_minutes_and_an_answer_ends_them(chat, judge, m
 
     def after(seconds):
         now[0] += seconds
-        return chat.why_silent(FAILED)
+        return Conversation(chat.project).why_silent(FAILED)
 
     judge.reply = (500, "")
     assert after(0) == "judge-failed"

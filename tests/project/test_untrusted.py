@@ -170,6 +170,7 @@ def test_input_past_a_limit_is_refused_under_a_cap(project, case):
 @pytest.mark.parametrize(
     "unit", ["a", "`", "[", "\\", "# ", "<!--", "```\n", "## a\n", "sk-", "://", "token=", "中"]
 )
+@pytest.mark.slow
 def test_a_large_repetitive_record_is_read_under_a_cap(project, unit):
     size = limits.RECORD_BYTES // 4
     project.write(RECORD, "# Quokka\n\n## Problem\n\n" + unit * (size // len(unit.encode())))

@@ -118,7 +118,7 @@ def test_a_helper_ends_when_its_parent_is_gone():
 @posix_only
 def test_an_interruption_does_not_wait_for_a_helper(many, monkeypatch, helpers):
     monkeypatch.setattr(readers, "_cores", lambda: 2)
-    with pytest.raises(KeyboardInterrupt), readers.Readers(Workspace(many.root), FILES) as pool:
+    with pytest.raises(KeyboardInterrupt), readers.Readers(Workspace(many.root), 2 * FILES) as pool:
         for helper in helpers:
             helper.send_signal(signal.SIGSTOP)
         pool.submit([rows.Stale("docs/solutions/bad.md", False, 1)])

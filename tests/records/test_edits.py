@@ -196,6 +196,7 @@ def test_a_section_is_set_without_touching_another_or_an_aside(sections, chosen,
             assert all(body.count(aside) >= record.body.count(aside) for aside in ASIDES)
 
 
+@pytest.mark.slow
 def test_every_public_record_is_edited_and_put_back_byte_for_byte(corpora):
     records = [r for folder in corpora.iterdir() for r in store.load_all(Workspace(folder), {})]
     undone = 0

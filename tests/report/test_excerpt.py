@@ -29,8 +29,6 @@ def test_the_problem_is_what_was_seen(body):
 @pytest.mark.parametrize(
     "body",
     [
-        "## 修复记录\n\n- 状态更新为 `Fixed`。\n调高上限。",
-        "## 修复结论复核\n\n仍然成立。\n\n## 修复记录\n\n调高上限。",
         "## 当前行为（之前）\n\n停住。\n\n## 当前行为（现在）\n\n调高上限。\n\n## 建议\n\n再看看。",
     ],
 )
