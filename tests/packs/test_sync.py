@@ -204,7 +204,8 @@ def test_nothing_of_theirs_runs_and_no_link_is_made(project, other, tmp_path, ho
 
 def test_a_name_in_their_tree_cannot_leave_the_copy(project, other, home):
     def tree(line):
-        return subprocess.check_output(["git", "mktree"], input=line, cwd=other.root, text=True)
+        made = subprocess.check_output(["git", "mktree"], input=line.encode(), cwd=other.root)
+        return made.decode()
 
     blob = other.git("rev-parse", "HEAD:docs/solutions/dsh-compound/tenant.md")
     inner = tree(f"100644 blob {blob}\tescaped.md\n")

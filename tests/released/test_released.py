@@ -1,6 +1,7 @@
 """What each release stored still opens whole."""
 
 import json
+import os
 import shutil
 
 import pytest
@@ -144,6 +145,7 @@ def test_what_the_first_setup_wrote_is_still_known_as_its_own(released, renewed)
 
 @pytest.mark.parametrize("renewed", [False, True])
 @SECOND
+@pytest.mark.skipif(os.name == "nt", reason="that setup wrote POSIX paths")
 def test_what_setup_wrote_for_each_host_is_still_known_as_its_own(released, home, renewed):
     for host in HOSTS:
         remove_without_complaint(released, host, renewed=renewed)
