@@ -102,9 +102,13 @@ def test_each_trigger_brings_its_card_once_though_set_up_three_times(project, ho
     project.write("long.sh", "seq 9000; echo 'LockError: ledger is busy'; seq 30000; exit 1\n")
     in_long_output = [] if host.name == "gemini" else [(host.shell("sh long.sh"), ["buried"])]
     check_every_trigger(project, host, *in_background, *in_long_output)
-    triggers = [decision["trigger"] for decision in project.ok("log")["decisions"]]
-    # Gemini CLI's start is owed, and then given.
-    assert (triggers.count("start"), triggers.count("prompt")) == (1 + (host.name == "gemini"), 1)
+    # A start may also be logged as owed, or as given already: hosts run it beside the first prompt.
+    decisions = project.ok("log")["decisions"]
+    given = [decision["trigger"] for decision in decisions if decision["reason"] == "injected"]
+    assert (
+        given.count("start"),
+        [decision["trigger"] for decision in decisions].count("prompt"),
+    ) == (1, 1)
 
 
 def test_the_catalogue_is_opened_and_a_subagent_is_a_conversation_of_its_own(project, host):
