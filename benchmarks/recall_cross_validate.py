@@ -51,7 +51,7 @@ def search(root: Path, queries: Sequence[Query]) -> list[Matches]:
 def hits(matches: Matches, shift: float = 0) -> Hits:
     """The matches as they would be marked with the bar moved by `shift`."""
     return [
-        (m.entry.path, bool(m.evidence and m.evidence.quoted) or m.margin >= m.bar + shift)
+        (m.entry.path, bool(m.likeness and m.likeness.quoted) or m.margin >= m.bar + shift)
         if shift
         else (m.entry.path, m.strong)
         for m in matches
