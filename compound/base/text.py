@@ -6,6 +6,13 @@ import re
 CARDS_OPENING, CARDS_CLOSING = "<compound-lessons", "</compound-lessons>"
 _LINES = r"(?::|#L)(\d{1,9})(?:(?:[-–]L?(\d{1,9}))|:\d+)?$"
 _COLOUR = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?)"
+# Controls, the marks that reverse the direction of text, and halves of characters.
+_UNPRINTABLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+
+
+def printable(text: str) -> str:
+    """Text that can neither drive a terminal nor reorder a page."""
+    return re.sub(_UNPRINTABLE, "\ufffd", text)
 
 
 def without_colour(text: str) -> str:

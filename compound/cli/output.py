@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager
 from compound.base import quick_json
 from compound.base.errors import CompoundError
 from compound.base.light import TYPE_CHECKING, Annotated
+from compound.base.text import printable
 from compound.flags import Flag
 
 if TYPE_CHECKING:
@@ -20,8 +21,6 @@ if TYPE_CHECKING:
 
     _Result = TypeVar("_Result")
 
-# Terminal controls, and the marks that reverse the direction of text.
-_CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 COMPARING = "Comparing the lessons with the code"
 FORMAT_HELP = "By default text on a terminal, else JSON."
 Format = Annotated[str | None, Flag("--format text|json", FORMAT_HELP)]
@@ -44,7 +43,7 @@ def console(stderr: bool = False) -> Console:
 def terminal_safe(value: Any) -> Any:
     """A JSON value whose strings cannot drive a terminal."""
     if isinstance(value, str):
-        return re.sub(_CONTROLS, "\ufffd", value.replace("\r\n", "\n"))
+        return printable(value.replace("\r\n", "\n"))
     if isinstance(value, list | tuple):
         return [terminal_safe(item) for item in value]
     if isinstance(value, dict):

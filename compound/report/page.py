@@ -17,7 +17,7 @@ from markupsafe import Markup
 from compound.base import disk
 from compound.base.errors import CompoundError
 from compound.base.masking import mask
-from compound.base.text import counted
+from compound.base.text import counted, printable
 from compound.freshness.past import is_report
 from compound.project.workspace import Workspace
 from compound.read.terms import simplified
@@ -29,8 +29,6 @@ from compound.results import ReportResult, StaleAnchor
 
 _DAYS, _LEAST_WEEKS, _MOST_WEEKS = 28, 12, 52
 _DIFF_TAGS = {"-": "del", "+": "ins", " ": "span"}
-# Controls, the marks that reverse the direction of text, and halves of characters.
-_UNPRINTABLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
 def destination(workspace: Workspace, output: str) -> Path:
@@ -87,7 +85,7 @@ def write(
         script=Markup(script),
         policy=Markup(_policy(style, script)),
     )
-    disk.write_atomic(path, re.sub(_UNPRINTABLE, "\ufffd", html).encode())
+    disk.write_atomic(path, printable(html).encode())
 
 
 def _masked(value: object) -> object:
