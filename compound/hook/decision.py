@@ -257,10 +257,14 @@ class Decision:
             return reason, ""
         return self._look_up(event, workspace, gates)
 
+    def _is_silenced(self, workspace: Workspace) -> bool:
+        """Settings that cannot be read may have asked for silence."""
+        return bool(self._settings_error or silenced_by(self._user.hook, workspace.settings.hook))
+
     def _guard(self, event: Event, workspace: Workspace) -> str:
         """What an edit or a commit does against a lesson. Cards get the bytes that this leaves."""
         is_edit, is_commit = event.edits and event.files, cues.is_commit(event.command)
-        is_silent = self._settings_error or silenced_by(self._user.hook, workspace.settings.hook)
+        is_silent = self._is_silenced(workspace)
         if self._folder and event.forgets:
             self._state.put("guarded", {})
         if is_silent or self._has_no_records or not (self._folder and (is_edit or is_commit)):
@@ -334,7 +338,7 @@ class Decision:
         is_heard = is_start or event.trigger in _HEARD
         if not (is_heard and workspace.shelf and workspace.shelf.problems and self._state.is_kept):
             return ""
-        if self._settings_error or silenced_by(self._user.hook, workspace.settings.hook):
+        if self._is_silenced(workspace):
             return ""
         notice = titles.missing_packs(workspace.shelf.problems)
         room = event.host.start_bytes if is_start else self._settings.max_bytes
