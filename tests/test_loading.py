@@ -35,8 +35,9 @@ def launcher():
 def ready(project):
     configure(catalogue_bytes=8000)
     project.write(".compound.toml", "[hook]\nmax_cards = 2\n")
-    tenant_lesson(project, aliases=["租户丢失"], problem="A job crashes.")
+    tenant_lesson(project, aliases=["租户丢失"], problem="A job crashes in `run_job`.")
     write_record(project, "pnpm", "Use pnpm", commands=["npm install"])
+    project.commit()
     time.sleep(0.05)  # A file written this instant would be read again.
     for command in ("recall", "inspect"):
         subprocess.run([*COMPOUND, command, "tenant"], cwd=project.root, check=True)

@@ -14,7 +14,7 @@ from compound.freshness.anchors import anchors, traces
 from compound.freshness.fingerprint import CitedFile
 from compound.freshness.gone_names import used_in
 from compound.freshness.history_cache import (
-    FILE,
+    NEWS,
     Gone,
     HistoryCache,
     Known,
@@ -112,8 +112,10 @@ class Evidence:
             path for one in files for path in (one.path, *one.citation.moved_into[:_NEW_HOMES])
         ]
         paths += [one.file or one.name for one in known.gone]
+        if self._known is not None:
+            return [*paths, *self._known.get(record.path, Known()).witnesses]
         state = os.path.basename(self.workspace.state_folder(create=False) or "")
-        return [*paths, f".compound/{state}/{FILE}"]
+        return [*paths, f".compound/{state}/{NEWS}"]
 
     def _known_of(self, record: Record) -> Known:
         if self._known is not None:

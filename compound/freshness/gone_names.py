@@ -76,6 +76,7 @@ class Search:
         self._unreadable: set[str] = set()  # Commits with a program that git lacks.
         self._binaries: set[str] = set()
         self._told_in: dict[str, list[str]] = defaultdict(list)
+        self._witness: dict[bytes, str] = {}
         words = frozenset(name.encode() for subject in subjects for name in subject.names.words)
         self._absent = self._nowhere(words)
         self._holders, self._words = cache(self._find_holders), cache(self._find_words)
@@ -85,13 +86,22 @@ class Search:
     def _nowhere(self, wanted: frozenset[bytes]) -> frozenset[bytes]:
         searched = [path for path in self._past.now if wanted and is_searched(self._past, path)]
         # A module is named by its file.
-        wanted -= words_in(os.fsencode("\n".join(searched)), wanted)
+        for path in searched:
+            self._witness |= dict.fromkeys(words_in(os.fsencode(path), wanted), path)
+        wanted = wanted.difference(self._witness)
         for path in searched:
             if wanted and (found := words_in(text := self._text(path), wanted)):
-                wanted -= used_in(path, text, found)
+                self._witness |= dict.fromkeys(used := used_in(path, text, found), path)
+                wanted -= used
                 for word in found & wanted:
                     self._told_in[word.decode()].append(path)
         return wanted
+
+    def witnesses(self, subject: Subject) -> tuple[str, ...]:
+        """While these files stay as they are, none of the record's names can go."""
+        files = [self._present.get(path, [path])[0] for path in subject.names.paths]
+        files += filter(None, (self._witness.get(word.encode()) for word in subject.names.words))
+        return tuple(dict.fromkeys(files))
 
     def _text(self, path: str) -> bytes | None:
         past = self._past

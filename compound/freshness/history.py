@@ -30,7 +30,7 @@ def learn(past: Past, subjects: list[Subject], purpose: Purpose = "check") -> di
     except CompoundError as error:
         found = {one.path: Known(one.prose, doubt=error.message.rstrip(".")) for one in subjects}
         for path, known in found.items():
-            past.cache.put("record", path, value=known)
+            past.cache.learn(path, known)
     return found
 
 
@@ -71,11 +71,12 @@ def _studied(past: Past, subjects: list[Subject], purpose: Purpose) -> dict[str,
         cited, doubt = _citations(past, subject, written, to_pin)
         doubt = doubt or unseen
         stamp = "" if to_pin else past.stamp + subject.digest
-        known = Known(subject.prose, cited, gone, names, doubt=doubt, stamp=stamp)
+        known = Known(subject.prose, cited, gone, names, doubt, stamp)
+        known = known._replace(witnesses=search.witnesses(subject))
         homes = (origins.new_home(past, one) for one in known.applied_to(subject.citations))
         found[subject.path] = known = known._replace(homes=tuple(filter(None, homes)))
         if not to_pin or (written.born and written.versions[-1].commit):
-            past.cache.put("record", subject.path, value=known)
+            past.cache.learn(subject.path, known)
     return found
 
 

@@ -6,15 +6,18 @@ import os
 import sqlite3
 from collections.abc import Callable
 from contextlib import closing, suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from compound.base import disk
 from compound.base.text import short_hash
 from compound.freshness.names import LEANED_ON, is_settled, mentions
 from compound.project.workspace import Workspace
 from compound.records.citations import Anchor, Citation
 from compound.records.record import Record
 
-FILE = "history-6.sqlite"  # A change to what is stored needs a new name.
+FILE = "history-7.sqlite"  # A change to what is stored needs a new name.
+NEWS = "learned"  # Rewritten when some record reads otherwise for what was learned.
 _MOST_ROWS = 300_000
 
 
@@ -56,6 +59,7 @@ class Known(NamedTuple):
     doubt: str = ""  # Why history could not tell.
     stamp: str = ""  # The record and the checkout that this was learned from.
     homes: tuple[tuple[str, str], ...] = ()  # A cited file, and one that its fix moved into.
+    witnesses: tuple[str, ...] = ()  # For each name that the code still has, a file that shows it.
 
     def applied_to(self, stored: list[Citation]) -> list[Citation]:
         """History's citations if the record has no pins, or else its own, with their fixes."""
@@ -71,13 +75,13 @@ class Known(NamedTuple):
 
     @classmethod
     def from_json(cls, stored: list[Any]) -> "Known":
-        prose, cited, gone, names, doubt, stamp, homes = stored
+        prose, cited, gone, names, doubt, stamp, homes, witnesses = stored
         lost = (
             Gone(*one)._replace(culprit=one[3] and Culprit(*one[3]), told_in=tuple(one[6]))
             for one in gone
         )
         found = cls(prose, citations_from_json(cited), tuple(lost), tuple(names), doubt, stamp)
-        return found._replace(homes=tuple(map(tuple, homes)))
+        return found._replace(homes=tuple(map(tuple, homes)), witnesses=tuple(witnesses))
 
 
 def citations_from_json(stored: list[Any]) -> tuple[Citation, ...]:
@@ -107,6 +111,7 @@ class HistoryCache:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._new: dict[str, str] = {}
+        self._has_news = False
         self._database: sqlite3.Connection | None = None
         if (folder := workspace.state_folder(create=False)) and os.path.isfile(f"{folder}/{FILE}"):
             with suppress(sqlite3.Error):
@@ -139,6 +144,13 @@ class HistoryCache:
         stored = self.get("record", record_path)
         return Known.from_json(stored) if stored else None
 
+    def learn(self, record_path: str, known: Known) -> None:
+        earlier = self.known(record_path) or Known(known.prose, names=known.names)
+        self._has_news |= (
+            known._replace(stamp=earlier.stamp, witnesses=earlier.witnesses) != earlier
+        )
+        self.put("record", record_path, value=known)
+
     def save(self) -> None:
         if not (self._new and (folder := self._workspace.state_folder())):
             return
@@ -149,7 +161,9 @@ class HistoryCache:
                 database.executemany("REPLACE INTO cache VALUES (?, ?)", self._new.items())
                 oldest = "SELECT max(rowid) - ? FROM cache"
                 database.execute(f"DELETE FROM cache WHERE rowid < ({oldest})", (_MOST_ROWS,))
-        except sqlite3.OperationalError:
+            if self._has_news:
+                disk.write_atomic(Path(folder, NEWS), b"")
+        except (sqlite3.OperationalError, OSError):
             pass  # It is locked or read-only, and the next run learns the same again.
         except sqlite3.Error:
             with suppress(OSError):

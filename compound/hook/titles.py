@@ -13,7 +13,7 @@ from compound.base.text import CARDS_CLOSING, CARDS_OPENING, byte_size, cut_to_b
 from compound.hook import log
 from compound.hook.state import State
 from compound.read import catalogue
-from compound.read.index import stamp_of_files
+from compound.read.index import git_files, stamp_of_files
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -128,9 +128,9 @@ def _likeliest_first(
 
 def _changed_files(workspace: Workspace, folder: str | None) -> list[str]:
     """Git is asked again only once it has staged, committed or switched something."""
-    if not (git_folder := workspace.git_folder()):
+    if not (watched := git_files(workspace)):
         return []
-    stamp, notes = stamp_of_files(git_folder, ("HEAD", "index", "logs/HEAD"), {}), State(folder, "")
+    stamp, notes = stamp_of_files(workspace.folder, watched, {}), State(folder, "")
     known_stamp, changed = notes.get("branch", (None, []))
     if known_stamp != stamp:
         from compound.project import git

@@ -1,7 +1,7 @@
 """Each form in which a lesson is shown, masked and shaped once for the index to keep.
 
-A `hit` says how the lesson's code stands, so it is kept only while its `sources` are unchanged.
-The other forms depend on the record alone.
+A `hit` and an `inspection` say how the lesson's code stands, so they are kept only while their
+`sources` are unchanged. The other forms depend on the record alone.
 """
 
 from __future__ import annotations
@@ -20,10 +20,11 @@ from compound.base.prompts import safe, safe_line
 from compound.base.text import checksum, shortened
 from compound.freshness.evidence import Evidence
 from compound.freshness.names import Subject
+from compound.freshness.past import Past
 from compound.index import facts, views
 from compound.project import config
 from compound.project.workspace import Workspace
-from compound.read.index import Entry, Index, stamp_of_files
+from compound.read.index import Entry, Index, git_files, stamp_of_files
 from compound.read.ranking import is_specific
 from compound.read.recall import PASSAGE_BYTES
 from compound.read.terms import terms
@@ -35,6 +36,7 @@ from compound.trials import receipts
 
 if TYPE_CHECKING:
     from compound.read.index import Form
+    from compound.results import Described, InspectResult
 
 Row = tuple[object, ...]
 
@@ -100,8 +102,10 @@ def finished(workspace: Workspace, record: Record, form: Form) -> tuple[Any, Row
     sources: list[str] | None = []
     if form == "hit":
         value, sources = _hit(workspace, record)
+    elif form == "inspection":
+        value, sources = inspection(workspace, record)
     else:
-        value = {"passages": _passages, "card": _card, "inspection": _inspection}[form](record)
+        value = _card(record) if form == "card" else _passages(record)
     if sources is None:
         return value, None
     stamp = stamp_of_files(workspace.folder, sources, {})
@@ -116,7 +120,7 @@ def finished(workspace: Workspace, record: Record, form: Form) -> tuple[Any, Row
 
 def _hit(workspace: Workspace, record: Record) -> tuple[dict[str, Any], list[str] | None]:
     evidence = Evidence(workspace)
-    summary = mask_all(views.summary(record, evidence) | {"path": record.path})
+    summary = mask_all(views.summary(record, evidence))
     told = [facts.freshness(evidence.of(record), record), facts.verification(workspace, record)]
     value = {
         "summary": summary,
@@ -124,14 +128,37 @@ def _hit(workspace: Workspace, record: Record) -> tuple[dict[str, Any], list[str
         "isStale": summary["freshness"] == "stale" or record.is_marked_stale,
         "facts": list(map(safe_line, filter(None, told))),
     }
-    sources = evidence.sources(record)
-    is_observed = summary["observed"] is not None
-    if sources is None or (is_observed and not record.listed_paths):  # Then all the code counts.
-        return value, None
+    return value, _sources(evidence, record, summary)
+
+
+def inspection(workspace: Workspace, record: Record) -> tuple[InspectResult, list[str] | None]:
+    """Unlike a hit, it asks git's history."""
+    from compound.freshness.history import doubts, learn
+
+    with Past(workspace) as past:
+        subjects = [Subject.of(record.whole)] if record.kind != "document" else []
+        known = learn(past, subjects)
+        evidence = Evidence(workspace, past.cache, known)
+        result = views.whole(record, evidence)
+        states = evidence.of(record).files
+        result["evidenceFiles"] = [views.file_changes(past, state) for state in states]
+        result["warnings"] += doubts(subjects, known)
+        sources = _sources(evidence, record, result)
+    # A name that is gone may come back in any file.
+    is_open = result["freshness"] == "stale" or any(one.gone or one.doubt for one in known.values())
+    if is_open or sources is None:
+        return mask_all(result), None
+    return mask_all(result), sources + git_files(workspace)
+
+
+def _sources(evidence: Evidence, record: Record, shown: Described) -> list[str] | None:
+    workspace, sources = evidence.workspace, evidence.sources(record)
+    if sources is None or (shown["observed"] and not record.listed_paths):
+        return None  # All the code counts.
     if os.path.isdir(workspace.root / (folder := receipts.folder(workspace, record.id))):
         names = (f"{folder}/{name}" for name in os.listdir(workspace.root / folder))
         sources += [*names, *record.listed_paths, config.PROJECT_FILE]
-    return value, [*sources, folder]
+    return [*sources, folder]
 
 
 def listed_title(record: Record) -> str:
@@ -180,15 +207,4 @@ def _card(record: Record) -> dict[str, Any]:
         "pauses": record.pause,
         "check": record.verification[0] if record.commands else None,
         "quoted": re.findall(r"`([^`\n]+)`", resolution) if record.pause else [],
-    }
-
-
-def _inspection(record: Record) -> dict[str, Any]:
-    subject = Subject.of(record.whole)
-    is_watched = record.kind != "document"
-    return {
-        "metadata": mask_all(views.metadata(record)),
-        "body": mask(views.body(record)),
-        "namesCode": is_watched and subject.names_code,
-        "storesNames": is_watched and bool(subject.stored),
     }

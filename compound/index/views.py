@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         CitedFile,
         Described,
         GoneName,
+        InspectResult,
         Metadata,
         ObservedRun,
         StaleAnchor,
@@ -66,6 +67,14 @@ def summary(record: Record, evidence: Evidence) -> Described:
     if report.gone:
         described["goneNames"] = list(map(gone_name, report.gone))
     return described
+
+
+def whole(record: Record, evidence: Evidence) -> InspectResult:
+    return {
+        **summary(record, evidence),  # type: ignore[typeddict-item]  # A subset of its keys.
+        "metadata": metadata(record),
+        "body": _body(record),
+    }
 
 
 def _observed_run(seen: receipts.Observation) -> ObservedRun:
@@ -162,7 +171,7 @@ def metadata(record: Record) -> Metadata:
     }
 
 
-def body(record: Record) -> str:
+def _body(record: Record) -> str:
     """With the line endings that the file has."""
     raw = disk.decode(record.data, record.path)
     head_lines = record.text.count("\n", 0, record.span.body)

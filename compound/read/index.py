@@ -30,7 +30,7 @@ Progress = Callable[[str, int, int], None]  # The activity, how much is done, an
 
 FILE = "index.sqlite"
 # Raise this whenever the tables, the terms, the parsing of records or their finished forms change.
-VERSION = 22
+VERSION = 23
 SCHEMA = """
     CREATE TABLE scan (source TEXT, folders TEXT, stamp INT, files INT, warnings TEXT, unread TEXT);
     CREATE TABLE files (path TEXT PRIMARY KEY, signature INT, digest TEXT, warnings TEXT,
@@ -227,6 +227,12 @@ def stamp_of_files(root: str, paths: Iterable[str], known: dict[str, int]) -> in
                 known[path] = 0
         total = hash((total, known[path]))
     return total
+
+
+def git_files(workspace: Workspace) -> list[str]:
+    """One of these changes whenever git stages, commits or switches something."""
+    folder = workspace.git_folder()
+    return [f"{folder}/{name}" for name in ("HEAD", "index", "logs/HEAD")] if folder else []
 
 
 def stamp_of_folders(root: str, folders: Iterable[str]) -> int:

@@ -22,7 +22,6 @@ from compound.read.terms import SYMBOL_NAMES
 
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
-    from typing import Any
 
     from compound.project.workspace import Workspace
     from compound.read.query import Query
@@ -229,20 +228,17 @@ def _fused(rankings: list[list[_Found]]) -> list[_Found]:
     return [hit for _, hit in sorted(fused, key=lambda pair: pair[0])]
 
 
-def _summary(index: Index, entry: Entry) -> Any:
-    """The keys that `inspect` and every hit share."""
-    if not (finished := index.finished(entry, "hit")):
-        return None
-    summary = finished["summary"]
-    summary["path"] = os.path.join(index.workspace.folder, os.path.normpath(summary["path"]))
-    summary["fix"] = summary["fix"] and quoting.Quote(summary["fix"], finished["fix"])
-    return summary
+def _path(index: Index, entry: Entry) -> str:
+    """Not the one that was kept: the project's folder may have moved since."""
+    return os.path.join(index.workspace.folder, os.path.normpath(mask(entry.path)))
 
 
 def _hit(index: Index, match: Match, explain: bool) -> Hit | None:
-    hit: Hit | None = _summary(index, match.entry)
-    if hit is None:
+    if not (finished := index.finished(match.entry, "hit")):
         return None
+    hit: Hit = finished["summary"]
+    hit["path"] = _path(index, match.entry)
+    hit["fix"] = hit["fix"] and quoting.Quote(hit["fix"], finished["fix"])
     terms = match.likeness.terms if match.likeness else {}
     hit["score"] = round(match.score, 4)
     hit["match"] = "strong" if match.strong else "weak"
@@ -309,7 +305,7 @@ def inspect(
 
 
 def _inspected(workspace: Workspace, wanted: str) -> InspectResult | None:
-    """None unless the index has all of the answer. Git's history may have more to tell."""
+    """None unless the index is up to date, and has one lesson of that very name."""
     if not workspace.state_folder(create=False):
         return None
     sql = f"SELECT {ENTRY_COLUMNS} FROM entries WHERE name = ?1 OR path = ?1 AND section IS NULL"
@@ -317,13 +313,8 @@ def _inspected(workspace: Workspace, wanted: str) -> InspectResult | None:
         if not (wanted.isprintable() and index.is_current()):
             return None
         found = index.read(lambda db: [Entry(*row) for row in db.execute(sql, (wanted,))])
-        if len(found) != 1 or not (whole := index.finished(found[0], "inspection")):
-            return None
-        if whole["storesNames"] or (whole["namesCode"] and workspace.git_root()):
-            return None
-        result: InspectResult | None = _summary(index, found[0])
-    if result is None or result["freshness"] == "stale":
-        return None
-    result["metadata"], result["body"] = whole["metadata"], whole["body"]
-    result["warnings"] += map(mask, workspace.warnings)
+        result: InspectResult | None = None
+        if len(found) == 1 and (result := index.finished(found[0], "inspection")):
+            result["path"] = _path(index, found[0])
+            result["warnings"] += map(mask, workspace.warnings)
     return result

@@ -1,6 +1,8 @@
 """An alarm is about the advice, and is cheap to settle."""
 
 import json
+import time
+from unittest import mock
 
 import pytest
 
@@ -217,3 +219,29 @@ def test_a_name_that_lives_on_only_in_prose_or_a_comment_is_gone(project, path, 
     project.write(path, text)
     change(project, "LIMIT = 1\n")
     assert warned(project) == ["GONE_NAME"] * is_gone
+
+
+@pytest.mark.parametrize("is_committed", [False, True])
+@pytest.mark.parametrize("advice", [ADVICE, "Call `drain_pipe`.\n\nThen `drain_pipe` again."])
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda project: project.write("src/pipes.py", "LIMIT = 1\n"),
+        lambda project: project.write("src/pipes.py", PIPES.replace("drain_pipe", "empty_pipe")),
+        lambda project: (project.root / "src/pipes.py").unlink(),
+        lambda project: (project.root / "src").rename(project.root / "lib"),
+        lambda project: project.write("src/other.py", "LIMIT = 1\n"),
+    ],
+)
+def test_an_inspection_that_was_kept_gives_way_to_a_change(project, step, advice, is_committed):
+    lesson(project, advice)
+    time.sleep(0.05)  # Nothing is kept about a file that was written this instant.
+    project.ok("recall", "hangs")
+    assert "goneNames" not in project.inspect("hang")
+    with mock.patch("compound.index.finishing.inspection", side_effect=AssertionError):
+        project.inspect("hang")
+    step(project)
+    if is_committed:
+        project.commit()
+    shown, anew = project.inspect("hang"), project.ok("inspect", "hang", "--history")
+    assert shown == {key: anew[key] for key in anew.keys() - {"history", "source"}}
