@@ -5,30 +5,31 @@ from __future__ import annotations
 import os
 import posixpath
 import re
-from contextlib import suppress
 
 from compound.base import limits, quick_json
-from compound.base.light import TYPE_CHECKING
+from compound.base.light import TYPE_CHECKING, suppress
 from compound.hook.triggers import Event, clipped
-from compound.hosts.payloads import existing, native, text_of
-from compound.hosts.table import HOSTS
+from compound.hosts.events import existing, native, text_of
 from compound.shell import commands, exit_marks, outcomes
 
 if TYPE_CHECKING:
-    from typing import Any
+    from compound.hosts.table import Payload
 
 _TIMED_OUT = 124
 _EDITORS = ("apply_patch", "patch", "tee", "cp", "mv", "set-content", "add-content", "out-file")
 _GIT_EDITS = {"apply", "checkout", "merge", "pull", "rebase", "reset", "restore", "stash", "switch"}
+_FOLDER_KEYS = ("workdir", "dir_path", "working_directory")  # Each host has its own.
+# A command's entry in Codex's log is among the last, but holds its output several times over.
+_LOG_ENDINGS = (256 * limits.KIB, limits.LOG_LINE_BYTES)
 _NOWHERE = "/?" * 20  # Stands for a folder that is not known, deep enough for any `cd ..`.
 _TASK = r"(?s)<output-file>([^<>\n]+[/\\]tasks[/\\][\w-]+\.output)</output-file>"
 
 
-def finished(event: Event, payload: dict[str, Any]) -> Event:
+def finished(event: Event, payload: Payload) -> Event:
     command = event.command
     if payload.get("is_interrupt") is True:
         return event._replace(skip="interrupted", text=commands.outline(command))
-    folder = os.path.join(event.cwd, text_of(payload.get("tool_input"), "workdir"))
+    folder = os.path.join(event.cwd, text_of(payload.get("tool_input"), *_FOLDER_KEYS))
     output, exit_code = _output_and_exit_code(event, payload)
     run = outcomes.Run(command, folder, output, exit_code)
     steps = commands.steps(command, folder)
@@ -57,7 +58,7 @@ def _edits(step: commands.Step) -> bool:
     return is_typed_out or step.writes_by_script or program.lower() in _EDITORS
 
 
-def _goes_on(payload: dict[str, Any]) -> bool:
+def _goes_on(payload: Payload) -> bool:
     """The start of a background command looks like a pass."""
     match payload.get("tool_response"):
         case {"exit_code": None}:
@@ -86,7 +87,7 @@ def _opened_if_it_ended_in(folder: str, command: str) -> list[str]:
     return [commands.join(folder, posixpath.relpath(path, end)) for path in opened]
 
 
-def _output_and_exit_code(event: Event, payload: dict[str, Any]) -> tuple[str, int | None]:
+def _output_and_exit_code(event: Event, payload: Payload) -> tuple[str, int | None]:
     response = payload.get("tool_response")
     if event.name == "PostToolUseFailure":
         return text_of(payload, "error"), 1
@@ -95,17 +96,16 @@ def _output_and_exit_code(event: Event, payload: dict[str, Any]) -> tuple[str, i
     if isinstance(response, list):
         response = "\n".join(text_of(block, "text") for block in response)
     output = response if isinstance(response, str) else ""
-    named = HOSTS.get(text_of(payload, "host"))
+    named = text_of(payload, "host")
     if not named and (logged := _codex_ending(event.transcript, text_of(payload, "tool_use_id"))):
         return logged[0] or output, logged[1]
-    possible = [named] if named else HOSTS.values()
-    for host in possible:
-        if mark := host.exit_mark(output):
-            return output, mark.exit_code
-    return output, 0 if named and named.marks_every_failure else None
+    if named == "dsh":  # It marks every failure, and no other line is its mark.
+        return output, mark.exit_code if (mark := exit_marks.dsh(output)) else 0
+    mark = exit_marks.dsh(output) or exit_marks.opening(output)
+    return output, mark.exit_code if mark else None
 
 
-def _of_fields(response: dict[str, Any]) -> tuple[str, int | None]:
+def _of_fields(response: Payload) -> tuple[str, int | None]:
     output = text_of(response, "stdout", "stderr", "output", "aggregated_output")
     # Of a long output, a host sends only one end.
     if whole := _saved_output(text_of(response, "persistedOutputPath")):
@@ -117,10 +117,6 @@ def _of_fields(response: dict[str, Any]) -> tuple[str, int | None]:
         return output, status
     # Otherwise it sends `stdout` here only after a success.
     return output, 0 if "stdout" in response else None
-
-
-# A command's entry is among the last, but holds its output several times over.
-_LOG_ENDINGS = (256 * limits.KIB, limits.LOG_LINE_BYTES)
 
 
 def _saved_output(path: str) -> str:

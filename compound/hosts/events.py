@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import os
 import re
-from types import ModuleType
 
 from compound.base import limits
 from compound.base.light import TYPE_CHECKING
 from compound.base.text import without_cards
 from compound.hook.triggers import Answer, Event
-from compound.hosts.payloads import MOST_FILES, PATH_LENGTH, existing, native, text_of
 from compound.hosts.table import HOSTS, Host
 
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Iterable
 
+    from compound.hosts.table import Payload
+
+WINDOWS = os.name == "nt"
+_MOST_FILES, _PATH_LENGTH = 50, 4096
 # Most hosts do not name themselves, so a tool is known by any host's name for it.
 _SHELL_TOOLS = {tool.lower() for host in HOSTS.values() for tool in host.shell_tools}
 _FILE_TOOLS = {tool.lower() for host in HOSTS.values() for tool in host.file_tools}
@@ -23,11 +25,13 @@ _FILE_TOOLS = {tool.lower() for host in HOSTS.values() for tool in host.file_too
 _MENTIONS = (r'@"([^"\n]+)"', r"(?<![A-Za-z0-9])@([^\s@#，。]+)", r"(?a)(?<!\w)@([\w./\\-]+)")
 
 
-def read(payload: dict[str, Any], folder: str | None = None) -> Event:
+def read(payload: Payload, folder: str | None = None) -> Event:
     """`folder` stands in for a missing `cwd`."""
     host = _sender(payload)
-    if host and host.adapter:
-        payload = _adapter(host).translated(payload)
+    if host.adapter:
+        from compound.hosts import adapters
+
+        payload = payload | adapters.READERS[host.adapter](payload)
     # VS Code has spelled them both ways.
     name = text_of(payload, "hook_event_name") or text_of(payload, "hookEventName")
     session = text_of(payload, "session_id") or text_of(payload, "sessionId")
@@ -41,8 +45,8 @@ def read(payload: dict[str, Any], folder: str | None = None) -> Event:
         "none",
         transcript=text_of(payload, "transcript_path"),
         is_identified=bool(session),
-        host=(host or HOSTS["claude"]).manner,
-        sender=(host or HOSTS["claude"]).title,
+        host=host.manner,
+        sender=host.title,
     )
     if stamp := text_of(payload, "timestamp", "generation_id"):
         event = event._replace(stamp=stamp + text_of(payload, "tool_use_id"))
@@ -69,10 +73,16 @@ def read(payload: dict[str, Any], folder: str | None = None) -> Event:
     return event._replace(skip="other-event")
 
 
-def reply(payload: dict[str, Any], answer: Answer) -> dict[str, Any]:
+def reply(payload: Payload, answer: Answer) -> Payload:
     """Never `allow`, which would grant the command a permission."""
-    if (host := _sender(payload)) and host.adapter:
-        return dict(_adapter(host).reply(payload, answer))
+    if adapter := _sender(payload).adapter:
+        from compound.hosts import adapters
+
+        return adapters.REPLIES[adapter](payload, answer)
+    return claude_reply(payload, answer)
+
+
+def claude_reply(payload: Payload, answer: Answer) -> Payload:
     name = text_of(payload, "hook_event_name") or text_of(payload, "hookEventName")
     text, pauses, shown = answer
     denial = {"permissionDecision": "deny", "permissionDecisionReason": text}
@@ -80,15 +90,26 @@ def reply(payload: dict[str, Any], answer: Answer) -> dict[str, Any]:
     return {"hookSpecificOutput": output} | ({"systemMessage": shown} if shown else {})
 
 
-def _sender(payload: dict[str, Any]) -> Host | None:
+def text_of(table: object, *keys: str) -> str:
+    """The strings under `keys`. A value of any other type counts as absent."""
+    values = (table.get(key) for key in keys) if isinstance(table, dict) else ()
+    return "\n".join(value for value in values if value and isinstance(value, str))
+
+
+def native(path: str) -> str:
+    """On Windows, Git Bash writes `C:/a` as `/c/a`, and Cygwin as `/cygdrive/c/a`."""
+    if WINDOWS and (found := re.fullmatch(r"(?s)(?:/cygdrive)?/([A-Za-z])(?:/(.*))?", path)):
+        return f"{found[1].upper()}:/{found[2] or ''}"
+    return path
+
+
+def existing(paths: Iterable[str]) -> tuple[str, ...]:
+    return tuple(filter(os.path.isfile, dict.fromkeys(map(native, paths))))[:_MOST_FILES]
+
+
+def _sender(payload: Payload) -> Host:
     known = (host for host in HOSTS.values() if host.sent and host.sent(payload))
-    return HOSTS.get(text_of(payload, "host")) or next(known, None)
-
-
-def _adapter(host: Host) -> ModuleType:
-    from importlib import import_module
-
-    return import_module(f"compound.hosts.adapters.{host.adapter}")
+    return HOSTS.get(text_of(payload, "host")) or next(known, HOSTS["claude"])
 
 
 def _prompt(event: Event, prompt: str) -> Event:
@@ -114,7 +135,7 @@ def _mentioned(typed: str, folder: str) -> tuple[str, ...]:
     return existing(os.path.join(folder, name.rstrip(".,;:!?)")) for name in names)
 
 
-def _tool_call(event: Event, payload: dict[str, Any]) -> Event:
+def _tool_call(event: Event, payload: Payload) -> Event:
     tool, given = text_of(payload, "tool_name").lower(), payload.get("tool_input")
     if tool in _SHELL_TOOLS or not tool:
         event = event._replace(command=text_of(given, "command", "cmd")[: limits.LOGGED_EDIT_BYTES])
@@ -133,7 +154,7 @@ def _tool_call(event: Event, payload: dict[str, Any]) -> Event:
         match given:
             case {"files": list(listed)}:
                 files += [file for file in listed if isinstance(file, str)]
-    files = [native(file) for file in files if len(file) <= PATH_LENGTH]
-    if not files or event.name == "PreToolUse":
+    paths = tuple(native(file) for file in files if len(file) <= _PATH_LENGTH)
+    if not paths or event.name == "PreToolUse":
         return event._replace(skip="other-tool", text=tool)
-    return event._replace(trigger="file", files=tuple(files[:MOST_FILES]), edits="read" not in tool)
+    return event._replace(trigger="file", files=paths[:_MOST_FILES], edits="read" not in tool)

@@ -4,8 +4,6 @@ import _thread
 import os
 import sys
 import time
-from collections.abc import Callable
-from io import BufferedIOBase
 
 from compound.base import limits, quick_json
 from compound.base.light import TYPE_CHECKING, suppress
@@ -14,6 +12,8 @@ from compound.project.workspace import Workspace
 from compound.read.index import Index
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from compound.hook.decision import Decision
 
 _GLANCE_SECONDS = 0.1  # For the event to arrive and prove idle, before the settings are read.
@@ -42,7 +42,7 @@ def run(arguments: list[str]) -> None:
 class _Job:
     """Only a thread can be walked away from, on every system, whatever it is waiting for."""
 
-    def __init__(self, work: Callable[[], None]) -> None:
+    def __init__(self, work: "Callable[[], None]") -> None:
         self._running = _thread.allocate_lock()
         self._running.acquire()
         _thread.start_new_thread(self._do, (work,))
@@ -53,7 +53,7 @@ class _Job:
         self._running.release()
         return True
 
-    def _do(self, work: Callable[[], None]) -> None:
+    def _do(self, work: "Callable[[], None]") -> None:
         try:
             work()
         except Exception:
@@ -138,9 +138,8 @@ def _workspace_flag(arguments: list[str]) -> str | None:
 
 def _payload() -> dict[str, object]:
     """The event, as soon as it is whole: a host may leave the pipe open."""
-    data, stdin = bytearray(), sys.stdin.buffer
-    assert isinstance(stdin, BufferedIOBase)
-    while chunk := stdin.read1(limits.MIB):
+    data = bytearray()
+    while chunk := sys.stdin.buffer.read1(limits.MIB):  # type: ignore[union-attr]
         data += chunk
         if len(data) > limits.HOOK_EVENT_BYTES:
             from compound.base import disk

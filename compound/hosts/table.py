@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from compound.base.light import TYPE_CHECKING, NamedTuple
 from compound.hook.triggers import Manner
-from compound.shell import exit_marks
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
     from typing import Any
+
+    Payload = dict[str, Any]  # A host's JSON, in which any value may be of any type.
 
 
 class Host(NamedTuple):
@@ -18,11 +19,9 @@ class Host(NamedTuple):
     folders: tuple[str, ...]  # or if one of these exists.
     shell_tools: tuple[str, ...]
     file_tools: tuple[str, ...]
-    exit_mark: Callable[[str], exit_marks.Mark | None] = exit_marks.opening
-    marks_every_failure: bool = False
     # Knows its payloads, if they do not name it. Hosts run one another's hooks files.
-    sent: Callable[[Mapping[str, Any]], bool] | None = None
-    adapter: str = ""  # Its module in `hosts/adapters/`, unless it speaks as Claude Code does.
+    sent: Callable[[Payload], bool] | None = None
+    adapter: str = ""  # Its name in `hosts/adapters.py`, unless it speaks as Claude Code does.
     # The events that setup asks for in its hooks file, each with the tools that it is for.
     events: Mapping[str, tuple[str, ...]] = {}
     former_events: Mapping[str, tuple[str, ...]] = {}  # Where an earlier setup asked for fewer.
@@ -46,13 +45,13 @@ _VS_CODE_SHELLS = ("run_in_terminal", "runTerminalCommand")
 _VS_CODE_FILES = ("create_file", "replace_string_in_file", "insert_edit_into_file", "editFiles")
 
 
-def _is_gemini(payload: Mapping[str, Any]) -> bool:
+def _is_gemini(payload: Payload) -> bool:
     """Its start has the same name as Claude Code's."""
     log = str(payload.get("transcript_path")).replace("\\", "/")
     return payload.get("hook_event_name") in _GEMINI_EVENTS or "/chats/session-" in log
 
 
-def _is_copilot(payload: Mapping[str, Any]) -> bool:
+def _is_copilot(payload: Payload) -> bool:
     """Gemini CLI and VS Code give the time too, but also their log."""
     is_vs_code = "hookEventName" in payload or "tool_response" in payload
     return "timestamp" in payload and "transcript_path" not in payload and not is_vs_code
@@ -66,8 +65,6 @@ HOSTS = {
         folders=("~/.dsh", "$DSH_HOME"),
         shell_tools=("bash", "pwsh"),
         file_tools=("read", "edit", "write"),
-        exit_mark=exit_marks.dsh,
-        marks_every_failure=True,
         gets_mcp=False,
         has_profiles=True,
         manner=Manner(start_bytes=_AMPLE, loads=("AGENTS.md", "CLAUDE.md")),

@@ -4,6 +4,7 @@ import itertools
 import json
 
 import pytest
+from guard_support import BAD, guarded
 from support import Project
 
 from compound.shell import exit_marks
@@ -138,7 +139,8 @@ def test_a_prompt_a_failure_and_a_file_are_answered_in_the_hosts_form(project, h
     payloads = [host.prompt(FAILURE), host.after("sh test.sh", FAILURE, 1), host.read("pool.py")]
     for number, payload in enumerate(payloads):
         reply = send(payload | dict.fromkeys(("session_id", "conversation_id"), f"s{number}"))
-        assert len(reply.keys() - {"systemMessage"}) == 1 and CARD in host.context(reply)
+        assert len(reply.keys() - {"systemMessage", "continue"}) == 1
+        assert CARD in host.context(reply)
 
 
 def test_a_pause_denies_once(project, host, send):
@@ -173,6 +175,17 @@ def test_cursors_failures_and_its_project_folder(project, send):
     failed |= {"error_message": FAILURE, "cwd": "", "workspace_roots": [str(project.root)]}
     assert send(failed | {"failure_type": "permission_denied"}, cwd="..") is None
     assert CARD in send(failed | {"failure_type": "error"}, cwd="..")["additional_context"]
+
+
+def test_cursor_gets_a_verdict_with_every_answer_to_a_prompt_or_a_command(project, send):
+    guarded(project)
+    project.capture(commands=["git commit"])
+    project.write("src/a.py", f"{BAD}\n")
+    project.git("add", "-A")
+    assert send(Cursor().prompt(FAILURE))["continue"] is True
+    for _ in range(2):
+        reply = send(Cursor().before("git commit -m Change"))
+        assert reply is None or reply["permission"] == "deny"
 
 
 @pytest.mark.parametrize("odd", [None, 7, [7], {"a": 7}, "["])

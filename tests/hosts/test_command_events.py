@@ -5,7 +5,7 @@ import json
 import pytest
 from hook_support import claude, codex, failure, prompt, tool
 
-from compound.hosts import events, payloads
+from compound.hosts import events
 
 
 @pytest.mark.parametrize(
@@ -57,8 +57,8 @@ def test_of_a_failed_search_only_its_own_complaint_counts():
 
 
 def test_git_bashs_paths_on_windows(monkeypatch):
-    monkeypatch.setattr(payloads, "WINDOWS", True)
+    monkeypatch.setattr(events, "WINDOWS", True)
     monkeypatch.setattr("os.path.isfile", {"C:/a b/x.py"}.__contains__)
     for command in ('cat "/c/a b/x.py"', "cd '/c/a b' && cat x.py", "cat '/cygdrive/c/a b/x.py'"):
         assert events.read(claude(command, "")).files == ("C:/a b/x.py",)
-    assert payloads.native("/code/x.py") == "/code/x.py"
+    assert events.native("/code/x.py") == "/code/x.py"
