@@ -99,8 +99,9 @@ def _choose(
         return own
     # Another worktree's conversation may have ended later, and has its own hook.
     here = [log for log in own if not checkouts.twin(log.header.folder)]
-    latest = (here or own)[-1].header
-    return [log for log in own if log.header.is_same_conversation(latest)]
+    latest = (here or own)[-1]
+    alike = (log for log in own if log.format is latest.format)
+    return [log for log in alike if log.header.conversation == latest.header.conversation]
 
 
 class _Extraction:

@@ -1,57 +1,41 @@
 """Codex's rollouts. Newer ones log each finished item; older ones only calls and their results."""
 
-import os
 import re
 import shlex
-from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from compound.base import limits
-from compound.learn.logs import diffs, events
+from compound.learn.logs import calls, events
+from compound.learn.logs.calls import Call, Pending
 from compound.learn.logs.events import Entry, Header, LogEvent, Prompt, Reply
 from compound.shell.commands import join
 from compound.shell.outcomes import Run
 
-HOST, _VARIABLE = "codex", "CODEX_HOME"
-_SHELL_TOOLS = ("exec_command", "shell_command", "shell", "container.exec")
 _SHELL = re.compile(r"(?i)(?:sh|powershell|cmd)(?:\.exe)?$")
 _SCRIPT_FLAGS = ("-c", "-lc", "-command", "/c")
 _EXIT_CODE = re.compile(r"(?m)^(?:Process exited with code|Exit code:) (-?\d{1,10})\r?$")
 _RUNNING = re.compile(r"(?m)^Process running with session ID (\d+)")
-_UNUSED = re.compile(rb'"payload": ?\{"type": ?"(?:reasoning|token_count|message)"')
 _TURN = re.compile(rb'"type": ?"(?:user_message|UserMessage|thread_rolled_back)"')
 _OPENING = 400  # Bytes. A line says what it is before it gives any text.
-_RUNNING_KEPT, _OUTPUT_KEPT, _IDS_KEPT = 20, 100_000, 100
-_TIMED_OUT = 124
+_NO_VERDICT = (None, -1, 124)  # It never started, or it timed out.
 _COPYING = timedelta(seconds=1)  # A fork writes its parent's history at once, with new times.
 
 
-def stored() -> Iterator[Path]:
-    home = Path(os.environ.get(_VARIABLE) or Path.home() / ".codex").expanduser()
-    for folder in ("sessions", "archived_sessions"):
-        yield from home.glob(f"{folder}/**/rollout-*.jsonl*")
-
-
-def header(entry: Entry) -> Header | None:
+def _header(entry: Entry, _path: Path) -> Header | None:
     match entry:
         case {"type": "session_meta", "payload": dict(meta)}:
-            own, folder = str(meta.get("id") or ""), str(meta.get("cwd") or "")
+            own, folder = events.at(meta, "id"), events.at(meta, "cwd")
             match meta.get("source"):
-                case {"subagent": {"thread_spawn": {"parent_thread_id": str(parent)}}}:
-                    return Header(HOST, parent, own, folder)
-                case {"subagent": _}:  # Such as the reviewer of approvals.
-                    return Header(HOST, str(meta.get("parent_thread_id") or own), own, folder)
-            return Header(HOST, own, "", folder)
+                case {"subagent": subagent}:  # A spawned one, or the reviewer of approvals.
+                    parent = events.at(subagent, "thread_spawn", "parent_thread_id")
+                    parent = parent or events.at(meta, "parent_thread_id") or own
+                    return Header("codex", parent, own, folder)
+            return Header("codex", own, "", folder)
     return None
-
-
-def _is_turn(line: bytes) -> bool:
-    return bool(_TURN.search(line, 0, _OPENING))
 
 
 def _rewound(turns: Iterable[tuple[int, Entry]]) -> Iterator[range]:
@@ -67,49 +51,41 @@ def _rewound(turns: Iterable[tuple[int, Entry]]) -> Iterator[range]:
                 starts[kind].append(number)
 
 
-def read(entries: Iterable[Entry], about: Header) -> Iterator[LogEvent]:
-    tools, said = _Tools(about.folder), None
-    for entry in _own(entries):
-        time, payload = events.time_of(entry), entry.get("payload")
-        if not isinstance(payload, dict):
+def _read(entries: Iterable[Entry], about: Header) -> Iterator[LogEvent]:
+    tools, said, inherited_until = _Tools(about.folder), None, ""
+    for entry in entries:
+        inherited_until = inherited_until or _end_of_copying(entry)
+        time, item = events.time_of(entry), entry.get("payload")
+        if not isinstance(item, dict) or str(entry.get("timestamp")) < inherited_until:
             continue
-        kind, item, call_id = payload.get("type"), payload, str(payload.get("call_id"))
-        if kind == "item_completed" and isinstance(finished := payload.get("item"), dict):
-            kind, item, call_id = finished.get("type"), finished, str(finished.get("id"))
-        match kind:
+        call_id = str(item.get("call_id"))
+        if item.get("type") == "item_completed" and isinstance(finished := item.get("item"), dict):
+            item, call_id = finished, str(finished.get("id"))
+        match kind := item.get("type"):
+            case "function_call":
+                given = events.arguments(str(item.get("arguments")))
+                given["command"] = _script(given.get("cmd") or given.get("command"))
+                given["job_id"] = str(given.get("session_id"))
+                tools.begun[call_id] = calls.call(item.get("name"), given)
+            case "custom_tool_call":
+                tools.begun[call_id] = calls.call(item.get("name"), item)
             case "function_call_output" | "custom_tool_call_output":
                 yield from tools.answered(call_id, events.text_of(item.get("output")), time)
-            case "function_call":
-                arguments = events.arguments(str(item.get("arguments")))
-                tools.called(call_id, str(item.get("name")), arguments)
-            case "custom_tool_call":
-                tools.called(call_id, str(item.get("name")), item)
             case "CommandExecution" | "FileChange" | "exec_command_end" | "patch_apply_end":
                 yield from tools.finished(call_id, item, time)
             case "agent_message" | "AgentMessage" | "user_message" | "UserMessage":
                 text = events.text_of(item.get("message") or item.get("content"))
-                if text != said and kind in ("agent_message", "AgentMessage"):
-                    yield Reply(text)
-                elif text != said and not about.subagent:
-                    yield Prompt(text, time)
+                if text != said:
+                    yield Reply(text) if kind.lower().startswith("agent") else Prompt(text, time)
                 said = text
             case None if entry.get("type") == "turn_context":
-                tools.folder = str(item.get("cwd") or tools.folder)
+                tools.folder = events.at(item, "cwd") or tools.folder
 
 
-def _own(entries: Iterable[Entry]) -> Iterator[Entry]:
-    """Without what a fork inherited, which its parent's log holds."""
-    inherited_until = ""
-    for entry in entries:
-        if entry.get("type") == "session_meta" and not inherited_until:
-            inherited_until = _end_of_copying(entry)
-        elif str(entry.get("timestamp")) >= inherited_until:
-            yield entry
-
-
-def _end_of_copying(meta: Entry) -> str:
-    match meta:
-        case {"timestamp": str(time), "payload": {"forked_from_id": str()}}:
+def _end_of_copying(entry: Entry) -> str:
+    """Until then, a fork's log has what it inherited, which its parent's log holds too."""
+    match entry:
+        case {"type": "session_meta", "timestamp": str(time), "payload": {"forked_from_id": str()}}:
             with suppress(ValueError, OverflowError):
                 return (datetime.fromisoformat(time) + _COPYING).isoformat(timespec="milliseconds")
     return ""
@@ -119,58 +95,45 @@ class _Tools:
     """One call may be told of twice, as an item and as a result. The first to end it counts."""
 
     def __init__(self, folder: str) -> None:
-        self.folder = folder
-        self._calls = events.Calls()
-        self._running: dict[str, tuple[str, Run]] = {}  # By process: its call, and output so far.
-        self._ended: deque[str] = deque(maxlen=_IDS_KEPT)
+        self.folder, self.begun = folder, Pending[Call]()
+        self._running = Pending[tuple[str, Run]]()  # By process: its call, and output so far.
+        self._ended = Pending[None]()
 
     def _is_first_end(self, call_id: str) -> bool:
         is_first = call_id not in self._ended
-        self._ended.append(call_id)
+        self._ended[call_id] = None
         return is_first
 
-    def finished(self, call_id: str, item: dict[str, Any], time: str) -> Iterator[LogEvent]:
+    def finished(self, call_id: str, item: Entry, time: str) -> Iterator[LogEvent]:
         match item:
-            case {"status": "declined"} | {"exit_code": -1}:
-                self._ended.append(call_id)
+            case {"status": "declined"}:
+                self._ended[call_id] = None
             case {"command": given, "exit_code": int(code)} if self._is_first_end(call_id):
-                folder = join(self.folder, _path(str(item.get("cwd") or ".")))
-                output = events.text_of(item.get("aggregated_output"))
-                if (command := _script(given)) and code != _TIMED_OUT:
-                    yield Run(command, folder, output, code, time)
+                folder = join(self.folder, _local(events.at(item, "cwd")))
+                if (command := _script(given)) and code not in _NO_VERDICT:
+                    yield Run(command, folder, events.at(item, "aggregated_output"), code, time)
             case {"changes": dict(changes)} if self._is_first_end(call_id):
                 if item.get("success", True) and item.get("status") != "failed":
-                    yield from diffs.of_changes(changes, self.folder)
-
-    def called(self, call_id: str, tool: str, arguments: dict[str, Any]) -> None:
-        known = {
-            "command": _script(arguments.get("cmd") or arguments.get("command")),
-            "workdir": arguments.get("workdir"),
-            "content": arguments.get("input"),
-            "job_id": str(arguments.get("session_id")),
-        }
-        self._calls.begin(call_id, tool, known)
+                    for path, change in changes.items():
+                        hunks = calls.hunks(events.at(change, "unified_diff"))
+                        if events.at(change, "type") == "add":
+                            hunks = hunks or [("", events.at(change, "content"))]
+                        yield calls.edit(join(self.folder, path), hunks)
 
     def answered(self, call_id: str, text: str, time: str) -> Iterator[LogEvent]:
-        tool, arguments = self._calls.end(call_id)
-        code, process, output = _result(text)
-        if tool == "apply_patch":
-            if code == 0 and self._is_first_end(call_id):
-                yield from diffs.of_patch(arguments.get("content", ""), self.folder)
-            return
-        if tool in _SHELL_TOOLS and arguments.get("command"):
-            folder = join(self.folder, arguments.get("workdir", "."))
-            run = Run(arguments["command"], folder, output, code, time)
-        elif tool == "write_stdin" and arguments["job_id"] in self._running:
-            call_id, run = self._running.pop(arguments["job_id"])
-            run = Run(run.command, run.folder, (run.output + output)[-_OUTPUT_KEPT:], code, time)
+        call, (code, process, output) = self.begun.pop(call_id, Call()), _result(text)
+        if call.command:
+            run = call.ran(self.folder, output, code, time)
+        elif call.tool == "write_stdin" and call.job in self._running:
+            call_id, run = self._running.pop(call.job)
+            run = calls.continued(run, output, code, time)
         else:
+            if code == 0 and self._is_first_end(call_id):
+                yield from call.files(self.folder)
             return
         if process:
             self._running[process] = call_id, run
-            if len(self._running) > _RUNNING_KEPT:
-                del self._running[next(iter(self._running))]
-        elif code not in (None, -1, _TIMED_OUT) and self._is_first_end(call_id):
+        elif code not in _NO_VERDICT and self._is_first_end(call_id):
             yield run
 
 
@@ -195,7 +158,7 @@ def _script(command: object) -> str:
     return command if isinstance(command, str) and len(command) <= limits.LOGGED_EDIT_BYTES else ""
 
 
-def _path(folder: str) -> str:
+def _local(folder: str) -> str:
     if not folder.startswith("file://"):
         return folder
     path = unquote(urlsplit(f"file:///{folder[7:].partition('/')[2]}").path)
@@ -204,10 +167,12 @@ def _path(folder: str) -> str:
 
 FORMAT = events.LogFormat(
     "Codex",
-    _VARIABLE,
-    stored,
-    header,
-    read,
-    is_unused=lambda line: bool(_UNUSED.search(line, 0, _OPENING)),
-    rewinds=events.Rewinds(_is_turn, _rewound),
+    "CODEX_HOME",
+    "~/.codex",
+    ("sessions/**/rollout-*.jsonl*", "archived_sessions/**/rollout-*.jsonl*"),
+    _header,
+    _read,
+    unused=rb'"payload": ?\{"type": ?"(?:reasoning|token_count|message)"',
+    is_turn=lambda line: _TURN.search(line, 0, _OPENING),
+    rewound=_rewound,
 )

@@ -1,36 +1,21 @@
 """Gemini CLI's chats. A message is written again, whole, each time that it changes."""
 
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
-from compound.learn.logs import diffs, events
-from compound.learn.logs.events import Entry, Header, LogEvent, Prompt, Read, Reply
+from compound.learn.logs import calls, events
+from compound.learn.logs.events import Entry, Header, LogEvent, Prompt, Reply
 from compound.shell import exit_marks
-from compound.shell.commands import join
-from compound.shell.outcomes import Run
-
-HOST, _VARIABLE = "gemini-cli", "GEMINI_CLI_HOME"
 
 
-def stored() -> Iterator[Path]:
-    home = Path(os.environ.get(_VARIABLE) or Path.home()).expanduser()
-    yield from home.glob(".gemini/tmp/*/chats/**/*.jsonl")
-
-
-def header(entry: Entry) -> Header | None:
-    match entry:
-        case {"sessionId": str(session), "projectHash": str()}:
-            return Header(HOST, session, session if entry.get("kind") == "subagent" else "", "")
-    return None
-
-
-def _placed(about: Header, path: Path) -> Header:
+def _header(entry: Entry, path: Path) -> Header | None:
     """The project is named beside `chats/`. A subagent's folder is named for its parent."""
+    if not (isinstance(entry.get("projectHash"), str) and (own := events.at(entry, "sessionId"))):
+        return None
+    about = Header("gemini-cli", own, own if entry.get("kind") == "subagent" else "", "")
     chats = path.absolute().parent
     if about.subagent and chats.parent.name == "chats":
         about, chats = about._replace(conversation=chats.name), chats.parent
@@ -40,7 +25,7 @@ def _placed(about: Header, path: Path) -> Header:
     return about
 
 
-def read(entries: Iterable[Entry], about: Header) -> Iterator[LogEvent]:
+def _read(entries: Iterable[Entry], about: Header) -> Iterator[LogEvent]:
     said: set[str] = set()
     ended: set[str] = set()
     for entry in entries:
@@ -51,38 +36,27 @@ def read(entries: Iterable[Entry], about: Header) -> Iterator[LogEvent]:
                 text = events.text_of(entry.get("displayContent") or entry.get("content"))
                 if kind == "gemini":
                     yield Reply(text)
-                elif text and not about.subagent:
+                elif text:
                     yield Prompt(text, events.time_of(entry))
-        if not isinstance(calls := entry.get("toolCalls"), list):
-            continue
-        for call in calls:
-            match call:
+        for logged in events.objects(entry.get("toolCalls")):
+            match logged:
                 case {"id": str(own), "status": "success" | "error", "args": dict()}:
                     if own not in ended:
                         ended.add(own)
-                        yield from _call(call, about.folder)
+                        yield from _ended(logged, about.folder)
 
 
-def _call(call: dict[str, Any], folder: str) -> Iterator[LogEvent]:
-    tool, arguments = call.get("name"), events.kept(call["args"], dir_path="workdir")
-    if tool == "run_shell_command" and "command" in arguments:
-        output, code = exit_marks.split_gemini(_result(call))
-        if code is not None:
-            folder = join(folder, arguments.get("workdir", "."))
-            yield Run(arguments["command"], folder, output, code, events.time_of(call))
-    elif "file_path" in arguments and call["status"] == "success":
-        if tool == "read_file":
-            yield Read(join(folder, arguments["file_path"]))
-        elif tool in ("replace", "write_file"):
-            diff = events.at(call, "resultDisplay", "fileDiff")
-            yield events.edit(arguments, folder, diffs.of_diff(diff))
-
-
-def _result(call: dict[str, Any]) -> str:
-    match call.get("result"):
-        case [{"functionResponse": {"response": response}}, *_]:
-            return events.at(response, "output") or events.at(response, "error")
-    return ""
+def _ended(logged: Entry, folder: str) -> Iterator[LogEvent]:
+    call = calls.call(logged.get("name"), logged["args"])
+    match logged:
+        case {"result": [{"functionResponse": {"response": response}}, *_]} if call.command:
+            result = events.at(response, "output") or events.at(response, "error")
+            output, code = exit_marks.split_gemini(result)
+            if code is not None:
+                yield call.ran(folder, output, code, events.time_of(logged))
+        case {"status": "success"}:
+            diff = events.at(logged, "resultDisplay", "fileDiff")
+            yield from call.files(folder, calls.hunks(diff))
 
 
 def _is_turn(line: bytes) -> bool:
@@ -101,10 +75,11 @@ def _rewound(turns: Iterable[tuple[int, Entry]]) -> Iterator[range]:
 
 FORMAT = events.LogFormat(
     "Gemini CLI",
-    _VARIABLE,
-    stored,
-    header,
-    read,
-    rewinds=events.Rewinds(_is_turn, _rewound),
-    placed=_placed,
+    "GEMINI_CLI_HOME",
+    "~",
+    (".gemini/tmp/*/chats/**/*.jsonl",),
+    _header,
+    _read,
+    is_turn=_is_turn,
+    rewound=_rewound,
 )

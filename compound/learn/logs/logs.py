@@ -8,15 +8,15 @@ from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import zstandard
 
-from compound.base import disk, limits
+from compound.base import disk, limits, prompts
 from compound.base.errors import CompoundError
-from compound.base.text import counted
+from compound.base.text import counted, without_cards
 from compound.learn.logs import (
     claude_log,
     codex_log,
@@ -26,9 +26,10 @@ from compound.learn.logs import (
     gemini_log,
     opencode_log,
 )
-from compound.learn.logs.events import Entry, Header, LogEvent
+from compound.learn.logs.events import Entry, Header, LogEvent, Prompt, Reply
 from compound.project import git
 from compound.project.workspace import Workspace
+from compound.shell.outcomes import Run
 
 FORMATS = (
     dsh_log.FORMAT,
@@ -42,7 +43,7 @@ HOST_NAMES = f"{', '.join(one.title for one in FORMATS[:-1])} or {FORMATS[-1].ti
 VARIABLES = f"{', '.join(one.variable for one in FORMATS[:-1])} or {FORMATS[-1].variable}"
 _HEADER_LINES = 200  # A transcript opens with summaries and snapshots.
 _WARNINGS_PER_LOG = _NAMED_STRAYS = 5
-_BUFFER_BYTES = 1 << 16
+_BUFFER_BYTES, _OPENING = 1 << 16, 1000
 _END_LENGTH = 100_000
 # Agents make a worktree for one task and then remove it, and git forgets it.
 _REMOVED = re.compile(r"(.*?[/\\](?:\.|[\w.-]*[_-])?worktrees[/\\][^/\\]+)")
@@ -102,26 +103,29 @@ class Log(NamedTuple):
             )
 
     def events(self, warnings: list[str], advance: Callable[[int], None]) -> Iterator[LogEvent]:
-        """`advance` is told how many of the file's bytes have been read."""
-        if self.format.database:
-            numbered = _rows(
-                self.path, self.format.database.lines(self.path, self.header), warnings
-            )
-        else:
-            numbered = _entries(self.path, warnings, advance, self._is_used)
-        entries = _outside(self._rewound(), numbered)
-        return map(events.without_insertions, self.format.read(entries, self.header))
+        """Without cards, and what hosts and other agents put into prompts.
 
-    def _is_used(self, line: bytes) -> bool:
-        return not self.format.is_unused(line)
+        `advance` is told how many of the file's bytes have been read.
+        """
+        is_turn, path = self.format.is_turn, self.path
+        turns = _entries(path, _lines(path), [], is_turn) if is_turn else ()
+        is_database = self.format is opencode_log.FORMAT
+        lines = opencode_log.lines(path, self.header) if is_database else _lines(path, advance)
+        unused = re.compile(self.format.unused)
+        used = _entries(path, lines, warnings, lambda one: not unused.search(one, 0, _OPENING))
+        entries = _outside(self.format.rewound(turns), used)
+        for event in self.format.read(entries, self.header):
+            if isinstance(event, Run):
+                yield event._replace(output=without_cards(event.output))
+            elif isinstance(event, Reply):
+                yield Reply(without_cards(event.text))
+            elif not isinstance(event, Prompt):
+                yield event
+            elif not self.header.subagent:
+                yield Prompt(prompts.typed(event.text), event.time)
 
-    def _rewound(self) -> list[range]:
-        if rewinds := self.format.rewinds:
-            return list(rewinds.lines(_entries(self.path, [], lambda _: None, rewinds.is_turn)))
-        return []
 
-
-def _outside(spans: list[range], numbered: Iterable[tuple[int, Entry]]) -> Iterator[Entry]:
+def _outside(spans: Iterable[range], numbered: Iterable[tuple[int, Entry]]) -> Iterator[Entry]:
     ahead = sorted(spans, key=lambda span: span.start, reverse=True)
     for number, entry in numbered:
         while ahead and ahead[-1].stop <= number:
@@ -139,7 +143,10 @@ def named(paths: Iterable[Path], warnings: list[str]) -> list[Log]:
         if path.is_dir():
             files = [*path.rglob("*.jsonl*"), *path.rglob("opencode*.db")]
             own = _recognised(files, problems)
-            strays += _skipped(files, own) if own else []
+            if own and (skipped := sorted({*map(str, files)} - {str(log.path) for log in own})):
+                names = ", ".join(skipped[:_NAMED_STRAYS]) + ", …" * (len(skipped) > _NAMED_STRAYS)
+                count = counted(len(skipped), "file")
+                strays.append(f"Skipped {count} with no readable log: {names}")
         else:
             own = _recognise(path, problems)
         if not own:
@@ -151,19 +158,12 @@ def named(paths: Iterable[Path], warnings: list[str]) -> list[Log]:
     return found
 
 
-def _skipped(files: list[Path], found: list[Log]) -> list[str]:
-    """One warning for a folder, which may hold many."""
-    skipped = sorted(map(str, set(files).difference(log.path for log in found)))
-    if not skipped:
-        return []
-    names = ", ".join(skipped[:_NAMED_STRAYS]) + (", …" if skipped[_NAMED_STRAYS:] else "")
-    return [f"Skipped {counted(len(skipped), 'file')} with no readable log: {names}"]
-
-
 def of(workspace: Workspace, checkouts: Checkouts, warnings: list[str]) -> list[Log]:
     """The logs of conversations that began in this workspace, in any worktree, oldest first."""
     # Hosts name their folders by a lossy form of the path, so the headers decide.
-    found = _recognised((path for one in FORMATS for path in one.stored()), warnings)
+    homes = ((one, Path(os.environ.get(one.variable) or one.folder)) for one in FORMATS)
+    stored = (home.expanduser().glob(glob) for one, home in homes for glob in one.globs)
+    found = _recognised(chain.from_iterable(stored), warnings)
     folders = {log.header.folder for log in found}
     own = {folder for folder in folders if checkouts.twin(folder) or _owns(workspace, folder)}
     return [log for log in found if log.header.folder in own]
@@ -197,78 +197,60 @@ def _recognise(path: Path, problems: list[str]) -> list[Log]:
     if path.suffix == ".db" and path.exists():
         try:
             return [
-                Log(path, one, *conversation)
-                for one in FORMATS
-                if one.database
-                for conversation in one.database.conversations(path)
+                Log(path, opencode_log.FORMAT, *one) for one in opencode_log.conversations(path)
             ]
         except CompoundError as error:
             problems.append(error.message)
-    for _, entry in _entries(path, problems, lambda _: None, most=_HEADER_LINES):
+    opening = islice(_lines(path), _HEADER_LINES)
+    for _, entry in _entries(path, opening, problems, bool):
         for log_format in FORMATS:
-            if header := log_format.header(entry):
+            if header := log_format.header(entry, path):
                 header = header._replace(conversation=header.conversation or str(path.resolve()))
-                header, status = log_format.placed(header, path), path.stat()
+                status = path.stat()
                 return [Log(path, log_format, header, status.st_size, status.st_mtime_ns)]
     return []
 
 
-def _rows(path: Path, lines: Iterable[bytes], warnings: list[str]) -> Iterator[tuple[int, Entry]]:
-    room = len(warnings) + _WARNINGS_PER_LOG
-    try:
-        for number, line in enumerate(islice(lines, limits.LOG_LINES), 1):
-            if isinstance(entry := _parse(line), dict):
-                yield number, entry
-            elif len(warnings) < room:
-                warnings.append(f"A row of {path} is skipped: {entry}.")
-    except CompoundError as error:
-        warnings.append(f"{error.message} The rest of that conversation is skipped.")
-
-
 def _entries(
     path: Path,
+    lines: Iterable[bytes | None],
     warnings: list[str],
-    advance: Callable[[int], None],
-    is_wanted: Callable[[bytes], bool] = lambda _: True,
-    most: int | None = None,
+    is_wanted: Callable[[bytes], object],
 ) -> Iterator[tuple[int, Entry]]:
     """Each entry, with its line's number."""
-    room = len(warnings) + _WARNINGS_PER_LOG
-    number = 0
+    room, number = len(warnings) + _WARNINGS_PER_LOG, 0
+    try:
+        for number, line in enumerate(lines, 1):
+            if number > limits.LOG_LINES:
+                message = f"{path} is over the limit of {limits.LOG_LINES:,} lines."
+                raise CompoundError("TOO_LARGE", message)
+            if line and (line.isspace() or not is_wanted(line)):
+                continue
+            if isinstance(entry := _parse(line), dict):
+                yield number, entry
+            elif entry and len(warnings) < room:
+                warnings.append(f"{path}, line {number} is skipped: {entry}.")
+    except zstandard.ZstdError as error:
+        warnings.append(f"{path} is damaged after line {number}; the rest is skipped: {error}.")
+
+
+def _lines(path: Path, advance: Callable[[int], None] = lambda _: None) -> Iterator[bytes | None]:
+    """Each line, or None for one over the limit, which is never held whole."""
     with io.BufferedReader(io.FileIO(path), _BUFFER_BYTES) as file:
         disk.refuse_over(path.stat().st_size, limits.LOG_BYTES, str(path))
         stream: IO[bytes] = file
         if file.peek(4).startswith(zstandard.FRAME_HEADER):
             # Each read stops at a frame's end, so damage costs none of the frames before it.
             stream = io.BufferedReader(zstandard.ZstdDecompressor().stream_reader(file))
-        try:
-            for number, line in enumerate(islice(_lines(stream, str(path)), most), 1):
-                if number > limits.LOG_LINES:
-                    message = f"{path} is over the limit of {limits.LOG_LINES:,} lines."
-                    raise CompoundError("TOO_LARGE", message)
-                if line and (line.isspace() or not is_wanted(line)):
-                    continue
-                advance(file.tell())
-                entry = _parse(line)
-                if isinstance(entry, dict):
-                    yield number, entry
-                elif entry and len(warnings) < room:
-                    warnings.append(f"{path}, line {number} is skipped: {entry}.")
-        except zstandard.ZstdError as error:
-            warnings.append(f"{path} is damaged after line {number}; the rest is skipped: {error}.")
-
-
-def _lines(stream: IO[bytes], name: str) -> Iterator[bytes | None]:
-    """Each line, or None for one over the limit, which is never held whole."""
-    total, skipping = 0, False
-    while piece := stream.readline(limits.LOG_LINE_BYTES + 1):
-        total += len(piece)
-        if total > limits.LOG_BYTES:
-            disk.refuse_over(total, limits.LOG_BYTES, f"{name}, decompressed,")
-        too_long = len(piece) > limits.LOG_LINE_BYTES
-        if not skipping:
-            yield None if too_long else piece
-        skipping = too_long and not piece.endswith(b"\n")
+        total, skipping = 0, False
+        while piece := stream.readline(limits.LOG_LINE_BYTES + 1):
+            if (total := total + len(piece)) > limits.LOG_BYTES:
+                disk.refuse_over(total, limits.LOG_BYTES, f"{path}, decompressed,")
+            advance(file.tell())
+            too_long = len(piece) > limits.LOG_LINE_BYTES
+            if not skipping:
+                yield None if too_long else piece
+            skipping = too_long and not piece.endswith(b"\n")
 
 
 def _parse(line: bytes | None) -> dict[str, Any] | str:

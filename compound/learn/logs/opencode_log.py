@@ -1,27 +1,15 @@
 """OpenCode's conversations, which are rows of one SQLite file, in other tables since version 2."""
 
-import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
 
 from compound.base import limits
 from compound.base.errors import CompoundError
-from compound.learn.logs import diffs, events
-from compound.learn.logs.events import Entry, Header, LogEvent, Prompt, Read, Reply
-from compound.shell.commands import join
-from compound.shell.outcomes import Run
+from compound.learn.logs import calls, events
+from compound.learn.logs.events import Entry, Header, LogEvent, Prompt, Reply
 
-HOST, _VARIABLE = "opencode", "XDG_DATA_HOME"
-_NAMES = {
-    "filePath": "file_path",
-    "path": "file_path",
-    "oldString": "old_string",
-    "newString": "new_string",
-    "patchText": "content",
-}
 _SESSIONS = """
     SELECT CAST(id AS TEXT), CAST(parent_id AS TEXT), CAST(directory AS TEXT),
         (SELECT count(*) FROM {parts} WHERE session_id = session.id),
@@ -56,11 +44,6 @@ _LINES_2 = """
 _VERSIONS = {"session": ("part", _LINES), "session_v2": ("session_message", _LINES_2)}
 
 
-def stored() -> Iterator[Path]:
-    data = Path(os.environ.get(_VARIABLE) or Path.home() / ".local" / "share").expanduser()
-    yield from data.glob("opencode/opencode*.db")
-
-
 @contextmanager
 def _opened(path: Path) -> Iterator[sqlite3.Connection]:
     try:
@@ -79,16 +62,17 @@ def _tables(database: sqlite3.Connection) -> list[str]:
     return [name for name in _VERSIONS if name in names] or ["session"]
 
 
-def _conversations(path: Path) -> Iterator[tuple[Header, int, int]]:
+def conversations(path: Path) -> Iterator[tuple[Header, int, int]]:
+    """Each with its size, and the time of its last change."""
     with _opened(path) as database:
         queries = (_SESSIONS.format(sessions=t, parts=_VERSIONS[t][0]) for t in _tables(database))
         rows = {row[0]: row for query in queries for row in database.execute(query)}
     for own, parent, folder, parts, changed_ms in rows.values():
-        about = Header(HOST, parent or own, own if parent else "", folder or "")
+        about = Header("opencode", parent or own, own if parent else "", folder or "")
         yield about, parts, changed_ms * 1_000_000
 
 
-def _lines(path: Path, about: Header) -> Iterator[bytes]:
+def lines(path: Path, about: Header) -> Iterator[bytes]:
     session = about.subagent or about.conversation
     with _opened(path) as database:
         for table in reversed(_tables(database)):
@@ -98,46 +82,28 @@ def _lines(path: Path, about: Header) -> Iterator[bytes]:
                 return
 
 
-def read(entries: Iterable[Entry], about: Header) -> Iterator[LogEvent]:
+def _read(entries: Iterable[Entry], about: Header) -> Iterator[LogEvent]:
     for entry in entries:
+        time = events.time_of(entry)
         match entry.get("part"):
             case {"synthetic": True}:
                 pass  # Cards, attached files and OpenCode's own words.
-            case {"type": "text", "text": str(text)} if entry.get("role") == "assistant":
-                yield Reply(text)
-            case {"type": "text", "text": str(text)} if not about.subagent:
-                yield Prompt(text, events.time_of(entry))
-            case {"state": {"status": "completed", "input": dict()} as state} as part:
-                tool = events.at(part, "tool") or events.at(part, "name")
-                yield from _call(tool, state, about.folder, events.time_of(entry))
+            case {"type": "text", "text": str(text)}:
+                yield Reply(text) if entry.get("role") == "assistant" else Prompt(text, time)
+            case {"state": {"status": "completed", "input": dict(given)} as state} as part:
+                call = calls.call(events.at(part, "tool") or events.at(part, "name"), given)
+                diff = events.at(state, "metadata", "filediff", "patch")
+                match state:
+                    case {"metadata": {"exit": int(code)}} if call.command:
+                        output = events.text_of(events.objects(state.get("content"))[:1])
+                        output = output or events.at(state, "output")
+                        yield call.ran(about.folder, output.removeprefix("(no output)"), code, time)
+                    case {"metadata": {"files": [{"patch": str(patch)}]}}:
+                        diff = patch
+                yield from call.files(about.folder, calls.hunks(diff))
 
 
-def _call(tool: str, state: dict[str, Any], folder: str, time: str) -> Iterator[LogEvent]:
-    arguments = events.kept(state["input"], **_NAMES)
-    output, diff = events.at(state, "output"), events.at(state, "metadata", "filediff", "patch")
-    match state:
-        case {"metadata": {"files": [{"patch": str(diff)}]}}:
-            pass
-        case {"content": [{"text": str(output)}, *_]}:
-            pass
-    match state:
-        case {"metadata": {"exit": int(code)}} if "command" in arguments:
-            output = output.removeprefix("(no output)")
-            folder = join(folder, arguments.get("workdir", "."))
-            yield Run(arguments["command"], folder, output, code, time)
-    if tool in ("apply_patch", "patch"):
-        yield from diffs.of_patch(arguments.get("content", ""), folder)
-    elif tool == "read" and "file_path" in arguments:
-        yield Read(join(folder, arguments["file_path"]))
-    elif tool in ("edit", "write") and "file_path" in arguments:
-        yield events.edit(arguments, folder, diffs.of_diff(diff))
-
-
+_GLOBS = ("opencode/opencode*.db",)
 FORMAT = events.LogFormat(
-    "OpenCode",
-    _VARIABLE,
-    stored,
-    lambda _: None,
-    read,
-    database=events.Database(_conversations, _lines),
+    "OpenCode", "XDG_DATA_HOME", "~/.local/share", _GLOBS, lambda *_: None, _read
 )
