@@ -132,6 +132,12 @@ CREDENTIALS = [
     'bcrypt.hash("§", 10)',
     'encryption_key_v2 = "¤"',
     "recovery code: ¤",
+    "API_KEYS=¤",
+    'set_var("REAL_KEY", "¤")',
+    "| DB_PASSWORD | § |",
+    "The users, in full:\nuser,password\nbob,§",
+    "Our password (rotated in May) is §, ask Ann.",
+    "API_KEY_OPENAI=" + "¤" * 30,
 ]
 HARMLESS = [
     "token: v1alpha1",
@@ -166,6 +172,11 @@ HARMLESS = [
     "key_rotation: every30days",
     "token_lifetime: PT15M30S",
     "max_tokens_for: gpt-4o-mini",
+    "postgresql://user:password@localhost:5432/shop",
+    "| `APP_PASSWORD` | `2026-04-25T04:04:47Z` |",
+    "      POSTGRES_PASSWORD: password\n    volumes:\n",
+    '{"gate1_pass": bool(ok), "gate1_n_cells": 3}',
+    '<input type="password" autocomplete="off2day">',
 ]
 
 

@@ -10,7 +10,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from itertools import accumulate
 
-from compound.base.secrets import commands, prose, settings, values, vendors
+from compound.base.secrets import commands, nearby, settings, values, vendors
 from compound.base.secrets.values import Secret, is_example
 
 __all__ = ["Secret", "find_secrets"]
@@ -65,9 +65,7 @@ def _in_plain(text: str) -> Iterator[Secret]:
     lowered = text.replace("İ", "I").lower()  # The one letter that grows, shifting every place.
     yield from settings.find(text, lowered)
     yield from commands.find(text, lowered)
-    yield from settings.find_apart(text, lowered)
-    yield from commands.find_by_position(text, lowered)
-    yield from prose.find(text, lowered)
+    yield from nearby.find(text, lowered)
     if any(map(text.__contains__, _LISTED_FLAGS)):
         yield from _in_lists(text, lowered)
 

@@ -42,28 +42,14 @@ _FLAGS = {
     "sqlplus expdp impdp": r" \w{1,40}/([^\s@]{1,100})",
     "rabbitmqctl": rf" (?:add_user|change_password) \S{{1,100}} {_VALUE}",
     "convertto-securestring": rf"^ (?:-String )?{_VALUE}(?= -(?i:AsPlainText))",
+    "net": rf"^ (?:user \S+|use .*/user:\S+|use (?:\S: )?\\\\\S+(?= \S+ /user:)) (?!/){_VALUE}",
     "cmdkey schtasks": rf" /(?:pass:|[rR][pP] ){_VALUE}",
 }
-_PROGRAMS = [(program, flag) for names, flag in _FLAGS.items() for program in names.split()]
+_PROGRAMS = {program: flag for names, flag in _FLAGS.items() for program in names.split()}
+_ONLY_WORDS = bytes(code if bytes([code]).isalnum() or code in b"-_" else 32 for code in range(256))
 # These begin the names of a family of programs, such as mysqldump and ldapsearch.
 _FAMILIES = ("mysql", "mariadb", "mongo", "ldap", "mosquitto_", "7z", "ncftp")
-_WITHOUT_FLAGS = (
-    "rabbitmqctl",
-    "wpa_passphrase",
-    "nmcli",
-    "mysqladmin",
-    "redis-cli",
-    "vault",
-    "bao",
-    "ngrok",
-)
 _RULES = (
-    Rule(
-        "key in a command",
-        ("configure set ", "config set ", "setx ", "setenv ", "env "),
-        r"(?:config(?:ure)? set|setx|env) \S{0,200}?(?:key|token|secret|password) " + _VALUE,
-        values.is_key,
-    ),
     Rule(
         "password in a command",
         (" -p ",),  # Whatever the program, if it has just been given a user.
@@ -77,13 +63,6 @@ _RULES = (
         rf"|key|srcstore|deststore|require)?pass)(?: +|=)(?![-/]|pass:|env:|file:){_VALUE}",
         lambda value: values.is_likely_password(value) or _is_phrase(value),
         needs="-",
-    ),
-    Rule(
-        "key in a command",
-        ("token ", "secret ", "key "),
-        rf" --[a-z-]{{0,20}}(?:token|secret|(?:api|access|secret|private)-?key) {_VALUE}",
-        values.is_key,
-        needs=" --",
     ),
     Rule(
         "password in a command",
@@ -102,83 +81,28 @@ _RULES = (
         values.is_likely_password,
     ),
     Rule(
-        "password in a command",
-        ("net use",),
-        rf"net (?:user \S{{1,60}}|use [^\n]{{1,200}}?/user:\S{{1,80}}) (?!/){_VALUE}",
-        values.is_contrived,
-    ),
-    Rule(
-        "password in a command",
-        ("net use ",),
-        rf"net use (?:\S: )?\\\\\S{{1,200}} {_VALUE} /user:",
-        values.is_password,
-    ),
-)
-
-
-def _is_phrase(value: str) -> bool:
-    return " " in value and values.is_password(value)
-
-
-def find(text: str, lowered: str) -> Iterator[Secret]:
-    yield from apply(_RULES, text, lowered)
-    for program, flag in _PROGRAMS:
-        if program in lowered:
-            for offset, arguments in _arguments(program, text, lowered):
-                for found in re.finditer(flag, arguments, re.ASCII):
-                    start, end = found.span(found.lastindex or 0)
-                    if values.is_password(arguments[start:end]):
-                        yield Secret(offset + start, offset + end, "password in a command")
-
-
-def _arguments(program: str, text: str, lowered: str) -> Iterator[tuple[int, str]]:
-    """What follows each use of a program, and where."""
-    end = 0
-    while (start := lowered.find(program, end)) >= 0:
-        end = start + len(program)
-        suffix, space, _ = lowered[end : end + 16].partition(" ")
-        is_whole = suffix in ("", ".exe") or (program in _FAMILIES and suffix.isidentifier())
-        if (
-            space
-            and is_whole
-            and not lowered[start - 1 : start].encode("ascii", "ignore").isalnum()
-        ):
-            start = end + len(suffix)
-            if rest := re.compile(_REST_OF_COMMAND).match(text, start):
-                end = rest.end()
-                if "-" in rest[0] or "/" in rest[0] or program in _WITHOUT_FLAGS:
-                    yield start, rest[0].replace("\n", " ").replace("\t", " ")
-
-
-_QUOTED = r"""["']([^"'\s]{6,200}+)["']"""
-_ARGUMENT = r"""(?:"[^"\n]{0,200}+"|'[^'\n]{0,200}+'|[\w.$]{1,40}+), ?"""
-_WORD = r"([!#-&(-_a-~]{6,200}+)"
-_POSITION_RULES = (
-    Rule(
         "password in a call",
-        ("bcrypt.", "password_hash(", "_password("),
-        rf"(?:bcrypt\.(?:hash|compare|checkpw)\w{{0,4}}|password_hash|_password)\(b?{_QUOTED}",
-        values.stands_out,
+        (
+            "connect(",
+            "connection(",
+            "wifi.begin(",
+            "mysqli(",
+            "pdo(",
+            "bind_s(",
+            "bcrypt.",
+            "hash(",
+        ),
+        r"(?:(?:connect|connection|wifi\.begin|mysqli|pdo|bind_s)\( ?"
+        r"""(?:(?:"[^"\n]{0,200}+"|'[^'\n]{0,200}+'|[\w.$]{1,40}+), ?){1,2}"""
+        r"""|(?:bcrypt\.(?:hash|compare|checkpw)\w{0,4}|password_hash)\(b?)["']([^"'\s]{6,200}+)["']""",
+        lambda value: values.stands_out(value) and not re.search(r"[:/]|\.[a-z]+$", value),
     ),
     Rule(
-        "password in a browser test",
-        (".fill(", ".type(", "keys("),
-        rf"passw[^\n()]{{0,30}}+\){{1,2}}\.(?:fill|type|send_?keys)\({_QUOTED}",
-        values.is_contrived,
-    ),
-    Rule(
-        "password in an expect script",
-        ("send",),
-        r"assword[^\n]{0,20}?\s{1,20}+(?:\w{1,20}\.)?send(?:line)?[ (](?:-- )?"
-        r"[\"']([^\"'\s\\]{6,200})",
-        values.is_contrived,
-        needs="assword",
-    ),
-    Rule(
-        "password in a device's settings",
+        "password in a command",  # Of a network device.
         ("enable secret", "enable password", "username ", "community ", "key-string", "isakmp "),
-        r"(?:(?:enable|username \S{1,40}(?: privilege \d\d?)?) (?:secret|password)(?: \d)?"
-        rf"|snmp-server community|key-string|isakmp key) {_WORD}",
+        r"(?:snmp-server community|key-string|isakmp key"
+        r"|(?:enable|username \S{1,40}(?: privilege \d\d?)?) (?:secret|password)(?: \d)?)"
+        r" ([!#-&(-_a-~]{6,200}+)",
         values.stands_out,
     ),
     Rule(
@@ -189,39 +113,34 @@ _POSITION_RULES = (
         needs="@",
     ),
 )
-_CONNECTING = Rule(
-    "password in a call",
-    ("connect(", "connection(", "wifi.begin(", "mysqli(", "pdo(", "bind_s("),
-    r"(?:connect|connection|wifi\.begin|mysqli|pdo|bind_s)\( ?"
-    rf"(?:{_ARGUMENT}){{1,2}}{_QUOTED}",
-    lambda value: values.stands_out(value) and not re.search("[:/.]", value),
-)
-_AUTH = Rule(  # Redis's command.
-    "password", ("AUTH ",), rf"(?m)(?:^|> |`)AUTH (?:[a-z]\w{{0,30}} )?{_WORD}", values.stands_out
-)
 
 
-def find_by_position(text: str, lowered: str) -> Iterator[Secret]:
-    yield from apply(_POSITION_RULES, text, lowered)
-    # Tracebacks are full of calls that connect, but few are given a string after a comma.
-    if any(map(text.__contains__, (', "', ", '", ',"', ",'"))):
-        yield from apply((_CONNECTING,), text, lowered)
-    yield from apply((_AUTH,), text, text)
-    for separator in ",\t":
-        if "\n" in text and separator + "password" in lowered:
-            yield from _rows(text, separator)
+def _is_phrase(value: str) -> bool:
+    return " " in value and values.is_password(value)
 
 
-def _rows(text: str, separator: str) -> Iterator[Secret]:
-    """The cells under a heading of "password", in CSV or TSV."""
-    at = width = column = 0
-    for line in text.split("\n"):
-        cells = line.rstrip("\r").split(separator)
-        if "password" in (headings := [cell.lower() for cell in cells])[1:]:
-            width, column = len(cells), headings.index("password")
-        elif len(cells) != width:
-            width = 0
-        elif len(cell := cells[column]) < 200 and " " not in cell and values.stands_out(cell):
-            start = at + sum(map(len, cells[:column])) + column
-            yield Secret(start, start + len(cell), "password")
-        at += len(line) + 1
+def find(text: str, lowered: str) -> Iterator[Secret]:
+    yield from apply(_RULES, text, lowered)
+    # One pass over the text costs less than a search for each program.
+    words = lowered.encode(errors="replace").translate(_ONLY_WORDS).decode().split()
+    for program in {*(_PROGRAMS.keys() & words), *filter(lowered.__contains__, _FAMILIES)}:
+        for offset, arguments in _arguments(program, text, lowered):
+            for found in re.finditer(_PROGRAMS[program], arguments, re.ASCII):
+                start, end = found.span(found.lastindex or 0)
+                if values.is_password(arguments[start:end]):
+                    yield Secret(offset + start, offset + end, "password in a command")
+
+
+def _arguments(program: str, text: str, lowered: str) -> Iterator[tuple[int, str]]:
+    """What follows each use of a program, and where."""
+    done = 0
+    for start in values.places(program, lowered):
+        end = start + len(program)
+        suffix, space, _ = lowered[end : end + 16].partition(" ")
+        is_whole = suffix in ("", ".exe") or (program in _FAMILIES and suffix.isidentifier())
+        is_inside = lowered[start - 1 : start].encode("ascii", "ignore").isalnum()
+        if start >= done and space and is_whole and not is_inside:
+            rest = re.compile(_REST_OF_COMMAND).match(text, end + len(suffix))
+            assert rest  # It matches nothing too.
+            done = rest.end()
+            yield rest.start(), rest[0].replace("\n", " ").replace("\t", " ")

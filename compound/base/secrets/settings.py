@@ -7,7 +7,7 @@ from compound.base.secrets import values
 from compound.base.secrets.values import Rule, Secret, apply
 
 _HINTS = ("pass", "pw", "psk", "secret", "token", "key", "auth", "cred", "sess", "sig", "_pat")
-_SIGNS = frozenset("=:：>\"'`*]\\(?\t")
+_SIGNS = frozenset("=:：>\"'`*]\\?\t")
 _ENDINGS = (
     r"(?:pass(?:w(?:or)?d|phrase|code)?|pwd?|psk|secret|token|key|auth|cred(?:ential)?s?"
     r"|sess(?:ion)?(?:[-_]?id)?|sig(?:nature)?|_pat)"
@@ -18,10 +18,9 @@ _QUOTED = r"""\\?"((?:[^"\\\n]|\\[^"\n]){1,400}+)\\?"|'([^'\n]{1,400}+)'|`([^`\n
 # It ends where the next parameter begins.
 _BARE = r"""(?:(?!&(?:amp;)?[\w.\[\]-]{1,40}=|&&|[,;]\w{1,40}[=:]|</)[!#-&(-:<-\[\]-_a-~])"""
 _ASSIGNED = (
-    rf"{_ENDINGS}(?P<suffix>[\w.-]{{0,40}}+)(?:\\?[\"'`])?\]?\**"
+    rf"{_ENDINGS}(?:\\?[\"'`])?\]?\**"
     r"(?:(?:: ?(?:str|string|&str)| string)?[ \t]{0,30}+(?:=>|[:?]?=|[:：])\**[ \t]{0,30}+"
-    r"|(?<=[\"']), ?(?=[\"'])(?!.value.:)|\((?=[\"'])|\"?>"
-    r"|[\"']?,?\s{1,40}+[\"']?value[\"']?[:=] ?| +(?=[\"']))"
+    r"|\"?>|[\"']?,?\s{1,40}+[\"']?value[\"']?[:=] ?)"
     rf"(?=(?:[brun@]?(?:{_QUOTED})|({_BARE}{{1,{_LONGEST}}}+)))"
 )
 _PASSWORD_NAME = values.PASSWORD + r"(?:_?(?:\d|value|prod|dev|test|old|new|confirm\w*))?$"
@@ -72,8 +71,8 @@ _RULES = (
     ),
     Rule(
         "password in SQL",
-        ("identified ",),
-        r"identified (?:with \w{1,40} )?by (?:password )?"
+        ("identified ", "password '"),
+        r"(?:identified (?:with \w{1,40} )?by (?:password )?|(?:with|encrypted|login) password )"
         r"(?:'([^'\n]{1,200})'|\"([^\"\n]{1,200})\")",
         values.is_password,
     ),
@@ -127,7 +126,7 @@ def _assigned(text: str, lowered: str) -> Iterator[Secret]:
         start, end = found.span(found.lastindex or 0)
         if start < done or (end - start < 4 and text[start] != "{"):
             continue
-        is_quoted = found.lastindex != 5
+        is_quoted = found.lastindex != 4
         if text[start] == "{" and (braced := re.match(r"\{[^{}\s]+\}", text[start : start + 80])):
             end = max(end, start + braced.end())  # ODBC's way to quote a semicolon.
         value = text[start:end] if is_quoted else _trimmed(text[start:end])
@@ -161,20 +160,12 @@ def _is_credential(text: str, found: re.Match[str], value: str, is_quoted: bool)
     is_element = joint in (">", '">')
     if is_element and not text.startswith("</", found.end() + len(value)):
         return False
-    # `f("password", "x")` and `password "x"` are as often a list of fields, or prose.
-    is_loose = "value" not in joint and not re.search("[=:：>]", joint)
-    if found["suffix"]:
-        is_place = joint == ":" and "." in label  # `tokens.py:12`
-        is_default = joint[1:].startswith(",") and label.isupper()
-        return (is_default or not is_loose) and not is_place and values.vouches_for(name, value)
     if re.search(_PASSWORD_NAME, name):
         if name in ("pwd", "oldpwd") and value.startswith("/"):
             return False
         if label == "PASS" and joint.startswith(":"):  # A test's verdict.
             return False
-        if is_loose and before.upper().endswith(("WITH ", "ENCRYPTED ", "LOGIN ")):
-            return values.is_password(value)
-        if is_loose or name == "pass" or name.endswith(("first_pass", "second_pass")):
+        if name == "pass" or name.endswith(("first_pass", "second_pass")):
             return " " not in value and values.is_contrived(value) and "=" not in value
         is_literal = is_quoted or is_element or (joint == "=" and not label.islower())
         if is_literal and "`" not in text[found.end() : found.end() + 1]:
@@ -225,80 +216,3 @@ def _login_cookies(pairs: Iterator[re.Match[str]]) -> Iterator[Secret]:
             is_secret = len(value) >= 24 and values.is_random(value) and not is_analytics
         if is_secret:
             yield Secret(*pair.span(2), "cookie")
-
-
-_APART_HINTS = ("pass", "pwd", "secret", "token", "key")
-_LONG = 20_000
-_APART_SIGNS = frozenset("=:\"'>]<|?![")
-_WORD = r"([!#-&(-;=?-_a-~]{6,400}+)"
-_APART_QUOTED = r"""[bru@]?["'`]([!#-&(-_a-~]{6,400}+)["'`]"""
-# A digit or sign beside a letter. Starting at the rarer character makes the search quick.
-_MIXED = r"[\d!#@$%&*](?:(?<=[A-Za-z].)|(?<=[A-Za-z][-_].)|(?<=\d)[A-Za-z])"
-_GAP = r"\s{0,80}+"
-_ASSIGN = r"""["']?\]?(?:: ?[\w.\[\]]{1,30})? {0,30}+(?:=>|:?=|:)"""
-_FORMS = (
-    # A YAML block or list, a continued line, a here-document, and a line that a formatter broke.
-    rf"""{_ASSIGN} {{0,9}}(?:[|>][-+\d]{{0,2}}|[\\(\[]|<<[-~]?['"]?\w{{1,20}}['"]?)?"""
-    rf" *+\r?\n{_GAP}"
-    rf"""(?:- |(?:value|default): )?(?:{_APART_QUOTED}(?!:)|{_WORD}(?<![:,;{{(])[ \r]*+(?:\n|$))""",
-    rf"""{_ASSIGN}{_GAP}[bru]?(?:\"\"\"|'''){_GAP}{_WORD}{_GAP}["']""",
-    rf"{_ASSIGN} {{0,9}}(?:!!\w{{1,9}}|&\w{{1,40}}) [\"']?{_WORD}",  # A YAML tag or anchor.
-    # `SecretStr("…")`, `[]byte("…")` and `["…"]`.
-    rf"{_ASSIGN} {{0,9}}(?:(?:new |\[\])?[\w.:]{{0,30}}(?i:str|string|secret|bytes?|from|of|encode)"
-    rf"\(|\[|r#){_APART_QUOTED}",
-    rf"\[\d{{0,4}}\] ?= ?{_APART_QUOTED}",  # An array of characters.
-    # XML, with a property list's `</key><string>`.
-    rf"""(?:["']|</\w{{1,20}})?>{_GAP}(?:<(?i:string|value)>{_GAP})?"""
-    rf"(?:<!\[CDATA\[{_GAP}([!-~]{{6,400}}?){_GAP}\]\]>|{_WORD}{_GAP}</)",
-    # What is used when the variable is not set.
-    rf"""["']?[\])!]{{0,2}}{_GAP}(?:\|\|=?|\?\?=?|\?:|or|\{{|\| ?default\(|, ?default ?[=:]"""
-    rf"|\.(?:unwrap_or|orElse|getOrElse|default)\w{{0,5}}\((?:\|_?\|)?){_GAP}{_APART_QUOTED}",
-    rf"""{_ASSIGN} ?[\w.]{{1,40}}(?:\([^\n()]{{0,60}}?(?:, ?(?:default=)?|default=))"""
-    rf"(?<=[ =,]){_APART_QUOTED}\)",
-    r":[-=]?([!#-&(-_a-z|~]{6,400}+)\}",
-    rf"\" \{{[^{{}}]{{0,200}}?\bdefault {{0,30}}= {_APART_QUOTED}",  # A variable of Terraform's.
-)
-_ANY_FORM = "|".join(_FORMS)
-# `set -x NAME …`, `gh secret set NAME --body …`, or two columns.
-_SPACED = (
-    rf"""(?<!\W)[ \t]{{1,30}}+(?:(?:--body|-b|--value) )?"""
-    rf"""(?:{_APART_QUOTED}|{_WORD}(?<![.,:)]))(?![^\s`])"""
-)
-
-
-def find_apart(text: str, lowered: str) -> Iterator[Secret]:
-    for hint in filter(lowered.__contains__, _APART_HINTS):
-        for at in values.places(hint, lowered):
-            end = at + len(ahead := text[at : at + 60]) - len(ahead.lstrip(values.CHARACTERS))
-            rest = text[end : end + 32].lstrip(" ")
-            if rest[:1] in _APART_SIGNS or rest.startswith(("or '", 'or "')):
-                yield from _after_name(text, at, end, _ANY_FORM)
-            if text[end : end + 1] in (" ", "\t") and _is_variable(text, at, end) and _leads(rest):
-                yield from _after_name(text, at, end, _SPACED)
-
-
-def _is_variable(text: str, at: int, end: int) -> bool:
-    """`DB_PASSWORD` or `github.token`, and no word of a sentence."""
-    return text[at - 1 : at] in ("_", ".", "/") or "_" in text[at:end] or text[end] == "\t"
-
-
-def _leads(rest: str) -> bool:
-    """Whether the very next word could be a value, or the flag that brings one."""
-    word = rest.partition(" ")[0]
-    return word in ("--body", "-b", "--value") or _has_mixed_word(word)
-
-
-def _has_mixed_word(text: str) -> bool:
-    return any(map(re.compile(_MIXED).search, [word for word in text.split() if len(word) > 6]))
-
-
-def _after_name(text: str, at: int, end: int, forms: str) -> Iterator[Secret]:
-    before, following = text[max(at - 40, 0) : at], text[end : end + 260]
-    label = before[len(before.rstrip(values.CHARACTERS)) :] + text[at:end]
-    # These checks spare most text the compiling of the forms. For a long one, the forms cost less.
-    if label.lower() in ("key", "keys") or not (len(text) > _LONG or _has_mixed_word(following)):
-        return
-    if (found := re.compile(forms, re.ASCII).match(text, end)) and _has_mixed_word(following):
-        start, stop = found.span(found.lastindex or 0)
-        if values.vouches_for(values.in_snake_case(label), text[start:stop]):
-            yield Secret(start, stop, "password or key")

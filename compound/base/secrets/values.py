@@ -96,6 +96,9 @@ _WORDS = """
     return const option options argument parameter flag when with from then that this into instead
     only must will should would which without before after because does uses takes sets and the for
 """
+# A digit or sign beside a letter. Starting at the rarer character makes the search quick.
+MIXED = r"[\d!#@$%&*](?:(?<=[A-Za-z].)|(?<=[A-Za-z][-_.].)|(?<=\d)[A-Za-z])"
+_NOT_RANDOM = r"(?i:x{6}|example|your)|^\d{4}-\d\d-\d\dT"
 _LONGEST_EXAMPLE = 200
 _ORDINARY_WORDS = frozenset(_WORDS.split())
 
@@ -124,7 +127,7 @@ def _is_bracketed_secret(inside: str) -> bool:
 
 def is_random(value: str) -> bool:
     """Long, and changing between digits, capitals and small letters as no name does."""
-    if len(value) < 16 or len(set(value)) < 8 or re.search("(?i:x{6}|example|your)", value):
+    if len(value) < 16 or len(set(value)) < 8 or re.search(_NOT_RANDOM, value):
         return False
     runs = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", value)
     in_words = sum(len(run) for run in runs if _is_pronounceable(run))
@@ -160,12 +163,12 @@ def is_contrived(value: str) -> bool:
 
 def stands_out(value: str) -> bool:
     """Unlike anything else that a sentence about a password might mention."""
-    if len(value) < 7 or not is_contrived(value):
+    if len(value) < 7 or not re.search(MIXED, value) or not is_contrived(value):
         return False
     # A commit, a ticket, a setting, a route, or a product and its version.
     other = (
-        r"[0-9a-f]{7,12}|[0-9a-f]{40}|[A-Z]*[-#]\d+|[\w.-]+=.+|/.*|\w+:\d+|[A-Za-z-]+\d+(?:\.\d+)+"
-        r"|[a-z]+(?:-[a-z]+)*-\d\d?|\d+(?:-[a-z]+)+|[A-Za-z/+&-]+"
+        r"[0-9a-f]{7,12}|[0-9a-f]{40}|[A-Z]*[-#]\d+|[\w.-]+=.+|/.*|.*/[a-z]+[-/].*|.*@v\d|\w+:\d+|[A-Za-z-]+\d+(?:\.\d+)+"
+        r"|[a-z]+(?:-[a-z]+)*-\d\d?|\d+(?:-[a-z]+)+|[A-Za-z/+&-]+|[\w.]+\.\*"
     )
     return not re.fullmatch(other, value)
 
@@ -230,7 +233,7 @@ _FACTS = """
     algorithm alg algo encoder encoding hash hasher digest sha checksum fingerprint method mode
     provider manager store class model expiry expires expiration ttl timeout at date time rate
     address contract mint symbol user username owner command cmd selector scope commit etag region
-    lifetime age duration interval period rotation usage budget bucket
+    lifetime age duration interval period rotation usage budget bucket metadata page
 """
 _ABOUT = frozenset(_FACTS.split())
 
@@ -239,16 +242,16 @@ def in_snake_case(label: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|[-.]", "_", label).lower()
 
 
-def vouches_for(name: str, value: str) -> bool:
-    """For a name that only contains the word, or stands apart: the value must show it too."""
-    # Spares `KeyError: "user_id"` and its like the compiling of the pattern.
-    if " " in value or name.rpartition("_")[2] in _ABOUT:
-        return False
-    found = re.search(rf"(?:({PASSWORD})|{KEY})(?:ential)?s?\d*(?![a-z])", name)
-    if not found or _ABOUT.intersection(name[found.end() :].split("_")):
-        return False
-    if found[1] and (found[1] != "pass" or found.start() or name == "pass"):
-        return stands_out(value) or (is_random(value) and is_key(value))
-    if re.search(PUBLIC, name[: found.end()]) or name.endswith(("_public", "_pub")):
-        return False
-    return is_opaque(value)
+def names_a_password(name: str) -> bool:
+    """`db_password_prod`, but not `password_file` or `pass_rate`."""
+    return _holds(PASSWORD, name) and not name.startswith("pass_")
+
+
+def names_a_key(name: str) -> bool:
+    is_public = re.search(PUBLIC, name) or name.endswith(("_public", "_pub"))
+    return _holds(KEY, name) and not is_public
+
+
+def _holds(word: str, name: str) -> bool:
+    found = re.search(rf"(?:{word})(?:ential)?s?\d*(?![a-z])", name)
+    return found is not None and _ABOUT.isdisjoint(name[found.end() :].split("_"))

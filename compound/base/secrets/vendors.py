@@ -3,7 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from compound.base.secrets.values import Rule, Secret, apply, is_placeholder, is_random
+from compound.base.secrets.values import (
+    CHARACTERS,
+    Rule,
+    Secret,
+    apply,
+    is_placeholder,
+    is_random,
+    stands_out,
+)
 
 # Each is followed by a random body. Identifiers that are public, like Stripe's `pk_`, are left out.
 _PREFIXES = """
@@ -27,6 +35,7 @@ _SHAPES = (
     r"|[a-z]{2,10}[-_](?:live|prod|pat|sk|secret|api|key|token)[-_][A-Za-z0-9]{24}[\w-]*"
 )
 _LONGEST_SAMPLE = 200
+_IN_A_WORD = bytes(ord("x" if chr(code) in CHARACTERS else " ") for code in range(256))
 _RULES = (
     Rule(
         "private key",
@@ -46,6 +55,9 @@ _RULES = (
     Rule("access token", ("1//0",), r"1//0[\w-]{30,}", is_random),  # Google's refresh token.
     Rule("cloud key", ("Q~",), r"[\w~.-]{3}\dQ~[\w~.-]{31,34}", is_random),  # Microsoft Entra.
     Rule(
+        "password", ("AUTH ",), r"(?m)(?:^|> |`)AUTH (?:[a-z]\w{0,30} )?([^\s`]{7,200})", stands_out
+    ),
+    Rule(
         "password hash",
         ("$2a$", "$2b$", "$2y$", "$apr1$", "$6$", "$y$", "$argon2"),
         r"\$(?:2[aby]|apr1|6|y|argon2\w{1,2})\$[\w./$=,+]{28,}",
@@ -55,16 +67,20 @@ _RULES = (
 
 
 def find(text: str) -> Iterator[Secret]:
-    for word in re.finditer("[A-Za-z0-9_.-]{16,}", text):
+    # Each character becomes one byte, and a search for a run of one byte is the quickest there is.
+    marks = text.encode("ascii", "replace").translate(_IN_A_WORD) + b" "
+    end = 0
+    while (start := marks.find(b"x" * 16, end)) >= 0:
+        end = marks.find(b" ", start)
+        word = text[start:end].rstrip(".")
         # Neither a name in small letters nor a commit.
-        if word[0].strip("abcdefghijklmnopqrstuvwxyz_.-") and word[0].strip("0123456789abcdef"):
-            yield from _in_word(text, word.start(), word.start() + len(word[0].rstrip(".")))
+        if word.strip("abcdefghijklmnopqrstuvwxyz_.-") and word.strip("0123456789abcdef"):
+            yield from _in_word(text, start, word)
     yield from apply(_RULES, text, text)
 
 
-def _in_word(text: str, start: int, end: int) -> Iterator[Secret]:
+def _in_word(text: str, start: int, word: str) -> Iterator[Secret]:
     """A token may follow a full stop, an escaped newline or an encoded sign."""
-    word = text[start:end]
     long = [part for part in word.replace("_", ".").replace("-", ".").split(".") if len(part) >= 10]
     # A long word in small letters, as in a file's name, is no token's body.
     if all(part.isalpha() and part.islower() and len(part) < 20 for part in long):
