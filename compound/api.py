@@ -5,110 +5,34 @@ reports an error. Without a `workspace`, the project is found from the current f
 """
 
 from compound import flags as _flags
-from compound.base.errors import CompoundError
-from compound.commands.capture import capture
-from compound.commands.check import check
-from compound.commands.listing import list_records
-from compound.commands.migrate import migrate
-from compound.commands.pin import pin
-from compound.commands.promote import promote
-from compound.commands.retire import retire
-from compound.commands.sync import sync
-from compound.commands.update import update
-from compound.commands.verify import verify
-from compound.inbox.exchange import export as export_records
-from compound.inbox.exchange import import_file as import_records
-from compound.inbox.inbox import approve as inbox_approve
-from compound.inbox.inbox import approve_all as inbox_approve_all
-from compound.inbox.inbox import decide as inbox_decide
-from compound.inbox.inbox import list_candidates as inbox_list
-from compound.inbox.inbox import reject as inbox_reject
-from compound.inbox.inbox import show as inbox_show
-from compound.learn.extract import extract
-from compound.read.recall import inspect, recall
-from compound.report import report
-from compound.results import (
-    ApproveAllResult,
-    ApproveResult,
-    Candidate,
-    CandidateResult,
-    CaptureResult,
-    CheckResult,
-    ExportResult,
-    ExtractResult,
-    Finding,
-    Freshness,
-    Hit,
-    ImportResult,
-    InboxResult,
-    InspectResult,
-    Kind,
-    ListedRecord,
-    ListResult,
-    MigrateResult,
-    PinResult,
-    PromoteResult,
-    RecallResult,
-    RejectResult,
-    ReportResult,
-    RetireResult,
-    SyncResult,
-    UpdateResult,
-    VerifyResult,
-)
+from compound.base.errors import CompoundError as CompoundError
+from compound.commands.capture import capture as capture
+from compound.commands.check import check as check
+from compound.commands.listing import list_records as list_records
+from compound.commands.migrate import migrate as migrate
+from compound.commands.pin import pin as pin
+from compound.commands.promote import promote as promote
+from compound.commands.retire import retire as retire
+from compound.commands.sync import sync as sync
+from compound.commands.update import update as update
+from compound.commands.verify import verify as verify
+from compound.inbox import exchange as _exchange
+from compound.inbox import inbox as _inbox
+from compound.learn.extract import extract as extract
+from compound.read.recall import inspect as inspect
+from compound.read.recall import recall as recall
+from compound.report import report as report
+from compound.results import *  # noqa: F403  # Every result's type, and those of its parts.
 
-__all__ = [
-    "ApproveAllResult",
-    "ApproveResult",
-    "Candidate",
-    "CandidateResult",
-    "CaptureResult",
-    "CheckResult",
-    "CompoundError",
-    "ExportResult",
-    "ExtractResult",
-    "Finding",
-    "Freshness",
-    "Hit",
-    "ImportResult",
-    "InboxResult",
-    "InspectResult",
-    "Kind",
-    "ListResult",
-    "ListedRecord",
-    "MigrateResult",
-    "PinResult",
-    "PromoteResult",
-    "RecallResult",
-    "RejectResult",
-    "ReportResult",
-    "RetireResult",
-    "SyncResult",
-    "UpdateResult",
-    "VerifyResult",
-    "capture",
-    "check",
-    "export_records",
-    "extract",
-    "import_records",
-    "inbox_approve",
-    "inbox_approve_all",
-    "inbox_decide",
-    "inbox_list",
-    "inbox_reject",
-    "inbox_show",
-    "inspect",
-    "list_records",
-    "migrate",
-    "pin",
-    "promote",
-    "recall",
-    "report",
-    "retire",
-    "sync",
-    "update",
-    "verify",
-]
+export_records = _exchange.export
+import_records = _exchange.import_file
+inbox_approve = _inbox.approve
+inbox_approve_all = _inbox.approve_all
+inbox_decide = _inbox.decide
+inbox_list = _inbox.list_candidates
+inbox_reject = _inbox.reject
+inbox_show = _inbox.show
 
-for _name in filter(str.islower, __all__):
-    _flags.settle(globals()[_name], globals())
+# The others resolve by themselves. These two load with a recall, and so without `typing`.
+_flags.settle(recall, globals())
+_flags.settle(inspect, globals())

@@ -91,6 +91,10 @@ def extends(base: Callable[..., Any]) -> Callable[[_Function], _Function]:
     return mark
 
 
+def takes(function: Callable[..., Any], name: str) -> bool:
+    return name in function.__annotations__ | vars(function).get("base", function).__annotations__
+
+
 def opened(workspace: Path | Workspace | None) -> Workspace:
     return workspace if isinstance(workspace, Workspace) else Workspace.open(workspace)
 
@@ -121,7 +125,7 @@ def declared(function: Callable[..., Any]) -> dict[str, Parameter]:
     """The parameters that have a flag: the function's own, then those that it inherits."""
     found = {}
     for name, hint in function.__annotations__.items():
-        if isinstance(hint, str) and name != "return":  # A postponed annotation.
+        if isinstance(hint, str) and name not in ("return", "given"):  # A postponed annotation.
             hint = eval(hint, vars(sys.modules[function.__module__]))
         if hasattr(hint, "__metadata__"):
             hint = (hint.__origin__, *hint.__metadata__)

@@ -1,6 +1,6 @@
 """The types of what the jobs return: the command line's JSON, key for key."""
 
-from typing import Any, Literal, NotRequired
+from typing import Any, Literal, NotRequired, final
 
 # The MCP SDK cannot read the standard library's TypedDict before Python 3.12.
 from typing_extensions import TypedDict
@@ -252,9 +252,7 @@ class Finding(TypedDict):
     goneNames: NotRequired[list[GoneName]]
 
 
-class Fixed(TypedDict):
-    id: str
-    path: str
+class Fixed(RecordFile):
     renamed: dict[str, str]  # Each old name, and the new one.
 
 
@@ -475,6 +473,7 @@ class CandidateResult(Candidate, total=False):
     conflict: str | None
 
 
+@final
 class ApproveResult(_Version, _Warned):
     """The keys that are not required are absent when an exported file is restored."""
 
@@ -499,6 +498,7 @@ class Skipped(TypedDict):
     message: str
 
 
+@final
 class ApproveAllResult(_Warned):
     approved: list[Approved]
     rejected: list[str]
@@ -579,23 +579,17 @@ class CostlyError(TypedDict):
     id: str  # The candidate's.
     error: str
     conversations: int
-    count: int
-    fixedIn: int
-    working: str | None
-    offered: bool  # The hook gives it as an unreviewed card.
+    working: str | None  # If the hook gives it as an unreviewed card.
 
 
 class Learned(TypedDict):
-    workspace: str
     logs: int
     candidates: int
     errors: list[CostlyError]
 
 
 class SetupResult(_Warned):
-    host: str
     hosts: list[str]
-    scope: Literal["project", "user"]
     dryRun: bool
     changes: list[dict[str, str]]
     nextSteps: list[str]

@@ -10,7 +10,8 @@ from typing import Any
 import typer
 
 from compound.base import limits
-from compound.cli.commands import GROUPS, build
+from compound.cli.app import GROUPS
+from compound.cli.typer_app import build
 from compound.project import config
 
 PAGE = Path(__file__).with_name("reference.md")
@@ -26,7 +27,7 @@ def commands() -> Iterator[str]:
     root: Any = typer.main.get_command(build())
     for names in GROUPS.values():
         for name in names:
-            if name in root.commands and not root.commands[name].hidden:
+            if name in root.commands:
                 yield from _command(f"compound {name}", root.commands[name])
 
 

@@ -18,7 +18,7 @@ from support import DATA, OWN, ROOT, Project, lesson
 from compound import api
 
 LOGS = DATA / "dsh" / "logs"
-FUNCTIONS = [name for name in api.__all__ if name.islower()]
+FUNCTIONS = [name for name, one in vars(api).items() if hasattr(one, "__wrapped__")]
 CHECK = [sys.executable, "-c", "import pathlib, sys; sys.exit(not pathlib.Path('fixed').exists())"]
 
 
@@ -196,7 +196,9 @@ def test_every_failure_is_one_exception_with_the_commands_code(checked, capsys, 
 
 def test_the_manual_has_every_function_and_its_example_runs(project, monkeypatch, capsys):
     manual = Project(ROOT).read("docs/reference.md")
+    assert set(FUNCTIONS) == set(re.findall(r"(?m)^\| `(\w+)\(", manual))
     for name in FUNCTIONS:
+        assert get_type_hints(getattr(api, name))["return"].__name__ in vars(api)
         (row,) = re.findall(rf"(?m)^\| `{name}\(.*", manual)
         shown = set(re.findall(r"(\w+)[,)]", row.split("`")[1]))
         taken = inspect.signature(getattr(api, name)).parameters.keys()

@@ -12,7 +12,7 @@ import typer
 import yaml
 from support import COMPOUND, ROOT, posix_only
 
-from compound.cli.commands import build
+from compound.cli.typer_app import build
 from compound.commands.check.findings import SEVERITY
 
 SKILLS = sorted(ROOT.glob("skills/*/SKILL.md"))

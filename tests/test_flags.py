@@ -8,19 +8,16 @@ import typer
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from compound import flags
-from compound.cli import app, commands, listing, recall
+from compound.cli import app, typer_app
 
-COMMANDS = {"recall": recall.recall, "list": listing.list_records, "inspect": recall.inspect}
-IN_TYPER = {
-    name: typer.main.get_command(commands.build([name])).commands[name] for name in COMMANDS
-}
+COMMANDS = {name: app.COMMANDS[name] for name in ("recall", "list", "inspect", "log")}
+IN_TYPER = {name: typer.main.get_command(typer_app.build(name)).commands[name] for name in COMMANDS}
 VALUES = ["redis", "连接池", "two\nlines", "a=b", "3", "007", "-1", "３", "json", "JSON", "", " "]
 ODD = ["-", "--", "-x", "--lim", "--=x"]
 
 
 def names(command):
-    declared = flags.declared(command).values()
+    declared = command.parameters().values()
     return [name for one in declared for name in one.flag.name.split("/") if name]
 
 
@@ -57,6 +54,7 @@ def test_whatever_is_read_without_typer_is_read_alike(name, data):
         "inspect redis-pool --history --project other --brief --format text",
         "inspect --id redis-pool --workspace .",
         "list --tag a --kind rule --brief",
+        "log --limit 3 --reason weak",
     ],
 )
 def test_every_usual_form_is_read_without_typer(line):

@@ -86,7 +86,7 @@ def test_an_event(ready, launcher, event, speaks):
     assert (bool(out), slow) == (speaks, set())
 
 
-@pytest.mark.parametrize("arguments", [["list"], ["--version"]])
+@pytest.mark.parametrize("arguments", [["list"], ["log"], ["--version"]])
 def test_a_command_that_needs_no_typer(ready, launcher, arguments):
     out, slow = run(ready, launcher, *arguments)
     assert out and slow.isdisjoint({"typer", "rich"})

@@ -4,15 +4,16 @@ import re
 
 from markdown_it import MarkdownIt
 from rich.cells import cell_len
-from rich.console import Console
 from rich.markdown import Markdown
 from rich.padding import Padding
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
+from compound import flags
 from compound.base.quoting import quote
 from compound.base.text import counted
-from compound.cli import drawing, output
+from compound.cli import output
+from compound.cli.screen import Screen, cited_file, freshness, gone_name, verification
 from compound.inbox.store import InboxStore
 from compound.project.workspace import Workspace
 from compound.read.query import parse
@@ -27,42 +28,51 @@ _FIX_BYTES = 360
 _EXPLAINED_TERMS = 8
 
 
-def draw(console: Console, result: RecallResult, workspace: Workspace) -> None:
-    folder = str(workspace.root / workspace.records)
+def _project(screen: Screen) -> tuple[Workspace, str]:
+    workspace = flags.opened(screen.given.get("workspace"))
+    return workspace, output.terminal_safe(str(workspace.root / workspace.records))
+
+
+def draw_hits(screen: Screen, result: RecallResult) -> None:
     if len(result["warnings"]) > _WARNINGS + 1:  # They would scroll the hits off the screen.
         result["warnings"][_WARNINGS:] = ["There are more warnings; `compound check` lists them."]
     if not result["results"]:
-        console.print(_nothing("Nothing relevant found", result["scanned"], folder), soft_wrap=True)
-        if waiting := InboxStore(workspace).ids():
-            count = counted(len(waiting), "candidate")
-            console.print(f"The inbox is not searched. `compound inbox` lists its {count}.")
+        _draw_nothing(screen, result["scanned"])
         return
     words = spellings(parse(result["query"]).weights)
     marked = "|".join(rf"\b{w}\w*" if w.isascii() else w for w in map(re.escape, words))
-    margin = len(str(len(result["results"]))) + 2
+    margin, width = len(str(len(result["results"]))) + 2, min(screen.width, _WIDTH)
     for rank, hit in enumerate(result["results"], 1):
-        heading = Table.grid()
-        heading.add_column(width=margin, style="dim")
-        heading.add_column(style="bold", overflow="fold")
-        heading.add_row(f"{rank}.", Text(hit["title"]))
-        width = min(console.width, _WIDTH)
-        console.print(heading, width=width)
-        # Never wrapped, so that the id can be copied.
-        for line in _facts(hit, console.width - margin):
-            console.print(Text(" " * margin) + line, soft_wrap=True)
+        heading = Table.grid(Column(width=margin, style="dim"), Column(overflow="fold"))
+        heading.add_row(f"{rank}.", Text(hit["title"], "bold"))
+        screen.print(heading, width=width)
+        for line in _facts(hit, screen.width - margin):
+            screen.whole(" " * margin, line)
         for line in _details(hit, marked):
-            console.print(Padding(line, (0, 0, 0, margin), expand=False), width=width)
-        console.print()
+            screen.print(Padding(line, (0, 0, 0, margin), expand=False), width=width)
+        screen.print()
     if not any(hit["match"] == "strong" for hit in result["results"]):
-        console.print("No strong match: these may be about something else.", style="yellow")
-    console.print("Read one with: compound inspect ID", style="dim")
+        screen.print("No strong match: these may be about something else.", style="yellow")
+    screen.print("Read one with: compound inspect ID", style="dim")
+
+
+def _draw_nothing(screen: Screen, scanned: int) -> None:
+    workspace, folder = _project(screen)
+    if scanned:
+        screen.whole(f"Nothing relevant found in {folder} ({counted(scanned, 'file')} searched).")
+    else:
+        advice = "`compound capture` saves one."
+        screen.whole(f"Nothing relevant found: there are no records in {folder}. {advice}")
+    if waiting := InboxStore(workspace).ids():
+        count = counted(len(waiting), "candidate")
+        screen.print(f"The inbox is not searched. `compound inbox` lists its {count}.")
 
 
 def _facts(hit: Hit, width: int) -> list[Text]:
     name = Text(hit["id"], "cyan")
     facts = [
         Text(hit["match"], "bold green" if hit["match"] == "strong" else "dim"),
-        drawing.freshness(hit["freshness"]),
+        freshness(hit["freshness"]),
     ]
     if hit["kind"] != "solution":
         facts.append(Text(hit["kind"], "magenta"))
@@ -71,7 +81,7 @@ def _facts(hit: Hit, width: int) -> list[Text]:
     if hit["line"] > 1:
         facts.append(Text(f"line {hit['line']}", "dim"))
     if hit["observed"]:
-        facts.append(Text(drawing.verification(hit), "dim"))
+        facts.append(Text(verification(hit), "dim"))
     if "project" in hit:
         facts.append(Text(f"in {hit['project']}", "blue"))
     line = Text("  ").join(filter(None, [name, *facts]))
@@ -117,90 +127,74 @@ def _reasons(explain: Explanation) -> str:
     return "; ".join(filter(None, reasons)) or "cites the file"
 
 
-def draw_list(console: Console, result: ListResult, folder: str) -> None:
-    records = result["records"]
-    if not records:
-        console.print(f"No records found in {output.terminal_safe(folder)}.", soft_wrap=True)
+def draw_list(screen: Screen, result: ListResult) -> None:
+    if "titles" in result:
+        screen.whole("\n".join(result["titles"]) or "No lesson is in force.")
+        return
+    if not (records := result["records"]):
+        screen.whole(f"No records found in {_project(screen)[1]}.")
         return
     # Ids are never broken, so that they can be copied. Long ones get a line of their own.
-    is_narrow = max(cell_len(record["id"]) for record in records) > console.width / 2
-    table = Table(box=None, header_style="dim", pad_edge=False)
-    table.add_column("Id", style="cyan", no_wrap=True)
-    table.add_column("Freshness", no_wrap=True)
-    table.add_column("Title", overflow="fold")
+    is_narrow = max(cell_len(record["id"]) for record in records) > screen.width / 2
+    columns = Column("Id", no_wrap=True), Column("Freshness", no_wrap=True)
+    table = Table(*columns, Column("Title", overflow="fold"), box=None, pad_edge=False)
     for record in records:
         title = Text(record["title"])
         if record["kind"] != "solution":
             title.append(f" ({record['kind']})", "dim")
         if not record["inForce"]:
             title.append(" (not in force)", "dim")
-        name, freshness = Text(record["id"], "cyan"), drawing.freshness(record["freshness"])
+        name, state = Text(record["id"], "cyan"), freshness(record["freshness"])
         if is_narrow:
-            console.print(name, soft_wrap=True)
-            line = Text.assemble(title, "  ", freshness)
-            console.print(Padding(line, (0, 0, 0, 2), expand=False))
+            screen.whole(name)
+            line = Text.assemble(title, "  ", state)
+            screen.print(Padding(line, (0, 0, 0, 2), expand=False))
         else:
-            table.add_row(name, freshness, title)
+            table.add_row(name, state, title)
     if table.row_count:
-        console.print(table)
-    console.print(counted(len(records), "lesson"), style="dim")
+        screen.print(table)
+    screen.print(counted(len(records), "lesson"), style="dim")
 
 
-def _nothing(opening: str, scanned: int, folder: str) -> str:
-    folder = output.terminal_safe(folder)
-    if not scanned:
-        return f"{opening}: there are no records in {folder}. `compound capture` saves one."
-    return f"{opening} in {folder} ({counted(scanned, 'file')} searched)."
-
-
-def draw_record(console: Console, record: InspectResult) -> None:
+def draw_record(screen: Screen, record: InspectResult) -> None:
     about = record["metadata"]
-    console.print(record["title"], style="bold")
-    facts = [Text(record["id"], "cyan"), drawing.freshness(record["freshness"])]
+    screen.print(record["title"], style="bold")
+    facts = [Text(record["id"], "cyan"), freshness(record["freshness"])]
     facts += [Text(f"in {record['project']}")] if "project" in record else []
     facts += [Text(f"#{tag}", "dim") for tag in record["tags"]]
-    console.print(Text("  ").join(filter(None, facts)))
-    rows: list[tuple[str, str | None]] = [
-        ("Symptom", symptom) for symptom in about.get("symptoms", ())
-    ]
-    rows += [("Status", record["status"]), ("Retired", about.get("retired"))]
-    rows += [("Because", about.get("retiredReason")), ("Superseded by", about.get("supersededBy"))]
-    _draw_rows(console, rows)
-    body = record["body"].removeprefix(f"# {record['title']}\n")
-    console.print()
-    console.print(_markdown(body), width=min(console.width, 100))
-    console.print()
+    screen.print(Text("  ").join(filter(None, facts)))
+    for symptom in about.get("symptoms", ()):
+        _draw_row(screen, "Symptom", symptom)
+    _draw_row(screen, "Status", record["status"])
+    _draw_row(screen, "Retired", about.get("retired"))
+    _draw_row(screen, "Because", about.get("retiredReason"))
+    _draw_row(screen, "Superseded by", about.get("supersededBy"))
+    body = Markdown("", hyperlinks=False, code_theme="ansi_dark")
+    body.parsed = _PARSER.parse(record["body"].removeprefix(f"# {record['title']}\n"))
+    screen.print()
+    screen.print(body, width=min(screen.width, _WIDTH))
+    screen.print()
     if record["evidenceFiles"]:
-        console.print("Cited files", style="bold")
+        screen.print("Cited files", style="bold")
     for entry in record["evidenceFiles"]:
-        drawing.cited_file(console, entry)
+        cited_file(screen, entry)
     if "goneNames" in record:
-        console.print("Names that the code no longer has", style="bold")
+        screen.print("Names that the code no longer has", style="bold")
     for name in record.get("goneNames", ()):
-        drawing.gone_name(console, name)
+        gone_name(screen, name)
     if "history" in record:
-        console.print("History" if record["history"] else "Not committed yet", style="bold")
+        screen.print("History" if record["history"] else "Not committed yet", style="bold")
     for revision in record.get("history", ()):
         when = f"{revision['commit'][:8]} {revision['date'][:10]}"
-        console.print(f"  {when}  {revision['subject']} ({revision['author']})")
-    source = record.get("source")
-    rows = [
-        ("Source", ", ".join(map(str, source.values())) if isinstance(source, dict) else source),
-        ("Verification", drawing.verification(record)),
-        ("File", f"{record['path']}:{record['line']}" if record["line"] > 1 else record["path"]),
-        ("Digest", record["digest"]),
-    ]
-    _draw_rows(console, rows)
+        screen.print(f"  {when}  {revision['subject']} ({revision['author']})")
+    if isinstance(source := record.get("source"), dict):
+        source = ", ".join(map(str, source.values()))
+    _draw_row(screen, "Source", source)
+    _draw_row(screen, "Verification", verification(record))
+    _draw_row(screen, "File", record["path"] + (f":{record['line']}" if record["line"] > 1 else ""))
+    _draw_row(screen, "Digest", record["digest"])
 
 
-def _markdown(text: str) -> Markdown:
-    drawn = Markdown("", hyperlinks=False, code_theme="ansi_dark")
-    drawn.parsed = _PARSER.parse(text)
-    return drawn
-
-
-def _draw_rows(console: Console, rows: list[tuple[str, str | None]]) -> None:
-    for label, value in rows:
-        if value:
-            console.print(f"{label}:", style="dim", end=" ")
-            console.print(str(value), soft_wrap=True)
+def _draw_row(screen: Screen, label: str, value: object) -> None:
+    if value:
+        screen.whole((f"{label}:", "dim"), f" {value}")

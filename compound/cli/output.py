@@ -5,8 +5,8 @@ from __future__ import annotations
 import io
 import re
 import sys
-from contextlib import ExitStack, contextmanager
 
+from compound import flags
 from compound.base import quick_json
 from compound.base.errors import CompoundError
 from compound.base.light import TYPE_CHECKING, Annotated
@@ -14,30 +14,23 @@ from compound.base.text import printable
 from compound.flags import Flag
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
-    from typing import Any, TypeVar
+    from collections.abc import Callable
+    from typing import Any
 
-    from rich.console import Console as Console
-
-    _Result = TypeVar("_Result")
-
-COMPARING = "Comparing the lessons with the code"
 FORMAT_HELP = "By default text on a terminal, else JSON."
 Format = Annotated[str | None, Flag("--format text|json", FORMAT_HELP)]
-Brief = Annotated[bool, Flag("--brief", "In JSON, only what an agent needs.")]
+
+
+def load(name: str) -> Any:
+    """A function, by its dotted name in `compound`."""
+    module, _, function = name.rpartition(".")
+    return getattr(__import__(f"compound.{module}", fromlist=[function]), function)
 
 
 def use_utf8() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-
-
-def console(stderr: bool = False) -> Console:
-    """A console on which a string is never read as markup."""
-    from rich.console import Console
-
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
 def terminal_safe(value: Any) -> Any:
@@ -51,26 +44,29 @@ def terminal_safe(value: Any) -> Any:
     return value
 
 
+def is_json(chosen: str | None) -> bool:
+    return chosen == "json" or (chosen is None and not sys.stdout.isatty())
+
+
 def emit(
-    result: _Result,
-    chosen: str | None,
-    draw: Callable[[Console, _Result], None],
-    brief: object = None,
+    result: Any, chosen: str | None, drawing: str, given: dict[str, Any] | None = None
 ) -> None:
-    """Print `result` as JSON, or have `draw` show it, followed by its warnings.
-
-    A `brief` form of it stands in for the JSON, on one line.
-    """
-    if chosen == "json" or (chosen is None and not sys.stdout.isatty()):
-        print(_json(brief) if brief else _json(result, is_indented=True), flush=True)
+    """Print `result` in the format that was chosen. Text is followed by the warnings."""
+    if is_json(chosen):
+        print(as_json(result, is_indented=True), flush=True)
         return
+    from compound.cli.screen import Screen
+
     shown = terminal_safe(result)
-    draw(console(), shown)
+    if chosen not in (None, "text"):
+        print(load(f"cli.{drawing}_as_{chosen}")(shown, given))
+        return
+    load(f"cli.{drawing}")(Screen(given), shown)
     for warning in shown.get("warnings", ()):
-        console(stderr=True).print(f"Note: {warning}", style="yellow", soft_wrap=True)
+        Screen(stderr=True).whole(f"Note: {warning}", style="yellow")
 
 
-def _json(value: object, is_indented: bool = False) -> str:
+def as_json(value: object, is_indented: bool = False) -> str:
     text = quick_json.indented(value) if is_indented else quick_json.dumps(value, False)
     # JSON leaves the terminal's second set of controls as they are.
     if text.replace("\n", "").isprintable():
@@ -85,41 +81,17 @@ def report(error: CompoundError, arguments: list[str]) -> None:
     if chosen[1] != "json" if chosen else sys.stderr.isatty():
         print(f"Error: {terminal_safe(error.message)} ({error.code})", file=sys.stderr)
     else:
-        print(_json({"error": error.code, "message": error.message}), file=sys.stderr)
+        print(as_json({"error": error.code, "message": error.message}), file=sys.stderr)
 
 
-def call(job: Callable[..., _Result], given: dict[str, Any]) -> _Result:
-    """On a terminal, a job that takes `progress` gets a bar for each activity."""
-    if "progress" not in job.__annotations__ or not sys.stderr.isatty():
+def with_progress(job: Callable[..., Any], given: dict[str, Any], is_slow: bool) -> Any:
+    """On a terminal, each activity gets a bar."""
+    reports = flags.takes(job, "progress")
+    if not ((reports or is_slow) and sys.stderr.isatty()):
         return job(**given)
-    with ExitStack() as stack:
-        bars: dict[str, Any] = {}
-        display = None
+    from compound.cli.screen import Bars
 
-        def advance(activity: str, done: int, total: int) -> None:
-            nonlocal display
-            if activity not in bars and done >= total:
-                return  # Too quick to need a bar.
-            if display is None:
-                from rich.progress import Progress
-
-                display = stack.enter_context(Progress(console=console(True), transient=True))
-            if activity not in bars:
-                bars[activity] = display.add_task(activity)
-            display.update(bars[activity], completed=done, total=total)
-
-        return job(**given, progress=advance)
-
-
-@contextmanager
-def working(activity: str) -> Iterator[None]:
-    """On a terminal, a spinner and a clock for work whose length is not known."""
-    if not sys.stderr.isatty():
-        yield
-        return
-    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
-
-    columns = (SpinnerColumn("line"), activity, TimeElapsedColumn())
-    with Progress(*columns, console=console(True), transient=True) as display:
-        display.add_task(activity)
-        yield
+    with Bars() as bars:
+        if is_slow:
+            bars.advance("Comparing the lessons with the code", 0, None)
+        return job(**given, progress=bars.advance) if reports else job(**given)

@@ -7,41 +7,26 @@ from compound import flags
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
 from compound.base.light import TYPE_CHECKING, Annotated
-from compound.cli import output
 from compound.flags import Flag
 from compound.project.workspace import Workspace
-from compound.read import brief as briefs
 from compound.read import recall as job
 
 if TYPE_CHECKING:
     from typing import Any
 
     from compound.results import InspectResult, RecallResult
-else:
-    Any = object
 
 
 @flags.extends(job.recall)
 def recall(
     words: Annotated[flags.Texts, Flag("[WORDS]...", "The same as one --query.")] = (),
-    brief: output.Brief = False,
-    output_format: output.Format = None,
-    **given: Any,
-) -> None:
+    **given: "Any",
+) -> "RecallResult":
     project = given["workspace"] = flags.opened(given.get("workspace"))
     typed = [*given.get("query", ()), *([" ".join(words)] if words else ())]
     given["query"] = [_piped() if text == "-" else text for text in dict.fromkeys(typed)]
     given["files"] = [_from_here(project, path) for path in given.get("files", ())]
-    if brief:
-        given.setdefault("limit", briefs.USUAL_LIMIT)
-    result = output.call(job.recall, given)
-
-    def draw(console: "output.Console", shown: "RecallResult") -> None:
-        from compound.cli import hits
-
-        hits.draw(console, shown, project)
-
-    output.emit(result, output_format, draw, brief and briefs.recall(result, project.folder))
+    return job.recall(**given)
 
 
 @flags.extends(job.inspect)
@@ -50,21 +35,11 @@ def inspect(
         str | None, Flag("ID", "An id, a file name or a path.", completes_ids=True)
     ] = None,
     id: Annotated[str | None, Flag("--id ID", "The same as ID.", completes_ids=True)] = None,
-    brief: output.Brief = False,
-    output_format: output.Format = None,
-    **given: Any,
-) -> None:
+    **given: "Any",
+) -> "InspectResult":
     if (name is None) == (id is None):
         raise CompoundError("INVALID_INPUT", "Name one record. `compound list` shows the ids.")
-    own = given["workspace"] = flags.opened(given.get("workspace"))
-    result = job.inspect(name or id or "", **given)
-
-    def draw(console: "output.Console", shown: "InspectResult") -> None:
-        from compound.cli import hits
-
-        hits.draw_record(console, shown)
-
-    output.emit(result, output_format, draw, brief and briefs.inspect(result, own.folder))
+    return job.inspect(name or id or "", **given)
 
 
 def _piped() -> str:

@@ -1,20 +1,16 @@
 """`compound report`, for a terminal and for a scheduled job."""
 
-from collections import defaultdict
 from itertools import accumulate
 from typing import Annotated, Any
-
-from rich.console import Console
-from rich.text import Text
 
 from compound import flags
 from compound import report as job
 from compound.base.text import code_span, counted, one_line
 from compound.cli import output
+from compound.cli.screen import Screen
 from compound.flags import Flag
-from compound.read import brief as briefs
 from compound.report import todo
-from compound.results import ReportResult, TodoItem, TodoReason
+from compound.results import ReportResult, TodoItem
 
 _ITEM_LINES = 12  # With the rest, that fits 24 lines.
 _INDENT = 16  # The most that stands before a command.
@@ -24,34 +20,16 @@ _COLOURS = {"stale": "red", "did-not-help": "red", "no-lesson": "yellow", "broke
 
 @flags.extends(job.report)
 def report(
-    brief: output.Brief = False,
     output_format: Annotated[
         str | None, Flag("--format text|json|markdown", output.FORMAT_HELP)
     ] = None,
     **given: Any,
-) -> None:
-    project = given["workspace"] = flags.opened(given.get("workspace"))
-    is_cut = "reason" in given or "limit" in given
-    is_posted = output_format == "markdown"
-    if brief:
-        given.setdefault("limit", briefs.USUAL_TODO)
-    with output.working(output.COMPARING):
-        result = job.report(for_others=is_posted, **given)
-    if is_posted:
-        print(_markdown(output.terminal_safe(result), is_cut))
-        return
-
-    def draw(console: Console, shown: ReportResult) -> None:
-        _draw(console, shown, shown["todo"] if is_cut else _screenful(shown["todo"], console.width))
-
-    output.emit(result, output_format, draw, brief and briefs.report(result, project.root))
+) -> ReportResult:
+    return job.report(for_others=output_format == "markdown", **given)
 
 
-def _by_reason(items: list[TodoItem]) -> dict[TodoReason, list[TodoItem]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[item["reason"]].append(item)
-    return groups
+def _is_cut(given: dict[str, Any]) -> bool:
+    return "reason" in given or "limit" in given
 
 
 def _screenful(items: list[TodoItem], width: int) -> list[TodoItem]:
@@ -81,36 +59,29 @@ def _totals(result: ReportResult) -> str:
     return f"{counted(result['lessons'], 'lesson')} in force{states and ': '}{states}."
 
 
-def _counts(result: ReportResult) -> str:
-    return ", ".join(f"{count} {reason}" for reason, count in result["counts"].items())
-
-
-def _draw(console: Console, result: ReportResult, items: list[TodoItem]) -> None:
-    def line(text: Text | str, style: str = "") -> None:
-        console.print(text, style=style, no_wrap=True, overflow="ellipsis")
-
-    console.print(_totals(result), end="\n\n")
-    console.print(
-        f"To do: {_counts(result)}" if result["counts"] else "Nothing to do.", style="bold"
-    )
+def draw(screen: Screen, result: ReportResult) -> None:
+    items = result["todo"] if _is_cut(screen.given) else _screenful(result["todo"], screen.width)
+    counts = ", ".join(f"{count} {reason}" for reason, count in result["counts"].items())
+    screen.print(_totals(result), end="\n\n")
+    screen.print(f"To do: {counts}" if counts else "Nothing to do.", style="bold")
     width = max((len(item["reason"]) for item in items), default=0)
     for item in items:
-        label = Text(f"  {item['reason']:{width}}  ", _COLOURS.get(item["reason"], "dim"))
-        line(Text.assemble(label, one_line(_about(item))))
-        console.print(f"{'':{width + 4}}{item['command']}", style="cyan", soft_wrap=True)
+        label = (f"  {item['reason']:{width}}  ", _COLOURS.get(item["reason"], "dim"))
+        screen.cut(label, one_line(_about(item)))
+        screen.whole(f"{'':{width + 4}}{item['command']}", style="cyan")
     if sum(result["counts"].values()) > len(items):
-        line("  `compound report --reason REASON` lists all of a kind.", "dim")
+        screen.cut("  `compound report --reason REASON` lists all of a kind.", style="dim")
     if "no-cues" in result["counts"]:
-        line(f"  {todo.REFRESH}", "dim")
-    console.print()
-    console.print(job.use_sentence(result), style="bold")
+        screen.cut(f"  {todo.REFRESH}", style="dim")
+    screen.print()
+    screen.print(job.use_sentence(result), style="bold")
     if most := result["use"]["lessons"][:3]:
-        line(one_line("Most given: " + ", ".join(f"{one['id']} ({one['given']})" for one in most)))
-    for lesson, counts in _busiest_guards(result)[:3]:
-        line(f"{lesson}: {counts}")
-    console.print(result["use"]["note"], style="dim")
+        screen.cut("Most given: ", ", ".join(f"{one['id']} ({one['given']})" for one in most))
+    for lesson, use in _busiest_guards(result)[:3]:
+        screen.cut(f"{lesson}: {use}")
+    screen.print(result["use"]["note"], style="dim")
     if "page" in result:
-        console.print(f"The page is {result['page']}", soft_wrap=True)
+        screen.whole(f"The page is {result['page']}")
 
 
 def _busiest_guards(result: ReportResult) -> list[tuple[str, str]]:
@@ -121,11 +92,15 @@ def _busiest_guards(result: ReportResult) -> list[tuple[str, str]]:
     return rows
 
 
-def _markdown(result: ReportResult, is_cut: bool) -> str:
+def draw_as_markdown(result: ReportResult, given: dict[str, Any]) -> str:
     """Only in a code span does GitHub leave a record's links, @names and #numbers alone."""
     parts = ["### compound report", _totals(result)]
-    for reason, items in _by_reason(result["todo"]).items():
-        shown, total = items if is_cut else items[:_MARKDOWN_ITEMS], result["counts"][reason]
+    for reason in dict.fromkeys(item["reason"] for item in result["todo"]):
+        items = [item for item in result["todo"] if item["reason"] == reason]
+        shown, total = (
+            items if _is_cut(given) else items[:_MARKDOWN_ITEMS],
+            result["counts"][reason],
+        )
         parts.append(f"#### {todo.HEADINGS[reason]} ({total})")
         parts.append("\n".join(map(_row, shown)))
         if total > len(shown):

@@ -1,15 +1,25 @@
-"""What a host starts and waits for: `compound mcp`, and the calls of DSH's plugin."""
+"""What a host starts and waits for: `compound hook`, `compound mcp`, and DSH's plugin's calls."""
 
 import json
 import sys
 from typing import Annotated
 
+from compound import flags
 from compound.base.errors import CompoundError, extra_advice
-from compound.cli import output
 from compound.flags import Flag
+from compound.hosts import hook as hooking
 from compound.hosts import program
 from compound.project import config
 from compound.project.workspace import Workspace
+
+
+def hook(workspace: flags.Folder = None) -> None:
+    """Answer one event from an agent's host with the lessons that apply.
+
+    It reads the event as JSON on standard input, prints `hookSpecificOutput` or nothing, and
+    always exits 0. `compound setup` installs it, and `compound log` explains what it did.
+    """
+    hooking.run([] if workspace is None else ["--workspace", str(workspace)])
 
 
 def mcp(
@@ -25,11 +35,14 @@ def mcp(
     mcp_server.serve(None if workspace is None else Workspace.open(workspace).folder)
 
 
-def dsh_plugin() -> None:
+def dsh_plugin(call: Annotated[str, Flag("settings|command", "")] = "settings") -> None:
     """Private to the plugin, which is installed from this same package."""
+    if call == "command":
+        from compound.cli import dsh_command  # The plugin's first event must not wait for this.
 
-
-def plugin_settings() -> None:
+        request = json.load(sys.stdin.buffer)
+        print(json.dumps(dsh_command.answer(request["cwd"], request["input"], request.get("off"))))
+        return
     settings, _ = config.load_user()
     needed = {
         "file": str(config.user_file()),
@@ -37,11 +50,3 @@ def plugin_settings() -> None:
         "keyNames": [settings.chat.api_key_env, settings.semantic.api_key_env],
     }
     print(json.dumps(needed))
-
-
-def plugin_command() -> None:
-    from compound.hosts import dsh_command  # The plugin's first event must not wait for this.
-
-    request = json.load(sys.stdin.buffer)
-    reply = dsh_command.answer(request["cwd"], request["input"], request.get("off", False))
-    print(json.dumps(output.terminal_safe(reply)))

@@ -10,18 +10,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
-from rich.console import Console
-
 from compound import flags
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
 from compound.base.text import counted
-from compound.cli import output
+from compound.cli.screen import Screen
 from compound.commands import capture as capturing
 from compound.commands import update as updating
 from compound.flags import Flag
 from compound.project.workspace import Workspace
-from compound.read import brief as briefs
 from compound.records import draft
 from compound.results import ApproveResult, CaptureResult, GuardMatches, UpdateResult
 
@@ -61,10 +58,8 @@ Input = Annotated[
 def capture(
     file: Annotated[str | None, Flag("[FILE]", "The same as --input.")] = None,
     source: Input = None,
-    brief: output.Brief = False,
-    output_format: output.Format = None,
     **given: Any,
-) -> None:
+) -> CaptureResult:
     """Save a verified lesson as a record.
 
     Without a draft, a template opens in your editor.
@@ -75,55 +70,48 @@ def capture(
     with obtain(project, file or source) as (fields, warnings):
         result = capturing.capture(fields, **given)
     result["warnings"] += warnings
-    output.emit(result, output_format, draw_saved, brief and briefs.capture(result, project.root))
+    return result
 
 
-def draw_saved(console: Console, result: CaptureResult | ApproveResult) -> None:
+def draw_saved(screen: Screen, result: CaptureResult | ApproveResult) -> None:
     if "content" in result:
-        console.out(result["content"])
-    console.print("Would save" if "content" in result else "Saved", style="bold green", end=" ")
-    console.print(result["path"], soft_wrap=True)
-    draw_guards(console, result.get("guardMatches", []))
+        screen.out(result["content"])
+    screen.whole(
+        ("Would save" if "content" in result else "Saved", "bold green"), " ", result["path"]
+    )
+    draw_guards(screen, result.get("guardMatches", []))
 
 
-def draw_guards(console: Console, guards: list[GuardMatches]) -> None:
+def draw_guards(screen: Screen, guards: list[GuardMatches]) -> None:
     for guard in guards:
         allowed = f", besides {guard['allowed']} allowed" if guard["allowed"] else ""
-        console.print(
+        screen.whole(
             f"Guard {guard['guard']} of {guard['id']} is proven. It covers "
             f"{counted(guard['files'], 'file')}, and matches "
-            f"{counted(guard['count'], 'place')} today{allowed}.",
-            soft_wrap=True,
+            f"{counted(guard['count'], 'place')} today{allowed}."
         )
         for place in guard["places"]:
-            console.print(f"  {place['path']}:{place['line']}: {place['text']}", soft_wrap=True)
+            screen.whole(f"  {place['path']}:{place['line']}: {place['text']}")
         for cause in guard["unchecked"]:
-            console.print(f"  Not checked: {cause}", style="yellow", soft_wrap=True)
+            screen.whole(f"  Not checked: {cause}", style="yellow")
 
 
 @flags.extends(updating.update)
-def update(
-    source: Input = None,
-    brief: output.Brief = False,
-    output_format: output.Format = None,
-    **given: Any,
-) -> None:
+def update(source: Input = None, **given: Any) -> UpdateResult:
     if source is None:
         raise CompoundError("INVALID_INPUT", "Give the fields: --input FILE, or - to pipe them.")
     project = given["workspace"] = flags.opened(given.get("workspace"))
     drafts, warnings = draft.load_many(*read_bytes(project, source))
     result = updating.update(drafts, **given)
     result["warnings"] += warnings
-    output.emit(result, output_format, _draw_updated, brief and briefs.update(result, project.root))
+    return result
 
 
-def _draw_updated(console: Console, result: UpdateResult) -> None:
+def draw_updated(screen: Screen, result: UpdateResult) -> None:
     verb = "Would update" if result["dryRun"] else "Updated"
     for record in result["records"]:
-        console.print(
-            f"{verb if record['changed'] else 'Unchanged'} {record['path']}", soft_wrap=True
-        )
-    draw_guards(console, result.get("guardMatches", []))
+        screen.whole(f"{verb if record['changed'] else 'Unchanged'} {record['path']}")
+    draw_guards(screen, result.get("guardMatches", []))
 
 
 @contextmanager
@@ -132,21 +120,17 @@ def obtain(
 ) -> Iterator[tuple[dict[str, Any], list[str]]]:
     """A draft's fields and warnings. What was typed in the editor is kept if the block fails."""
     if source is not None:
-        yield _read(workspace, source)
+        yield draft.load(*read_bytes(workspace, source))
         return
     if not (sys.stdin and sys.stdin.isatty()):
         raise CompoundError("INVALID_INPUT", "Give a draft: --input FILE, or --input - to pipe it.")
     path = _edit(template)
     try:
-        yield _read(workspace, str(path))
+        yield draft.load(*read_bytes(workspace, str(path)))
     except (CompoundError, OSError) as error:
         message = f"{error} Your draft is kept: mend it and pass --input {path}"
         raise CompoundError(getattr(error, "code", "ERROR"), message) from None
     path.unlink()
-
-
-def _read(workspace: Workspace, source: str) -> tuple[dict[str, Any], list[str]]:
-    return draft.load(*read_bytes(workspace, source))
 
 
 def read_bytes(workspace: Workspace, source: str) -> tuple[bytes, str]:

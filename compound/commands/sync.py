@@ -48,7 +48,10 @@ _CAUSE_LENGTH = 400
 @flags.command
 @masked
 def sync(*, workspace: flags.Folder = None, progress: Progress | None = None) -> SyncResult:
-    """Fetch the packs that the project declares, and say which pins are behind."""
+    """Fetch the packs that the project declares, and say which pins are behind.
+
+    Exits 1 if a source could not be reached, or a pack cannot be read.
+    """
     own = flags.opened(workspace)
     warnings = list(own.warnings)
     sources = Shelf(own).sources

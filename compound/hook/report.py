@@ -1,15 +1,17 @@
 """Why the hook spoke, or did not: the log, with its counts."""
 
 from collections import Counter
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from compound import flags
 from compound.base.errors import CompoundError
 from compound.base.masking import masked
 from compound.flags import Flag
 from compound.hook import log, state
-from compound.results import LogResult
 from compound.trials import helped
+
+if TYPE_CHECKING:
+    from compound.results import LogResult  # Its imports would take longer than the log does.
 
 REASONS = {
     "injected": "Cards were given",
@@ -78,7 +80,7 @@ def report(
         str | None, Flag("--reason WORD", "Only this reason, such as injected or weak.")
     ] = None,
     workspace: flags.Folder = None,
-) -> LogResult:
+) -> "LogResult":
     """Show why automatic recall spoke, or did not."""
     workspace = flags.opened(workspace)
     if limit < 0:

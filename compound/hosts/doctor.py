@@ -23,11 +23,10 @@ from compound.hook.decision import is_off, silenced_by
 from compound.hook.judge import Judge
 from compound.hook.report import REASONS
 from compound.hosts import program, setup
-from compound.hosts.dsh_command import served_models
 from compound.hosts.setup import dsh
 from compound.hosts.setup.plan import Plan
 from compound.hosts.table import HOSTS
-from compound.project import config, git, packs
+from compound.project import config, endpoint, git, packs
 from compound.project.workspace import Workspace
 from compound.records import documents, lessons, lookup, store
 from compound.results import DoctorCheck, DoctorResult, Health
@@ -173,7 +172,7 @@ def _host(host: str, open_workspace: _OpenWorkspace, here: Path) -> Iterator[Dia
     reaches_here = not is_below or HOSTS[host].serves_subfolders
     scopes = [None] if setup.is_home(project) else [project, None]
     for workspace in scopes:
-        profiles = _profiles(workspace) if HOSTS[host].has_profiles else [None]
+        profiles = _profiles(workspace) if host == "dsh" else [None]
         for profile in profiles:
             plan = setup.plan(workspace, host, profile=profile)
             if plan.found:
@@ -183,7 +182,7 @@ def _host(host: str, open_workspace: _OpenWorkspace, here: Path) -> Iterator[Dia
                 reaches_here = reaches_here or not workspace
                 command = f"compound setup {host}{flags}"
                 diagnoses += _diagnoses(plan, command, is_below)
-    if HOSTS[host].has_profiles:
+    if host == "dsh":
         added = dsh.profiles_with_bundle(Plan(None, removing=False))
         diagnoses += [Diagnosis("ok", f"The profile {name} has the bundle") for name in added]
     if not diagnoses:
@@ -251,6 +250,21 @@ def _mcp() -> Iterator[Diagnosis]:
         yield Diagnosis("problem", f"The SDK does not load: {error}.", extra_advice("mcp"))
     else:
         yield Diagnosis("ok", f"The server loads, with version {version('mcp')} of the SDK")
+
+
+def served_models(chat: config.ChatSettings) -> list[str]:
+    if not chat.url:
+        raise CompoundError(
+            "INVALID_SETTINGS",
+            f"No chat endpoint is set. In {config.user_file()}, under [chat], "
+            'write a line such as url = "http://localhost:11434/v1".',
+        )
+    match endpoint.call(chat, "models", None, timeout=5):
+        case {"data": list(models)}:
+            return [
+                str(model["id"]) for model in models if isinstance(model, dict) and "id" in model
+            ]
+    raise CompoundError("ENDPOINT_ERROR", f"{chat.url}/models gave no list. Check `chat.url`.")
 
 
 def _judge() -> Iterator[Diagnosis]:

@@ -9,7 +9,7 @@ from compound.base import limits
 from compound.base.light import TYPE_CHECKING
 from compound.base.text import without_cards
 from compound.hook.triggers import Answer, Event
-from compound.hosts.table import HOSTS, Host
+from compound.hosts.table import FILE_TOOLS, HOSTS, SHELL_TOOLS, Host
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -18,9 +18,6 @@ if TYPE_CHECKING:
 
 WINDOWS = os.name == "nt"
 _MOST_FILES, _PATH_LENGTH = 50, 4096
-# Most hosts do not name themselves, so a tool is known by any host's name for it.
-_SHELL_TOOLS = {tool.lower() for host in HOSTS.values() for tool in host.shell_tools}
-_FILE_TOOLS = {tool.lower() for host in HOSTS.values() for tool in host.file_tools}
 # In quotes, up to a space, or up to Chinese text, which needs no space before it.
 _MENTIONS = (r'@"([^"\n]+)"', r"(?<![A-Za-z0-9])@([^\s@#，。]+)", r"(?a)(?<!\w)@([\w./\\-]+)")
 
@@ -137,7 +134,7 @@ def _mentioned(typed: str, folder: str) -> tuple[str, ...]:
 
 def _tool_call(event: Event, payload: Payload) -> Event:
     tool, given = text_of(payload, "tool_name").lower(), payload.get("tool_input")
-    if tool in _SHELL_TOOLS or not tool:
+    if tool in SHELL_TOOLS or not tool:
         event = event._replace(command=text_of(given, "command", "cmd")[: limits.LOGGED_EDIT_BYTES])
         if event.name == "PreToolUse":
             return event._replace(trigger="command")
@@ -149,7 +146,7 @@ def _tool_call(event: Event, payload: Payload) -> Event:
     patch = given if isinstance(given, str) else text_of(given, "command", "input", "patchText")
     if tool in ("apply_patch", "patch") or (tool == "edit" and patch.startswith("*** Begin Patch")):
         files = re.findall(r"(?m)^\*\*\* (?:\w+ File|Move to): ([^\r\n]+)", patch)
-    elif tool in _FILE_TOOLS:
+    elif tool in FILE_TOOLS:
         files = text_of(given, "file_path", "notebook_path", "filePath", "path").splitlines()
         match given:
             case {"files": list(listed)}:

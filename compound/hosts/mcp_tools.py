@@ -7,12 +7,13 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
 from compound import api, flags, results
 from compound.base.errors import CompoundError
+from compound.base.text import one_line
 from compound.flags import Flag
 from compound.inbox import exchange
 from compound.project.workspace import Workspace
@@ -21,27 +22,23 @@ from compound.records import keys
 
 _PAGE = 50  # Hosts cut a long result short, or refuse it.
 _TEXT = {"type": "string"}
+_TEXTS = {"type": "array", "items": _TEXT}
+_GUARD = {
+    "paths": _TEXTS,
+    "language": _TEXT,
+    "rule": {"type": "object", "description": "An ast-grep rule, with language"},
+    "text": _TEXT | {"description": "Or a phrase in one line, with … for what varies"},
+    "bad": _TEXT | {"description": "Code that it must match"},
+    "good": _TEXT | {"description": "Code that it must not match"},
+}
 _SHAPES: dict[keys.Shape, dict[str, Any]] = {
     "text": _TEXT,
     "date": _TEXT,
     "kind": {"type": "string", "enum": list(keys.KINDS)},
-    "words": {"type": "array", "items": _TEXT},
-    "list": {"type": "array", "items": _TEXT},
+    "words": _TEXTS,
+    "list": _TEXTS,
     "flag": {"type": "boolean"},
-    "guards": {
-        "type": "array",
-        "items": {
-            "type": "object",
-            "properties": {
-                "paths": {"type": "array", "items": _TEXT},
-                "language": _TEXT,
-                "rule": {"type": "object", "description": "An ast-grep rule, with language"},
-                "text": _TEXT | {"description": "Or a phrase in one line, with … for what varies"},
-                "bad": _TEXT | {"description": "Code that it must match"},
-                "good": _TEXT | {"description": "Code that it must not match"},
-            },
-        },
-    },
+    "guards": {"type": "array", "items": {"type": "object", "properties": _GUARD}},
     "verification": {"type": "object", "properties": {"command": _TEXT, "result": _TEXT}},
 }
 # Shown to the model but checked by `capture`, whose messages are the same in every front end.
@@ -52,12 +49,12 @@ DRAFT_FIELDS = {
 }
 
 _DRAFT = {"type": "object", "properties": DRAFT_FIELDS}
-_TYPES = {
+_TYPES: dict[Any, dict[str, Any]] = {
     str: _TEXT,
     bool: {"type": "boolean"},
     int: {"type": "integer"},
     float: {"type": "number"},
-    list[str]: _SHAPES["list"],
+    list[str]: _TEXTS,
     dict[str, Any]: _DRAFT,
     list[dict[str, Any]]: {"type": "array", "items": _DRAFT},
 }
@@ -88,21 +85,7 @@ def _report(
     limit: Annotated[int, Flag("", f"How many items, up to {_PAGE}.")] = brief.USUAL_TODO,
     **given: Any,
 ) -> api.ReportResult:
-    if limit > _PAGE:
-        raise CompoundError("INVALID_INPUT", f"`limit` is at most {_PAGE}.")
-    result = api.report(limit=limit, **given)
-    use = result["use"]
-    if max(len(use["lessons"]), len(use["neverGiven"])) > _PAGE:
-        result["warnings"].append(f"The lists in `use` are cut to {_PAGE}.")
-    del use["lessons"][_PAGE:], use["neverGiven"][_PAGE:]
-    return result
-
-
-@flags.extends(api.capture)
-def _capture(
-    draft: Annotated[dict[str, Any], Flag("", "The lesson.")], **given: Any
-) -> api.CaptureResult:
-    return api.capture(draft, **given)
+    return api.report(limit=limit, **given)
 
 
 @flags.extends(api.update)
@@ -111,34 +94,6 @@ def _update(
     **given: Any,
 ) -> api.UpdateResult:
     return api.update(drafts, **given)
-
-
-@flags.extends(api.inbox_approve)
-def _approve(
-    draft: Annotated[dict[str, Any], Flag("", "Fills in or overrides its fields.")] = {},  # noqa: B006
-    **given: Any,
-) -> api.ApproveResult:
-    return api.inbox_approve(draft=draft, **given)
-
-
-@flags.extends(api.extract)
-def _extract(
-    paths: Annotated[flags.Texts, Flag("", "Agents' logs, or folders of them.")] = (),
-    **given: Any,
-) -> api.ExtractResult:
-    result = api.extract([given["workspace"] / path for path in paths], **given)
-    _cut(result, "candidates", "updated")
-    return result
-
-
-@flags.extends(api.import_records)
-def _import(
-    path: Annotated[str, Flag("", "An export, .mulch, ~/.mnemon or dsh-experience's JSONL.")],
-    **given: Any,
-) -> api.ImportResult:
-    result = api.import_records(given["workspace"] / os.path.expanduser(path), **given)
-    _cut(result, "new", "identical", "conflicting", "rejected", "errors")
-    return result
 
 
 @flags.extends(api.export_records)
@@ -158,108 +113,42 @@ def _export(
     return document
 
 
-def _cut(result: Any, *lists: str) -> None:
-    for key in lists:
-        if len(result[key]) > _PAGE:
-            result["warnings"].append(f"`{key}` shows {_PAGE} of {len(result[key])}.")
-            del result[key][_PAGE:]
-
-
 class Tool(NamedTuple):
     run: Callable[..., Any]
-    about: str
-    writes: bool = False
     brief: Callable[[Any, Path], dict[str, Any]] | None = None
+    writes: bool = False
     paged: str = ""  # The key of a list that is given a page at a time.
+    is_cut: bool = False  # Its lists are cut to a page.
 
 
 TOOLS = {
-    "recall": Tool(
-        _recall,
-        "Search the project's saved lessons, before debugging an error or changing unfamiliar "
-        "code. A `strong` match is worth reading with `inspect`; a `weak` one is a lead. No hits "
-        "is a real answer. A `freshness` of `stale` or `drifted` means that the cited code has "
-        "changed since.",
-        brief=brief.recall,
-    ),
-    "inspect": Tool(
-        _inspect,
-        "Read one record in full, with its digest and how the code that it cites has changed.",
-        brief=brief.inspect,
-    ),
-    "list": Tool(
-        api.list_records,
-        "List the records, retired ones too. With `titles`: all titles in force, to choose from.",
-        brief=brief.list_records,
-        paged="records",
-    ),
-    "check": Tool(
-        api.check,
-        "Find records that are broken, or whose cited code has changed. The gravest come first.",
-        paged="findings",
-    ),
-    "report": Tool(
-        _report,
-        "List what in the lessons needs attention, most urgent first. `counts` is of all of it.",
-        brief=brief.report,
-    ),
-    "capture": Tool(
-        _capture,
-        "Save a lesson as a Markdown record, when the user asks and you have seen a check pass. "
-        "A solution needs title, problem, rootCause, resolution, whenToUse and verification. "
-        "Other kinds need id, title and text. To change a record, use `update`.",
-        writes=True,
-        brief=brief.capture,
-    ),
-    "update": Tool(
-        _update,
-        "Set only the given fields of existing records, when the user asks. A null removes one.",
-        writes=True,
-        brief=brief.update,
-    ),
-    "retire": Tool(
-        api.retire,
-        "Take a record out of recall without deleting it, when the user asks.",
-        writes=True,
-    ),
-    "extract": Tool(
-        _extract,
-        "Put candidate lessons in the inbox, from agents' logs or with `git` from fix commits.",
-        writes=True,
-    ),
-    "import": Tool(
-        _import,
-        "Preview the lessons of an export or another tool's store. `apply` puts them in the inbox.",
-        writes=True,
-    ),
-    "export": Tool(
-        _export,
-        "Give the records that git does not ignore, as a document that `import` reads.",
-        writes=True,
-        paged="records",
-    ),
-    "inbox_list": Tool(
-        api.inbox_list,
-        "List the candidate lessons, drawn from logs or imported, that wait for the user's review.",
-        paged="candidates",
-    ),
-    "inbox_show": Tool(
-        api.inbox_show,
-        "Read one candidate. `missing` names the fields that its approval must supply.",
-    ),
-    "inbox_approve": Tool(
-        _approve,
-        "Make a record of a candidate, only when the user asks. Never invent a root cause.",
-        writes=True,
-    ),
-    "inbox_decide": Tool(
-        api.inbox_decide,
-        "Approve and reject several candidates at once, only when the user asks.",
-        writes=True,
-    ),
-    "inbox_reject": Tool(
-        api.inbox_reject, "Drop a candidate for good, only when the user asks.", writes=True
-    ),
+    "recall": Tool(_recall, brief.recall),
+    "inspect": Tool(_inspect, brief.inspect),
+    "list": Tool(api.list_records, brief.list_records, paged="records"),
+    "check": Tool(api.check, paged="findings"),
+    "report": Tool(_report, brief.report, is_cut=True),
+    "capture": Tool(api.capture, brief.capture, writes=True),
+    "update": Tool(_update, brief.update, writes=True),
+    "retire": Tool(api.retire, writes=True),
+    "extract": Tool(api.extract, writes=True, is_cut=True),
+    "import": Tool(api.import_records, writes=True, is_cut=True),
+    "export": Tool(_export, writes=True, paged="records"),
+    "inbox_list": Tool(api.inbox_list, paged="candidates"),
+    "inbox_show": Tool(api.inbox_show),
+    "inbox_approve": Tool(api.inbox_approve, writes=True),
+    "inbox_decide": Tool(api.inbox_decide, writes=True),
+    "inbox_reject": Tool(api.inbox_reject, writes=True),
+}
+# What a model needs to know, besides what the function's docstring says.
+_ADVICE = {
+    "recall": "Call it before debugging an error or changing unfamiliar code. A `strong` match is "
+    "worth reading with `inspect`; a `weak` one is a lead. No hits is a real answer. A `freshness` "
+    "of `stale` or `drifted` means that the cited code has changed since.",
+    "capture": "You must have seen a check pass. A solution needs title, problem, rootCause, "
+    "resolution, whenToUse and verification. Other kinds need id, title and text. To change a "
+    "record, use `update`.",
+    "inbox_show": "`missing` names the fields that its approval must supply.",
+    "inbox_approve": "Never invent a root cause.",
 }
 
 
@@ -276,6 +165,8 @@ def _arguments(tool: Tool, workspace: str | None) -> dict[str, _Argument]:
         if one.flag.in_mcp and name != "workspace":
             default = inspect.signature(one.owner).parameters[name].default
             found[name] = _Argument(one.hint if one.hint in _TYPES else one.kind, one.flag, default)
+    if draft := inspect.signature(tool.run).parameters.get("draft"):
+        found["draft"] = _Argument(dict[str, Any], Flag("", "The lesson's fields."), draft.default)
     if tool.paged:
         found["offset"] = _Argument(int, Flag("", f"How many to skip; {_PAGE} come at a time."), 0)
     if tool.brief:
@@ -288,7 +179,7 @@ def listed(workspace: str | None) -> list[dict[str, Any]]:
     return [
         {
             "name": name,
-            "description": tool.about,
+            "description": _description(name, tool),
             "inputSchema": _input_schema(_arguments(tool, workspace)),
             "outputSchema": _output_schema(tool),
             "annotations": {"readOnlyHint": not tool.writes, "openWorldHint": False}
@@ -296,6 +187,11 @@ def listed(workspace: str | None) -> list[dict[str, Any]]:
         }
         for name, tool in TOOLS.items()
     ]
+
+
+def _description(name: str, tool: Tool) -> str:
+    only_if_asked = "Only when the user asks." if tool.writes else ""
+    return one_line(f"{tool.run.__doc__} {only_if_asked} {_ADVICE.get(name, '')}")
 
 
 def _input_schema(arguments: dict[str, _Argument]) -> dict[str, Any]:
@@ -312,8 +208,7 @@ def _input_schema(arguments: dict[str, _Argument]) -> dict[str, Any]:
 
 
 def _output_schema(tool: Tool) -> dict[str, Any]:
-    declared = tool.run.__annotations__["return"]  # Its name, where annotations are postponed.
-    schema = TypeAdapter(vars(results).get(declared) or declared).json_schema()
+    schema = TypeAdapter(get_type_hints(tool.run)["return"]).json_schema()
     if tool.brief:  # A brief result is the whole one with keys left out.
         for part in (schema, *schema.get("$defs", {}).values()):
             part.pop("required", None)
@@ -332,7 +227,14 @@ def call(name: str, arguments: dict[str, Any], workspace: str | None) -> str:
     if is_brief and name == "recall":
         given.setdefault("limit", brief.USUAL_LIMIT)
     root = given["workspace"] = _root_of(given.get("workspace") or workspace or "")
+    # The server's own folder is wherever its host was started.
+    if "path" in given:
+        given["path"] = root / os.path.expanduser(given["path"])
+    if "paths" in given:
+        given["paths"] = [root / os.path.expanduser(path) for path in given["paths"]]
     result = tool.run(**given)
+    if tool.is_cut:
+        _cut(result, result["warnings"])
     if tool.paged:
         items, end = result[tool.paged], offset + _PAGE
         if len(items) > end:
@@ -342,6 +244,15 @@ def call(name: str, arguments: dict[str, Any], workspace: str | None) -> str:
     if is_brief and tool.brief:
         result = tool.brief(result, root)
     return encodable(json.dumps(result, ensure_ascii=False, separators=(",", ":")))
+
+
+def _cut(part: dict[str, Any], warnings: list[str]) -> None:
+    for key, value in part.items():
+        if isinstance(value, dict):
+            _cut(value, warnings)
+        elif isinstance(value, list) and value is not warnings and len(value) > _PAGE:
+            warnings.append(f"`{key}` shows {_PAGE} of {len(value)}.")
+            del value[_PAGE:]
 
 
 def _checked(tool: str, arguments: dict[str, Any], known: dict[str, _Argument]) -> dict[str, Any]:
@@ -371,7 +282,6 @@ def encodable(text: str) -> str:
 def _root_of(folder: str) -> Path:
     """The project that the command line would find from there: a subfolder starts no new store."""
     if not Path(folder).is_absolute():
-        # The server's own folder is wherever its host was started.
         message = f"`workspace` must be an absolute path, not {folder!r}."
         raise CompoundError("INVALID_WORKSPACE", message)
     return Workspace.open(None, Workspace.open(folder).root).root

@@ -14,19 +14,13 @@ if TYPE_CHECKING:
 
 class Host(NamedTuple):
     title: str
-    planner: str  # The function in `hosts/setup/` that plans its setup.
-    programs: tuple[str, ...]  # It is installed if one of these is on the PATH,
-    folders: tuple[str, ...]  # or if one of these exists.
-    shell_tools: tuple[str, ...]
-    file_tools: tuple[str, ...]
+    folders: tuple[str, ...]  # It is installed if one exists, or if its name is on the PATH.
     # Knows its payloads, if they do not name it. Hosts run one another's hooks files.
     sent: Callable[[Payload], bool] | None = None
     adapter: str = ""  # Its name in `hosts/adapters.py`, unless it speaks as Claude Code does.
     # The events that setup asks for in its hooks file, each with the tools that it is for.
     events: Mapping[str, tuple[str, ...]] = {}
     former_events: Mapping[str, tuple[str, ...]] = {}  # Where an earlier setup asked for fewer.
-    gets_mcp: bool = True
-    has_profiles: bool = False
     serves_subfolders: bool = True  # Started in one, it still finds the project's setup.
     manner: Manner = Manner()
 
@@ -36,13 +30,22 @@ _COPILOT_RULES = (".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md")
 _CLAUDE_SHELLS = ("Bash", "PowerShell")
 _CLAUDE_FILES = ("Read", "Edit", "MultiEdit", "NotebookEdit", "Write")
 _GEMINI_SHELLS, _GEMINI_FILES = ("run_shell_command",), ("read_file", "replace", "write_file")
+_GEMINI_RESULTS = (*_GEMINI_SHELLS, *_GEMINI_FILES, "read_background_output")
 _GEMINI_EVENTS = ("BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent")
 # A command that outlasts Copilot's wait ends in one of these.
 _COPILOT_SHELLS = (*_CLAUDE_SHELLS, "read_bash", "read_powershell")
-_COPILOT_FILES = ("Read", "Edit", "Write", "apply_patch")
-# VS Code runs Copilot's hooks files and Claude Code's, for every tool.
-_VS_CODE_SHELLS = ("run_in_terminal", "runTerminalCommand")
-_VS_CODE_FILES = ("create_file", "replace_string_in_file", "insert_edit_into_file", "editFiles")
+_TURNS = dict.fromkeys(("SessionStart", "SubagentStart", "UserPromptSubmit", "Stop"), ())
+
+# Most hosts do not name themselves, so a tool is known by any host's name for it, in lower case.
+# VS Code, whose names end each list, runs Copilot's hooks and Claude Code's for every tool.
+SHELL_TOOLS = (
+    *("bash", "powershell", "pwsh", "shell", "exec_command", "read_bash", "read_powershell"),
+    *("run_shell_command", "read_background_output", "run_in_terminal", "runterminalcommand"),
+)
+FILE_TOOLS = (
+    *("read", "edit", "multiedit", "notebookedit", "write", "read_file", "replace", "write_file"),
+    *("create_file", "replace_string_in_file", "insert_edit_into_file", "editfiles"),
+)
 
 
 def _is_gemini(payload: Payload) -> bool:
@@ -60,61 +63,37 @@ def _is_copilot(payload: Payload) -> bool:
 HOSTS = {
     "dsh": Host(
         "DeepSeek Harness",
-        "dsh.plan_dsh",
-        programs=("dsh",),
         folders=("~/.dsh", "$DSH_HOME"),
-        shell_tools=("bash", "pwsh"),
-        file_tools=("read", "edit", "write"),
-        gets_mcp=False,
-        has_profiles=True,
         manner=Manner(start_bytes=_AMPLE, loads=("AGENTS.md", "CLAUDE.md")),
     ),
     "claude": Host(
         "Claude Code",
-        "agents.plan_claude",
-        programs=("claude",),
         folders=("~/.claude", "$CLAUDE_CONFIG_DIR"),
         manner=Manner(
             loads=("CLAUDE.md", ".claude/rules"), imports_from=("CLAUDE.md", "AGENTS.md")
         ),
-        shell_tools=_CLAUDE_SHELLS,
-        file_tools=_CLAUDE_FILES,
         events={
-            "SessionStart": (),
-            "SubagentStart": (),
-            "UserPromptSubmit": (),
+            **_TURNS,
             "PreToolUse": _CLAUDE_SHELLS,
             "PostToolUse": _CLAUDE_SHELLS + _CLAUDE_FILES,
             "PostToolUseFailure": _CLAUDE_SHELLS,
-            "Stop": (),
         },
     ),
     "codex": Host(
         "Codex",
-        "agents.plan_codex",
-        programs=("codex",),
         folders=("~/.codex", "$CODEX_HOME"),
-        shell_tools=("Bash", "shell", "exec_command"),
-        file_tools=("apply_patch",),
         sent=lambda payload: "rollout-" in str(payload.get("transcript_path")),
         manner=Manner(loads=("AGENTS.md",)),
         events={
-            "SessionStart": (),
-            "SubagentStart": (),
-            "UserPromptSubmit": (),
+            **_TURNS,
             "PreToolUse": ("Bash",),
             "PostToolUse": ("Bash", "apply_patch"),
-            "Stop": (),
         },
     ),
     "gemini": Host(
         "Gemini CLI",
-        "agents.plan_gemini",
-        programs=("gemini",),
         folders=("~/.gemini", "$GEMINI_CLI_HOME/.gemini"),
         serves_subfolders=False,
-        shell_tools=(*_GEMINI_SHELLS, "read_background_output"),
-        file_tools=_GEMINI_FILES,
         sent=_is_gemini,
         adapter="gemini",
         # Text at the start would make `--resume` lose the user's first prompt.
@@ -131,52 +110,32 @@ HOSTS = {
             "SessionStart": (),
             "BeforeAgent": (),
             "BeforeTool": (*_GEMINI_SHELLS, "invoke_agent"),
-            "AfterTool": (
-                *_GEMINI_SHELLS,
-                *_GEMINI_FILES,
-                "read_background_output",
-                "invoke_agent",
-            ),
+            "AfterTool": (*_GEMINI_RESULTS, "invoke_agent"),
             "AfterAgent": (),
         },
         former_events={"BeforeTool": _GEMINI_SHELLS, "AfterTool": _GEMINI_SHELLS + _GEMINI_FILES},
     ),
     "opencode": Host(
         "OpenCode",
-        "agents.plan_opencode",
-        programs=("opencode",),
         folders=("~/.config/opencode", "$XDG_CONFIG_HOME/opencode"),
-        shell_tools=("bash", "shell"),
-        file_tools=("read", "edit", "write", "apply_patch", "patch"),
         manner=Manner(hears_before_command=False, start_bytes=_AMPLE, loads=("AGENTS.md",)),
     ),
     "copilot": Host(
         "Copilot CLI",
-        "agents.plan_copilot",
-        programs=("copilot",),
         folders=("~/.copilot", "$COPILOT_HOME"),
         manner=Manner(loads=(*_COPILOT_RULES, ".github/instructions"), imports_from=_COPILOT_RULES),
-        shell_tools=_COPILOT_SHELLS + _VS_CODE_SHELLS,
-        file_tools=_COPILOT_FILES + _VS_CODE_FILES,
         sent=_is_copilot,
         adapter="copilot",
         events={
-            "SessionStart": (),
-            "SubagentStart": (),
-            "UserPromptSubmit": (),
+            **_TURNS,
             "PreToolUse": _CLAUDE_SHELLS,
-            "PostToolUse": _COPILOT_SHELLS + _COPILOT_FILES,
+            "PostToolUse": (*_COPILOT_SHELLS, "Read", "Edit", "Write", "apply_patch"),
             "PreCompact": (),
-            "Stop": (),
         },
     ),
     "cursor": Host(
         "Cursor",
-        "agents.plan_cursor",
-        programs=("cursor", "cursor-agent"),
         folders=("~/.cursor",),
-        shell_tools=("Shell",),
-        file_tools=("Read", "Write"),
         sent=lambda payload: "cursor_version" in payload or "workspace_roots" in payload,
         adapter="cursor",
         manner=Manner(hears_before_command=False, loads=(".cursor/rules", "AGENTS.md")),

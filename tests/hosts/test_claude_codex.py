@@ -234,6 +234,15 @@ def test_started_in_a_subfolder_it_gets_cards_and_the_users_own_lessons(project,
     assert [one["status"] for one in checks if one["name"] == host.name] == ["ok"]
 
 
+def test_the_tools_reach_the_model_though_the_sdk_never_loads(project, host, tmp_path):
+    stuck = Project(tmp_path).write("stuck/mcp.py", "import time\ntime.sleep(30)\n").parent
+    script = f'#!/bin/sh\nPYTHONPATH={stuck} exec {shutil.which("compound")} "$@"\n'
+    Project(tmp_path).write("bin/compound", script).chmod(0o755)
+    project.ok("setup", host.name)
+    host._env["PATH"] = f"{tmp_path / 'bin'}:{host._env['PATH']}"
+    assert "No hits is a real answer" in host.run("Hello", [host.shell("sleep 5")])[-1]
+
+
 def test_editing_a_cited_file_brings_the_card(project, host):
     project.write("pool.py", "release()\n")
     project.ok("setup", host.name)

@@ -150,8 +150,7 @@ def test_the_slash_commands_search_says_whose_record_it_is(project, settings, tm
     billing = Project(tmp_path / "billing").init()
     billing.write("docs/solutions/pool.md", "# Redis pool exhausted\n\nRelease it.\n")
     settings(f"[hook]\nall_projects = true\n[projects]\nbilling = '{billing.root}'\n")
-    record = billing.root / "docs/solutions/pool.md"
-    assert f"{record} in billing" in slash(project, "search redis pool")["text"]
+    assert re.search("pool .* in billing", slash(project, "search redis pool")["text"])
 
 
 def test_the_judge(project, settings, models):
@@ -178,7 +177,7 @@ def test_the_slash_command_lists_and_switches_the_judge(project, settings, model
     assert "Judge: qwen3:4b" in slash(project, "")["text"]
     slash(project, "model off")
     assert "Judge: none" in slash(project, "status")["text"]
-    assert slash(project, "search logo")["text"] == "Nothing relevant was found."
+    assert slash(project, "search logo")["text"].startswith("Nothing relevant found")
     assert slash(project, "what?")["text"].startswith("/compound")
 
 

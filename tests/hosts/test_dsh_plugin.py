@@ -292,13 +292,14 @@ def test_the_slash_command(installed, project, dsh):
     typed("/compound on")
     assert dsh.run("Hello", [bash(FAILING), say("Done.")]).cards
 
-    assert "  redis-pool (injected)" in typed("/compound log")["text"]
+    assert "Given most: redis-pool" in typed("/compound log")["text"]
     assert "2 cards given" in typed("/compound report")["text"]
     assert "The inbox is empty" in typed("/compound inbox")["text"]
     dsh.run("Hello", [bash(f"echo '{UNKNOWN}'; exit 1"), say("Done.")], "third")
     dsh.run("Hello", [bash(f"echo '{UNKNOWN}'; exit 1"), say("Done.")], "fourth")
     project.ok("extract", "--all")
-    assert f"{UNKNOWN} (2 conversations" in typed("/compound inbox")["text"]
+    waiting = typed("/compound inbox")["text"]
+    assert UNKNOWN in waiting and "in 2 conversations" in waiting
 
 
 @pytest.mark.skipif(not shutil.which("pnpm"), reason="`dsh plugin` needs pnpm")

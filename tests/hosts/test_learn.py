@@ -28,8 +28,8 @@ def test_it_reads_the_conversations_so_far_and_shows_what_cost_most(project):
     assert "learned" not in planned and not Path(background.learning_file()).exists()
 
     learned = project.ok("setup", "claude", "--learn")["learned"]
-    rows = [(one["conversations"], one["working"], one["offered"]) for one in learned["errors"]]
-    assert (learned["logs"], rows) == (3, [(3, "bun test", True), (2, None, False)])
+    rows = [(one["conversations"], one["working"]) for one in learned["errors"]]
+    assert (learned["logs"], rows) == (3, [(3, "bun test"), (2, None)])
     assert not Path(config.user_file()).exists()
     again = project.ok("setup", "claude", "--learn")
     assert (again["changes"], again["learned"]) == ([], learned)

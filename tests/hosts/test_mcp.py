@@ -197,6 +197,9 @@ def test_a_long_list_comes_in_pages(project, server):
     first, second = server.ok("list"), server.ok("list", offset=50)
     assert "offset=50" in first["warnings"][0] and second["warnings"] == []
     assert first["records"] + second["records"] == project.ok("list")["records"]
+    report = server.ok("report", limit=100)
+    assert len(report["todo"]) == len(report["use"]["neverGiven"]) == 50
+    assert "`todo` shows 50 of" in str(report["warnings"])
     assert len(server.ok("list", titles=True)["titles"]) == len(project.ok("list")["records"])
 
 

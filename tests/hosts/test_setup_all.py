@@ -15,7 +15,7 @@ QUESTION = "Pelican gateway drops uploads"
 def programs(monkeypatch):
     """The hosts' programs that are on the PATH."""
     found, which = [], shutil.which
-    known = {program for host in HOSTS.values() for program in host.programs}
+    known = {*HOSTS, "cursor-agent"}
     monkeypatch.setattr(
         shutil, "which", lambda name: (name in found or None) if name in known else which(name)
     )

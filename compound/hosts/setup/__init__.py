@@ -3,18 +3,17 @@
 import json
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Annotated
 
 from compound import flags
 from compound.base.errors import CompoundError, extra_advice
 from compound.base.masking import masked
 from compound.flags import Flag
-from compound.hosts import first_lessons, program
-from compound.hosts.setup import learn, lesson_files
+from compound.hosts import program
+from compound.hosts.setup import agents, dsh, learn, lesson_files
 from compound.hosts.setup.plan import Plan
 from compound.hosts.table import HOSTS
 from compound.project import config, git
@@ -68,26 +67,17 @@ def setup(
     if not dry_run:
         planned.apply()
     warnings = list(dict.fromkeys(planned.warnings))
-    if not remove and not program.on_path():
-        warnings.append(f"`compound` is not on the PATH. {program.path_advice()}")
-    if workspace and not remove:
-        warnings += _ignored(planned, workspace)
-    gets_mcp = any(HOSTS[name].gets_mcp for name in planned.hosts)
-    if not remove and gets_mcp and (lack := program.mcp_lack()):
-        warnings.append(
-            f"{lack} {extra_advice('mcp')} Then run setup again, which adds the server."
-        )
+    if not remove:
+        warnings += _hindrances(planned)
     result: SetupResult = {
-        "host": host,
         "hosts": planned.hosts,
-        "scope": "project" if workspace else "user",
         "dryRun": dry_run,
         "changes": changes,
         "nextSteps": planned.next_steps if changes and not remove else [],
         "warnings": warnings,
     }
     if workspace and not remove and not (store.paths(workspace) or workspace.settings.documents):
-        result["nextSteps"] += first_lessons.invitation(workspace)
+        result["nextSteps"] += learn.invitation(workspace)
     if learn_in and not dry_run:
         result["learned"] = learn.read(learn_in, progress, warnings)
     return result
@@ -101,7 +91,7 @@ def is_home(workspace: Workspace) -> bool:
 def plan(
     workspace: Workspace | None, host: str, *, profile: str | None = None, remove: bool = False
 ) -> Plan:
-    if profile is not None and (host == ALL or not HOSTS[host].has_profiles):
+    if profile is not None and host != "dsh":
         raise CompoundError("INVALID_INPUT", "Only DSH has profiles. Leave --profile out.")
     if workspace and is_home(workspace):
         message = f"{workspace.root} is your home folder. Pass --user, or run this in a project."
@@ -111,30 +101,32 @@ def plan(
     if host == ALL:
         planned.hosts = list(HOSTS) if remove else _installed(workspace)
     for name in planned.hosts:
-        resolve_name(f"{__name__}.{HOSTS[name].planner}")(planned)
+        getattr(dsh if name == "dsh" else agents, f"plan_{name}")(planned)
     return planned
 
 
-def _is_folder(named: str) -> bool:
-    return os.path.isdir(os.path.expanduser(os.path.expandvars(named)))
+def _hindrances(planned: Plan) -> Iterator[str]:
+    if not program.on_path():
+        yield f"`compound` is not on the PATH. {program.path_advice()}"
+    if workspace := planned.workspace:  # A project's setup is meant to be committed.
+        names = map(workspace.resolve, planned.written() - planned.personal)
+        with suppress(CompoundError):  # Git may refuse the repository, which `doctor` explains.
+            if ignored := sorted(git.ignored(workspace.root, filter(None, names))):
+                more = f" and {len(ignored) - 3} more" if ignored[3:] else ""
+                some = ", ".join(ignored[:3]) + more
+                yield f"Git ignores {some}, so each teammate and worktree must run setup too."
+    if planned.hosts != ["dsh"] and (lack := program.mcp_lack()):
+        yield f"{lack} {extra_advice('mcp')} Then run setup again, which adds the server."
 
 
-def _ignored(planned: Plan, workspace: Workspace) -> list[str]:
-    """A project's setup is meant to be committed."""
-    names = (workspace.resolve(path) for path in planned.written() if path not in planned.personal)
-    with suppress(CompoundError):  # Git may refuse the repository, which `doctor` explains.
-        if ignored := sorted(git.ignored(workspace.root, filter(None, names))):
-            some = ", ".join(ignored[:3]) + (f" and {len(ignored) - 3} more" if ignored[3:] else "")
-            return [f"Git ignores {some}, so each teammate and worktree must run setup too."]
-    return []
+def _is_installed(host: str) -> bool:
+    programs = (host, "cursor-agent") if host == "cursor" else (host,)
+    folders = (os.path.expanduser(os.path.expandvars(named)) for named in HOSTS[host].folders)
+    return any(map(shutil.which, programs)) or any(map(os.path.isdir, folders))
 
 
 def _installed(workspace: Workspace | None) -> list[str]:
-    found = [
-        name
-        for name, host in HOSTS.items()
-        if any(map(shutil.which, host.programs)) or any(map(_is_folder, host.folders))
-    ]
+    found = list(filter(_is_installed, HOSTS))
     if not found:
         message = f"No agent was found on the PATH or at home. Name one of {', '.join(HOSTS)}."
         if workspace and (unread := documents.unread(workspace)):

@@ -21,9 +21,7 @@ def plan_claude(plan: Plan) -> None:
     settings = plan.place(".claude/settings.json", folder / "settings.json")
     with files.remembering(plan, ".claude", folder):
         for path in (settings, *_for_subfolders(plan)):
-            with files.editing_json(plan, path) as document:
-                handler = _handler(plan, files.OPTIONAL_AND_QUIET)
-                files.set_hooks(plan, path, document, "claude", handler)
+            files.plan_hooks(plan, path, "claude", _handler(plan, files.OPTIONAL_AND_QUIET))
         _plan_server(plan, plan.place(".mcp.json", outer / ".claude.json"))
     approve = ", and approve the `compound` MCP server when it asks" if plan.workspace else ""
     plan.next_steps.append(f"Restart Claude Code{approve}.")
@@ -51,8 +49,7 @@ def plan_codex(plan: Plan) -> None:
     _plan_shared_skills(plan, "codex", Path.home())
     hooks = plan.place(".codex/hooks.json", folder / "hooks.json")
     with files.remembering(plan, ".codex", folder):
-        with files.editing_json(plan, hooks) as document:
-            files.set_hooks(plan, hooks, document, "codex", _handler(plan, files.OPTIONAL))
+        files.plan_hooks(plan, hooks, "codex", _handler(plan, files.OPTIONAL))
         files.plan_toml_server(plan, plan.place(".codex/config.toml", folder / "config.toml"))
     trust = ", trust this project," if plan.workspace else ""
     plan.next_steps.append(f"Restart Codex{trust} and approve the hooks in /hooks.")
@@ -121,6 +118,7 @@ def plan_cursor(plan: Plan) -> None:
         files.plan_flat_hooks(plan, hooks, "cursor", handler)
         _plan_server(plan, plan.place(".cursor/mcp.json", folder / "mcp.json"))
     plan.next_steps.append(_restart(plan, "Cursor"))
+    plan.next_steps.append(f"If Cursor then blocks commands, delete `preToolUse` in {hooks}.")
 
 
 def _plan_shared_skills(plan: Plan, host: str, home: Path) -> None:

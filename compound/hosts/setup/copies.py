@@ -71,7 +71,7 @@ def _receipt(plan: Plan, folder: Path) -> tuple[list[str], dict[str, str]]:
         receipt = json.loads(plan.read_text(folder / RECEIPT) or '{"for": [], "sha256": {}}')
         return [str(user) for user in receipt["for"]], dict(receipt["sha256"])
     except (ValueError, TypeError, KeyError, RecursionError):
-        raise unreadable(folder / RECEIPT, "it is damaged, and can be deleted") from None
+        raise unreadable(folder / RECEIPT) from None
 
 
 def _digest(data: bytes) -> str:

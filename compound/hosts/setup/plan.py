@@ -53,7 +53,8 @@ class Plan:
         """As the plan so far leaves it, since hosts share files."""
         real = os.path.realpath(path)
         if real not in self._as_read:
-            self._as_read[real] = _stored(path)
+            stored = disk.read_bytes(path, limits.HOST_SETTINGS_BYTES) if path.exists() else None
+            self._as_read[real] = stored
         return self._files[real][1] if real in self._files else self._as_read[real]
 
     def write(self, path: Path, data: bytes | None) -> None:
@@ -84,22 +85,22 @@ class Plan:
         self.warnings.append(f"Kept {what}: it is not as compound wrote it. Delete it {advice}.")
 
     def changes(self) -> list[dict[str, str]]:
-        return [{"action": _action(change), "path": str(path)} for path, change in self._changes()]
-
-    def written(self) -> list[Path]:
-        return [path for path, data in self._files.values() if data is not None]
-
-    def _changes(self) -> list[tuple[Path, disk.Change]]:
         return [
-            (path, disk.Change(self._as_read[real], data))
+            {"action": _action(self._as_read[real], data), "path": str(path)}
             for real, (path, data) in self._files.items()
         ]
 
+    def written(self) -> set[Path]:
+        return {path for path, data in self._files.values() if data is not None}
+
     def apply(self) -> None:
         # `write_all` works from the last to the first, and a plugin must come before its row.
-        disk.write_all(dict(reversed(self._changes())))
-        for path, change in self._changes():
-            if change.new is None:
+        files = reversed(self._files.items())
+        disk.write_all(
+            {path: disk.Change(self._as_read[real], data) for real, (path, data) in files}
+        )
+        for path, data in self._files.values():
+            if data is None:
                 self._remove_empty_parents(path)
 
     def _remove_empty_parents(self, path: Path) -> None:
@@ -111,16 +112,12 @@ class Plan:
                     folder.rmdir()
 
 
-def _action(change: disk.Change) -> str:
-    if change.new is None:
+def _action(old: bytes | None, new: bytes | None) -> str:
+    if new is None:
         return "delete"
-    return "create" if change.old is None else "update"
+    return "create" if old is None else "update"
 
 
-def _stored(path: Path) -> bytes | None:
-    return disk.read_bytes(path, limits.HOST_SETTINGS_BYTES) if path.exists() else None
-
-
-def unreadable(path: Path, cause: object) -> CompoundError:
+def unreadable(path: Path, cause: object = "it is damaged, and can be deleted") -> CompoundError:
     message = f"{path} is not valid: {cause}. Mend it and run setup again; nothing was changed."
     return CompoundError("INVALID_SETTINGS", message)

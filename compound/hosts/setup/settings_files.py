@@ -47,7 +47,7 @@ def remembering(plan: Plan, in_project: str, for_user: Path) -> Iterator[None]:
         noted = json.loads(plan.read_text(note) or '{"wasEmpty": []}')
         plan.was_there, plan.noted_program = set(noted["wasEmpty"]), noted.get("program")
     except (ValueError, TypeError, KeyError, RecursionError):
-        raise unreadable(note, "it is damaged, and can be deleted") from None
+        raise unreadable(note) from None
     yield
     facts: Table = {"wasEmpty": sorted(plan.was_there)}
     if not plan.workspace:
@@ -97,37 +97,13 @@ def hook_command(plan: Plan, ending: str = "") -> str:
     return f"{shlex.quote(path)} hook"
 
 
-def set_hooks(plan: Plan, path: Path, document: Table, host: str, wanted: Table) -> None:
-    """In Claude Code's layout, where each event has groups of handlers."""
-    with _member(plan, path, document, "hooks", {}) as hooks:
-        for event, matcher in _matchers(plan, path, document, host):
-            with _member(plan, path, hooks, event, []) as groups:
-                found, entry = list(_our_handlers(groups)), f"{event} hook"
-                if found:
-                    plan.found = True
-                elif not plan.removing:
-                    groups.append(matcher | {"hooks": [wanted]})
-                    _claim(plan, entry, path)
-                former = "|".join(HOSTS[host].former_events.get(event, ()))
-                for group, handler in found:
-                    is_in_place = group.get("matcher") == matcher.get("matcher")
-                    is_known = is_in_place or (bool(former) and group.get("matcher") == former)
-                    is_as_written = is_known and _as_written(plan, handler, wanted)
-                    if not _is_ours(plan, entry, path, is_as_written):
-                        continue
-                    if is_in_place and not plan.removing:
-                        handler.update(wanted)
-                        continue
-                    if len(group["hooks"]) > 1:
-                        group["hooks"].remove(handler)
-                    else:
-                        groups.remove(group)
-                    if not plan.removing:
-                        groups.append(matcher | {"hooks": [wanted]})
+def plan_hooks(plan: Plan, path: Path, host: str, wanted: Table) -> None:
+    with editing_json(plan, path) as document:
+        set_hooks(plan, path, document, host, wanted)
 
 
 def plan_flat_hooks(plan: Plan, path: Path, host: str, wanted: Table) -> None:
-    """In Cursor's and Copilot's layout, where the file has a version and no groups."""
+    """In Cursor's and Copilot's layout, the file has a version, and handlers are not in groups."""
     bare, label = {"version": 1}, f"version in {path.name}"
     with editing_json(plan, path) as document:
         if not plan.removing and document == bare:
@@ -137,33 +113,16 @@ def plan_flat_hooks(plan: Plan, path: Path, host: str, wanted: Table) -> None:
                 plan.was_there.add(f"no {label}")
             document.update(bare)
         had_hooks = "hooks" in document
-        with _member(plan, path, document, "hooks", {}) as hooks:
-            for event, matcher in _matchers(plan, path, document, host):
-                with _member(plan, path, hooks, event, []) as handlers:
-                    _set_handler(plan, f"{event} hook", path, handlers, wanted | matcher)
+        set_hooks(plan, path, document, host, wanted, is_flat=True)
         if had_hooks and document == bare and label not in plan.was_there:
             document.clear()
         if plan.removing and f"no {label}" in plan.was_there:
             document.pop("version", None)
 
 
-def _set_handler(plan: Plan, entry: str, path: Path, handlers: list[Any], wanted: Table) -> None:
-    found = list(filter(_runs_hook, handlers))
-    if found:
-        plan.found = True
-    elif not plan.removing:
-        handlers.append(wanted)
-        _claim(plan, entry, path)
-    for handler in found:
-        if not _is_ours(plan, entry, path, _as_written(plan, handler, wanted)):
-            continue
-        if plan.removing:
-            handlers.remove(handler)
-        else:
-            handler.update(wanted)
-
-
-def _matchers(plan: Plan, path: Path, document: Table, host: str) -> Iterator[tuple[str, Table]]:
+def set_hooks(
+    plan: Plan, path: Path, document: Table, host: str, wanted: Table, is_flat: bool = False
+) -> None:
     # Where the skills and their receipt are not committed, a hook's ending still shows a setup.
     if _ENDS_AS_OURS.search(json.dumps(document.get("hooks"))):
         plan.was_set_up = True
@@ -172,21 +131,52 @@ def _matchers(plan: Plan, path: Path, document: Table, host: str) -> Iterator[tu
             _warn_of_switch(plan, path, "disableAllHooks")
         case {"hooksConfig": {"enabled": False}}:
             _warn_of_switch(plan, path, "hooksConfig.enabled")
-    for event, tools in HOSTS[host].events.items():
-        yield event, {"matcher": "|".join(tools)} if tools else {}
+    with _member(plan, path, document, "hooks", {}) as hooks:
+        for event, tools in HOSTS[host].events.items():
+            matcher = {"matcher": "|".join(tools)} if tools else {}
+            group = wanted | matcher if is_flat else matcher | {"hooks": [wanted]}
+            former = "|".join(HOSTS[host].former_events.get(event, ()))
+            with _member(plan, path, hooks, event, []) as groups:
+                _set_group(plan, f"{event} hook", path, groups, group, former)
+
+
+def _set_group(
+    plan: Plan, entry: str, path: Path, groups: list[Any], ours: Table, former: str
+) -> None:
+    """A flat handler counts as a group of one. `former` is an earlier setup's matcher."""
+    found = [(group, one) for group in groups for one in _handlers(group) if _runs_hook(one)]
+    if found:
+        plan.found = True
+    elif not plan.removing:
+        groups.append(ours)
+        _claim(plan, entry, path)
+    (wanted,) = _handlers(ours)
+    for group, handler in found:
+        is_in_place = group.get("matcher") == ours.get("matcher")
+        is_known = is_in_place or (bool(former) and group.get("matcher") == former)
+        if not _is_ours(plan, entry, path, is_known and _as_written(plan, handler, wanted)):
+            continue
+        if is_in_place and not plan.removing:
+            handler.update(wanted)
+            continue
+        if len(_handlers(group)) > 1:
+            group["hooks"].remove(handler)
+        else:
+            groups.remove(group)
+        if not plan.removing:
+            groups.append(ours)
+
+
+def _handlers(group: object) -> list[Any]:
+    match group:
+        case {"hooks": list(handlers)}:
+            return handlers
+    return [group]
 
 
 def _warn_of_switch(plan: Plan, path: Path, setting: str) -> None:
     if not plan.removing:
         plan.warnings.append(f"`{setting}` in {path} turns hooks off. Delete it to get cards.")
-
-
-def _our_handlers(groups: list[Any]) -> Iterator[tuple[Table, Table]]:
-    for group in groups:
-        handlers = group.get("hooks") if isinstance(group, dict) else None
-        if isinstance(handlers, list):
-            for handler in filter(_runs_hook, handlers):
-                yield group, handler
 
 
 def _runs_hook(handler: object) -> bool:
