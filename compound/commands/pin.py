@@ -17,7 +17,7 @@ from compound.index import views
 from compound.records import citations, edit, keys, store, upgrade
 from compound.records.citations import Citation
 from compound.records.record import Record
-from compound.records.values import as_list, as_text
+from compound.records.values import as_text
 from compound.results import PinnedRecord, PinResult, PinStatus
 
 _NEEDS_REVIEW = ("stale", "drifted")
@@ -66,10 +66,6 @@ def pin(
     return {"records": rows, "dryRun": dry_run, "warnings": warnings}
 
 
-def _stale_files(report: Report) -> list[FileState]:
-    return [state for state in report.files if state.freshness == "stale"]
-
-
 class _Pinner:
     def __init__(self, past: Past, records: list[Record], accept: bool, show_diffs: bool) -> None:
         self._past, self._workspace = past, past.workspace
@@ -78,10 +74,9 @@ class _Pinner:
         subjects = list(self._subjects.values())
         self._known = history.learn(past, subjects, "accept" if accept else "pin")
         self.warnings = self._workspace.warnings + history.doubts(subjects, self._known)
-        self._evidence = Evidence(self._workspace, past.cache, self._known)
+        self._reports = Evidence(self._workspace, past.cache, self._known).of_all(subjects)
         cited = [one for record in records for one in record.citations]
         cited += [one for known in self._known.values() for one in known.citations]
-        self._evidence.states(cited)
         self._private = self._workspace.private(sorted({one.path for one in cited}))
 
     def plan(self, record: Record) -> tuple[Record, PinnedRecord]:
@@ -92,7 +87,7 @@ class _Pinner:
             )
             raise CompoundError("MALFORMED_RECORD", message)
         edit.require_editable(record)
-        report = self._evidence.of(record)
+        report = self._reports[record.path]
         pinned, status = self._pinned(record, report)
         is_new = not self._subjects[record.path].is_pinned and report.freshness == "fresh"
         changed = [state for state in report.files if state.freshness in _NEEDS_REVIEW]
@@ -127,14 +122,15 @@ class _Pinner:
         has_changed = any(file.freshness in _NEEDS_REVIEW for file in report.files)
         if (has_changed or report.alarms) and not (self._accept or is_first):
             return record, "needs-accept"
-        if is_first and self._accept and report.alarms and not _stale_files(report):
+        has_stale = any(file.freshness == "stale" for file in report.files)
+        if is_first and self._accept and report.alarms and not has_stale:
             # History goes on telling the rest, so the acceptance is all that the record gains.
-            accepted = [*sorted(subject.accepted), *(one.name for one in report.alarms)]
+            accepted = [*subject.accepted, *(one.name for one in report.alarms)]
             editable = upgrade.for_editing(record, self.warnings)
             return edit.edited(editable, {keys.GONE_NAMES: accepted}), "pinned"
         found = [*self._entries(record, report), *self._newly_named(subject, known)]
         cited = citations.merged(found)
-        fields = self._names(record, report, known)
+        fields = self._names(subject, report, known)
         if cited != record.citations:
             record = upgrade.for_editing(record, self.warnings)
             moves = {state.citation.path: state.path for state in report.files}
@@ -166,31 +162,30 @@ class _Pinner:
             if not f"/{cited.path}".endswith(seen) and cited.path not in self._private
         ]
 
-    def _names(self, record: Record, report: Report, known: Known) -> dict[str, Any]:
+    def _names(self, subject: Subject, report: Report, known: Known) -> dict[str, Any]:
         """Those of the two lists of names that must change."""
-        if known.doubt and not self._accept:
-            return {}
-        accepted = as_list(record.fields.get(keys.GONE_NAMES))
+        watched, accepted = subject.stored, subject.accepted
         if not known.doubt:  # An acceptance ends when the name is back, or out of the record.
+            watched = list(known.names)
             accepted = [name for name in accepted if any(name == one.name for one in known.gone)]
         if self._accept:
-            accepted += [one.name for one in report.alarms]
-        lists = {
-            keys.WATCHED_NAMES: [name for name in known.names if name not in accepted],
-            keys.GONE_NAMES: accepted,
-        }
-        return {
-            key: names
-            for key, names in lists.items()
-            if set(names) != set(as_list(record.fields.get(key)))
-        }
+            accepted = accepted + [one.name for one in report.alarms]
+        lists = (
+            (
+                keys.WATCHED_NAMES,
+                subject.stored,
+                [name for name in watched if name not in accepted],
+            ),
+            (keys.GONE_NAMES, subject.accepted, accepted),
+        )
+        return {key: new for key, old, new in lists if set(new) != set(old)}
 
     def _change(self, state: FileState) -> results.CitedFile:
         if not self._show_diffs:
             return views.file_entry(state)
         entry = views.file_changes(self._past, state)
         if state.freshness == "drifted":
-            entry["diff"] = changes.of_whole_file(self._workspace, state)
+            entry["diff"] = changes.of_whole_file(self._past, state)
         return entry
 
     def _renewed(self, record: Record, state: FileState) -> Citation | None:
@@ -222,12 +217,9 @@ class _Pinner:
             for entry in (entries if isinstance(entries, list) else [])
         ]
         try:
-            file = CitedFile(self._workspace, path)
-        except (FileNotFoundError, NotADirectoryError):
-            self.warnings.append(f"{record.id}: {path} is gone, and cannot be pinned.")
-            return Citation(path)
+            file = citing.open_cited(self._workspace, path)
         except (CompoundError, OSError) as error:
-            self.warnings.append(as_compound_error(error).message)
+            self.warnings.append(f"{record.id}: {as_compound_error(error).message}")
             return Citation(path)
         wanted = citing.parse(self._workspace, [t for t in typed if citations.tidy(t) == path])
         if not wanted.get(path):

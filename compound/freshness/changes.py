@@ -5,17 +5,15 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from compound.base import diffing, limits
+from compound.base import diffing
 from compound.base.errors import CompoundError
+from compound.freshness import fingerprint
 from compound.freshness.anchors import anchors, traces
 from compound.freshness.anchors.anchors import Source
 from compound.freshness.evidence import FileState
-from compound.freshness.fingerprint import showable
 from compound.freshness.history_cache import Culprit
 from compound.freshness.past import Past, culprit
-from compound.project import git, git_log
-from compound.project.git_objects import Blobs
-from compound.project.workspace import Workspace
+from compound.project import git_log
 
 _ANCHOR_LINES, _DIFF_LINES, _LINE_WIDTH = 12, 80, 200
 _REVISIONS = 50  # How far back the pinned version is sought.
@@ -66,19 +64,15 @@ def _replaced(was: str | None, now: Source, come: range) -> BrokenAnchor:
     return BrokenAnchor(anchors.show_lines((first, max(first, come.stop))), was, shown)
 
 
-def of_whole_file(workspace: Workspace, state: FileState) -> str | None:
+def of_whole_file(past: Past, state: FileState) -> str | None:
     """The start of a diff from the pinned version, if git still has that."""
-    now = showable(workspace, state.path)
-    if now is None or not git.is_usable(workspace.root):
+    if not (past.head and (now := past.showable(state.path))):
         return None
-    history = git_log.history(workspace.root, state.path)[:_REVISIONS]
-    wanted = [("HEAD", state.citation.path), *((one.commit, one.path) for one in history)]
-    with Blobs(workspace.root) as blobs:
-        for revision, path in wanted:
-            data = blobs.read(f"{revision}:./{path}", limits.ANCHORED_FILE_BYTES) or b""
-            forms = (data, data.replace(b"\r\n", b"\n"))
-            if state.citation.sha256 in {hashlib.sha256(form).hexdigest() for form in forms}:
-                return _shown(Source(state.path, data), now)
+    history = git_log.history(past.root, state.path)[:_REVISIONS]
+    for commit, path in [("HEAD", state.citation.path), *((r.commit, r.path) for r in history)]:
+        data = past.read(f"{commit}:./{path}") or b""
+        if state.citation.sha256 in (fingerprint.of(data), hashlib.sha256(data).hexdigest()):
+            return _shown(Source(state.path, data), now)
     return None
 
 

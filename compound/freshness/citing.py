@@ -135,10 +135,9 @@ def _on_fix(
 def accepted(file: CitedFile, old: Citation, may_excerpt: bool) -> Citation:
     """`old` pinned to `file` as it is now. A broken anchor moves to the lines that replaced it."""
     source = file.source
-    kept: list[Anchor] = []
     if source is None:
         return Citation(file.path, file.sha256)
-    kept += filter(anchors.is_newer, old.anchors)
+    kept = list(filter(anchors.is_newer, old.anchors))
     for anchor in filter(anchors.is_valid, old.anchors):
         if source.holds(anchor):
             kept.append(anchor)

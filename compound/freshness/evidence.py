@@ -13,14 +13,8 @@ from compound.freshness import names
 from compound.freshness.anchors import anchors, traces
 from compound.freshness.fingerprint import CitedFile
 from compound.freshness.gone_names import used_in
-from compound.freshness.history_cache import (
-    NEWS,
-    Gone,
-    HistoryCache,
-    Known,
-    still_known,
-)
-from compound.freshness.names import LEANED_ON, Names, mentions
+from compound.freshness.history_cache import NEWS, Gone, HistoryCache, Known, still_known
+from compound.freshness.names import LEANED_ON, Names, Subject, fits, mentions
 from compound.freshness.past import Past, is_writing
 from compound.project import git
 from compound.project.workspace import Workspace
@@ -85,12 +79,13 @@ class Evidence:
         self.workspace = workspace
         self._cache, self._known = cache or HistoryCache(workspace), known
         self._states: dict[Citation, FileState] = {}
+        self._sought: set[Citation] = set()  # Those that were missing, and may have moved.
         self._of_many: dict[tuple[str, str], tuple[Known, list[Citation]]] = {}
 
     def of(self, record: Record) -> Report:
         whole = record.whole
         if whole is record:
-            return self.report(record.citations, _weighed_for(record, self._known_of(whole)))
+            return self._report(record.citations, _weighed_for(record, self._known_of(whole)))
         # Code is watched for a whole file. One lesson of many answers for what it names itself.
         if (key := (whole.path, whole.digest)) not in self._of_many:
             known = self._known_of(whole)
@@ -98,14 +93,22 @@ class Evidence:
         known, cited = self._of_many[key]
         named = [one for one in cited if mentions(record.text, one.path)]
         gone = tuple(one for one in known.gone if mentions(record.text, one.name))
-        return self.report(named, _weighed_for(record, Known(gone=gone, names=known.names)))
+        return self._report(named, _weighed_for(record, Known(gone=gone, names=known.names)))
+
+    def of_all(self, subjects: list[Subject]) -> dict[str, Report]:
+        """By path, for the records of which `known` has just been learned."""
+        facts = []
+        for subject in subjects:
+            known = (self._known or {}).get(subject.path, Known())
+            known = known._replace(citations=()) if subject.is_settled else known
+            facts.append((subject, _weighed(known, subject.names, subject.accepted)))
+        self.states(cited for one, known in facts for cited in known.applied_to(one.citations))
+        return {one.path: self._report(one.citations, known) for one, known in facts}
 
     def sources(self, record: Record) -> list[str] | None:
         """Every path on which `of(record)` depends, or None if that takes a search of the code."""
         files = self.of(record).files
-        if any(
-            self._is_missing(one.citation.path) and not one.citation.is_inferred for one in files
-        ):
+        if any(one.citation in self._sought for one in files):
             return None
         known = still_known(self._cache.known(record.path), record.whole)
         paths = [
@@ -123,13 +126,15 @@ class Evidence:
         known = still_known(self._cache.known(record.path), record)
         return known._replace(gone=tuple(one for one in known.gone if not self._is_back(one)))
 
-    def report(self, stored: list[Citation], known: Known) -> Report:
-        """`known` has been `weighed`."""
-        in_passing = tuple(f"/{one.name}" for one in known.gone if one.uses < LEANED_ON)
+    def _report(self, stored: list[Citation], known: Known) -> Report:
+        """`known` has been `_weighed`."""
+        in_passing = [one.name for one in known.gone if one.uses < LEANED_ON]
         files = [
             # A file that was pinned only for being named is judged as that name is.
             file._replace(freshness="drifted")
-            if file.is_deleted and file.is_whole and f"/{file.path}".endswith(in_passing)
+            if file.is_deleted
+            and file.is_whole
+            and any(fits(name, file.path) for name in in_passing)
             else file
             for file in self.states(known.applied_to(stored))
         ]
@@ -152,51 +157,42 @@ class Evidence:
             return os.path.lexists(self.workspace.root / (gone.file or gone.name))
         with suppress(OSError, CompoundError):
             file = CitedFile(self.workspace, gone.file or "")
-            return bool(used_in(file.path, file.data, frozenset([gone.name.encode()])))
+            return gone.name.encode() in used_in(file.path, file.data)
         return False
 
     def states(self, citations: Iterable[Citation]) -> list[FileState]:
         """Asked for all citations at once, it reads each file once and holds one at a time."""
         citations = list(citations)
         new = sorted(set(citations).difference(self._states), key=lambda cited: cited.path)
-        missing = set(filter(self._is_missing, {cited.path for cited in new}))
-        self._find([cited for cited in new if cited.path in missing])
+        pinned = []
         for path, grouped in groupby(new, lambda citation: citation.path):
-            if path in missing:
-                continue
             group = list(grouped)
             try:
                 file = CitedFile(self.workspace, path)
+            except (FileNotFoundError, NotADirectoryError):
+                self._states |= {cited: _missing(cited) for cited in group}
+                # History has followed its own files already, and git is not asked again.
+                pinned += [cited for cited in group if cited.sha256 and not cited.is_inferred]
             except (OSError, CompoundError) as error:
                 cause = as_compound_error(error).message
                 self._states |= {cited: _unknown(cited, cause) for cited in group}
             else:
                 self._states |= {citation: self._compare(citation, file) for citation in group}
+        if pinned:
+            self._find(pinned)
         return [self._states[citation] for citation in citations]
 
-    def _is_missing(self, path: str) -> bool:
-        try:
-            self.workspace.path(path).stat()
-        except (OSError, CompoundError) as error:
-            return isinstance(error, FileNotFoundError | NotADirectoryError)
-        return False
-
     def _find(self, missing: list[Citation]) -> None:
-        self._states |= {cited: FileState(cited, "missing", "stale") for cited in missing}
-        # History has followed its own files already, and git is not asked again.
-        cause = "it is not in this checkout"
-        self._states |= {cited: _unknown(cited, cause) for cited in missing if cited.is_inferred}
-        if not (pinned := [cited for cited in missing if cited.sha256 and not cited.is_inferred]):
-            return
+        self._sought.update(missing)
         try:
-            causes = git.left_out(self.workspace.root, {cited.path for cited in pinned})
-            self._past.look_up(cited.path for cited in pinned)
-            for cited in pinned:
+            causes = git.left_out(self.workspace.root, {cited.path for cited in missing})
+            self._past.look_up(cited.path for cited in missing)
+            for cited in missing:
                 cause = causes.get(cited.path, "")
                 self._states[cited] = _unknown(cited, cause) if cause else self._followed(cited)
         except (OSError, CompoundError) as error:  # It may only have moved, and git will not say.
             cause = as_compound_error(error).message
-            self._states |= {cited: _unknown(cited, cause) for cited in pinned}
+            self._states |= {cited: _unknown(cited, cause) for cited in missing}
 
     def _followed(self, citation: Citation) -> FileState:
         past, path = self._past, citation.path
@@ -212,7 +208,7 @@ class Evidence:
                 f"it is gone, and the history here cannot tell whether it became {same[name][0]}"
             )
             return _unknown(citation, cause)
-        return FileState(citation, "missing", "stale")
+        return _missing(citation)
 
     def _unchanged_copy(self, citation: Citation) -> str | None:
         """Where history cannot tell, a file that git has not seen yet may be the very same."""
@@ -266,7 +262,7 @@ class Evidence:
         return False
 
 
-def weighed(known: Known, used: Names, accepted: Collection[str]) -> Known:
+def _weighed(known: Known, used: Names, accepted: Collection[str]) -> Known:
     """With how far the advice leans on each gone name, the most first."""
     gone = {one.name: one for one in known.gone}
     # Where `check` has not run, the record alone tells that an accepted name is gone.
@@ -285,7 +281,13 @@ def weighed(known: Known, used: Names, accepted: Collection[str]) -> Known:
 
 def _weighed_for(record: Record, known: Known) -> Known:
     accepted = names.accepted_in(record)
-    return weighed(known, names.of_record(record), accepted) if known.gone or accepted else known
+    return _weighed(known, names.of_record(record), accepted) if known.gone or accepted else known
+
+
+def _missing(citation: Citation) -> FileState:
+    if citation.is_inferred:
+        return _unknown(citation, "it is not in this checkout")
+    return FileState(citation, "missing", "stale")
 
 
 def _unknown(citation: Citation, cause: str) -> FileState:

@@ -15,10 +15,9 @@ from compound.base import diffing, limits
 from compound.base.errors import CompoundError
 from compound.base.masking import mask
 from compound.freshness.anchors import traces
-from compound.freshness.history_cache import Gone
+from compound.freshness.history_cache import Gone, Known
 from compound.freshness.names import Subject
 from compound.freshness.past import Past, culprit, is_report, is_test, is_writing
-from compound.freshness.versions import PARTIAL, Writing
 from compound.project import git
 from compound.project.files import is_code
 from compound.project.git_log import Commit, Edit
@@ -42,19 +41,19 @@ _LONGEST_HUNK = 400  # Words and signs. A longer one is a rewrite.
 Loss = tuple[Commit | None, Edit]
 
 
-def words_in(data: bytes | None, wanted: frozenset[bytes]) -> frozenset[bytes]:
+def words_in(data: bytes | None) -> set[bytes]:
     if not data or b"\0" in data[:_SNIFFED_BYTES] or is_report(data):
-        return frozenset()
-    return wanted.intersection(data.translate(_SPACES).split())
+        return set()
+    return set(data.translate(_SPACES).split())
 
 
-def used_in(path: str, data: bytes | None, wanted: frozenset[bytes]) -> frozenset[bytes]:
-    """Those that the file's code has. A README, a comment or a docstring only tells of them."""
-    if not data or _PROSE.search(path) or not (found := words_in(data, wanted)):
-        return frozenset()
+def used_in(path: str, data: bytes | None) -> set[bytes]:
+    """The words of a file's code. A README, a comment or a docstring only tells of names."""
+    if not data or _PROSE.search(path) or is_report(data):
+        return set()
     if path.endswith(".py"):
         data = re.sub(_TRIPLE_QUOTED, lambda text: text[0] if text[1] is None else b"", data)
-    return words_in(re.sub(_SHORT_COMMENT, b" ", traces.without_comments(path, data)), found)
+    return words_in(re.sub(_SHORT_COMMENT, b" ", traces.without_comments(path, data)))
 
 
 def is_searched(past: Past, path: str) -> bool:
@@ -72,36 +71,29 @@ class Search:
         self._absent_paths = {
             p for p in paths if p not in self._present and not os.path.lexists(past.root / p)
         }
-        self._is_blind = False  # Some program cannot be read, so no identifier is known to be gone.
-        self._unreadable: set[str] = set()  # Commits with a program that git lacks.
-        self._binaries: set[str] = set()
-        self._told_in: dict[str, list[str]] = defaultdict(list)
-        self._witness: dict[bytes, str] = {}
-        words = frozenset(name.encode() for subject in subjects for name in subject.names.words)
+        self._is_blind = False  # A program cannot be read, so no identifier is known to be gone.
+        self._is_partial = False  # An old version of one cannot be read.
+        self._told_in: dict[str, str] = {}
+        self._witness: dict[bytes, str] = {}  # A file that uses the word.
+        words = {name.encode() for subject in subjects for name in subject.names.words}
         self._absent = self._nowhere(words)
         self._holders, self._words = cache(self._find_holders), cache(self._find_words)
         self._identifier = cache(self._follow)
         self._fitting = cache(lambda commit: past.paths(commit).matching(self._absent_paths))
 
-    def _nowhere(self, wanted: frozenset[bytes]) -> frozenset[bytes]:
+    def _nowhere(self, wanted: set[bytes]) -> set[bytes]:
         searched = [path for path in self._past.now if wanted and is_searched(self._past, path)]
         # A module is named by its file.
         for path in searched:
-            self._witness |= dict.fromkeys(words_in(os.fsencode(path), wanted), path)
+            self._witness |= dict.fromkeys(wanted & words_in(os.fsencode(path)), path)
         wanted = wanted.difference(self._witness)
         for path in searched:
-            if wanted and (found := words_in(text := self._text(path), wanted)):
-                self._witness |= dict.fromkeys(used := used_in(path, text, found), path)
+            if wanted and (found := wanted & words_in(text := self._text(path))):
+                self._witness |= dict.fromkeys(used := found & used_in(path, text), path)
                 wanted -= used
                 for word in found & wanted:
-                    self._told_in[word.decode()].append(path)
-        return wanted
-
-    def witnesses(self, subject: Subject) -> tuple[str, ...]:
-        """While these files stay as they are, none of the record's names can go."""
-        files = [self._present.get(path, [path])[0] for path in subject.names.paths]
-        files += filter(None, (self._witness.get(word.encode()) for word in subject.names.words))
-        return tuple(dict.fromkeys(files))
+                    self._told_in.setdefault(word.decode(), path)
+        return set() if self._is_blind else wanted
 
     def _text(self, path: str) -> bytes | None:
         past = self._past
@@ -109,49 +101,46 @@ class Search:
             if (file := past.workspace.path(path)).is_file():
                 with file.open("rb") as stream:
                     if b"\0" in stream.read(_SNIFFED_BYTES):
-                        self._binaries.add(path)
                         return None
         data = past.read_now(path, limits.CITED_FILE_BYTES)
         if data is None and traces.is_program(path) and past.lacks(past.now[path]):
             self._is_blind = True
         return data
 
-    def present(self, subject: Subject) -> list[str]:
-        def is_there(name: str) -> bool:
-            return name.encode() not in self._absent or (self._is_blind and name in subject.stored)
-
-        paths = [path for path in subject.names.paths if path in self._present]
-        return paths + list(filter(is_there, subject.names.identifiers))
-
-    def gone(self, subject: Subject, writing: Writing) -> tuple[tuple[Gone, ...], str]:
-        """The names that are gone, and why there may be more."""
-        paths = [path for path in subject.names.paths if path in self._absent_paths]
-        words = [name for name in subject.names.words if name.encode() in self._absent]
-        if self._is_blind:
-            words = []
+    def names_of(self, subject: Subject, tried: list[tuple[str, list[str]]]) -> Known:
+        """`tried` has the commits that the record knew, each with the names that it used then."""
+        names = subject.names
+        paths = [path for path in names.paths if path in self._absent_paths]
+        words = [name for name in names.words if name.encode() in self._absent]
         held: dict[str, list[str]] = {}
-        for commit, _, names, *_ in writing.versions:
-            sought = [[n for n in kind if n in names and n not in held] for kind in (paths, words)]
-            if commit and any(sought):
+        for commit, used in tried:
+            wanted = set(used).difference(held)
+            if any(sought := [[n for n in kind if n in wanted] for kind in (paths, words)]):
                 held |= self._held(commit, *sought)
-        late = [name for name in words if name in subject.names.sampled and name not in held]
-        if writing.dated and late:  # Its samples show the code of its own day.
-            held |= self._held(writing.dated, [], late)
-        found = []
+        gone = []
         for name in (*paths, *words):
             if name in held and name in paths:
-                found.append(self._path(name, held[name][0]))
+                gone.append(self._path(name, held[name][0]))
             elif name in held:
                 blob, *files = held[name]
-                was_defined = (self._words(files[0], blob) or {}).get(name, False)
+                was_defined = self._words(files[0], blob).get(name, False)
                 # In a code block, anything else is a local variable or a word in a string.
-                if was_defined or name in subject.names.identifiers:
-                    found.append(self._identifier(name, *files)._replace(was_defined=was_defined))
+                if was_defined or name in names.identifiers:
+                    gone.append(self._identifier(name, *files)._replace(was_defined=was_defined))
             elif name in subject.accepted or (name in subject.stored and name not in self._told_in):
-                found.append(Gone(name, name in paths))
-        is_partial = any(version.commit in self._unreadable for version in writing.versions)
-        is_unsure = self._is_blind or (is_partial and not held.keys() >= set(words))
-        return tuple(found), PARTIAL if is_unsure else ""
+                gone.append(Gone(name, name in paths))
+        real = [path for path in names.paths if path in self._present]
+        real += [name for name in names.identifiers if name.encode() in self._witness]
+        real += [one.name for one in gone if one.name in (*names.paths, *names.identifiers)]
+        witnesses = [self._present.get(path, [path])[0] for path in names.paths]
+        witnesses += filter(None, (self._witness.get(word.encode()) for word in names.words))
+        return Known(subject.prose, (), tuple(gone), tuple(real), witnesses=tuple(set(witnesses)))
+
+    def may_miss(self, subject: Subject, known: Known) -> bool:
+        """Whether a word that seems an example may have been in a file that git cannot read."""
+        unfound = {word.encode() for word in subject.names.words}.difference(self._witness)
+        unfound.difference_update(one.name.encode() for one in known.gone)
+        return bool(unfound) and (self._is_blind or self._is_partial)
 
     def _held(self, commit: str, paths: list[str], words: list[str]) -> dict[str, list[str]]:
         """A few of the files that each name stood for, or stood in, at that commit."""
@@ -160,7 +149,7 @@ class Search:
         if held is None:
             held = {path: files[:1] for path in paths if (files := self._fitting(commit).get(path))}
             held |= {word: blobs for word in words if (blobs := self._holders(commit).get(word))}
-            if commit not in self._unreadable:
+            if not self._is_partial:
                 self._past.cache.put(*key, value=held)
         return held
 
@@ -169,28 +158,28 @@ class Search:
         past, found = self._past, defaultdict(list)
         for path, blob in past.tree(commit).items():
             # A file that is the same today cannot have what is nowhere today.
-            if blob == past.now.get(path) or path in self._binaries or not is_searched(past, path):
+            if blob == past.now.get(path) or not is_searched(past, path):
                 continue
-            if (words := self._words(path, blob)) is None:
-                self._unreadable.add(commit)
-            for word, is_defined in (words or {}).items():
+            for word, is_defined in self._words(path, blob).items():
                 found[word].append((not is_defined, is_test(path), path, blob))
         best = {word: sorted(files)[:_HOLDERS] for word, files in found.items()}
         return {word: [files[0][3], *(file[2] for file in files)] for word, files in best.items()}
 
-    def _find_words(self, path: str, blob: str) -> dict[str, bool] | None:
+    def _find_words(self, path: str, blob: str) -> dict[str, bool]:
         """The absent words that this version of a file uses, and whether it defines each."""
         data = self._past.read(blob, limits.NAME_SEARCH_BYTES)
         if data is None:
-            return None if traces.is_program(path) and self._past.lacks(blob) else {}
+            self._is_partial |= traces.is_program(path) and self._past.lacks(blob)
+        if not (data and (found := self._absent & words_in(data))):
+            return {}
         may_define = traces.is_program(path) and not is_test(path)
         return {
             word.decode(): may_define and _body(data, word) is not None
-            for word in used_in(path, data, self._absent)
+            for word in found & used_in(path, data)
         }
 
     def _has(self, name: str, path: str, blob: str) -> bool:
-        return name in (self._words(path, blob) or {})
+        return name in self._words(path, blob)
 
     def _path(self, name: str, file: str) -> Gone:
         commit, new = self._past.departure(file)
@@ -201,7 +190,7 @@ class Search:
         return Gone(name, True, file, culprit(commit), new)
 
     def _follow(self, name: str, *files: str) -> Gone:
-        gone = Gone(name, False, files[0], told_in=tuple(self._told_in.get(name, ())[:_HOLDERS]))
+        gone = Gone(name, False, files[0], told_in=self._told_in.get(name))
         if not (losses := list(filter(None, (self._loss(name, path) for path in files)))):
             return gone
         (commit, edit), new = losses[0], self._renamed(name, losses)

@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 
 from compound.base import disk
 from compound.base.text import short_hash
-from compound.freshness.names import LEANED_ON, is_settled, mentions
+from compound.freshness.names import LEANED_ON, citation_from_json, is_settled, mentions
 from compound.project.workspace import Workspace
-from compound.records.citations import Anchor, Citation
+from compound.records.citations import Citation
 from compound.records.record import Record
 
-FILE = "history-7.sqlite"  # A change to what is stored needs a new name.
+FILE = "history-8.sqlite"  # A change to what is stored needs a new name.
 NEWS = "learned"  # Rewritten when some record reads otherwise for what was learned.
-_MOST_ROWS = 300_000
+_MOST_ROWS, _MOST_UNSAVED = 300_000, 2000
 
 
 class Culprit(NamedTuple):
@@ -38,8 +38,8 @@ class Gone(NamedTuple):
     culprit: Culprit | None = None
     successor: str | None = None
     was_defined: bool = False
-    told_in: tuple[str, ...] = ()  # Files where only prose or a comment still has it.
-    # These two depend on the record as it is now. See `evidence.weighed`.
+    told_in: str | None = None  # A file where only prose or a comment still has it.
+    # These two depend on the record as it is now. See `evidence._weighed`.
     uses: int = 0  # In its advice.
     is_accepted: bool = False
 
@@ -58,37 +58,25 @@ class Known(NamedTuple):
     names: tuple[str, ...] = ()  # Those that the code has or had, and so are no examples.
     doubt: str = ""  # Why history could not tell.
     stamp: str = ""  # The record and the checkout that this was learned from.
-    homes: tuple[tuple[str, str], ...] = ()  # A cited file, and one that its fix moved into.
     witnesses: tuple[str, ...] = ()  # For each name that the code still has, a file that shows it.
 
     def applied_to(self, stored: list[Citation]) -> list[Citation]:
         """History's citations if the record has no pins, or else its own, with their fixes."""
-        found = list(self.citations) or stored
-        if any(cited.sha256 for cited in stored):
-            fixes = {cited.path: cited.fix for cited in self.citations}
-            found = [c._replace(fix=c.fix or fixes.get(c.path)) for c in stored]
-        for path, home in self.homes:
-            found = [
-                c._replace(moved_into=(home, *c.moved_into)) if c.path == path else c for c in found
-            ]
-        return found
+        if not any(cited.sha256 for cited in stored):
+            return list(self.citations) or stored
+        fixes = {cited.path: cited.fix for cited in self.citations}
+        return [cited._replace(fix=cited.fix or fixes.get(cited.path)) for cited in stored]
 
     @classmethod
     def from_json(cls, stored: list[Any]) -> "Known":
-        prose, cited, gone, names, doubt, stamp, homes, witnesses = stored
-        lost = (
-            Gone(*one)._replace(culprit=one[3] and Culprit(*one[3]), told_in=tuple(one[6]))
-            for one in gone
-        )
-        found = cls(prose, citations_from_json(cited), tuple(lost), tuple(names), doubt, stamp)
-        return found._replace(homes=tuple(map(tuple, homes)), witnesses=tuple(witnesses))
+        prose, cited, gone, names, doubt, stamp, witnesses = stored
+        cited, gone = tuple(map(citation_from_json, cited)), tuple(map(_gone_from_json, gone))
+        return cls(prose, cited, gone, tuple(names), doubt, stamp, tuple(witnesses))
 
 
-def citations_from_json(stored: list[Any]) -> tuple[Citation, ...]:
-    return tuple(
-        Citation(path, sha256, (), fix and Anchor(*fix), is_inferred=True)
-        for path, sha256, _, fix, *_ in stored
-    )
+def _gone_from_json(stored: list[Any]) -> Gone:
+    gone = Gone(*stored)
+    return gone._replace(culprit=gone.culprit and Culprit(*gone.culprit))
 
 
 def still_known(known: Known | None, record: Record) -> Known:
@@ -131,12 +119,14 @@ class HistoryCache:
         return json.loads(text) if text else None
 
     def put(self, *key: str, value: Any) -> None:
+        if len(self._new) >= _MOST_UNSAVED:
+            self.save()
         self._new[_name(key)] = json.dumps(value)
 
     def cached(self, *key: str, compute: Callable[[], Any]) -> Any:
-        """A result that depends on nothing but `key`. None is not kept."""
-        if (value := self.get(*key)) is None and (value := compute()) is not None:
-            self.put(*key, value=value)
+        """A result that depends on nothing but `key`."""
+        if (value := self.get(*key)) is None:
+            self.put(*key, value=compute())
             return self.get(*key)
         return value
 
@@ -152,13 +142,13 @@ class HistoryCache:
         self.put("record", record_path, value=known)
 
     def save(self) -> None:
-        if not (self._new and (folder := self._workspace.state_folder())):
+        new, self._new = self._new, {}
+        if not (new and (folder := self._workspace.state_folder())):
             return
-        self._close()
         try:
             with closing(sqlite3.connect(f"{folder}/{FILE}")) as database, database:
                 database.execute("CREATE TABLE IF NOT EXISTS cache (key TEXT PRIMARY KEY, value)")
-                database.executemany("REPLACE INTO cache VALUES (?, ?)", self._new.items())
+                database.executemany("REPLACE INTO cache VALUES (?, ?)", new.items())
                 oldest = "SELECT max(rowid) - ? FROM cache"
                 database.execute(f"DELETE FROM cache WHERE rowid < ({oldest})", (_MOST_ROWS,))
             if self._has_news:
@@ -166,6 +156,7 @@ class HistoryCache:
         except (sqlite3.OperationalError, OSError):
             pass  # It is locked or read-only, and the next run learns the same again.
         except sqlite3.Error:
+            self._close()
             with suppress(OSError):
                 os.unlink(f"{folder}/{FILE}")
 

@@ -3,12 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from compound.base import limits
 from compound.base.text import short_hash
 from compound.records import citations, keys, markdown, parts
-from compound.records.citations import Citation
+from compound.records.citations import Anchor, Citation
 from compound.records.record import Record
 from compound.records.values import as_day, as_list, as_text
 
@@ -32,8 +32,6 @@ LEANED_ON = 2  # The uses from which advice is taken to need a name.
 
 
 class Names(NamedTuple):
-    """It survives a trip through JSON, so it can be cached."""
-
     paths: list[str]
     identifiers: list[str]  # Those in code spans.
     advised: dict[str, int]  # How often the advice's prose uses each of those.
@@ -47,32 +45,41 @@ class Names(NamedTuple):
 class Subject(NamedTuple):
     """What history needs of a record, so that thousands of them need little memory."""
 
+    id: str
     path: str
     digest: str
-    prose: str
+    prose: str  # The digest of its body.
     names: Names
-    stored: frozenset[str]  # The names that `pin` knew to be real.
-    accepted: frozenset[str]  # Those that a person knows to be gone.
+    stored: list[str]  # The names that `pin` knew to be real.
+    accepted: list[str]  # Those that a person knows to be gone.
     citations: list[Citation]
+    listed: list[str]  # The paths that its front matter names.
     is_own: bool
     is_settled: bool
     day: str | None  # The date that it gives itself.
 
     @classmethod
-    def of(cls, record: Record, names: Names | None = None) -> "Subject":
-        """Pass `names` only if they were kept from a record with the same digest."""
+    def of(cls, record: Record) -> "Subject":
         return cls(
+            record.id,
             record.path,
             record.digest,
             short_hash(record.body),
-            names or of_record(record),
-            frozenset(as_list(record.fields.get(keys.WATCHED_NAMES))),
+            of_record(record),
+            as_list(record.fields.get(keys.WATCHED_NAMES)),
             accepted_in(record),
             record.citations,
+            record.listed_paths[: limits.CITED_FILES],
             bool(record.schema),
             is_settled(record),
             as_day(record.created),
         )
+
+    @classmethod
+    def from_json(cls, stored: list[Any]) -> "Subject":
+        plain = cls(*stored)
+        cited = list(map(citation_from_json, plain.citations))
+        return plain._replace(names=Names(*plain.names), citations=cited)
 
     @property
     def names_code(self) -> bool:
@@ -88,14 +95,19 @@ class Subject(NamedTuple):
         return [cited.path for cited in self.citations if not cited.sha256]
 
     @property
-    def citable(self) -> tuple[str, ...]:
+    def citable(self) -> list[str]:
         """In compound's own records, the author chose the files."""
-        named = [] if self.is_own else self.names.paths
-        return tuple(dict.fromkeys(self.unpinned + named))
+        return list(dict.fromkeys(self.unpinned + ([] if self.is_own else self.names.paths)))
 
 
-def accepted_in(record: Record) -> frozenset[str]:
-    return frozenset(as_list(record.whole.fields.get(keys.GONE_NAMES)))
+def citation_from_json(stored: Any) -> Citation:
+    path, sha256, anchors, fix, moved_into, is_inferred = stored
+    anchors = tuple(Anchor(*one) for one in anchors)
+    return Citation(path, sha256, anchors, fix and Anchor(*fix), tuple(moved_into), is_inferred)
+
+
+def accepted_in(record: Record) -> list[str]:
+    return as_list(record.whole.fields.get(keys.GONE_NAMES))
 
 
 def is_settled(record: Record) -> bool:
@@ -122,8 +134,8 @@ def of_record(record: Record) -> Names:
         else:
             advised.update({name: weight for found in _in_spans(line) for name in found})
     # In compound's own records, the author chose the files that the lesson stands on.
-    chosen = [f"/{cited.path}" for cited in record.citations if record.schema]
-    advised.update({p: LEANED_ON for p in paths if any(c.endswith(f"/{p}") for c in chosen)})
+    chosen = [cited.path for cited in record.citations if record.schema]
+    advised.update({p: LEANED_ON for p in paths if any(fits(p, path) for path in chosen)})
     most = limits.WATCHED_NAMES
     return Names(
         list(dict.fromkeys(paths))[:most],
@@ -214,6 +226,11 @@ def rewritten(record: Record, new_names: dict[str, str]) -> str:
 
     front = re.sub(f"(?am){stored}|{_URL}|{whole}", swap, record.text[: record.span.body])
     return front + re.sub(f"(?a){_URL}|{whole}", swap, record.body)
+
+
+def fits(name: str, path: str) -> bool:
+    """People name a file by any ending of its path."""
+    return f"/{path}".endswith(f"/{name}")
 
 
 def mentions(text: str, name: str) -> bool:

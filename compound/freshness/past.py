@@ -2,10 +2,12 @@
 
 import os
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache, cached_property, lru_cache, partial
+from itertools import chain, count, takewhile
 from typing import Self
 
 from compound.base import disk, limits
@@ -71,8 +73,7 @@ class Past:
         self._older_tree = lru_cache(2)(partial(git_log.tree, self.root))
         self.showable = lru_cache(32)(partial(showable, workspace))
         self.paths = lru_cache(2)(lambda commit: Paths(self.tree(commit)))
-        self.plain_edits = lru_cache(16)(partial(git_log.edits, self.root))
-        self.edits = lru_cache(64)(self._edits)
+        self.edits = lru_cache(16)(partial(git_log.edits, self.root))
 
     def __enter__(self) -> Self:
         return self
@@ -124,9 +125,6 @@ class Past:
     def tree(self, commit: str | None) -> dict[str, str]:
         return self._older_tree(commit) if commit else self.now
 
-    def _edits(self, *revisions: str) -> list[Edit]:
-        return git_log.edits(self.root, *revisions, renames=True)
-
     def read(self, blob: str | None, limit: int = limits.ANCHORED_FILE_BYTES) -> bytes | None:
         return self.blobs.read(blob, limit) if blob else None
 
@@ -159,19 +157,12 @@ class Past:
             blob = changes[index][1].old_blob
             return blob is not None and holds(blob)
 
-        # Growing steps reach back to a version that had it, and halving ones to the last such.
-        lacking, having = -1, 0
-        while having < len(changes) and not held_before(having):
-            lacking, having = having, having + 1 + having // 4
-        if having >= len(changes):  # It may have lasted for less than a step.
-            having = next(filter(held_before, range(len(changes))[:_TRIED]), -1)
-            lacking = having - 1
-        if having < 0:
-            return None
-        while having - lacking > 1:
-            middle = (lacking + having) // 2
-            lacking, having = (lacking, middle) if held_before(middle) else (middle, having)
-        return self._within(*changes[having], holds)
+        # Growing steps reach back to a version that had it, unless it lasted for less than a step.
+        steps = takewhile(lambda step: step < len(changes), (int(1.25**n) - 1 for n in count()))
+        for having in filter(held_before, chain(steps, range(len(changes))[:_TRIED])):
+            last = bisect_left(range(having), True, key=held_before)
+            return self._within(*changes[last], holds)
+        return None
 
     def _within(
         self, merge: Commit, net: Edit, holds: Callable[[str], bool]
@@ -180,12 +171,9 @@ class Past:
         if len(merge.parents) > 1:
             branch = ("--no-merges", "--full-diff", f"-{_TRIED}", f"{merge.parents[0]}..{merge.id}")
             for commit in git_log.commits(self.root, *branch, paths=[net.path]):
-                for edit in (edit for edit in commit.edits if edit.path == net.path):
-                    if (
-                        edit.old_blob
-                        and holds(edit.old_blob)
-                        and not (edit.blob and holds(edit.blob))
-                    ):
+                for edit in commit.edits:
+                    had = edit.path == net.path and edit.old_blob and holds(edit.old_blob)
+                    if had and not (edit.blob and holds(edit.blob)):
                         return commit, edit
         return merge, net
 
@@ -209,49 +197,40 @@ class Past:
     def look_up(self, paths: Iterable[str]) -> None:
         """Learn the commit that last removed each path, in one walk of the history."""
         if self.head and (new := sorted(set(paths).difference(self._removals))):
-            options = (
-                "--diff-filter=D",
-                f"-{1 if len(new) == 1 else limits.BLAMED_COMMITS}",
-                "HEAD",
-            )
+            options = ("--diff-filter=D", f"-{1 if len(new) == 1 else limits.BLAMED_COMMITS}")
             self._removals |= dict.fromkeys(new)
-            for commit in reversed(git_log.commits(self.root, *options, paths=new)):
+            for commit in reversed(git_log.commits(self.root, *options, "HEAD", paths=new)):
                 self._removals |= {edit.path: commit for edit in commit.edits}
 
     def renames(self, commit: Commit | None) -> dict[str, str]:
-        """Those that git sees, and files that came under the very name of one that went."""
-
-        def between(*revisions: str) -> dict[str, str]:
-            edits = self.edits(*revisions)
-            added = Paths(edit.path for edit in edits if not edit.old_blob)
-            found = {edit.old_path: edit.path for edit in edits if edit.old_path != edit.path}
-            for path in (edit.path for edit in edits if not edit.blob):
-                namesakes = added.matching([name := path.rpartition("/")[2]]).get(name, [])
-                if len(namesakes) == 1 and is_code(self.workspace, path):
-                    found[path] = namesakes[0]
-            return found
-
         if commit is None:
-            return self._unstaged_renames | between("HEAD")
-        pair = commit.parents[0], commit.id
-        return dict(self.cache.cached("renames", *pair, compute=lambda: between(*pair)))
+            return self._uncommitted_renames
+        compute = partial(self._renames, commit.parents[0], commit.id, unseen={})
+        return dict(self.cache.cached("renames", commit.id, compute=compute))
 
     @cached_property
-    def _unstaged_renames(self) -> dict[str, str]:
-        """Git sees no rename until it is staged, so those that keep name or content are sought."""
-        committed = self.committed
-        new = [p for p in self.dirty if p in self.now and p not in committed]
+    def _uncommitted_renames(self) -> dict[str, str]:
+        """Git sees no rename until it is staged."""
+        new = (path for path in sorted(self.dirty) if path not in self.committed)
         records = f"{self.workspace.records}/"
-        new = [p for p in new if is_code(self.workspace, p) or p.startswith(records)]
-        new = [p for p in new if os.path.isfile(self.root / p)]
-        by_name = {path.rpartition("/")[2]: path for path in new}
-        hashed = git.blob_ids(self.root, new[: limits.MOVE_SEARCH_FILES])
-        by_blob = {blob: path for path, blob in hashed.items()}
-        return {
-            path: found
-            for path in self.dirty.intersection(committed).difference(self.now)
-            if (found := by_blob.get(committed[path]) or by_name.get(path.rpartition("/")[2]))
-        }
+        new = (path for path in new if is_code(self.workspace, path) or path.startswith(records))
+        files = [path for path in new if os.path.isfile(self.root / path)]
+        unseen = git.blob_ids(self.root, files[: limits.MOVE_SEARCH_FILES])
+        return self._renames("HEAD", unseen=unseen)
+
+    def _renames(self, *revisions: str, unseen: dict[str, str]) -> dict[str, str]:
+        """Those that git sees, and new files with the very content or name of one that went."""
+        edits = git_log.edits(self.root, *revisions, renames=True)
+        found = {edit.old_path: edit.path for edit in edits if edit.old_path != edit.path}
+        copies = {blob: path for path, blob in unseen.items()}
+        added = Paths({*unseen, *(edit.path for edit in edits if not edit.old_blob)})
+        for edit in (edit for edit in edits if not edit.blob):
+            namesakes = added.matching([name := edit.path.rpartition("/")[2]]).get(name, [])
+            if edit.old_blob in copies:
+                found[edit.path] = copies[edit.old_blob]
+            elif len(namesakes) == 1 and (unseen or is_code(self.workspace, edit.path)):
+                found[edit.path] = namesakes[0]
+        return found
 
 
 def culprit(commit: Commit | None) -> Culprit | None:

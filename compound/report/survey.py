@@ -59,9 +59,8 @@ def of(workspace: Workspace) -> Survey:
         records = list(filter(None, (finishing.load(index, e) for e in search.entries(index))))
     with Past(workspace) as past:
         read = record_faults.read(workspace, past.cache, None, warnings)
-        subjects = [one.subject for one in read.in_force]
-        known = history.learn(past, subjects)
-        warnings += history.doubts(subjects, known)
+        known = history.learn(past, read.in_force)
+        warnings += history.doubts(read.in_force, known)
         evidence = Evidence(workspace, past.cache, known)
         # Asked for together, so that each cited file is read once.
         evidence.states(citation for record in records for citation in record.citations)
@@ -70,7 +69,7 @@ def of(workspace: Workspace) -> Survey:
             for record in records
         ]
     with Scanner() as scanner:
-        guards, faults = guarded.proven(scanner, workspace, read.guarded)
+        guards, faults = guarded.proven(scanner, workspace, list(read.guarded.values()))
     errors = [finding for finding in read.findings if finding.severity == "error"]
     return Survey(today, lessons, read.twins, errors + faults, warnings, guards)
 

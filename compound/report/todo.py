@@ -130,7 +130,7 @@ def _file_clue(record: Record, file: CitedFile) -> Clue:
 
 def _name_clue(record: Record, gone: Gone) -> Clue:
     clue = _clue(record, gone.name, gone.culprit)
-    clue["left"] = f"Only mentions, as in {gone.told_in[0]}." if gone.told_in else "Nothing."
+    clue["left"] = f"Only mentions, as in {gone.told_in}." if gone.told_in else "Nothing."
     if gone.file and gone.file != gone.name:
         clue["left"] += f" It was in {gone.file}."
     return clue

@@ -183,6 +183,23 @@ def test_deleting_or_retiring_a_lesson_removes_its_guard_but_moving_it_does_not(
     assert places(project, "--base", "main", code="WEAKENED_GUARD") == [f"{RECORD}:1"]
 
 
+@pytest.mark.parametrize("flags", [("--base", "main"), ("--staged",)])
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        (".compound.toml", 'root = "kb/solutions"'),
+        (".compound-engineering/config.yaml", "docs_root: kb"),
+    ],
+)
+def test_another_records_folder_removes_the_guards_that_stay_behind(project, flags, file, text):
+    guarded(project)
+    project.write(file, text)
+    project.git("add", ".")
+    assert places(project, *flags, code="WEAKENED_GUARD") == [f"{RECORD}:1"]
+    project.git("mv", "docs", "kb")
+    assert not found(project, *flags, code="WEAKENED_GUARD")
+
+
 def test_staged_means_the_index(project):
     guarded(project)
     project.write("src/a.py", f"{BAD}\n")

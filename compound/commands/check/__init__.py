@@ -8,12 +8,11 @@ from typing import Annotated
 from compound import flags, results
 from compound.base.masking import masked
 from compound.commands.check import code_changes, guarded, record_faults
-from compound.commands.check.code_changes import Branch, Citing
+from compound.commands.check.code_changes import Branch
 from compound.commands.check.findings import Finding
 from compound.flags import Flag
 from compound.freshness import history
-from compound.freshness.evidence import Evidence, Report, weighed
-from compound.freshness.history_cache import Known
+from compound.freshness.evidence import Evidence
 from compound.freshness.past import Past
 from compound.index import views
 from compound.project import config
@@ -60,28 +59,22 @@ def check(
 def _check(past: Past, branch: Branch | None, staged: bool, fail_on_stale: bool) -> CheckResult:
     workspace, warnings = past.workspace, list(past.workspace.warnings)
     read = record_faults.read(workspace, past.cache, branch.written if branch else None, warnings)
-    findings, in_force, checked = read.findings, read.in_force, read.checked
-    subjects = [record.subject for record in in_force]
+    findings, subjects, checked = read.findings, read.in_force, read.checked
     known = history.learn(past, subjects)
-    warnings += history.doubts(
-        list(filter(branch.bears_on, subjects)) if branch else subjects, known
-    )
+    concerned = list(filter(branch.bears_on, subjects)) if branch else subjects
+    warnings += history.doubts(concerned, known)
     evidence = Evidence(workspace, past.cache, known)
-    reports = _reports(evidence, in_force, known)
-    written = [record for record in in_force if not branch or record.path in branch.written]
-    own = {record.path: record for record in written if not branch or branch.adds(record)}
-    findings += (
-        one
-        for record in own.values()
-        for one in code_changes.in_record(past, record, reports[record.path])
-    )
+    reports = evidence.of_all(subjects)
+    for subject in subjects:
+        report, is_written = reports[subject.path], not branch or subject.path in branch.written
+        if branch and not branch.adds(subject):
+            findings += (caused := list(branch.findings(subject, report)))
+            checked += not is_written and bool(caused or subject.path in read.guarded)
+        else:
+            findings += code_changes.in_record(past, subject, report)
+    written = [one for one in subjects if not branch or one.path in branch.written]
     findings += code_changes.never_there(past, written, reports)
-    if branch:
-        others = [record for record in in_force if record.path not in own]
-        findings += (concerning := list(branch.findings(others, reports)))
-        involved = {one.id for one in concerning} | {record.id for record in read.guarded}
-        checked += len(involved - {record.id for record in written})
-    findings += guarded.findings(workspace, read.guarded, branch, staged, warnings)
+    findings += guarded.findings(past, list(read.guarded.values()), branch, staged, warnings)
     findings += _unknown_ids(workspace, read.references, branch)
     findings += (_skill(*one) for one in skills.out_of_step(evidence, warnings))
     return _result(findings, checked, fail_on_stale, warnings)
@@ -95,16 +88,6 @@ def _skill(skill: skills.Skill, fault: skills.Fault) -> Finding:
         code, what = "OUTDATED_SKILL", "has changed, and its skill still has the old text"
     message = f"The lesson {skill.record_id} {what}. {way_out}."
     return Finding(code, skill.path, 1, message, skill.record_id)
-
-
-def _reports(
-    evidence: Evidence, records: list[Citing], known: dict[str, Known]
-) -> dict[str, Report]:
-    subjects = [record.subject for record in records]
-    facts = [(s, weighed(known.get(s.path, Known()), s.names, s.accepted)) for s in subjects]
-    # Asked for together, so that each cited file is read once.
-    evidence.states(c for subject, one in facts for c in one.applied_to(subject.citations))
-    return {subject.path: evidence.report(subject.citations, one) for subject, one in facts}
 
 
 def _unknown_ids(
@@ -122,8 +105,9 @@ def _unknown_ids(
         for name, line in names.items():
             stem = posixpath.basename(name).removesuffix(".md")
             is_new = branch is None or path in touched or stem in removed
-            is_known = store.matching(workspace, name, by_name.get(stem, []))
-            if is_new and not is_known and not os.path.exists(workspace.root / name):
+            if not is_new or os.path.exists(workspace.root / name):
+                continue
+            if not store.matching(workspace, name, by_name.get(stem, [])):
                 yield Finding("UNKNOWN_ID", path, line, f"There is no record {name}.", record_id)
 
 

@@ -58,4 +58,6 @@ class Finding(NamedTuple):
 
     @property
     def severity(self) -> Severity:
+        if self.names:
+            return "warning" if self.names[0].is_alarm else "note"
         return self.level or SEVERITY[self.code]

@@ -1,5 +1,6 @@
 """Findings from guards: those that are not proven, the mistakes they find, and their weakening."""
 
+import posixpath
 import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -9,15 +10,15 @@ from typing import Any
 from compound.base.errors import CompoundError
 from compound.commands.check.code_changes import Branch
 from compound.commands.check.findings import Finding, quoted_fix
+from compound.freshness.past import Past
 from compound.guards import changes, proof, tally
-from compound.guards.changes import Added, Change
+from compound.guards.changes import Change
 from compound.guards.guard import Guard, covering
 from compound.guards.scanner import Match, Scanner
 from compound.index import finishing
 from compound.project import config, files
-from compound.project.git_objects import Blobs
 from compound.project.packs import Shelf
-from compound.project.workspace import ENGINEERING_FILE, Workspace, yaml_settings
+from compound.project.workspace import ENGINEERING_FILE, SUFFIXES, Workspace, yaml_settings
 from compound.read import search
 from compound.read.index import Index, today
 from compound.records import store
@@ -30,21 +31,18 @@ _SETTINGS: dict[str, Callable[[str], dict[str, Any]]] = {
 
 
 def findings(
-    workspace: Workspace,
-    records: list[Record],
-    branch: Branch | None,
-    staged: bool,
-    warnings: list[str],
+    past: Past, records: list[Record], branch: Branch | None, staged: bool, warnings: list[str]
 ) -> list[Finding]:
     """`records` are those in force that have guards."""
-    with Scanner() as scanner, Blobs(workspace.root) as blobs:
+    workspace = past.workspace
+    with Scanner() as scanner:
         check = _Check(workspace, scanner, records)
         if workspace.shelf:
             check.add_packs(workspace.shelf, warnings)
         if staged:
-            return check.of_change(changes.staged(workspace, blobs), is_counted=True)
+            return check.of_change(changes.staged(workspace, past.blobs), is_counted=True)
         if branch:
-            before = changes.from_git(blobs, lambda path: f"{branch.fork}:./{path}")
+            before = changes.from_git(past.blobs, lambda path: f"{branch.fork}:./{path}")
             return check.of_change(Change(branch.changed, before, changes.on_disk(workspace)))
         return check.of_everything()
 
@@ -88,10 +86,10 @@ class _Check:
                 if not ((record := finishing.load(index, entry)) and proof.guards_of(record)):
                     continue
                 name = f"{pack.name}/{record.id}"
-                if not index.overruled([entry]):
-                    self._add_shared(name, record, pack.source.file)
-                else:
+                if index.overruled([entry]):
                     self._set_aside[name] = record
+                else:
+                    self._add_shared(name, record, pack.source.file)
 
     def _add_shared(self, name: str, record: Record, settings: str) -> None:
         self._records[name] = record
@@ -115,23 +113,23 @@ class _Check:
         added = changes.added(self._scanner, self._guards, change, self._workspace, parse=True)
         if is_counted:
             tally.count(self._workspace, added.matches)
+        settings = _earlier_settings(self._workspace, change)
+        folder = _records_folder(settings) if settings else self._workspace.records
         return [
             *self._faults,
             *map(self._repeated, added.matches),
             *map(_unchecked, added.unchecked),
-            *self._weakened(change, added),
+            *self._weakened(change, folder, added.matches),
             *self._newly_set_aside(change),
-            *self._dropped_packs(change),
+            *self._dropped_packs(settings),
         ]
 
     def _newly_set_aside(self, change: Change) -> Iterator[Finding]:
         for old, path in change.paths.items() if self._set_aside else ():
             if not (path and changes.is_record(self._workspace, path)):
                 continue
-            then, now = (
-                one if isinstance(one, bytes) else b""
-                for one in (change.before(old), change.after(path))
-            )
+            then = _before(self._workspace, change, old)
+            now = data if isinstance(data := change.after(path), bytes) else b""
             for name, record in self._set_aside.items():
                 marks = (name.encode(), record.title.encode())
                 if any(mark in now for mark in marks) and not any(mark in then for mark in marks):
@@ -146,14 +144,15 @@ class _Check:
         )
         return Finding("REPEATED", match.path, match.first, message, record.id)
 
-    def _weakened(self, change: Change, added: Added) -> Iterator[Finding]:
-        for old, path, lesson in self._earlier(change):
+    def _weakened(self, change: Change, folder: str, caught: list[Match]) -> Iterator[Finding]:
+        for old, path in self._earlier(change, folder):
+            lesson = self._name(path)
             now = [guard for guard in self._guards if guard.lesson == lesson]
             for guard in proof.guards_of(old):
                 is_kept = any(guard[2:6] == other[2:6] for other in now)
                 if is_kept or self._scanner.fault(guard):
                     continue
-                loss = self._loss(guard, now) or self._let_through(guard, change, added, lesson)
+                loss = self._loss(guard, now) or self._let_through(guard, change, caught, lesson)
                 what = "weakens" if loss else "changes"
                 message = (
                     f'This {what if now else "removes"} a guard of the lesson "{old.title}" '
@@ -162,31 +161,37 @@ class _Check:
                 finding = Finding("WEAKENED_GUARD", path, 1, message, lesson)
                 yield finding if loss else finding._replace(level="note")
 
-    def _earlier(self, change: Change) -> Iterator[tuple[Record, str, str]]:
-        """Each changed record that had guards in force, as it was, with its path and name now."""
-        for path, new in change.paths.items():
-            data = change.before(path) if changes.is_record(self._workspace, path) else None
-            if isinstance(data, bytes) and b"guards" in data:
+    def _earlier(self, change: Change, folder: str) -> Iterator[tuple[Record, str]]:
+        """Each changed record that had guards in force, as it was, with its path now.
+
+        `folder` is where the records were. If that has changed, so have all that stayed there.
+        """
+        workspace, paths = self._workspace, dict(change.paths)
+        if folder != workspace.records:
+            paths = {path: path for path in files.code_files(workspace)} | paths
+        for path, new in paths.items():
+            is_inside = folder == "." or path.startswith(f"{folder}/")
+            was_own = is_inside and path.lower().endswith(SUFFIXES)
+            if not (was_own or (path in change.paths and changes.is_record(workspace, path))):
+                continue
+            if b"guards" in (data := _before(workspace, change, path)):
                 with suppress(CompoundError):
-                    old = store.parse(self._workspace, path, data)
-                    if old.in_force(today()):
-                        yield old, new or path, self._name(new or path)
+                    if (old := store.parse(workspace, path, data)).in_force(today()):
+                        yield old, new or path
 
     def _name(self, path: str) -> str:
         if (shelf := self._workspace.shelf) and (place := shelf.place(path)):
             return f"{shelf.pack_name(place)}/{store.id_of(shelf, place)}"
         return store.id_of(self._workspace, path)
 
-    def _dropped_packs(self, change: Change) -> Iterator[Finding]:
+    def _dropped_packs(self, settings: dict[str, dict[str, Any]]) -> Iterator[Finding]:
         """A pack that is no longer declared may never have been fetched, so it is not opened."""
         declared = [_selection(entry) for _, entry in self._workspace.declared_packs]
-        for file, load in _SETTINGS.items():
-            if file in change.paths and isinstance(data := change.before(file), bytes):
-                with suppress(ValueError, TypeError, CompoundError):
-                    earlier = load(data.decode("utf-8-sig")).get("packs") or []
-                    if any(_selection(entry) not in declared for entry in earlier):
-                        message = "This removes or replaces a pack, with any guards that it has."
-                        yield Finding("WEAKENED_GUARD", file, 1, message)
+        for file, earlier in settings.items():
+            packs = earlier.get("packs")
+            if isinstance(packs, list) and any(_selection(one) not in declared for one in packs):
+                message = "This removes or replaces a pack, with any guards that it has."
+                yield Finding("WEAKENED_GUARD", file, 1, message)
 
     def _loss(self, old: Guard, now: list[Guard]) -> str:
         heirs = [one for one in now if not self._scanner.fault(one._replace(bad=old.bad))]
@@ -197,12 +202,32 @@ class _Check:
                 return f"{path} is no longer covered"
         return ""
 
-    def _let_through(self, old: Guard, change: Change, added: Added, lesson: str) -> str:
-        caught = {(one.path, one.first) for one in added.matches if one.guard.lesson == lesson}
+    def _let_through(self, old: Guard, change: Change, matches: list[Match], lesson: str) -> str:
+        caught = {(one.path, one.first) for one in matches if one.guard.lesson == lesson}
         for match in changes.added(self._scanner, [old], change, self._workspace).matches:
             if (match.path, match.first) not in caught:
                 return f"it would have stopped {match.path}:{match.first}"
         return ""
+
+
+def _before(workspace: Workspace, change: Change, path: str) -> bytes:
+    data = (change.before if path in change.paths else changes.on_disk(workspace))(path)
+    return data if isinstance(data, bytes) else b""
+
+
+def _earlier_settings(workspace: Workspace, change: Change) -> dict[str, dict[str, Any]]:
+    """By file. It is empty if the change leaves them alone."""
+    settings = {}
+    for file, load in _SETTINGS.items() if _SETTINGS.keys() & change.paths.keys() else ():
+        with suppress(ValueError, CompoundError):
+            settings[file] = load(_before(workspace, change, file).decode("utf-8-sig"))
+    return settings
+
+
+def _records_folder(settings: dict[str, dict[str, Any]]) -> str:
+    docs = settings.get(ENGINEERING_FILE, {}).get("docs_root") or "docs"
+    root = settings.get(config.PROJECT_FILE, {}).get("root") or f"{docs}/solutions"
+    return posixpath.normpath(str(root).replace("\\", "/"))
 
 
 def _unchecked(file: changes.Unchecked) -> Finding:

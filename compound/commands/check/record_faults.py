@@ -1,5 +1,6 @@
 """Faults that a record's own text shows."""
 
+import hashlib
 import posixpath
 import re
 import time
@@ -8,23 +9,25 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 import compound
 from compound.base import globs
-from compound.base.errors import CompoundError
+from compound.base.errors import CompoundError, as_compound_error
 from compound.base.masking import find_secrets
 from compound.base.text import code_span, one_line, short_hash
-from compound.commands.check.code_changes import Citing
 from compound.commands.check.findings import Finding
 from compound.freshness.anchors import anchors
 from compound.freshness.history_cache import HistoryCache
+from compound.freshness.names import Subject
 from compound.index import duplicates
 from compound.project import git
 from compound.project.workspace import Workspace
 from compound.records import keys, lessons, markdown, parts, store
 from compound.records.keys import KINDS
 from compound.records.record import SCHEMA, Record
+from compound.records.validity import Validity
 from compound.records.values import NOT_A_DATE, as_flag, as_list, starts_after_it_ends
 from compound.shell import patterns
 
@@ -61,6 +64,9 @@ def faults(record: Record, is_unmerged: bool = False) -> Iterator[Finding]:
         )
     if record.schema > SCHEMA:
         yield at("UNCHECKED", 1, f"Schema {record.schema} is newer than this compound. Upgrade it.")
+    for pattern, fault in _wide_patterns(record):
+        message = f"{code_span(one_line(pattern, 80))} {fault}"
+        yield at("WIDE_PATTERN", record.line_of(pattern), message)
 
 
 def _schema2_faults(record: Record) -> Iterator[tuple[str, str]]:
@@ -107,7 +113,7 @@ def _citation_faults(record: Record) -> Iterator[str]:
             yield f"An anchor's `match` in {cited.path} is damaged. Restore it from git."
 
 
-def references(record: Record, records_folder: str) -> dict[str, int]:
+def _references(record: Record, records_folder: str) -> dict[str, int]:
     """The other records that this one names, by id or path, with the line of each."""
     names = {record.superseded_by: "superseded_by"} if record.superseded_by else {}
     for name in as_list(record.fields.get("related")):
@@ -135,20 +141,15 @@ _EVERYDAY = _LOOKING_AROUND + "\n".join(f"{name} --version" for name in _OF_MANY
 _ANY_FILES = ("README.md", "src/main.c", "web/pages/home.css")
 
 
-def patterns_of(record: Record) -> Iterator[Finding]:
-    def wide(pattern: str, message: str) -> Finding:
-        text = f"{code_span(one_line(pattern, 80))} {message}"
-        return Finding("WIDE_PATTERN", record.path, record.line_of(pattern), text, record.id)
-
+def _wide_patterns(record: Record) -> Iterator[tuple[str, str]]:
     everyday = patterns.run_by(_EVERYDAY) if record.commands else []
     for pattern in record.commands:
-        if patterns.matches(pattern, everyday):
-            example = " ".join(next(one for one in everyday if patterns.matches(pattern, [one])))
+        if example := next((one for one in everyday if patterns.matches(pattern, [one])), None):
             advice = "Add the subcommand or flag that the lesson is about"
-            yield wide(pattern, f"matches everyday commands, such as `{example}`. {advice}.")
+            yield pattern, f"matches everyday commands, such as `{' '.join(example)}`. {advice}."
     covering = [globs.matching(record.paths, path) for path in _ANY_FILES]
     if all(covering):
-        yield wide(covering[0] or "", "covers every file. Name a folder, or use `core`.")
+        yield covering[0] or "", "covers every file. Name a folder, or use `core`."
 
 
 References = tuple[str, str, dict[str, int]]  # A record's id and path, and the records it names.
@@ -158,9 +159,9 @@ References = tuple[str, str, dict[str, int]]  # A record's id and path, and the 
 class Reading:
     findings: list[Finding] = field(default_factory=list)
     references: list[References] = field(default_factory=list)
-    in_force: list[Citing] = field(default_factory=list)  # A retired lesson may go stale in peace.
+    in_force: list[Subject] = field(default_factory=list)  # A retired one may go stale in peace.
     twins: list[tuple[str, str]] = field(default_factory=list)  # Paths, the later first.
-    guarded: list[Record] = field(default_factory=list)  # Those in force that have guards.
+    guarded: dict[str, Record] = field(default_factory=dict)  # Those in force that have guards.
     checked: int = 0
 
 
@@ -168,48 +169,69 @@ def read(
     workspace: Workspace, cache: HistoryCache, scope: Container[str] | None, warnings: list[str]
 ) -> Reading:
     """`scope` holds the paths whose faults are wanted, or is None for all."""
-    today, build, reading = time.strftime("%Y-%m-%d"), _build(), Reading()
-    stamps = sorted(
-        f"{p} {s.st_size} {s.st_mtime_ns} {s.st_ctime_ns}" for p, s in store.scan(workspace, [])
-    )
-    wanted = [path for path in store.paths(workspace) if scope is None or path in scope]
-    twins_key = ("twins", short_hash(build, today, *stamps, *wanted))
-    twins = cache.get(*twins_key) if wanted else []
-    failures: dict[str, CompoundError] = {}
-    term_sets = {}
-    for record in store.load_all(workspace, failures, warnings):
-        warnings += lessons.excess(record)
-        if scope is None or record.path in scope:
-            reading.checked += 1
-            reading.findings += _faults(workspace, cache, build, record)
-        names = references(record, workspace.records)
-        reading.references.append((record.id, record.path, names))
-        if record.in_force(today):
-            reading.in_force.append(Citing.of(record, cache, build))
-            if record.fields.get("guards"):
-                reading.guarded.append(record)
-            if twins is None:
-                term_sets[record.path] = duplicates.terms_of(record)
-    if not (reading.references or failures):
+    today, build, reading = time.strftime("%Y-%m-%d"), _build(workspace), Reading()
+    if not (paths := sorted(path for path, _ in store.scan(workspace, warnings))):
         warnings.append(_no_records(workspace))
-    in_scope = set(wanted)
-    if twins is None:
-        # The branch's records come last, so that a repeat is reported in them.
-        ordered = dict(sorted(term_sets.items(), key=lambda item: item[0] in in_scope))
-        twins = [pair for pair in duplicates.pairs(ordered) if pair[0] in in_scope]
-        cache.put(*twins_key, value=twins)
-    for later, earlier in twins:
-        reading.twins.append((later, earlier))
+    wanted = {path for path in paths if scope is None or path in scope}
+    for path in paths:
+        try:
+            facts = _facts(workspace, cache, build, path, path in wanted)
+        except (CompoundError, OSError) as error:
+            if path in wanted:
+                message, record_id = as_compound_error(error).message, store.id_of(workspace, path)
+                reading.findings.append(Finding("UNREADABLE", path, 1, message, record_id))
+            continue
+        subject = Subject.from_json(facts["subject"])
+        warnings += facts["excess"]
+        if path in wanted:
+            reading.checked += 1
+            reading.findings += (Finding(*one[:5]) for one in facts["faults"])
+        reading.references.append((subject.id, path, facts["references"]))
+        if Validity(*facts["validity"]).in_force(today):
+            reading.in_force.append(subject)
+            if facts["has_guards"]:
+                reading.guarded[path] = store.load(workspace, path)
+    # The branch's records come last, so that a repeat is reported in them.
+    ordered = sorted(reading.in_force, key=lambda one: one.path in wanted)
+    if wanted:
+        key = ("twins", build, *(one.path + one.digest for one in ordered))
+        twins = cache.cached(*key, compute=lambda: _twins(workspace, ordered))
+        reading.twins = [(later, earlier) for later, earlier in twins if later in wanted]
+    for later, earlier in reading.twins:
         message = f"This is very like {earlier}. Merge them, or retire one."
         reading.findings.append(
             Finding("DUPLICATE", later, 1, message, store.id_of(workspace, later))
         )
-    reading.findings += [
-        Finding("UNREADABLE", path, 1, error.message, store.id_of(workspace, path))
-        for path, error in failures.items()
-        if path in in_scope
-    ]
     return reading
+
+
+def _facts(
+    workspace: Workspace, cache: HistoryCache, build: str, path: str, with_faults: bool
+) -> dict[str, Any]:
+    """All that is needed of a record, so that one which has not changed is not parsed again."""
+    data, is_unmerged = store.read(workspace, path), False
+    if b"<<<<<<<" in data:
+        with suppress(CompoundError):  # Without git, there is no merge.
+            is_unmerged = path in git.unmerged(workspace.root)
+    key = ("facts", build, path, hashlib.sha256(data).hexdigest(), str(is_unmerged))
+    facts: dict[str, Any] = cache.get(*key)
+    if not facts or (with_faults and facts["faults"] is None):
+        record = store.parse(workspace, path, data)
+        facts = {
+            "subject": Subject.of(record),
+            "validity": record.validity,
+            "has_guards": bool(record.fields.get("guards")),
+            "references": _references(record, workspace.records),
+            "excess": lessons.excess(record),
+            "faults": list(faults(record, is_unmerged)) if with_faults else None,
+        }
+        cache.put(*key, value=facts)
+    return facts
+
+
+def _twins(workspace: Workspace, subjects: list[Subject]) -> list[tuple[str, str]]:
+    records = (store.load(workspace, subject.path) for subject in subjects)
+    return list(duplicates.pairs({one.path: duplicates.terms_of(one) for one in records}))
 
 
 def _no_records(workspace: Workspace) -> str:
@@ -222,20 +244,8 @@ def _no_records(workspace: Workspace) -> str:
     )
 
 
-def _faults(workspace: Workspace, cache: HistoryCache, build: str, record: Record) -> list[Finding]:
-    is_unmerged = False
-    if "<<<<<<<" in record.text:
-        with suppress(CompoundError):  # Without git, there is no merge.
-            is_unmerged = record.path in git.unmerged(workspace.root)
-
-    def find() -> list[Finding]:
-        return [*faults(record, is_unmerged), *patterns_of(record)]
-
-    key = ("faults", build, record.id, record.path, record.digest, str(is_unmerged))
-    return [Finding(*one[:5]) for one in cache.cached(*key, compute=find)]
-
-
-def _build() -> str:
-    """Changes with the installed code, so that an upgrade's rules reach every record."""
+def _build(workspace: Workspace) -> str:
+    """Changes with the installed code and the settings, so that new rules reach every record."""
     files = sorted(Path(compound.__file__).parent.glob("**/*.py"))
-    return short_hash(*(str(file.stat().st_mtime_ns) for file in files))
+    times = (str(file.stat().st_mtime_ns) for file in files)
+    return short_hash(workspace.records, str(workspace.settings.documents), *times)
