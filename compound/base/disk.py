@@ -6,6 +6,7 @@ import os
 import stat
 import time
 
+from compound.base import quick_json
 from compound.base.errors import CompoundError
 from compound.base.light import TYPE_CHECKING, NamedTuple
 from compound.base.limits import KIB, MIB
@@ -14,9 +15,10 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from contextlib import AbstractContextManager
     from pathlib import Path
-    from typing import IO
+    from typing import IO, Any
 
 _LOCK_WAIT_SECONDS = 60
+_STATE_BYTES = 256 * MIB
 CODE_PAGE = "mbcs" if os.name == "nt" else "utf-8"
 
 
@@ -35,6 +37,20 @@ def read_bytes(path: str | Path, limit: int) -> bytes:
     refuse_over(status.st_size, limit, str(path))
     with open(path, "rb", 0) as file:
         return file.readall()
+
+
+def read_state(path: str | Path, default: Any = None) -> Any:
+    """A JSON file that compound keeps for itself. One that is absent or damaged holds nothing."""
+    try:
+        return quick_json.loads(read_bytes(path, _STATE_BYTES))
+    except (OSError, ValueError, CompoundError):
+        return default
+
+
+def write_state(path: str | Path, value: object) -> None:
+    from pathlib import Path
+
+    write_atomic(Path(path), quick_json.dumps(value).encode())
 
 
 def read_stream(stream: IO[bytes], limit: int, name: str) -> bytes:
@@ -97,9 +113,10 @@ def write_atomic(path: Path, data: bytes) -> None:
     path = path.resolve()  # A dotfile manager's link stays a link.
     temporary = path.with_name(f".compound-{os.urandom(6).hex()}.tmp")
     try:
-        with _Naming(path):
-            _stage(path, data, temporary)
-            _replace(temporary, path)
+        _stage(path, data, temporary)
+        _replace(temporary, path)
+    except OSError as error:
+        raise _naming(path, error) from None
     finally:
         temporary.unlink(missing_ok=True)
 
@@ -109,17 +126,30 @@ def write_all(changes: Mapping[Path, Change]) -> None:
     from compound.base import processes
 
     staged: dict[Path, Path] = {}
+    done: list[Path] = []
     with processes.held():
         try:
             for number, (path, change) in enumerate(changes.items()):
                 if change.new is not None:
                     # The same names each time, so that the next run clears what a killed one left.
                     staged[path] = path.resolve().with_name(f".compound-{number}.tmp")
-                    with _Naming(path):
-                        _stage(path, change.new, staged[path])
+                    _stage(path, change.new, staged[path])
             for path, change in changes.items():
                 _require_unchanged(path, change.old)
-            _put_in_place(changes, staged)
+            # Backwards, so that the files which a kill leaves undone keep their numbers.
+            for path in reversed(list(changes)):
+                if path in staged:
+                    _replace(staged[path], path.resolve())
+                else:
+                    path.unlink()
+                done.append(path)
+        except OSError as error:
+            for undone in done:
+                if (old := changes[undone].old) is None:
+                    undone.unlink()
+                else:
+                    write_atomic(undone, old)
+            raise _naming(path, error) from None
         finally:
             for temporary in staged.values():
                 temporary.unlink(missing_ok=True)
@@ -135,26 +165,6 @@ def _require_unchanged(path: Path, old: bytes | None) -> None:
         raise CompoundError("CONFLICT", message)
 
 
-def _put_in_place(changes: Mapping[Path, Change], staged: dict[Path, Path]) -> None:
-    done = []
-    try:
-        # Backwards, so that the files which a kill leaves undone keep their numbers.
-        for path in reversed(list(changes)):
-            with _Naming(path):
-                if path in staged:
-                    _replace(staged[path], path.resolve())
-                else:
-                    path.unlink()
-            done.append(path)
-    except OSError:
-        for path in done:
-            if (old := changes[path].old) is None:
-                path.unlink()
-            else:
-                write_atomic(path, old)
-        raise
-
-
 def _stage(path: Path, data: bytes, temporary: Path) -> None:
     temporary.parent.mkdir(parents=True, exist_ok=True)
     temporary.unlink(missing_ok=True)
@@ -166,18 +176,9 @@ def _stage(path: Path, data: bytes, temporary: Path) -> None:
         os.fsync(file.fileno())
 
 
-class _Naming:
-    """In this block an error names the file that was meant, and not its temporary."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        if isinstance(error, OSError):
-            raise OSError(error.errno, error.strerror, str(self._path)) from None
+def _naming(path: Path, error: OSError) -> OSError:
+    """The error, with the file that was meant in place of its temporary."""
+    return OSError(error.errno, error.strerror, str(path))
 
 
 def _replace(source: Path, target: Path) -> None:

@@ -6,7 +6,7 @@ import re
 from functools import lru_cache, wraps
 
 from compound.base.light import TYPE_CHECKING
-from compound.base.secrets import find_secrets
+from compound.base.secrets import find_secrets as find_secrets
 from compound.base.text import without_colour
 
 if TYPE_CHECKING:
@@ -15,17 +15,6 @@ if TYPE_CHECKING:
 
     _Value = TypeVar("_Value")
     _Arguments = ParamSpec("_Arguments")
-
-__all__ = [
-    "MASK",
-    "clean",
-    "find_secrets",
-    "mask",
-    "mask_all",
-    "mask_arguments",
-    "mask_lines",
-    "masked",
-]
 
 MASK = "[masked]"
 _TELLING_KEYS = ("password", "passwd", "pass", "pwd", "secret", "token", "key")

@@ -79,22 +79,22 @@ def _refuse_excess(line: int, depth: int, values: int) -> None:
 class _Builder:
     def __init__(self, text: str, restore_breaks: bool, keep_cut_text: bool) -> None:
         self.losses: list[Loss] = []
-        self._lines = text.splitlines()
+        self._lines = text.splitlines() if "#" in text or "!" in text else []  # Else none is cut.
         self._restore_breaks = restore_breaks
         self._keep_cut_text = keep_cut_text
         self._values = 0
 
     def value(self, node: yaml.Node, depth: int) -> Any:
+        is_text = isinstance(node, yaml.ScalarNode)
         # Long text counts for more, so that aliases cannot multiply it.
-        self._values += 1 + (len(node.value) // 100 if isinstance(node, yaml.ScalarNode) else 0)
-        nesting = depth + 1 if isinstance(node, yaml.CollectionNode) else depth
-        _refuse_excess(node.start_mark.line + 1, nesting, self._values)
-        if isinstance(node, yaml.SequenceNode):
+        self._values += 1 + (len(node.value) // 100 if is_text else 0)
+        if not is_text or self._values > limits.YAML_VALUES:
+            _refuse_excess(node.start_mark.line + 1, depth + (not is_text), self._values)
+            if isinstance(node, yaml.MappingNode):
+                return self._mapping(node, depth)
             return [self.value(item, depth + 1) for item in node.value]
-        if isinstance(node, yaml.MappingNode):
-            return self._mapping(node, depth)
         text = None if node.tag.endswith(":null") else node.value
-        if not getattr(node, "style", None) and (loss := self._cut_text(node)):
+        if self._lines and not getattr(node, "style", None) and (loss := self._cut_text(node)):
             self.losses.append(loss)
             if loss.certain and self._keep_cut_text:
                 first, *rest = self._lines[node.start_mark.line : node.end_mark.line + 1]

@@ -94,8 +94,8 @@ def save(
             require_new(workspace, lesson, taken_ids(workspace))
         cited = cite(workspace, lesson, wanted, old, fix, accept)
         record = _revised(old, lesson, cited) if old else new_record(workspace, lesson, cited)
-        if old is None and not allow_duplicate:
-            _refuse_duplicate(workspace, record)
+        if not (old or allow_duplicate) and (twins := duplicates.of(workspace, record)):
+            raise duplicate_of(twins[0].id, twins[0].path, twins[0].digest)
         guard_matches = proof.prove(workspace, [record], lesson.warnings)
         if not dry_run:
             store.save(workspace, [(stored, record)])
@@ -148,11 +148,6 @@ def _replaced(workspace: Workspace, lesson: Draft, digest: str) -> Record:
         "CONFLICT",
         f"The record {lesson.id} has changed or is gone. Inspect it again, and use its new digest.",
     )
-
-
-def _refuse_duplicate(workspace: Workspace, record: Record) -> None:
-    if twins := duplicates.of(workspace, record):
-        raise duplicate_of(twins[0].id, twins[0].path, twins[0].digest)
 
 
 def duplicate_of(record_id: str, path: str, digest: str) -> CompoundError:

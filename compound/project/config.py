@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 
-from compound.base import disk, limits, quick_json
+from compound.base import disk, limits
 from compound.base.errors import CompoundError
 from compound.base.light import TYPE_CHECKING, Annotated, NamedTuple, suppress
 
@@ -108,12 +108,11 @@ def change_user(changes: Mapping[tuple[str, str], object]) -> None:
     """Set each (table, key) in the user's file, or delete it with None. Comments are kept."""
     from pathlib import Path
 
-    import filelock
     import tomlkit
 
     path = Path(user_file())
     path.parent.mkdir(parents=True, exist_ok=True)
-    with filelock.FileLock(path.with_suffix(".lock")):
+    with disk.locked(path.with_suffix(".lock")):
         load_user()  # Refuses a file that will not parse.
         old = disk.read_bytes(path, limits.SETTINGS_BYTES) if path.exists() else None
         data = old or b""
@@ -160,17 +159,13 @@ def _toml(text: str) -> "Any":
 
 def kept(text: str, parse: "Callable[[str], Any]", file: str | None) -> "Any":
     """Loading a parser takes most of a Python start, so its answer is kept with the text."""
-    if file:
-        with suppress(OSError, ValueError, TypeError, CompoundError):
-            kept_text, parsed = quick_json.loads(disk.read_bytes(file, 8 * limits.SETTINGS_BYTES))
-            if kept_text == text:
-                return dict(parsed)
-    from pathlib import Path
-
+    match file and disk.read_state(file):
+        case [earlier, dict(parsed)] if earlier == text:
+            return parsed
     parsed = parse(text)
     if file:
         with suppress(OSError, TypeError):  # JSON has no dates.
-            disk.write_atomic(Path(file), quick_json.dumps([text, parsed]).encode())
+            disk.write_state(file, [text, parsed])
     return parsed
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 
-from compound.base import disk, limits, quick_json
+from compound.base import disk, limits
 from compound.base.errors import CompoundError
 from compound.base.light import TYPE_CHECKING, NamedTuple, suppress
 from compound.base.text import checksum
@@ -73,11 +73,12 @@ class Receipt:
 
     def read(self) -> dict[str, Any]:
         """`root` is the folder to read. A copy has its `commit` and `packs` too."""
-        with suppress(OSError, ValueError, CompoundError):
-            found = quick_json.loads(disk.read_bytes(self.file, limits.SETTINGS_BYTES))
-            if isinstance(found, dict) and found.get("key") == self.key:
-                return found if os.path.isdir(found["root"]) else {}
-        return {}
+        found = disk.read_state(self.file)
+        is_ours = isinstance(found, dict) and found.get("key") == self.key
+        return found if is_ours and os.path.isdir(found["root"]) else {}
+
+    def write(self, **facts: object) -> None:
+        disk.write_state(self.file, {"key": self.key, **facts})
 
 
 class Shelf(Workspace):
@@ -339,11 +340,10 @@ def _stays(boundary: str, path: str) -> bool:
 def _is_rule(path: str) -> bool:
     try:
         with open(path, "rb", 0) as file:
-            first, *lines = (
-                file.read(_FRONT_MATTER_BYTES).removeprefix(b"\xef\xbb\xbf").split(b"\n")
-            )
+            opening = file.read(_FRONT_MATTER_BYTES)
     except OSError:
         return True  # Reading it will say what is wrong.
+    first, *lines = opening.removeprefix(b"\xef\xbb\xbf").split(b"\n")
     keys: set[bytes] = set()
     for line in map(bytes.strip, lines) if first.strip() == b"---" else ():
         if line == b"---":

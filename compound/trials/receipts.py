@@ -151,8 +151,6 @@ def files_state(workspace: Workspace, paths: list[str]) -> str:
 
 def observed(workspace: Workspace, record: Record) -> Observation | None:
     for run in _newest_first(workspace, record.id, []):
-        # Most lessons have no receipt.
-
         is_decided = run.outcome == "passed" or _is_real_failure(run)
         if is_decided and is_own(workspace, record, run.command):
             code_changed = run.watchedCode != watched_state(workspace, record)

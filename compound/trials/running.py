@@ -26,30 +26,25 @@ class Finished(NamedTuple):
     output: str
 
 
-class _Output:
-    def __init__(self) -> None:
-        self.digest, self.kept = hashlib.sha256(), bytearray()
+def run(command: Sequence[str], folder: Path, timeout: float) -> Finished:
+    digest, kept, process, exit_code = hashlib.sha256(), bytearray(), None, None
 
-    def drain(self, pipe: IO[bytes]) -> None:
+    def drain(pipe: IO[bytes]) -> None:
         with pipe:
             while chunk := pipe.read(65536):
-                self.digest.update(chunk)
-                self.kept += chunk
-                del self.kept[:-_KEPT_BYTES]
+                digest.update(chunk)
+                kept.extend(chunk)
+                del kept[:-_KEPT_BYTES]
 
-
-def run(command: Sequence[str], folder: Path, timeout: float) -> Finished:
-    output, process, exit_code = _Output(), None, None
     try:
-        try:
-            with processes.held():  # Else a signal could come before there is a `process` to end.
-                process = _start(command, folder)
-        except (OSError, ValueError) as error:
-            return Finished("not-started", None, output.digest.hexdigest(), str(error))
-        reader = threading.Thread(target=output.drain, args=(process.stdout,), daemon=True)
+        with processes.held():  # Else a signal could come before there is a `process` to end.
+            process = _start(command, folder)
+        reader = threading.Thread(target=drain, args=(process.stdout,), daemon=True)
         reader.start()
         with suppress(subprocess.TimeoutExpired):
             exit_code = process.wait(timeout)
+    except (OSError, ValueError) as error:
+        return Finished("not-started", None, digest.hexdigest(), str(error))
     finally:
         if process and exit_code is None:
             _kill_tree(process)
@@ -57,8 +52,7 @@ def run(command: Sequence[str], folder: Path, timeout: float) -> Finished:
     outcome: Outcome = "timeout"
     if exit_code is not None:
         outcome = "failed" if exit_code else "passed"
-    text = disk.decode_output(bytes(output.kept))
-    return Finished(outcome, exit_code, output.digest.hexdigest(), text)
+    return Finished(outcome, exit_code, digest.hexdigest(), disk.decode_output(bytes(kept)))
 
 
 def _start(command: Sequence[str], folder: Path) -> "subprocess.Popen[bytes]":

@@ -1,7 +1,6 @@
 """A trial: a check that fails, a change to the code, and the same check again."""
 
 import hashlib
-import json
 import os
 import time
 from collections import defaultdict
@@ -110,10 +109,9 @@ def _outputs(workspace: Workspace, before: Snapshot, after: Snapshot) -> set[str
     made = after.keys() - before.keys()
     with workspace.lock():
         file = state_folder(workspace) / "check-outputs.json"
-        with suppress(OSError, ValueError):
-            earlier = before.keys() & json.loads(file.read_bytes())
-            made |= {path for path in earlier if before[path].written}  # Committed, it is code.
-        disk.write_atomic(file, json.dumps(sorted(made)).encode())
+        earlier = before.keys() & disk.read_state(file, [])
+        made |= {path for path in earlier if before[path].written}  # Committed, it is code.
+        disk.write_state(file, sorted(made))
     return made | {path for path in before if after.get(path) != before[path]}
 
 
@@ -126,7 +124,7 @@ def state_folder(workspace: Workspace) -> Path:
 
 def starting(workspace: Workspace, place: Path) -> None:
     """Keep the code as it is before a check runs, to tell it from what the check writes."""
-    disk.write_atomic(place.with_suffix(".code"), json.dumps(snapshot.take(workspace)).encode())
+    disk.write_state(place.with_suffix(".code"), snapshot.take(workspace))
 
 
 def ended(
@@ -139,12 +137,9 @@ def ended(
 ) -> None:
     """`place` names one conversation's files. `carded` lessons were just given for their error."""
     kept, file = place.with_suffix(".code"), place.with_suffix(".trials")
-    before, begun = None, {}
-    with suppress(OSError, ValueError):
-        before = {path: snapshot.Version(*v) for path, v in json.loads(kept.read_bytes()).items()}
+    before = {path: snapshot.Version(*one) for path, one in disk.read_state(kept, {}).items()}
     kept.unlink(missing_ok=True)
-    with suppress(OSError, ValueError):
-        begun = json.loads(file.read_bytes())
+    begun = disk.read_state(file, {})
     digest = hashlib.sha256(output.encode(errors="replace")).hexdigest()
     # Not every host tells which code a failure had.
     run = Finished("passed" if passed else "failed", 0 if passed else None, digest, output)
@@ -166,7 +161,7 @@ def ended(
             begun[name] = None
             _judge(workspace, first, second, receipt._replace(watchedBy="hook"))
     if names:
-        disk.write_atomic(file, json.dumps(begun).encode())
+        disk.write_state(file, begun)
 
 
 def _judge(workspace: Workspace, first: Run, second: Run, receipt: Receipt) -> None:
@@ -184,8 +179,8 @@ def waiting(workspace: Workspace) -> dict[str, dict[Path, Receipt]]:
     if not (folder := workspace.shared_folder(helped.FOLDER)):
         return found
     for file in sorted(Path(folder).glob("receipt-*.json")):
-        with suppress(OSError, ValueError, TypeError, KeyError):
-            fields = json.loads(file.read_bytes())
+        with suppress(ValueError, TypeError, KeyError):
+            fields = disk.read_state(file)
             receipt = receipts.checked(fields, fields["id"])
             found[receipt.id][file] = receipt
     return found
