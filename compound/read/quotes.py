@@ -4,6 +4,7 @@ This evidence needs no counts, so it is worth the same with one record as with t
 """
 
 import re
+from functools import lru_cache
 from itertools import pairwise
 
 from compound.base.light import NamedTuple
@@ -59,14 +60,15 @@ def best(rows: str, query: Query) -> Quote:
             continue
         terms, *marks = row.removeprefix(_SPECIFIC).split("\t")
         found = set(terms.split())
-        if len(found & query.terms) < min(2, len(found)):
+        if len(shared := found & query.terms) < min(2, len(found)):
             continue
-        total, held = _total(found), max(_total(found & asked) for asked in query.lines)
+        total, held = _total(found), max(_total(shared & asked) for asked in query.lines)
         share = max(share, held / (total + _DAMPING))
         if marks and _is_about_another(marks, found, query):
             near_miss = True
         elif row.startswith(_SPECIFIC):
-            if len(found) >= _LONG_SYMPTOM:  # A long message may be wrapped.
+            # A long message may be wrapped.
+            if len(found) >= _LONG_SYMPTOM and _total(shared) >= _NEARLY_ALL * total:
                 held = max([held, *(_total(found & (a | b)) for a, b in pairwise(query.lines))])
             whole = whole or held >= _NEARLY_ALL * total
     return Quote(share, whole, near_miss)
@@ -88,6 +90,7 @@ def _total(terms: list[str] | set[str]) -> float:
     return sum(map(_tenths, set(terms))) / 10
 
 
+@lru_cache(1000)
 def _tenths(term: str) -> int:
     if is_everyday(term) or not GRAMMAR_CHARACTERS.isdisjoint(term):
         return 2
