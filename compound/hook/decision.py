@@ -7,7 +7,17 @@ import time
 
 from compound.base.errors import CompoundError
 from compound.base.light import TYPE_CHECKING
-from compound.hook import background, cards, circles, log, lookup, state, titles, triggers
+from compound.hook import (
+    background,
+    cards,
+    circles,
+    conversation,
+    log,
+    lookup,
+    state,
+    titles,
+    triggers,
+)
 from compound.hook.gates import Gates
 from compound.hook.state import State
 from compound.hook.triggers import Answer, Event
@@ -25,7 +35,6 @@ _REFUSALS = ("judge-no", "judge-unsure", "judge-unparsable")
 _HEARD = ("prompt", "failure", "output", "file")  # Every host passes on an answer to these.
 _PASSED_OVER = ("weak", "small-talk", "card-limit", "byte-limit")
 _NOBODYS = "no-pattern"  # Not logged: the command gets its line when it has run.
-_RECENT_EVENTS = 50
 
 
 def tightened(user: config.HookSettings, project: config.ProjectGates) -> config.HookSettings:
@@ -62,11 +71,6 @@ def _project_folder() -> str:
     return os.environ.get("CLAUDE_PROJECT_DIR") or os.environ.get("GEMINI_PROJECT_DIR", "")
 
 
-def _joined(first: Answer, second: Answer) -> Answer:
-    text, shown = f"{first.text}\n{second.text}", f"{first.shown}\n{second.shown}"
-    return Answer(text.strip(), second.pauses, shown.strip())
-
-
 class Decision:
     """The clock starts when it is made."""
 
@@ -94,9 +98,10 @@ class Decision:
         workspace = self._open(folder, event.cwd)
         self._state = State(self._folder, event.conversation)
         if self._folder and not event.host.names_subagents:
-            event = self._as_subagents(event)
+            event = conversation.as_subagents(self._state, event)
+            self._state.conversation = event.conversation
         event = triggers.screened(event)
-        if event.stamp and self._is_repeat(event):
+        if event.stamp and conversation.is_repeat(self._state, event):
             return Answer()
         if self._folder and event.trigger == "prompt":
             self._state.put("host", event.sender)  # For `doctor`.
@@ -112,9 +117,9 @@ class Decision:
             opening = self._answer(start._replace(host=manner), workspace)
             room -= len(opening.text.encode()) + 1
         self._settings = self._settings._replace(max_bytes=min(self._settings.max_bytes, room))
-        answer = _joined(opening, self._answer(event, workspace))
+        answer = conversation.joined(opening, self._answer(event, workspace))
         if self._folder and not event.host.hears_before_command:
-            return self._deferred(event, answer)
+            return conversation.deferred(self._state, event, answer)
         return answer
 
     def follow_up(self) -> None:
@@ -151,45 +156,6 @@ class Decision:
         if self._has_no_records and self._settings.drafts:
             self._folder = state.spare(workspace)
         return workspace
-
-    def _as_subagents(self, event: Event) -> Event:
-        """Subagents that run at once count as one. A prompt ends those that were interrupted."""
-        with self._state.exclusive():
-            name, running = self._state.get("subagent", ("", []))
-            # A second setup sends each event again, so a task is counted once.
-            others = [task for task in running if task != event.text]
-            if event.name == "SubagentStart":
-                name = state.file_name(event.stamp)
-                running = [*others, event.text]
-                event = event._replace(host=event.host._replace(hears_start=True))
-            elif event.name == "SubagentStop" or event.trigger in ("prompt", "start", "stop"):
-                running = others if event.name == "SubagentStop" else []
-            self._state.put("subagent", (name, running))
-        if not running:
-            return event
-        event = event._replace(conversation=f"{event.conversation}/{name}")
-        self._state.close()
-        self._state = State(self._folder, event.conversation)
-        return event
-
-    def _is_repeat(self, event: Event) -> bool:
-        """Whether another setup's hook has this very event."""
-        parts = (event.name, event.stamp, event.command, event.text, *event.files)
-        name = state.file_name("\n".join(parts))
-        with self._state.exclusive():
-            recent = self._state.get("events", [])
-            self._state.put("events", [*recent, name][-_RECENT_EVENTS:])
-        return name in recent
-
-    def _deferred(self, event: Event, answer: Answer) -> Answer:
-        """For a host that drops what is said before a command: that comes with the next answer."""
-        is_dropped = event.trigger == "command"
-        if answer.pauses or event.trigger in ("stop", "none") or (is_dropped and not answer.text):
-            return answer
-        with self._state.exclusive():
-            whole = _joined(Answer(*self._state.get("deferred", ())), answer)
-            self._state.put("deferred", list(whole) if is_dropped else [])
-        return Answer() if is_dropped else whole
 
     def _answer(self, event: Event, workspace: Workspace) -> Answer:
         self._offers = []

@@ -27,7 +27,7 @@ class Gates:
         self._state, self._settings, self._event = state, settings, event
         # A trial run is gated like a real one, but uses up nothing of the real one's.
         self._prefix = "observed " if settings.observe_only else ""
-        self._conversation, self._turn = self._prefix + state.conversation, state.turn
+        self._conversation, self._turn = self._prefix + ascii(state.conversation), state.turn
         # A card from before this turn may have left the agent's attention.
         self._far_behind = float(self._turn - max(settings.repeat_after, 1))
 

@@ -40,7 +40,7 @@ class State:
     """One conversation's notes, and every conversation's cards. The file is opened when needed."""
 
     def __init__(self, folder: str | None, conversation: str) -> None:
-        self.conversation = ascii(conversation)
+        self.conversation = conversation
         path = folder and os.path.join(folder, FILE)
         # At worst, a power cut repeats a card.
         self._database = Database(path, _SCHEMA, _VERSION, _WAIT_SECONDS, is_durable=False)
@@ -59,13 +59,13 @@ class State:
     def get(self, name: str, default: Any) -> Any:
         def stored(db: Connection) -> Any:
             sql = "SELECT value FROM notes WHERE conversation = ? AND name = ?"
-            row = db.execute(sql, (self.conversation, name)).fetchone()
+            row = db.execute(sql, (ascii(self.conversation), name)).fetchone()
             return quick_json.loads(row[0]) if row else default
 
         return self._database.run(stored)
 
     def put(self, name: str, value: object) -> None:
-        row = (self.conversation, name, time.time(), quick_json.dumps(value))
+        row = (ascii(self.conversation), name, time.time(), quick_json.dumps(value))
         self.sql("REPLACE INTO notes VALUES (?, ?, ?, ?)", *row)
 
     @contextmanager

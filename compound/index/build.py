@@ -123,7 +123,7 @@ def _store(db: sqlite3.Connection, files: list[FileRows]) -> None:
     touched = [(file.signature, file.path, file.digest) for file in files if file.entries is None]
     changed = [file for file in files if file.entries is not None]
     present = [
-        (f.path, f.signature, f.digest, json.dumps(f.warnings) if f.warnings else None, f.front)
+        (f.path, f.signature, f.digest, json.dumps(f.warnings) if f.warnings else None)
         for f in changed
         if f.signature is not None
     ]

@@ -56,27 +56,18 @@ def is_settled(status: os.stat_result, since: int) -> bool:
 
 def load(index: Index, entry: Entry) -> Record | None:
     """The lesson from its file, or None if that is gone or broken by now."""
-    sql = """SELECT front, place FROM entries JOIN files USING (path)
-        WHERE id = ? AND entries.digest = ?"""
-
-    def stored(db: Any) -> list[Any]:
-        row = db.execute(sql, (entry.row, entry.digest)).fetchone()
-        return list(map(json.loads, row or ("null", "null")))
-
-    front, place = index.read(stored) if index.agrees(entry) else (None, None)
     try:
         if not (whole := index.parsed.get(entry.path)):
             data, is_document = store.read(index.workspace, entry.path), entry.kind == "document"
-            front = front if checksum(data) == entry.checksum else None
-            whole = store.parse(index.workspace, entry.path, data, front, is_document)
+            whole = store.parse(index.workspace, entry.path, data, is_document=is_document)
     except (CompoundError, OSError):
         return None
     if entry.section is None:
         return whole
     index.parsed[entry.path] = whole
-    if not place or whole.digest != entry.digest:
-        return None
-    return Lesson(whole, entry.id, Place(*place))
+    sql = "SELECT place FROM entries WHERE id = ? AND digest = ?"
+    row = index.read(lambda db: db.execute(sql, (entry.row, whole.digest)).fetchone())
+    return Lesson(whole, entry.id, Place(*json.loads(row[0]))) if row else None
 
 
 def on_demand(index: Index, entry: Entry, form: Form) -> Any:

@@ -52,7 +52,6 @@ class FileRows(NamedTuple):
     digest: str | None = None
     warnings: Sequence[str] = ()
     entries: Sequence[EntryRows] | None = ()  # None if the index holds this content already.
-    front: str | None = None  # JSON. It spares whoever loads the record from loading YAML.
 
 
 def of_batch(workspace: Workspace, batch: list[Stale], finishes: bool) -> list[FileRows]:
@@ -92,7 +91,7 @@ def _of_file(workspace: Workspace, stale: Stale, finishes: bool) -> FileRows:
         entry = _entry(lesson, number, of_file, finished)
         entries.append(_of_pack(entry) if workspace.is_shelf else entry)
     warnings = whole.warnings + lessons.excess(whole)
-    return FileRows(path, signature, digest, warnings, entries, json.dumps(whole.front))
+    return FileRows(path, signature, digest, warnings, entries)
 
 
 def _of_pack(entry: EntryRows) -> EntryRows:

@@ -29,13 +29,12 @@ def title_key(title: str) -> int:
 
 def in_force(index: Index) -> list[Entry]:
     """Newest first, and each of several copies once."""
-    sql = f"""SELECT {ENTRY_COLUMNS} FROM entries WHERE ?1 BETWEEN first_day AND last_day
-        AND ?1 < retired ORDER BY created DESC, path, section"""
+    sql = f"SELECT {ENTRY_COLUMNS} FROM entries ORDER BY created DESC, path, section"
     lessons: dict[int, Entry] = {}
-    entries = index.read(lambda db: list(starmap(Entry, db.execute(sql, (today(),)))))
+    entries, day = index.read(lambda db: list(starmap(Entry, db.execute(sql)))), today()
     overruled = index.overruled(entries)
     for entry in entries:
-        if entry not in overruled:
+        if entry.in_force(day) and entry not in overruled:
             lessons.setdefault(entry.twin, entry)
     return list(lessons.values())
 

@@ -30,11 +30,11 @@ Progress = Callable[[str, int, int], None]  # The activity, how much is done, an
 
 FILE = "index.sqlite"
 # Raise this whenever the tables, the terms, the parsing of records or their finished forms change.
-VERSION = 23
+VERSION = 24
 SCHEMA = """
     CREATE TABLE scan (source TEXT, folders TEXT, stamp INT, files INT, warnings TEXT, unread TEXT);
-    CREATE TABLE files (path TEXT PRIMARY KEY, signature INT, digest TEXT, warnings TEXT,
-        front TEXT) WITHOUT ROWID;
+    CREATE TABLE files (path TEXT PRIMARY KEY, signature INT, digest TEXT, warnings TEXT)
+        WITHOUT ROWID;
     CREATE TABLE entries (id INTEGER PRIMARY KEY, name TEXT, kind TEXT, path TEXT, section INT,
         digest TEXT, checksum INT, twin INT, first_day TEXT, last_day TEXT, retired TEXT,
         successor_path TEXT, title TEXT, successor TEXT, core INT, tags TEXT, created TEXT,
@@ -121,12 +121,11 @@ class Index:
         """Those lessons of packs that the project has a twin of, or has retired."""
         if not (self._local and entries):
             return set()
-        sql = """SELECT asked.key FROM json_each(?2) AS asked JOIN entries
-            ON title = asked.value COLLATE NOCASE
-            WHERE ?1 BETWEEN first_day AND last_day AND ?1 < retired"""
-        values = today(), quick_json.dumps([entry.title for entry in entries])
-        twins = self._local.read(lambda db: db.execute(sql, values).fetchall())
-        found = {entries[at] for (at,) in twins}
+        sql = f"""SELECT asked.key, {ENTRY_COLUMNS} FROM json_each(?) AS asked JOIN entries
+            ON title = asked.value COLLATE NOCASE"""
+        titles = quick_json.dumps([entry.title for entry in entries])
+        twins = self._local.read(lambda db: db.execute(sql, (titles,)).fetchall())
+        found = {entries[at] for at, *twin in twins if Entry(*twin).in_force(today())}
         retired = {name.casefold() for name in self._local.cues("retires")}
         for entry in entries if retired else ():
             if f"{self.workspace.pack_name(entry.path)}/{entry.id}".casefold() in retired:
