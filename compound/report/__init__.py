@@ -2,28 +2,20 @@
 
 import os
 from collections import Counter
-from typing import Annotated, NamedTuple, get_args
+from typing import Annotated, get_args
 
 from compound import flags
 from compound.base.errors import CompoundError
 from compound.base.masking import masked
 from compound.base.text import code_span, counted
 from compound.flags import Flag
-from compound.project.workspace import Workspace
 from compound.report import excerpt, page, survey, todo
-from compound.report.survey import Survey, Usage
+from compound.report.survey import Survey
 from compound.report.todo import Task
 from compound.results import ReportResult, TodoItem, TodoReason, Use
 
 REASONS: tuple[TodoReason, ...] = get_args(TodoReason)
 USE_NOTE = "Use is counted on this machine alone, from the cards that automatic recall gave."
-_UNQUOTED = "An error in the agents' logs"
-
-
-class _View(NamedTuple):
-    surveyed: Survey
-    used: Usage
-    tasks: list[Task]
 
 
 @flags.command
@@ -49,41 +41,29 @@ def report(
         raise CompoundError("INVALID_INPUT", f"--reason must be one of {', '.join(REASONS)}.")
     if limit is not None and limit < 0:
         raise CompoundError("INVALID_INPUT", "--limit cannot be negative.")
-    surveyed = survey.of(workspace)
-    used = survey.usage(workspace, surveyed)
-    errors = list(todo.without_lesson(workspace, surveyed, used))
-    own = _View(surveyed, used, todo.of(surveyed, used, errors))
-    if output is None and not for_others:
-        return _result(own, reason, limit)
-    shared = _shared(workspace, own, errors)
+    own = survey.of(workspace)
+    shared = survey.for_others(workspace, own) if for_others or output is not None else own
     result = _result(shared if for_others else own, reason, limit)
     if output is not None:
         target = page.destination(workspace, os.fspath(output))
-        page.write(target, workspace.root.name, _result(shared, None, 0), *shared)
+        page.write(target, workspace.root.name, _result(shared, None, 0), shared)
         result["page"] = str(target)
-        result["warnings"] = list(dict.fromkeys(result["warnings"] + shared.surveyed.warnings))
+        result["warnings"] = list(dict.fromkeys(result["warnings"] + shared.warnings))
     return result
 
 
-def _shared(workspace: Workspace, own: _View, errors: list[Task]) -> _View:
-    surveyed = survey.for_others(workspace, own.surveyed)
-    used = own.used.only({one.record.id for one in surveyed.lessons})
-    unquoted = [task._replace(title=_UNQUOTED) for task in errors]
-    return _View(surveyed, used, todo.of(surveyed, used, unquoted))
-
-
-def _result(view: _View, reason: str | None, limit: int | None) -> ReportResult:
-    surveyed, used, tasks = view
+def _result(surveyed: Survey, reason: str | None, limit: int | None) -> ReportResult:
+    tasks = todo.of(surveyed)
     wanted = [task for task in tasks if reason in (None, task.reason)][:limit]
     result: ReportResult = {
         "todo": [_item(task, with_excerpt=reason == "no-cues") for task in wanted],
         "counts": dict(Counter(task.reason for task in tasks)),
         "lessons": len(surveyed.in_force),
         "freshness": dict(Counter(one.freshness for one in surveyed.in_force).most_common()),
-        "use": _use(surveyed, used),
+        "use": _use(surveyed),
         "warnings": surveyed.warnings,
     }
-    if reason in (None, "stale") and (reread := todo.to_reread(surveyed, used)):
+    if reason in (None, "stale") and (reread := todo.to_reread(surveyed)):
         result["reread"] = reread
     return result
 
@@ -107,8 +87,8 @@ def _item(task: Task, with_excerpt: bool) -> TodoItem:
     return item
 
 
-def _use(surveyed: Survey, used: Usage) -> Use:
-    in_force = [one.record.id for one in surveyed.in_force]
+def _use(used: Survey) -> Use:
+    in_force = [one.record.id for one in used.in_force]
     return {
         "note": USE_NOTE,
         "given": used.given.total(),

@@ -23,8 +23,7 @@ from compound.project.workspace import Workspace
 from compound.read.terms import simplified
 from compound.records.store import as_argument
 from compound.report import prose, todo
-from compound.report.survey import Survey, Usage
-from compound.report.todo import Task
+from compound.report.survey import Survey
 from compound.results import ReportResult, StaleAnchor
 
 _DAYS, _LEAST_WEEKS, _MOST_WEEKS = 28, 12, 52
@@ -49,12 +48,10 @@ def destination(workspace: Workspace, output: str) -> Path:
     raise CompoundError("ALREADY_EXISTS", message)
 
 
-def write(
-    path: Path, name: str, result: ReportResult, survey: Survey, usage: Usage, tasks: list[Task]
-) -> None:
+def write(path: Path, name: str, result: ReportResult, survey: Survey) -> None:
     anchors = {one.record.path: prose.anchor(one.record.id) for one in reversed(survey.lessons)}
     groups, by_lesson = defaultdict(list), defaultdict(list)
-    for task in tasks:
+    for task in todo.of(survey):
         groups[task.reason].append(task)
         by_lesson[task.record and task.record.id].append(task)
     environment = Environment(
@@ -68,10 +65,10 @@ def write(
     filters = (prose.anchor, prose.sentence, prose.front_matter, prose.body, counted, as_argument)
     environment.filters.update({one.__name__: one for one in filters}, diff=_diff)
     environment.tests["prose"] = prose.is_prose
-    environment.globals.update(usage=usage, anchors=anchors, tasks_of=by_lesson)
+    environment.globals.update(usage=survey, anchors=anchors, tasks_of=by_lesson)
     assets = files("compound.report") / "assets"
     style, script = ((assets / name).read_text("utf-8") for name in ("page.css", "page.js"))
-    lessons = sorted(survey.lessons, key=lambda one: -usage.given[one.record.id])
+    lessons = sorted(survey.lessons, key=lambda one: -survey.given[one.record.id])
     html = environment.get_template("page.html").render(
         name=name,
         result=result,
@@ -79,7 +76,7 @@ def write(
         groups=groups,
         headings=todo.HEADINGS,
         lessons=sorted(lessons, key=lambda one: not one.in_force),
-        timeline=timeline(usage.days, survey.today),
+        timeline=timeline(survey.days, survey.today),
         variants=_variants(survey),
         style=Markup(style),
         script=Markup(script),

@@ -3,9 +3,13 @@
 import re
 import time
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from compound.base.errors import CompoundError
+from compound.base.text import short_hash
 from compound.commands.check import code_changes, guarded, record_faults
 from compound.commands.check.findings import Finding
 from compound.freshness import history
@@ -14,15 +18,18 @@ from compound.freshness.history_cache import Gone
 from compound.freshness.past import Past
 from compound.guards import proof, tally
 from compound.guards.guard import Guard
-from compound.guards.scanner import Scanner
+from compound.guards.scanner import Match, Scanner
 from compound.hook import log, state
+from compound.inbox.candidates import Solution
+from compound.inbox.store import InboxStore
 from compound.index import finishing, views
+from compound.learn.recurring import CONVERSATIONS
 from compound.project import config
 from compound.project.projects import searched
 from compound.project.workspace import Workspace
-from compound.read import search
+from compound.read import cues, search
 from compound.read.index import Index
-from compound.records import sharing, store
+from compound.records import sharing, store, symptoms
 from compound.records.record import Record
 from compound.results import CitedFile, Freshness, GuardUse
 from compound.shell import causes
@@ -39,6 +46,15 @@ class Surveyed(NamedTuple):
     alarms: list[Gone]
 
 
+class Recurring(NamedTuple):
+    """An error that has no lesson."""
+
+    id: str
+    title: str
+    conversations: int
+    command: str
+
+
 @dataclass
 class Survey:
     today: str
@@ -46,11 +62,20 @@ class Survey:
     twins: list[tuple[str, str]]  # Paths: the later, and the earlier that it repeats.
     errors: list[Finding]
     warnings: list[str]
-    guards: list[Guard] = field(default_factory=list)  # Those that are proven.
+    recurring: list[Recurring]
+    guards: list[GuardUse]
+    cards: Counter[tuple[str, str]]  # By day and id.
+    helped: Counter[str]  # These two by id.
+    did_not_help: Counter[str]
 
-    @property
-    def in_force(self) -> list[Surveyed]:
-        return [one for one in self.lessons if one.in_force]
+    def __post_init__(self) -> None:
+        self.in_force = [one for one in self.lessons if one.in_force]
+        self.given, self.days = Counter[str](), Counter[str]()
+        self.last_given: dict[str, str] = {}
+        for (day, lesson_id), count in sorted(self.cards.items()):
+            self.given[lesson_id] += count
+            self.days[day] += count
+            self.last_given[lesson_id] = day
 
 
 def of(workspace: Workspace) -> Survey:
@@ -70,24 +95,33 @@ def of(workspace: Workspace) -> Survey:
         ]
     with Scanner() as scanner:
         guards, faults = guarded.proven(scanner, workspace, list(read.guarded.values()))
-    errors = [finding for finding in read.findings if finding.severity == "error"]
-    return Survey(today, lessons, read.twins, errors + faults, warnings, guards)
+        fired = _fired(workspace, guards, proof.survey(scanner, guards, workspace).matches)
+    errors = [finding for finding in read.findings if finding.severity == "error"] + faults
+    logged = [entry for folder in state.log_folders(workspace) for entry in log.read(folder)]
+    recurring = _without_lesson(_recurring(workspace, logged, warnings), lessons)
+    # The log has the cards from before there was a tally, or where none can be written.
+    cards = log.counted_cards(workspace) | _logged(workspace, logged)
+    outcomes = helped.counts(workspace)
+    return Survey(today, lessons, read.twins, errors, warnings, recurring, fired, cards, *outcomes)
 
 
 def for_others(workspace: Workspace, survey: Survey) -> Survey:
-    """Without the records that stay on this machine."""
+    """Without the records that stay on this machine, and with no text from a log."""
     private = sharing.withheld(workspace, store.paths(workspace))
-    errors = [
-        one._replace(message=sharing.without_root(workspace, one.message))
-        for one in survey.errors
-        if one.path not in private
-    ]
+    lessons = [one for one in survey.lessons if one.record.path not in private]
+    ids = {one.record.id for one in lessons}
+    errors = [one for one in survey.errors if one.path not in private]
     return Survey(
         survey.today,
-        [one for one in survey.lessons if one.record.path not in private],
+        lessons,
         [pair for pair in survey.twins if private.isdisjoint(pair)],
-        errors,
+        [one._replace(message=sharing.without_root(workspace, one.message)) for one in errors],
         sharing.notes(workspace, survey.warnings, len(private)),
+        [one._replace(title="An error in the agents' logs") for one in survey.recurring],
+        [one for one in survey.guards if one["id"] in ids],
+        Counter({key: count for key, count in survey.cards.items() if key[1] in ids}),
+        Counter(filter(ids.__contains__, survey.helped.elements())),
+        Counter(filter(ids.__contains__, survey.did_not_help.elements())),
     )
 
 
@@ -100,50 +134,10 @@ def _surveyed(past: Past, record: Record, report: Report, in_force: bool) -> Sur
     return Surveyed(record, in_force, report.freshness, files, alarms)
 
 
-class Unanswered(NamedTuple):
-    cause: causes.Cause
-    conversations: int
-
-
-@dataclass
-class Usage:
-    helped: Counter[str]  # Each by the lesson's id.
-    did_not_help: Counter[str]
-    unanswered: list[Unanswered]
-    cards: Counter[tuple[str, str]]  # By day and id.
-    guards: list[GuardUse]
-    given: Counter[str] = field(default_factory=Counter)
-    days: Counter[str] = field(default_factory=Counter)  # Cards, by YYYY-MM-DD.
-    last_given: dict[str, str] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        for (day, lesson_id), count in sorted(self.cards.items()):
-            self.given[lesson_id] += count
-            self.days[day] += count
-            self.last_given[lesson_id] = day
-
-    def only(self, ids: set[str]) -> "Usage":
-        def kept(counts: Counter[str]) -> Counter[str]:
-            return Counter({name: count for name, count in counts.items() if name in ids})
-
-        cards = Counter({key: count for key, count in self.cards.items() if key[1] in ids})
-        guards = [one for one in self.guards if one["id"] in ids]
-        return Usage(kept(self.helped), kept(self.did_not_help), self.unanswered, cards, guards)
-
-
-def usage(workspace: Workspace, survey: Survey) -> Usage:
-    entries = [entry for folder in state.log_folders(workspace) for entry in log.read(folder)]
-    # The log has the cards from before there was a tally, or where none can be written.
-    cards = log.counted_cards(workspace) | _logged(workspace, entries)
-    return Usage(*helped.counts(workspace), _unanswered(entries), cards, _guards(workspace, survey))
-
-
-def _guards(workspace: Workspace, survey: Survey) -> list[GuardUse]:
+def _fired(workspace: Workspace, guards: list[Guard], matches: list[Match]) -> list[GuardUse]:
     """A place that is allowed has fired, if only on a teammate's machine."""
-    with Scanner() as scanner:
-        matches = proof.survey(scanner, survey.guards, workspace).matches
     told, rows = tally.fired(workspace), list[GuardUse]()
-    for guard in survey.guards:
+    for guard in guards:
         allowed = [one.place for one in matches if one.guard is guard and one.is_allowed]
         fired = len(told.get(guard.name, set()).difference(allowed)) + len(allowed)
         rows.append(
@@ -163,15 +157,42 @@ def _logged(workspace: Workspace, entries: list[dict[str, Any]]) -> Counter[tupl
     )
 
 
-def _unanswered(entries: list[dict[str, Any]]) -> list[Unanswered]:
-    """The errors in the log for which no lesson was found. A compiler's are ordinary work."""
-    found: dict[str, causes.Cause] = {}
-    conversations = defaultdict(set)
+def _recurring(
+    workspace: Workspace, entries: list[dict[str, Any]], warnings: list[str]
+) -> Iterator[tuple[Recurring, str]]:
+    """Each error with its text: those in the inbox, and those that only the hook has seen."""
+    inbox, extracted = InboxStore(workspace), set()
+    for one in inbox.readable(warnings):
+        if isinstance(one, Solution) and not one.leftOut:
+            extracted.update(one.errors)
+            command, text = (
+                f"compound inbox show {one.id}",
+                "\n".join(one.draft.get("symptoms", ())),
+            )
+            yield Recurring(one.id, one.draft["title"], one.conversations, command), text
+    for candidate_id in inbox.ids("decided"):
+        with suppress(CompoundError):  # `compound inbox` tells of a damaged file.
+            decision = inbox.decision(candidate_id)
+            extracted.update(decision.errors if decision else ())
+    lines, conversations = {}, defaultdict(set)
     for entry in entries:
-        if entry["trigger"] != "failure" or entry["reason"] not in _UNANSWERED:
-            continue
-        if (cause := causes.cause(entry["text"])) and cause.kind != "code":
+        is_unanswered = entry["trigger"] == "failure" and entry["reason"] in _UNANSWERED
+        cause = causes.cause(entry["text"]) if is_unanswered else None
+        if cause and cause.kind != "code" and cause.family not in extracted:  # Not a compiler's.
             wording = re.sub(r"\d+", "", cause.line)
-            found[wording] = cause
+            lines[wording] = cause.line
             conversations[wording].add(entry["conversation"])
-    return [Unanswered(cause, len(conversations[wording])) for wording, cause in found.items()]
+    for wording, line in lines.items():
+        name, count = f"error-{short_hash(line)}", len(conversations[wording])
+        yield Recurring(name, line, count, "compound extract --all"), line
+
+
+def _without_lesson(
+    errors: Iterable[tuple[Recurring, str]], lessons: list[Surveyed]
+) -> list[Recurring]:
+    """A lesson may have been captured since the error was last seen."""
+    common = {one: text.lower() for one, text in errors if one.conversations >= CONVERSATIONS}
+    records = (one.record for one in lessons if one.in_force and common)
+    known = [phrase for record in records for _, phrase in symptoms.of(record)]
+    left = (one for one, text in common.items() if not any(cues.is_in(p, text) for p in known))
+    return sorted(left, key=lambda one: -one.conversations)

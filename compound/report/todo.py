@@ -1,25 +1,18 @@
 """What needs attention, most urgent first."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
-from compound.base.errors import CompoundError
 from compound.base.masking import mask
 from compound.base.quoting import quote
-from compound.base.text import code_span, counted, cut_to_bytes, one_line, short_hash
+from compound.base.text import code_span, counted, cut_to_bytes, one_line
 from compound.commands.check.code_changes import listing
 from compound.freshness import names
 from compound.freshness.history_cache import Gone
-from compound.inbox.candidates import Solution
-from compound.inbox.store import InboxStore
-from compound.learn.recurring import CONVERSATIONS
-from compound.project.workspace import Workspace
-from compound.read import cues
-from compound.records import advice, store, symptoms
+from compound.records import advice, store
 from compound.records.lessons import Lesson
 from compound.records.record import SCHEMA, Record
-from compound.report.survey import Survey, Surveyed, Usage
+from compound.report.survey import Survey, Surveyed
 from compound.results import CitedFile, Clue, Reread, TodoReason
 
 HEADINGS: dict[TodoReason, str] = {
@@ -48,23 +41,14 @@ class Task(NamedTuple):
     evidence: tuple[Clue, ...] = ()
 
 
-class _Error(NamedTuple):
-    id: str
-    title: str
-    text: str
-    conversations: int
-    command: str
-
-
-def of(survey: Survey, usage: Usage, errors: list[Task]) -> list[Task]:
-    """`errors` are those `without_lesson`."""
+def of(survey: Survey) -> list[Task]:
     # Among equals, the lesson that agents see most comes first.
-    in_force = sorted(survey.in_force, key=lambda one: -usage.given[one.record.id])
+    in_force = sorted(survey.in_force, key=lambda one: -survey.given[one.record.id])
     return [
-        *(_stale(one, usage) for one in in_force if _is_doubted(one)),
-        *_unhelpful(in_force, usage),
-        *_mostly_allowed(in_force, usage),
-        *errors,
+        *(_stale(one, survey) for one in in_force if _is_doubted(one)),
+        *_unhelpful(in_force, survey),
+        *_mostly_allowed(in_force, survey),
+        *_without_lesson(survey),
         *_broken(survey),
         *_duplicates(survey),
         *_expired(survey),
@@ -73,6 +57,8 @@ def of(survey: Survey, usage: Usage, errors: list[Task]) -> list[Task]:
 
 
 def _task(record: Record, reason: TodoReason, why: str, command: str) -> Task:
+    """The record's id takes the place of ID in `command`."""
+    command = command.replace("ID", store.as_argument(record.id), 1)
     return Task(record.id, reason, record.title, why, command, record)
 
 
@@ -80,9 +66,9 @@ def _is_doubted(lesson: Surveyed) -> bool:
     return lesson.freshness == "stale" or lesson.record.is_marked_stale
 
 
-def _stale(lesson: Surveyed, usage: Usage) -> Task:
+def _stale(lesson: Surveyed, survey: Survey) -> Task:
     record = lesson.record
-    files = [one for one in lesson.files if is_stale(one)]
+    files = [one for one in lesson.files if _is_stale(one)]
     changed = [code_span(one["path"]) for one in files if one["status"] != "missing"]
     gone = [code_span(one["path"]) for one in files if one["status"] == "missing"]
     gone += [code_span(one.name) for one in lesson.alarms]
@@ -94,14 +80,13 @@ def _stale(lesson: Surveyed, usage: Usage) -> Task:
         said.append(f"Its fix in {listing(changed)} has changed.")
     if gone:
         said.append(f"{listing(gone)} left the code.")
-    if given := usage.given[record.id]:
+    if given := survey.given[record.id]:
         said.append(f"It was given {counted(given, 'time')}.")
     clues = [_file_clue(record, one) for one in files[:_CLUES]]
     clues += [_name_clue(record, one) for one in lesson.alarms[: _CLUES - len(clues)]]
     # Code is watched for the whole file.
-    file_id = record.id.partition("#")[0] if isinstance(record, Lesson) else record.id
-    command = f"compound inspect {store.as_argument(file_id)} --brief"
-    return _task(record, "stale", " ".join(said), command)._replace(evidence=tuple(clues))
+    command = f"compound inspect {store.as_argument(record.whole.id)} --brief"
+    return Task(record.id, "stale", record.title, " ".join(said), command, record, tuple(clues))
 
 
 def ways_to_settle(record: Record) -> str:
@@ -136,14 +121,14 @@ def _name_clue(record: Record, gone: Gone) -> Clue:
     return clue
 
 
-def to_reread(survey: Survey, usage: Usage) -> list[Reread]:
+def to_reread(survey: Survey) -> list[Reread]:
     """No rule sees a reversed decision, so a reader takes those where one would cost most."""
     changed = [
         (one.record, [file["path"] for file in one.files if _may_matter(file)])
         for one in survey.in_force
         if not _is_doubted(one)
     ]
-    changed.sort(key=lambda one: -len(one[1]) * (1 + usage.given[one[0].id]))
+    changed.sort(key=lambda one: -len(one[1]) * (1 + survey.given[one[0].id]))
     return [
         {"id": record.id, "title": record.title, "changedFiles": paths[:_REREAD]}
         for record, paths in changed[:_REREAD]
@@ -155,65 +140,33 @@ def _may_matter(file: CitedFile) -> bool:
     return file["status"] in ("changed", "missing") and file.get("freshness") != "intact"
 
 
-def is_stale(file: CitedFile) -> bool:
+def _is_stale(file: CitedFile) -> bool:
     is_deleted = file["status"] == "missing" and "movedTo" not in file
     return file.get("freshness", "stale" if is_deleted else None) == "stale"
 
 
-def _unhelpful(in_force: list[Surveyed], usage: Usage) -> Iterator[Task]:
-    records = sorted((one.record for one in in_force), key=lambda r: -usage.did_not_help[r.id])
+def _unhelpful(in_force: list[Surveyed], survey: Survey) -> Iterator[Task]:
+    records = sorted((one.record for one in in_force), key=lambda r: -survey.did_not_help[r.id])
     for record in records:
-        failed, helped = usage.did_not_help[record.id], usage.helped[record.id]
+        failed, helped = survey.did_not_help[record.id], survey.helped[record.id]
         if failed > helped:
             why = f"The error came back after its card, {failed} of {failed + helped} times."
-            yield _task(
-                record, "did-not-help", why, f"compound inspect {store.as_argument(record.id)}"
-            )
+            yield _task(record, "did-not-help", why, "compound inspect ID")
 
 
-def _mostly_allowed(in_force: list[Surveyed], usage: Usage) -> Iterator[Task]:
+def _mostly_allowed(in_force: list[Surveyed], survey: Survey) -> Iterator[Task]:
     records = {one.record.id: one.record for one in in_force}
-    for use in usage.guards:
+    for use in survey.guards:
         allowed, fired = use["allowed"], use["fired"]
         if allowed >= _FEW_ALLOWED and 2 * allowed > fired:
             why = f"Guard {use['guard']} is allowed at {allowed} of its {fired} places."
-            command = f"compound inspect {store.as_argument(use['id'])}"
-            yield _task(records[use["id"]], "mostly-allowed", why, command)
+            yield _task(records[use["id"]], "mostly-allowed", why, "compound inspect ID")
 
 
-def without_lesson(workspace: Workspace, survey: Survey, usage: Usage) -> Iterator[Task]:
-    errors = [
-        one for one in _errors(workspace, survey, usage) if one.conversations >= CONVERSATIONS
-    ]
-    if not errors:
-        return
-    # A lesson may have been captured since the error was last seen.
-    known = [phrase for one in survey.in_force for _, phrase in symptoms.of(one.record)]
-    for error in sorted(errors, key=lambda one: -one.conversations):
-        if not any(cues.is_in(phrase, error.text.lower()) for phrase in known):
-            why = f"It came up in {error.conversations} conversations, and has no lesson."
-            yield Task(error.id, "no-lesson", error.title, why, error.command)
-
-
-def _errors(workspace: Workspace, survey: Survey, usage: Usage) -> Iterator[_Error]:
-    """Those in the inbox, and those that only the hook has seen so far."""
-    stored, extracted = InboxStore(workspace), set()
-    for one in stored.readable(survey.warnings):
-        if isinstance(one, Solution) and not one.leftOut:
-            extracted.update(one.errors)
-            text, command = (
-                "\n".join(one.draft.get("symptoms", ())),
-                f"compound inbox show {one.id}",
-            )
-            yield _Error(one.id, one.draft["title"], text, one.conversations, command)
-    for candidate_id in stored.ids("decided"):
-        with suppress(CompoundError):  # `compound inbox` tells of a damaged file.
-            decision = stored.decision(candidate_id)
-            extracted.update(decision.errors if decision else ())
-    for cause, conversations in usage.unanswered:
-        if cause.family not in extracted:
-            name = f"error-{short_hash(cause.line)}"
-            yield _Error(name, cause.line, cause.line, conversations, "compound extract --all")
+def _without_lesson(survey: Survey) -> Iterator[Task]:
+    for error in survey.recurring:
+        why = f"It came up in {error.conversations} conversations, and has no lesson."
+        yield Task(error.id, "no-lesson", error.title, why, error.command)
 
 
 def _broken(survey: Survey) -> Iterator[Task]:
@@ -231,9 +184,7 @@ def _duplicates(survey: Survey) -> Iterator[Task]:
         if later in records and earlier in records:
             record, twin = records[later], records[earlier]
             why = f"It is very like {code_span(twin.id)}. Merge it into that one first."
-            command = (
-                f"compound retire {store.as_argument(record.id)} --by {store.as_argument(twin.id)}"
-            )
+            command = f"compound retire ID --by {store.as_argument(twin.id)}"
             yield _task(record, "duplicate", why, command)
 
 
@@ -243,7 +194,7 @@ def _expired(survey: Survey) -> Iterator[Task]:
         is_retired = record.validity.is_withdrawn or record.validity.retired
         if until and until < survey.today and not is_retired and _is_a_file(record):
             why = f"It expired on {until}. If it still holds, give it a later `validUntil` instead."
-            yield _task(record, "expired", why, f"compound retire {store.as_argument(record.id)}")
+            yield _task(record, "expired", why, "compound retire ID")
 
 
 def _is_a_file(record: Record) -> bool:
@@ -260,6 +211,4 @@ def _needs_cues(record: Record) -> bool:
 def _without_cues(record: Record) -> Task:
     lacking = "aliases" if record.symptoms else "aliases or symptoms"
     why = f"It has no {lacking}, so only its own words find it."
-    return _task(
-        record, "no-cues", why, f"compound update {store.as_argument(record.id)} --add --input -"
-    )
+    return _task(record, "no-cues", why, "compound update ID --add --input -")
