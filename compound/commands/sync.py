@@ -5,7 +5,6 @@ A copy is made beside its place and renamed into it, and never changes afterward
 """
 
 import hashlib
-import json
 import os
 import posixpath
 import re
@@ -86,17 +85,13 @@ def _synced(own: Workspace, source: Source, warnings: list[str]) -> SyncedSource
                 _update(source, receipt, row, warnings)
             else:
                 row["source"] = root = os.path.realpath(source.address, strict=True)
-                _write(receipt, root=root)
+                receipt.write(root=root)
     except (CompoundError, OSError) as error:
         last = receipt.read()
         row["status"], row["error"] = "kept" if last else "failed", as_compound_error(error).message
         if last.get("commit"):
             row["commit"] = last["commit"]
     return row
-
-
-def _write(receipt: Receipt, **facts: object) -> None:
-    disk.write_atomic(Path(receipt.file), json.dumps({"key": receipt.key, **facts}).encode())
 
 
 def _update(source: Source, receipt: Receipt, row: SyncedSource, warnings: list[str]) -> None:
@@ -114,7 +109,7 @@ def _update(source: Source, receipt: Receipt, row: SyncedSource, warnings: list[
             root = os.path.join(os.path.realpath(receipt.folder), os.urandom(4).hex())
             os.rename(_copy(Path(scratch), commit, source, warnings), root)
             layout = [pack[:-1] for pack in packs.published(source, root)]
-            _write(receipt, root=root, commit=commit, digest=_digest(root), packs=layout)
+            receipt.write(root=root, commit=commit, digest=_digest(root), packs=layout)
     row["commit"] = commit
     row["status"] = "unchanged" if root == last.get("root") else "fetched"
     if behind := _behind(name, commit, refs):
@@ -251,11 +246,9 @@ def _changes(shelf: Shelf, entries: list[Entry]) -> list[SyncedPack]:
         now[shelf.pack_name(entry.path)][entry.id] = entry.digest
     then: dict[str, dict[str, str]] = {}
     if folder := shelf.state_folder():
-        file = Path(folder, "synced.json")
-        with suppress(OSError, ValueError):
-            then = json.loads(file.read_bytes())
+        then = disk.read_state(file := Path(folder, "synced.json"), {})
         with suppress(OSError):
-            disk.write_atomic(file, json.dumps(then | now).encode())
+            disk.write_state(file, then | now)
     return [_change(name, then.get(name, {}), new) for name, new in now.items()]
 
 
