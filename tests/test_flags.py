@@ -8,7 +8,7 @@ import typer
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from compound.cli import app, typer_app
+from compound.cli import app, output, typer_app
 
 COMMANDS = {name: app.COMMANDS[name] for name in ("recall", "list", "inspect", "log")}
 IN_TYPER = {name: typer.main.get_command(typer_app.build(name)).commands[name] for name in COMMANDS}
@@ -78,6 +78,16 @@ def test_every_usual_form_is_read_without_typer(line):
 def test_anything_unusual_is_left_to_typer(line):
     name, *arguments = line.split()
     assert without_typer(name, arguments) is None
+
+
+@pytest.mark.parametrize("words", app.COMMANDS)
+def test_each_format_of_a_command_has_its_drawing(words):
+    command = app.COMMANDS[words]
+    chosen = command.parameters().get("output_format")
+    assert bool(chosen) == bool(command.drawing)
+    for form in set(chosen.flag.choices if chosen else ()) - {"json"}:
+        suffix = "" if form == "text" else f"_as_{form}"
+        assert callable(output.load(f"cli.{command.drawing}{suffix}"))
 
 
 def test_inspect_answers_from_the_index_as_it_does_from_the_file(project):

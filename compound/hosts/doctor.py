@@ -169,7 +169,7 @@ def _host(host: str, open_workspace: _OpenWorkspace, here: Path) -> Iterator[Dia
     diagnoses: list[Diagnosis] = []
     project, title = open_workspace(), HOSTS[host].title
     is_below, is_heard = project.root.resolve() in here.parents, _is_heard(project, title)
-    reaches_here = not is_below or HOSTS[host].serves_subfolders
+    serves_subfolders = HOSTS[host].serves_subfolders
     scopes = [None] if setup.is_home(project) else [project, None]
     for workspace in scopes:
         profiles = _profiles(workspace) if host == "dsh" else [None]
@@ -179,7 +179,7 @@ def _host(host: str, open_workspace: _OpenWorkspace, here: Path) -> Iterator[Dia
                 flags = "" if workspace else " --user"
                 if profile:
                     flags += f" --profile {profile}"
-                reaches_here = reaches_here or not workspace
+                serves_subfolders = serves_subfolders or not workspace
                 command = f"compound setup {host}{flags}"
                 diagnoses += _diagnoses(plan, command, is_below)
     if host == "dsh":
@@ -187,16 +187,18 @@ def _host(host: str, open_workspace: _OpenWorkspace, here: Path) -> Iterator[Dia
         diagnoses += [Diagnosis("ok", f"The profile {name} has the bundle") for name in added]
     if not diagnoses:
         yield Diagnosis("off", "Not set up", f"Run `compound setup {host}`.")
+        return
     for one in diagnoses:
-        if one.status == "ok" and not reaches_here:
-            detail = f"Started in this subfolder, {title} does not read the project's setup."
-            yield Diagnosis("problem", detail, f"Run `compound setup {host} --user`.")
-        elif one.status == "ok" and not is_heard:
+        if one.status == "ok" and not is_heard:
             detail = f"{one.detail}, but no prompt has come from {title} in this project lately."
             mend = "With a lesson saved, restart it, approve what it asks, and send a prompt."
             yield Diagnosis("warning", detail, mend)
         else:
             yield one
+    if not serves_subfolders:
+        detail = f"Started in a subfolder, {title} does not read the project's setup."
+        mend = f"Run `compound setup {host} --user`."
+        yield Diagnosis("problem" if is_below else "off", detail, mend)
 
 
 def _is_heard(project: Workspace, title: str) -> bool:

@@ -100,6 +100,7 @@ def test_in_a_subfolder_of_a_clone(project):
         project.ok("setup", host)
     (project.root / ".claude/settings.local.json").unlink()
     assert project.ok("doctor")["ok"]
+    assert "in a subfolder" in findings(project, "off")["gemini"]["detail"]
     problems = findings(below, "problem")
     assert problems.keys() == {"claude", "gemini"}
     for problem in problems.values():
@@ -151,6 +152,13 @@ def test_the_slash_commands_search_says_whose_record_it_is(project, settings, tm
     billing.write("docs/solutions/pool.md", "# Redis pool exhausted\n\nRelease it.\n")
     settings(f"[hook]\nall_projects = true\n[projects]\nbilling = '{billing.root}'\n")
     assert re.search("pool .* in billing", slash(project, "search redis pool")["text"])
+
+
+def test_a_long_answer_of_the_slash_command_is_cut(project):
+    lines = (json.dumps({"id": f"a-{n}", "problem": f"P {n}", "solution": "S"}) for n in range(40))
+    project.ok("import", project.write("old.jsonl", "\n".join(lines)), "--apply")
+    *shown, last = slash(project, "inbox")["text"].splitlines()
+    assert len(shown) == 60 and "`compound inbox list`" in last
 
 
 def test_the_judge(project, settings, models):

@@ -24,7 +24,8 @@ def programs(monkeypatch):
 
 def set_up(project):
     """Of the files alone: no host is started here."""
-    checks = (one for one in project.ok("doctor")["checks"] if one["name"] in HOSTS)
+    checks = project.ok("doctor")["checks"]
+    checks = [one for one in checks if one["name"] in HOSTS and "subfolder" not in one["detail"]]
     return {one["name"]: "ok" if "leaves it" in one["detail"] else one["status"] for one in checks}
 
 
