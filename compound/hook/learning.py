@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import os
 import time
-from contextlib import suppress
 from functools import cached_property
 
-from compound.base.light import TYPE_CHECKING
+from compound.base.light import TYPE_CHECKING, suppress
 from compound.base.masking import mask
 from compound.base.text import without_colour
 from compound.hook import state
@@ -19,7 +18,6 @@ from compound.read import cues
 
 if TYPE_CHECKING:
     from compound.hook.lookup import Offer
-    from compound.shell.causes import Cause
     from compound.shell.follow import OpenError
     from compound.trials.helped import Outcome
 
@@ -60,56 +58,23 @@ class Learning:
             return self._draft()
         return self._suggestion(may_speak=reason != "injected") if self._fixed else None
 
-    @cached_property
-    def _causes(self) -> list[Cause]:
-        from compound.shell import causes
-
-        return causes.causes(self._event.text, self._event.command)
-
     def _follow(self, offers: list[Offer], is_unanswered: bool) -> None:
         """Every command and edit comes here, so nothing more is loaded until an error is open.
 
         Hooks that run at once may lose an error. None is counted twice for that.
         """
         stored = [one for one in self._state.get("open errors", []) if one["until"] > time.time()]
-        carded: list[Offer | None] = []
-        for offer in offers:
-            is_own_error = offer.cause == "symptom" and not offer.is_foreign
-            if is_own_error and offer.dropped in ("", "already-given") and offer.card:
-                carded.append(offer)
-                self._carded.append(offer.match.entry.id)
-        # What a compiler or an assertion says of work in hand is no lesson.
-        if is_unanswered and self._causes and self._causes[0].kind != "code":
-            carded.append(None)
-        if not (stored or carded):
+        given = (one for one in offers if one.card and one.dropped in ("", "already-given"))
+        carded = [one for one in given if one.cause == "symptom" and not one.is_foreign]
+        self._carded = [offer.match.entry.id for offer in carded]
+        if not (stored or carded or is_unanswered):
             return
         from compound.shell import follow
 
-        errors = [follow.OpenError(**one) for one in stored]
-        rerun = self._read_news(errors)
-        for error in errors:
-            error.is_worked_on |= error not in rerun
-        for new in filter(None, map(self._opened, carded)):
-            if all((one.name, one.typed) != (new.name, new.typed) for one in errors):
-                errors.append(new)
-        self._state.put("open errors", list(map(vars, errors)))
-        for record_id, outcome in self.outcomes:
-            from compound.trials import helped
-
-            helped.note(self._workspace, record_id, self._session, outcome)
-
-    def _read_news(self, errors: list[OpenError]) -> list[OpenError]:
-        """Those whose command this event runs again."""
-        from compound.shell import follow
-
-        def shows(error: OpenError) -> bool:
-            is_known = any(cues.is_in(phrase, self._text) for phrase in error.phrases)
-            return is_known or (bool(error.line) and error.line.lower() in self._text)
-
-        if not (run := self._event.run):
-            return []
-        told = list(follow.follow(errors, run, follow.steps_here(run), shows))
-        for error, what, _ in told:
+        errors, rerun = [follow.OpenError(**one) for one in stored], []
+        if run := self._event.run:
+            rerun = list(follow.follow(errors, run, follow.steps_here(run), self._shows))
+        for error, what, _ in rerun:
             if what == "lasts" and error.may_blame and self._event.trigger == "failure":
                 error.may_blame = False
                 self.outcomes.append((error.lesson, "did-not-help"))
@@ -117,7 +82,23 @@ class Learning:
                 self.outcomes.append((error.lesson, "helped"))
             elif what == "instead" or (what == "passed" and error.is_worked_on):
                 self._fixed.append(error)
-        return [news.error for news in told]
+        for error in errors:
+            error.is_worked_on |= all(news.error is not error for news in rerun)
+        for new in filter(
+            None, [self._opened(None)] if is_unanswered else map(self._opened, carded)
+        ):
+            if all((one.name, one.typed) != (new.name, new.typed) for one in errors):
+                errors.append(new)
+        if stored or errors:
+            self._state.put("open errors", list(map(vars, errors)))
+        for record_id, outcome in self.outcomes:
+            from compound.trials import helped
+
+            helped.note(self._workspace, record_id, self._session, outcome)
+
+    def _shows(self, error: OpenError) -> bool:
+        is_known = any(cues.is_in(phrase, self._text) for phrase in error.phrases)
+        return is_known or (bool(error.line) and error.line.lower() in self._text)
 
     @cached_property
     def _text(self) -> str:
@@ -125,47 +106,46 @@ class Learning:
 
     def _opened(self, offer: Offer | None) -> OpenError | None:
         """The event's own error, with the lesson that was given for it, if one was."""
-        from compound.shell import follow
+        from compound.shell import causes, follow
 
-        if not ((run := self._event.run) and (steps := follow.steps_here(run))):
+        event, cause = self._event, None
+        if not (event.run and (steps := follow.steps_here(event.run))):
             return None
         if offer and (words := offer.match.cue.split()):
-            lines = self._event.text.splitlines()
+            lines = event.text.splitlines()
             line = next((one for one in lines if all(word in one.lower() for word in words)), "")
         else:
-            line = self._causes[0].line if self._causes else ""
-        step = follow.culprit(steps, line, run.output)
+            line = cause.line if (cause := causes.cause(event.text, event.command)) else ""
+        step = follow.culprit(steps, line, event.run.output)
         if step.only_quotes:
             return None
         if offer:
-            lesson, phrases = offer.match.entry.id, offer.card["phrases"]
-            error = follow.opened(lesson, step, line, True, offer.card["check"] or "")
-            error.until = time.time() + _OPEN_WITH_A_CARD_SECONDS
+            error = follow.opened(step, line, offer.card["check"] or "")
+            error.name = error.lesson = offer.match.entry.id
+            error.phrases, seconds = offer.card["phrases"], _OPEN_WITH_A_CARD_SECONDS
+        elif cause and cause.kind != "code":
+            error, seconds = follow.opened(step, line), _OPEN_SECONDS
+            error.name, error.family, error.lesson, error.phrases = cause.key, cause.family, "", []
         else:
-            lesson, phrases, cause = "", [], self._causes[0]
-            error = follow.opened(cause.key, step, line, cause.kind != "rule")
-            error.until, error.keys = time.time() + _OPEN_SECONDS, [cause.key, cause.family]
+            return None  # What a compiler or an assertion says of work in hand is no lesson.
         # Beside a lesson's own error, the first line may be another's.
-        error.line = "" if any(cues.is_in(one, self._text) for one in phrases) else mask(line)
-        error.lesson, error.phrases = lesson, phrases
+        error.line = "" if any(cues.is_in(one, self._text) for one in error.phrases) else mask(line)
         # Passing tests print errors too, so a lesson is blamed only for one failure after another.
-        error.may_blame = bool(offer) and self._event.trigger == "failure"
-        error.is_worked_on = False
+        error.may_blame = bool(offer) and event.trigger == "failure"
+        error.until, error.is_worked_on = time.time() + seconds, False
         return error
 
     def _draft(self) -> tuple[str, str] | None:
         from compound.hook import candidates
-        from compound.shell.outcomes import Run
 
-        run = self._event.run or Run("", self._event.cwd, "", 1)  # It failed in the background.
-        if not (found := candidates.draft(self._workspace, self._causes, run)):
+        if not (found := candidates.draft(self._workspace, self._event)):
             return None
-        text = candidates.card(found)
+        candidate_id, text = found
         if len(text.encode()) > self._settings.max_bytes:
             return "byte-limit", ""
         with self._state.exclusive():
             gates = Gates(self._state, self._settings, self._event)
-            if objection := gates.admit_draft(found.candidate.id):
+            if objection := gates.admit_draft(candidate_id):
                 return objection, ""
         return "observed" if self._settings.observe_only else "draft", text
 
@@ -177,9 +157,7 @@ class Learning:
         text = ""
         for error in self._fixed:
             left = 0 if text else room
-            text += candidates.suggestion(
-                self._workspace, error.line, error.keys, self._session, left
-            )
+            text += candidates.suggestion(self._workspace, error, self._session, left)
         return ("suggested", text) if text else None
 
     def watch_trial(self) -> None:

@@ -1,14 +1,18 @@
 """Having the user's chat endpoint draft a candidate's prose."""
 
 import json
+from collections.abc import Iterator
 from contextlib import suppress
 
 from compound.base.errors import CompoundError
 from compound.base.masking import clean, mask
 from compound.base.text import one_line
+from compound.inbox import inbox
 from compound.inbox.candidates import Candidate, Solution
+from compound.inbox.store import InboxStore
 from compound.project import config, endpoint
 from compound.project.config import ChatSettings
+from compound.read.index import Progress
 
 _EXCERPT_LENGTH = 8000
 _FIELD_LENGTH = 2000
@@ -28,6 +32,35 @@ def settings() -> ChatSettings:
         advice = f"Set `url` and `model` under [chat] in {config.user_file()}."
         raise CompoundError("INVALID_SETTINGS", f"--condense needs a chat endpoint. {advice}")
     return chat
+
+
+def condense(
+    chat: ChatSettings,
+    inbox_store: InboxStore,
+    conversations: set[str],
+    progress: Progress | None,
+    warnings: list[str],
+) -> Iterator[str]:
+    """The candidates from these conversations, and whatever recurs. It gives the id of each."""
+    plain = [one for one in inbox.ranked(inbox_store.readable([])) if not one.modelDrafted]
+    sources = ((one, one.draft.get("source", {}).get("conversation")) for one in plain)
+    chosen = [one for one, source in sources if source in conversations or one.conversations > 1]
+    for done, listed in enumerate(chosen):
+        if progress:
+            progress("Condensing", done, len(chosen))
+        try:
+            written = prose(chat, listed)
+        except CompoundError as error:
+            warnings.append(f"{error.message} The candidates are left plain.")
+            return
+        if not written:
+            warnings.append(f"The model's reply was unusable, so {listed.id} is plain.")
+        with inbox_store.lock():  # It may have been decided meanwhile.
+            if written and (candidate := inbox_store.waiting(listed.id)):
+                candidate.draft |= written
+                candidate.modelDrafted = list(written)
+                inbox_store.put(candidate)
+                yield candidate.id
 
 
 def prose(chat: ChatSettings, candidate: Candidate) -> dict[str, str]:

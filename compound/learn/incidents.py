@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from compound.learn.tallies import Fix, Incident, Sighting
 from compound.shell import causes, follow
 from compound.shell.causes import Cause
 from compound.shell.commands import Step
+from compound.shell.outcomes import Run
 
 _LISTED_CHANGES, _LISTED_ATTEMPTS, _LISTED_STEPS, _SUBCOMMANDS = 12, 5, 8, 3
 _COMMAND_LENGTH, _REMARK_LENGTH, _EXCERPT_LENGTH, _QUOTED_LENGTH = 400, 500, 2000, 160
@@ -23,6 +24,23 @@ _LINES_ABOVE, _EXCERPT_LINES = 3, 20
 _TELLING_CODE = 8  # Characters.
 _RULER = re.compile(r" ?[━─═⎯=_-]{8,}")
 _IMPORTED = re.compile(r"(?i)\b(?:module|package)(?: named)? ['\"`‘]")
+# From the most telling kind of line to the least. Group 1 is the error.
+_ERROR_LINES = (
+    r"^(?!E  ).*\nE +(\S.*)",
+    r"^[ \t]*((?:Uncaught |Caused by: )?[\w.$]*(?:Error|Exception)(?: \[\w+\])?: .*)",
+    r"^(.*(?:\b(?:error|fatal)(?:\[\w+\]| [A-Z]+\d+)?|panic|ERROR): .*)",
+    r"^([A-Z]{1,5}\d{3,4} .*)\n +--> ",
+    r"^ +\d+:\d+ +error +(.*)",
+    r"^[ \t]*(\S+\.\w+:\d+(?::\d+)?: (?!warning|note).*|--- FAIL: \S+|● .*|FAIL: .*)",
+    r"(?i)^(.*(?:not found|no such|no module|denied|refused|cannot|could not|unable|timed out"
+    r"|找不到|无法|错误|失败|异常|超时).*)",
+    r"(?i)^(?!make\S* \*\*\*|found \d+ error)(.*(?:error|fail).*)",
+    r"^([^\w\n]*+\w.*+)\s*\Z",
+)
+_LEFT_OUT = re.compile(
+    r"\d{4}-\d\d-\d\d|\d\d:\d\d:\d\d[\d.,]*|\b\d+(?:\.\d+)? ?m?s\b|(?<=\w)[:(]\d+(?:[:,]\d+)?"
+    r"|\bline \d+|\b0x[0-9a-f]+|\b(?=[a-f]{0,6}\d)[0-9a-f]{7,}\b|\S*/te?mp/\S+"
+)
 
 
 class Change(NamedTuple):
@@ -33,7 +51,7 @@ class Change(NamedTuple):
     step: Step | None = None
 
 
-@dataclass
+@dataclass(eq=False)
 class Failure:
     name: str  # Tells this run from every other, but not from a copy of it.
     time: str
@@ -46,10 +64,10 @@ class Failure:
     attempts: list[tuple[list[Change], str]] = field(default_factory=list)  # With the next error.
     is_past: bool = False  # The error has gone, and the command now fails another way.
     earlier: "Failure | None" = None  # It came up on the way to the fix of this one.
-    is_discussed: bool = True  # Until the user speaks again.
     then: list[Step | str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
-    ending: follow.News | None = None
+    passed: Step | None = None
+    is_reworded: bool = False  # What passed is another form of the failed step.
     result: str = ""
 
     @property
@@ -60,6 +78,21 @@ class Failure:
     def changes(self) -> list[Change]:
         """An edit stays in the files. A command after which it still failed has done nothing."""
         return [one for tried, _ in self.attempts for one in tried if one.path] + self.untried
+
+
+def first_id(run: Run, command: str, portable: Callable[[str], str]) -> tuple[str, str]:
+    """The id that every release gives to a one-off fix, and the line that it is made from.
+
+    Decisions are stored by that id, so the way to it must not change.
+    """
+    matches = (re.search(pattern, f"\n{run.output}", re.MULTILINE) for pattern in _ERROR_LINES)
+    line = next((portable(one[1]).strip()[:240] for one in matches if one), "")
+    words = _LEFT_OUT.sub("", (line or f"exit code {run.exit_code}").lower()).split()
+    # A few words, such as `AssertionError`, are the same error only in the same place.
+    place = command if len(words) < 4 else ""
+    if test := re.search(r"(?m)^(?:FAILED|ERROR) (\S+\.py\S*)", run.output):
+        place = portable(test[1])
+    return f"fix-{short_hash(' '.join(words), place)}", line
 
 
 def around(output: str, found: list[Cause]) -> list[list[str]]:
@@ -134,14 +167,15 @@ def _sighting(failure: Failure, cause: Cause, printed: list[str], paths: LogPath
 
 
 def _fix(failure: Failure, cause: Cause, printed: list[str], paths: LogPaths) -> Fix | None:
-    if not failure.ending:
+    if not (passed := failure.passed):
         return None
-    changes, (_, what, passed) = _net(failure.changes), failure.ending
+    changes = _net(failure.changes)
     if changes and not failure.untried:
         return None  # It last failed with the files as they are now, so it is flaky.
     if cause.file:
         changes = _pointed_at(cause, printed, changes) or changes
-    if not changes and (what != "instead" or failure.is_past or cause.kind in ("code", "rule")):
+    may_reword = cause.kind in ("other", "complaint") and not failure.is_past
+    if not (changes or (failure.is_reworded and may_reword)):
         return None
     ran = [one.step for one in changes if one.step and not one.path]
     described = _described(changes, paths)

@@ -1,16 +1,18 @@
 """Keeping the inbox's shortlist in step with all that the logs have shown."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
 from functools import cached_property
+from itertools import chain, islice
 
 from compound.base.text import short_hash
-from compound.inbox.candidates import Candidate, Solution, Workflow
+from compound.inbox.candidates import Candidate, Solution
 from compound.inbox.store import InboxStore
-from compound.learn import recurring, workflows
+from compound.learn import recurring, tallies, workflows
 from compound.learn.reading import Reading
-from compound.learn.recurring import Case, Group
+from compound.learn.recurring import Group
 from compound.learn.tallies import Tally
 from compound.project.workspace import Workspace
 from compound.read import cues
@@ -20,23 +22,60 @@ from compound.records import store, symptoms
 _KINDS = ("fix-", "preference-", "workflow-")  # Imports, of which there may be many, are not ours.
 # The shortlist has a place for every second conversation, and a few for fixes seen once.
 _PLACES, _ONE_OFFS, _SHORT_LIST = 20, 3, 10
-_HABIT_WEIGHT = 0.85  # A habit costs nobody a failure, so it ranks below an error that recurs.
 _QUOTABLE = 25  # Characters. A record that holds so long a line is about it.
 
 
-class Offers:
-    """Used under the inbox's lock. Any source of candidates may `put` its own."""
+def update(
+    workspace: Workspace, inbox_store: InboxStore, readings: list[Reading]
+) -> tuple[list[str], set[str]]:
+    """The new ids, and the changed ones. A log's tally replaces its old, so none is doubled."""
+    read = [reading.tally() for reading in readings]
+    with inbox_store.lock():
+        by_log = tallies.load(inbox_store)
+        for tally in read:
+            if not by_log.get(tally.log, tally).outdoes(tally):
+                by_log[tally.log] = tally
+        known, offers = list(by_log.values()), _Offers(workspace, inbox_store)
+        offers.update(known, readings)
+        if read:
+            tallies.save(inbox_store, known)
+    return offers.added, offers.updated
 
+
+class _Offers:
     def __init__(self, workspace: Workspace, inbox_store: InboxStore) -> None:
         self._workspace, self._store = workspace, inbox_store
         self._waiting = {one.id: one for kind in _KINDS for one in inbox_store.readable([], kind)}
         ids = (one for kind in _KINDS for one in inbox_store.ids("decided", kind))
         self._decided = {one: made for one in ids if (made := inbox_store.decision(one))}
-        self._settled = {key: name for name, one in self._decided.items() for key in one.errors}
+        self._settled = {
+            *self._decided,
+            *(key for one in self._decided.values() for key in one.errors),
+        }
+        self._listed: set[str] = set()
         self.added: list[str] = []
         self.updated: set[str] = set()
 
-    def put(self, candidate: Candidate) -> None:
+    def update(self, known: list[Tally], readings: list[Reading]) -> None:
+        """`readings` are of the logs that have just been read, and `known` has them too."""
+        decided = [one.steps for one in self._decided.values()]
+        habits = (
+            habit
+            for habit in workflows.frequent(known)
+            if not any(workflows.is_variant(habit.steps, steps) for steps in decided)
+        )
+        for made in chain(
+            self._errors(known, readings), self._preferences(known, readings), habits
+        ):
+            self._listed.add(made.id)
+            self._put(made)
+        # The rest are outdone, answered or rewound. With its log forgotten, one is none of these.
+        read = {one.conversation for one in known if one.is_current}
+        for old in list(self._waiting.values()):
+            if old.id not in self._listed and old.draft["source"]["conversation"] in read:
+                self._put(replace(old, leftOut=True))
+
+    def _put(self, candidate: Candidate) -> None:
         """A model's prose for the one that it replaces is kept."""
         if before := self._waiting.get(candidate.id):
             candidate.draft |= {field: before.draft[field] for field in before.modelDrafted}
@@ -49,61 +88,28 @@ class Offers:
             elif not candidate.leftOut:
                 self.updated.add(candidate.id)
 
-    def errors(self, known: list[Tally], readings: list[Reading], former: set[str]) -> None:
-        """`former` are the keys of the errors that were known before these readings."""
-        groups = recurring.groups(known)
+    def _errors(self, known: list[Tally], readings: list[Reading]) -> Iterator[Solution]:
+        groups = [one for one in recurring.groups(known) if not self._is_decided(one)]
+        recurs = (one for one in groups if one.conversations > 1 and not self._is_answered(one))
         places = max(_PLACES, len({one.conversation for one in known}) // 2)
-        listed: set[str] = set()
-        recurs = [one for one in groups if one.conversations >= recurring.CONVERSATIONS]
-        for group in recurs:
-            if len(listed) < places:
-                self._offer(group, listed, readings)
-        places = max(len(listed) + _ONE_OFFS, _SHORT_LIST)
-        for group in groups:
-            if len(listed) < places and group.conversations < recurring.CONVERSATIONS:
-                self._offer(group, listed, readings)
-        # With its logs forgotten, nothing is known against a candidate.
-        sighted = former | error_keys(known)
-        for old in list(self._waiting.values()):
-            is_known = isinstance(old, Solution) and not sighted.isdisjoint([old.id, *old.errors])
-            if is_known and old.id not in listed:
-                self.put(replace(old, leftOut=True))
+        chosen = list(islice(recurs, places))
+        once = [one for one in groups if one.conversations == 1]
+        for group in chosen + once[: max(_ONE_OFFS, _SHORT_LIST - len(chosen))]:
+            made, edits = recurring.candidate(self._id_of(group), group), {}
+            old = self._waiting.get(made.id)
+            if isinstance(old, Solution) and old.draft["source"] == made.draft["source"]:
+                edits = old.edits
+            for reading in readings if made.draft["files"] else ():
+                edits = reading.edits(group.example.incident["id"]) or edits
+            made.edits = {path: edits[path] for path in made.draft["files"] if path in edits}
+            yield made
 
-    def _offer(self, group: Group, listed: set[str], readings: list[Reading]) -> None:
-        names = [_own_id(group), *(case.first_id for case in group.cases)]
-        names += [self._settled[key] for key in group.own_keys if key in self._settled]
-        if decided := [name for name in names if name in self._decided]:
-            if not (case := self._fixed_anew(group, decided)):
-                return
-            made = recurring.candidate(case.first_id, group := Group(group.key, [case]))
-        elif group.conversations > 1 and self._is_answered(group):
-            return
-        else:
-            made = recurring.candidate(self._id_of(group, listed), group)
-        listed.add(made.id)
-        old, edits = self._waiting.get(made.id), dict[str, list[list[str]]]()
-        if isinstance(old, Solution) and old.fix == made.fix:
-            edits = old.edits
-        for reading in readings if made.draft["files"] else ():
-            edits = reading.edits(group.example.incident["id"]) or edits
-        made.edits = {path: edits[path] for path in made.draft["files"] if path in edits}
-        self.put(made)
+    def _is_decided(self, group: Group) -> bool:
+        """Under any id that it may have had, or by its error."""
+        first_ids = (case.first_id for case in group.cases)
+        return not self._settled.isdisjoint([_own_id(group), *first_ids, *group.own_keys])
 
-    def _fixed_anew(self, group: Group, names: list[str]) -> Case | None:
-        """An approved error comes back only if it needs another fix after its approval."""
-        case = next((one for one in reversed(group.cases) if one.sighting["fix"]), None)
-        if not case or case.first_id not in names:
-            return None
-        fix, decisions = (
-            short_hash(recurring.resolution(case)),
-            map(self._decided.__getitem__, names),
-        )
-        is_new = (
-            d.decision == "approved" and d.time < case.time and d.fix != fix for d in decisions
-        )
-        return case if all(is_new) else None
-
-    def _id_of(self, group: Group, listed: set[str]) -> str:
+    def _id_of(self, group: Group) -> str:
         """That of the candidate which waits for this error, or of its first one-off fix."""
         keys = set(group.keys) if group.conversations > 1 else set()
         solutions = (one for one in self._waiting.values() if isinstance(one, Solution))
@@ -112,7 +118,7 @@ class Offers:
             *(one.id for one in sorted(waiting, key=lambda one: -one.conversations)),
             *(c.first_id for c in group.cases if c.sighting["fix"] or c.first_id in self._waiting),
         ]
-        return next((one for one in choices if one and one not in listed), _own_id(group))
+        return next((one for one in choices if one and one not in self._listed), _own_id(group))
 
     def _is_answered(self, group: Group) -> bool:
         lines = group.lines[:3]
@@ -129,42 +135,16 @@ class Offers:
         today, records = date.today().isoformat(), store.load_all(self._workspace, {})
         return [(one.text, symptoms.of(one)) for one in records if one.in_force(today)]
 
-    def preferences(self, known: list[Tally], readings: list[Reading], former: set[str]) -> None:
-        """`former` are the ids that were known before. One that is gone has been rewound."""
+    def _preferences(self, known: list[Tally], readings: list[Reading]) -> Iterator[Candidate]:
         said: dict[str, Counter[str]] = defaultdict(Counter)
         for tally in known:
             for name, count in tally.met.items():
                 said[name][tally.conversation] += count
-        for made in (one for reading in readings for one in reading.corrections):
-            if made.id not in self._decided and (counts := said[made.id]):
-                kept = replace(self._waiting.get(made.id, made), leftOut=False)
-                self.put(replace(kept, count=counts.total(), conversations=len(counts)))
-        for name in former.intersection(self._waiting):
-            if name.startswith("preference-") and not said[name]:
-                self.put(replace(self._waiting[name], leftOut=True))
-
-    def workflows(self, known: list[Tally]) -> None:
-        latest = sorted(known, key=lambda one: one.source["time"], reverse=True)
-        found = dict(workflows.frequent((one.conversation, one.steps) for one in known))
-        for steps, conversations in found.items():
-            if not any(workflows.is_variant(steps, one.steps) for one in self._decided.values()):
-                ran = [one for one in latest if one.conversation in conversations]
-                texts = [next(t.commands[s] for t in ran if s in t.commands) for s in steps]
-                made = workflows.candidate(steps, texts)
-                made.draft["source"], made.weight = ran[0].source, _HABIT_WEIGHT
-                made.count = made.conversations = len(conversations)
-                self.put(made)
-        for old in list(self._waiting.values()):
-            if not isinstance(old, Workflow) or tuple(old.steps) in found:
-                continue
-            if any(workflows.is_variant(old.steps, steps) for steps in found):
-                self.put(replace(old, leftOut=True))
-
-
-def error_keys(known: list[Tally]) -> set[str]:
-    incidents = [one for tally in known for one in tally.incidents]
-    keys = {sighting["key"] for one in incidents for sighting in one["sightings"]}
-    return keys | {one["firstId"] for one in incidents}
+        drafted = {one.id: one for reading in readings for one in reading.corrections}
+        for name, made in (drafted | self._waiting).items():
+            if name.startswith("preference-") and name in said and name not in self._decided:
+                counts = said[name]
+                yield replace(made, count=counts.total(), conversations=len(counts), leftOut=False)
 
 
 def _own_id(group: Group) -> str:

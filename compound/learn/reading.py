@@ -7,13 +7,13 @@ from collections.abc import Iterable
 from compound.base.masking import clean
 from compound.base.text import one_line, short_hash
 from compound.inbox.candidates import Advice
-from compound.learn import corrections, first_ids, incidents, privacy, tallies
+from compound.learn import corrections, incidents, privacy, tallies, workflows
 from compound.learn.incidents import Change, Failure
 from compound.learn.logs.events import Edit, LogEvent, Origin, Prompt, Read, Reply
 from compound.learn.logs.logs import Log
 from compound.learn.privacy import LogPaths
 from compound.learn.tallies import Tally
-from compound.shell import causes, commands, follow, outcomes, purposes
+from compound.shell import causes, commands, follow, outcomes
 from compound.shell.causes import Cause
 from compound.shell.commands import Step
 from compound.shell.outcomes import Run
@@ -21,17 +21,33 @@ from compound.shell.outcomes import Run
 _KEPT_COMMANDS = 300  # For workflows, from the start of a conversation, so that it only grows.
 _KEPT_FAILURES = 200  # The latest.
 _MOST_CHANGES = 60  # After more than these, a pass says little about what the fix was.
-_COMMAND_LENGTH, _TEXT_READ, _REMEMBERED_PATHS, _REMARKS = 200, 4000, 2000, 2
-_LOOKING_UP = re.compile(r"status|list|ls|show|view|where|info|get|search|logs?|diff|help")
+_TEXT_READ, _REMEMBERED_PATHS, _REMARKS = 4000, 2000, 2
 _REWRITING = re.compile(r"(?:sed|perl)(?: -\w+)* (?:-\w*i\S*|--in-place) |(?:set|add)-content ")
+_INSTALL = (
+    r"(?:pip|uv pip|uv|poetry|pipenv|pdm|conda|mamba|npm|pnpm|yarn|bun|bundle|gem|composer|cargo|go"
+    r"|rustup|apt|apt-get|apk|dnf|yum|brew|choco|winget|playwright|dotnet)(?: -\S+)* "
+    r"(?:i|ci|(?:un|re)?install|add|get|remove|update|upgrade|sync|lock|restore|mod)(?: |$)(.*)"
+)
+# What else is run to put things right, by the words that projects name it with.
+_MENDING = (
+    r"(?!git |gh )(?:\S+ ){1,4}(?:\w+[:-])?(?:fix|(?:re)?build|compile|setup|bootstrap|init|reset"
+    r"|prune|(?:re)?start|up|login|trust|use|unlock|clean|migrate|makemigrations|upgrade|generate"
+    r"|codegen|fmt|format)(?:[:-]\w+)?(?: |$)|.* (?:--fix|--write)(?: |$)"
+    r"|(?:source|export|unset|kill|pkill|black|isort|gofmt -w|gh auth \w+"
+    r"|git (?:apply|pull|fetch|rebase|submodule|lfs pull|remote set-url))(?: |$)"
+)
+_WANTS_SOFTWARE = (
+    r"(?i)not (?:found|find|installed|recognized|resolve|load)|n't (?:find|resolve|load)|no such"
+    r"|no module|import|version|has no attribute|unrecognized arg|shared object|requires|找不到"
+)
 
 
 class Reading:
     def __init__(self, log: Log, paths: LogPaths) -> None:
         self._log, self._paths = log, paths
         self._failures: dict[str, Failure] = {}
-        self._open: list[follow.OpenError] = []
-        self._just_ended: list[Failure] = []  # The agent's next words often explain these.
+        self._open: list[follow.OpenError] = []  # Each with its `failure`.
+        self._discussed: set[Failure] = set()  # The agent's next words are about these.
         self._harmless: set[str] = set()
         self._seen: set[str] = set()  # Files whose text the agent may have seen.
         self._steps: list[str] = []  # The project's own commands that passed, as hashes.
@@ -51,15 +67,15 @@ class Reading:
                 self._remark(event.text[:_TEXT_READ])
             elif isinstance(event, Edit) and self._open:
                 if path := self._paths.source_file(event.path):
-                    for failure in self._unsolved():
-                        self._change(failure, Change(path, event.hunks))
+                    for error in self._unsolved():
+                        self._change(error, Change(path, event.hunks))
             elif isinstance(event, Run):
                 self._run(event, short_hash(origin, event.command) if origin else f"{key}-{number}")
             elif isinstance(event, Prompt) and is_answered:
                 self._prompt(event)
             is_answered = is_answered or not isinstance(event, Prompt)
         for failure in self._failures.values():
-            if not failure.ending:  # Nothing needs its edits, which may be large.
+            if not failure.passed:  # Nothing needs its edits, which may be large.
                 failure.untried, failure.attempts = [], []
 
     def unsure(self) -> list[str]:
@@ -99,22 +115,16 @@ class Reading:
         if len(self._seen) < _REMEMBERED_PATHS:
             self._seen.update(path[-1000:] for path in paths)
 
-    def _unsolved(self) -> list[Failure]:
-        return [one for error in self._open if not (one := self._failures[error.name]).is_past]
+    def _unsolved(self) -> list[follow.OpenError]:
+        return [error for error in self._open if not error.failure.is_past]
 
     def _remark(self, text: str) -> None:
-        if not text.strip():
-            return
-        near = {error.name for error in self._open if error.age < follow.NEAR}
-        for failure in self._unsolved():
-            if failure.name in near and failure.is_discussed and len(failure.remarks) < _REMARKS:
+        for failure in self._discussed if text.strip() else ():
+            if len(failure.remarks) < _REMARKS + bool(failure.passed):
                 failure.remarks.append(text)
-        while self._just_ended:
-            self._just_ended.pop().remarks.append(text)
 
     def _prompt(self, prompt: Prompt) -> None:
-        for failure in self._unsolved():
-            failure.is_discussed = False
+        self._discussed.clear()
         if len(prompt.text) > _TEXT_READ:
             return
         if found := corrections.candidate(self._paths.portable(prompt.text)):
@@ -123,7 +133,9 @@ class Reading:
 
     def _run(self, run: Run, name: str) -> None:
         steps = commands.steps(run.command, run.folder)
-        self._just_ended, self._time = [], run.time
+        self._time = run.time
+        near = (error.failure for error in self._unsolved() if error.age < follow.NEAR)
+        self._discussed.intersection_update(near)
         self._paths.note_printed(run.command, run.output[:_TEXT_READ])
         if not steps or any(words[0] == "compound" for step in steps for words in step.stages):
             return
@@ -137,7 +149,7 @@ class Reading:
         found = causes.causes(output, run.command, has_failed=has_failed)
         if not has_failed:
             self._remember(steps)
-            if found and outcomes.verdict(output):
+            if found and outcomes.verdict(output):  # Passing tests print errors on purpose.
                 self._harmless.update(one.family for one in found)
                 found = []
         quoted = set[str]()
@@ -153,90 +165,105 @@ class Reading:
     def _begin(
         self, run: Run, steps: list[Step], name: str, found: list[Cause], quoted: set[str]
     ) -> None:
-        lasting = {one.key for failure in self._unsolved() for one in failure.causes}
+        lasting = {one.key for error in self._unsolved() for one in error.failure.causes}
         new = [one for one in found if one.key not in lasting]
         if name in self._failures or (found and not new):
             return
         step = follow.culprit(steps, new[0].line if new else "", run.output)
         typed = self._paths.command(step.text, step.folder)
-        first_id, line = first_ids.of(run, typed, self._paths.portable)
+        first_id, line = incidents.first_id(run, typed, self._paths.portable)
         if not found:
             if step.only_quotes or first_id in lasting:
                 return
             new = [Cause(line, first_id, first_id, "unnamed")]
         around = incidents.around(run.output, new)
-        failure = Failure(name, run.time, step, new, first_id, around, quoted)
-        self._failures[name] = failure
+        error = follow.opened(step, new[0].line)
+        error.failure = Failure(name, run.time, step, new, first_id, around, quoted)
+        self._failures[name] = error.failure
+        self._open.append(error)
+        self._discussed.add(error.failure)
         if len(self._failures) > _KEPT_FAILURES:
             self._failures.pop(next(iter(self._failures))).earlier = None
-        may_vary = new[0].kind in ("other", "complaint")
-        self._open.append(follow.opened(name, step, new[0].line, may_vary))
 
     def _follow(self, run: Run, steps: list[Step], found: list[Cause], quoted: set[str]) -> None:
         def shows(error: follow.OpenError) -> bool:
-            first = self._failures[error.name].causes[0]
+            first = error.failure.causes[0]
             return first.key in keys or (bool(first.line) and first.line in run.output)
 
         keys, unsolved = {one.key for one in found}, self._unsolved()
-        near = {error.name for error in self._open if error.age < follow.NEAR}
-        told = {news.error.name: news for news in follow.follow(self._open, run, steps, shows)}
-        for failure in unsolved:
-            news = told.get(failure.name)
-            if news or not run.exit_code:
-                for step in steps[: steps.index(news.step)] if news else steps:
-                    self._step(failure, step, failure.name in near)
+        told = list(follow.follow(self._open, run, steps, shows))
+        for error in unsolved:
+            if news := next((one for one in told if one.error is error), None):
+                for step in steps[: steps.index(news.step)]:
+                    self._step(error, step)
+            elif not run.exit_code:
+                for step in steps:
+                    self._step(error, step)
         ended: dict[Step, Failure] = {}
-        for name, news in told.items():
-            failure = self._failures[name]
-            if news.what in ("passed", "instead"):
-                failure.ending, failure.earlier = news, ended.get(news.step)
-                ended[news.step] = failure
-                if not purposes.is_everyday(news.step):  # Its output may be a file's text.
+        for error, what, step in told:
+            failure: Failure = error.failure
+            if what in ("passed", "instead"):
+                failure.passed, failure.is_reworded = step, what == "instead"
+                failure.earlier, ended[step] = ended.get(step), failure
+                if not step.is_everyday:  # Its output may be a file's text.
                     failure.result = outcomes.verdict(run.output)
                 if not failure.is_past:
-                    failure.then.append(news.step)
-                    self._just_ended.append(failure)
-            elif news.what != "lost" and not failure.is_past:
+                    failure.then.append(step)
+                    self._discussed.add(failure)
+            elif what != "lost" and not failure.is_past:
                 # An edit may only trade one error for another. A command has let the check go on.
-                failure.is_past = news.what == "fails" and not any(c.path for c in failure.changes)
-                if failure.untried and not failure.is_past:
+                if what == "fails" and not any(one.path for one in failure.changes):
+                    failure.is_past = True
+                elif failure.untried:
                     short = run._replace(output=causes.readable(run.output))
-                    line = found[0].line if found else first_ids.of(short, "", clean)[1]
+                    line = found[0].line if found else incidents.first_id(short, "", clean)[1]
                     failure.attempts.append((failure.untried, line))
                     failure.untried = []
                     failure.quoted |= quoted
 
-    def _step(self, failure: Failure, step: Step, is_near: bool) -> None:
+    def _step(self, error: follow.OpenError, step: Step) -> None:
         """Only what bears on the error is kept."""
+        failure: Failure = error.failure
         written = step.written if step.only_quotes else ()
         if _REWRITING.match(step.line):
             written = step.words[-1:]
         if written:
             if path := self._paths.source_file(commands.join(step.folder, written[0])):
-                self._change(failure, Change(path, step=step))
-        elif step.text != failure.step.text and purposes.may_mend(step, failure.output):
-            self._change(failure, Change(step=step))
-        elif is_near and step.words[0] == failure.step.words[0] and not step.only_quotes:
+                self._change(error, Change(path, step=step))
+        elif step.only_quotes:
+            return
+        elif step.text != failure.step.text and _may_mend(step, failure.output):
+            self._change(error, Change(step=step))
+        elif error.age <= follow.NEAR and step.words[0] == failure.step.words[0]:
             failure.then.append(step)
 
-    def _change(self, failure: Failure, change: Change) -> None:
-        failure.untried.append(change)
-        failure.then.append(change.path or change.step or "")
-        if len(failure.changes) > _MOST_CHANGES:
-            self._open = [error for error in self._open if error.name != failure.name]
+    def _change(self, error: follow.OpenError, change: Change) -> None:
+        error.failure.untried.append(change)
+        error.failure.then.append(change.path or change.step)
+        if len(error.failure.changes) > _MOST_CHANGES:
+            self._open = [one for one in self._open if one is not error]
 
     def _remember(self, steps: list[Step]) -> None:
-        for step in steps:
-            if len(self._steps) >= _KEPT_COMMANDS or len(step.text) > _COMMAND_LENGTH:
-                continue
-            if purposes.is_everyday(step) or any(map(_LOOKING_UP.fullmatch, step.words[1:3])):
-                continue
-            check = follow.check_of(step)
-            inside = [self._paths.relative(path) for path in (check.folder, *check.targets)]
-            paths = (path or "" for path in inside)
-            key = short_hash(check.program, *paths, *check.options, *check.filters)
-            if inside[0] is not None and key not in self._steps[-1:]:
+        for step in steps if len(self._steps) < _KEPT_COMMANDS else ():
+            if (key := workflows.key_of(step, self._paths)) and key not in self._steps[-1:]:
                 self._steps.append(key)
                 self._commands.setdefault(
                     key, one_line(self._paths.command(step.text, step.folder))
                 )
+
+
+def _may_mend(step: Step, output: str) -> bool:
+    """Whether it could be what ends the failure that printed `output`."""
+    if {"--check", "--dry-run", "--diff", "--help"}.intersection(step.words):
+        return False
+    install = re.match(_INSTALL, step.line)
+    if not install and step.words[0] not in follow.FILE_TOOLS:
+        return bool(re.match(_MENDING, step.line))
+    if install and re.search(_WANTS_SOFTWARE, output):
+        return True
+    # Files are moved and packages added all the time, so only those that the error names count.
+    named = re.findall(r"(?<!\S)[^\s-]\S*", install[1]) if install else step.operands
+    names = (word.rstrip("/*").rpartition("/")[2].lower() for word in named)
+    if not named:
+        return not re.search(r"(?i)refused|timed out|already in use", output)
+    return any(len(name) > 1 and name in output.lower() for name in names)

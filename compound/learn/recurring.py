@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from compound.base import limits
-from compound.base.text import code_span, counted, one_line, short_hash
+from compound.base.text import code_span, counted, one_line
 from compound.inbox.candidates import Solution
 from compound.learn.tallies import Fix, Incident, Sighting, Tally
 from compound.results import Occurrence
@@ -82,11 +82,6 @@ class Group:
     def incidents(self) -> set[str]:
         return {case.incident["id"] for case in self.cases}
 
-    @property
-    def leads(self) -> bool:
-        """Whether it has been the first error of an output."""
-        return any(case.sighting is case.incident["sightings"][0] for case in self.cases)
-
     @cached_property
     def weight(self) -> float:
         """More for each conversation and for a fix, and less for each sign of everyday work."""
@@ -108,7 +103,6 @@ class Group:
 
 def groups(tallies: list[Tally]) -> list[Group]:
     """Each error of two conversations, and each other that was fixed. The weightiest come first."""
-    harmless = Counter(family for tally in tallies for family in tally.harmless)
     found, rest = [], []
     for family, cases in _by("family", _cases(tallies)).items():
         mixed, most = [], _conversations(cases)
@@ -116,21 +110,21 @@ def groups(tallies: list[Tally]) -> list[Group]:
             # A module or a subcommand is an error of its own, but one path is much like another.
             fewest = most / 2 if "/" in same[0].sighting["line"] else 0
             if key != family and _conversations(same) >= max(fewest, CONVERSATIONS):
-                found.append(Group(key, same, harmless[family]))
+                found.append(Group(key, same))
             else:
                 mixed += same
         if _conversations(mixed) >= CONVERSATIONS and cases[0].sighting["kind"] != "unnamed":
-            found.append(Group(family, sorted(mixed, key=lambda one: one.time), harmless[family]))
+            found.append(Group(family, sorted(mixed, key=lambda one: one.time)))
         else:
             rest += mixed
     once: dict[str, list[Case]] = defaultdict(list)
     for case in rest:
         if case.first_id and case.sighting["fix"] and not case.incident["later"]:
             once[case.first_id].append(case)
-    found = _leaders(found)
-    for cases in once.values():
-        sighting = cases[0].sighting
-        found.append(Group(sighting["key"], cases, harmless[sighting["family"]]))
+    found = _leaders(found) + [Group(cases[0].sighting["key"], cases) for cases in once.values()]
+    harmless = Counter(family for tally in tallies for family in tally.harmless)
+    for group in found:
+        group.harmless_in = harmless[group.cases[0].sighting["family"]]
     found.sort(key=lambda group: group.cases[-1].time, reverse=True)
     return sorted(found, key=lambda group: -group.weight)
 
@@ -155,10 +149,10 @@ def _cases(tallies: list[Tally]) -> list[Case]:
 
 
 def _leaders(found: list[Group]) -> list[Group]:
-    """Lines that mostly come together are one error. A linter's rules are each their own."""
+    """Lines that mostly come together are one error."""
     leaders: list[Group] = []
     by_incident: dict[str, list[Group]] = defaultdict(list)
-    for group in sorted(found, key=lambda group: (-group.conversations, not group.leads)):
+    for group in sorted(found, key=lambda group: -group.conversations):
         near = (other for case in group.cases for other in by_incident[case.incident["id"]])
         if leader := next((other for other in near if _accompanies(group, other)), None):
             leader.companions.append(group)
@@ -170,10 +164,9 @@ def _leaders(found: list[Group]) -> list[Group]:
 
 
 def _accompanies(group: Group, leader: Group) -> bool:
-    if group.cases[0].sighting["kind"] == "rule":
-        return False
-    shared = len(group.incidents & leader.incidents)
-    return shared >= _TOGETHER * len(group.incidents | leader.incidents)
+    """A linter's rules are each their own error."""
+    shared, either = group.incidents & leader.incidents, group.incidents | leader.incidents
+    return len(shared) >= _TOGETHER * len(either) and group.cases[0].sighting["kind"] != "rule"
 
 
 def _conversations(cases: Iterable[Case]) -> int:
@@ -202,7 +195,7 @@ def candidate(candidate_id: str, group: Group) -> Solution:
         "symptoms": list(filter(None, dict.fromkeys(lines))),
         "problem": failing,
         "rootCause": "",
-        "resolution": resolution(case),
+        "resolution": _resolution(case),
         "whenToUse": f"When {failing}",
         "verification": {},
         "files": fix["files"][: limits.CITED_FILES] if fix else [],
@@ -220,7 +213,6 @@ def candidate(candidate_id: str, group: Group) -> Solution:
     return Solution(
         id=candidate_id,
         draft=draft,
-        fix=short_hash(draft["resolution"]),
         count=len(group.incidents),
         conversations=group.conversations,
         weight=group.weight,
@@ -233,7 +225,7 @@ def candidate(candidate_id: str, group: Group) -> Solution:
     )
 
 
-def resolution(case: Case) -> str:
+def _resolution(case: Case) -> str:
     if not (fix := case.sighting["fix"]):
         return ""
     if not fix["changes"]:

@@ -34,7 +34,7 @@ class Sighting(TypedDict):
 
 class Incident(TypedDict):
     id: str
-    firstId: str  # As `first_ids` makes it.
+    firstId: str  # As `incidents.first_id` makes it.
     later: bool  # It came up on the way to the fix of another.
     occurrence: Occurrence
     attempts: list[Attempt]
@@ -56,6 +56,11 @@ class Tally:
     @property
     def conversation(self) -> str:
         return self.source["conversation"]
+
+    @property
+    def is_current(self) -> bool:
+        """Whether today's rules made it."""
+        return self.stamp[:1] == [_RULES]
 
     def is_of(self, log: Log) -> bool:
         return (self.file, self.stamp) == (file_of(log), stamp_of(log))

@@ -6,6 +6,7 @@ The hook loads this, so patterns stay strings until one is needed.
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 
 from compound.base.light import NamedTuple
 from compound.base.text import short_hash, without_colour
@@ -98,40 +99,42 @@ class Cause(NamedTuple):
 
 def cause(output: str, command: str = "") -> Cause | None:
     """The likeliest cause in a failed command's output, if any line says more than "failed"."""
-    return next(iter(causes(output, command)), None)
+    return next(_found(output, command, True), None)
 
 
 def causes(output: str, command: str = "", *, has_failed: bool = True) -> list[Cause]:
     """The distinct causes, the likeliest first. A long output that passed has only marked ones."""
+    return list(_found(output, command, has_failed))
+
+
+def _found(output: str, command: str, has_failed: bool) -> Iterator[Cause]:
     text = exit_marks.unframed(readable(output))
-    lines = text.split("\n")
-    is_short = len(set(lines)) <= _SHORT_OUTPUT
-    marked: dict[str, Cause] = {}
-    complaints: dict[str, Cause] = {}
-    room = _MOST_COMPLAINTS if has_failed or is_short else 0
+    lines, families, unmarked = text.split("\n"), set[str](), []
     for at in _hinted(text):
-        line = _without_prefix(lines[at])
-        if marked and re.match(_BANNER, line) and re.match(_BANNER, lines[at - 1]):
+        line, following = _without_prefix(lines[at]), "".join(lines[at + 1 : at + 2])
+        if families and re.match(_BANNER, line) and re.match(_BANNER, lines[at - 1]):
             continue
-        following = "".join(lines[at + 1 : at + 2])
         if "panicked at " in line and line.endswith(":"):  # Rust says why on the next line.
             found = _named(following, command, "code" if "assert" in following else "other")
         else:
             found = _marked(line, following if "--> " in following else "", command)
-        if found:
-            marked.setdefault(found.family, found)
-        may_complain = not found and len(complaints) < room and re.search(_COMPLAINT, line)
-        if may_complain and (found := _named(line, command, "complaint")):
+        if not found:
+            unmarked.append(line)
+        elif found.family not in families:
+            families.add(found.family)
+            yield found
+            if len(families) == _MOST_CAUSES:
+                break
+    is_short, complaints = len(set(lines)) <= _SHORT_OUTPUT, dict[str, Cause]()
+    for line in unmarked if has_failed or is_short else ():
+        if re.search(_COMPLAINT, line) and (found := _named(line, command, "complaint")):
             complaints.setdefault(found.family, found)
-        if len(marked) == _MOST_CAUSES:
-            break
-    if marked or complaints or not has_failed:
-        return [*marked.values(), *complaints.values()]
+    yield from islice(complaints.values(), _MOST_COMPLAINTS)
     # A program that refuses its arguments says why first, and then how it is used.
-    if not (is_short or any(line.lower().startswith("usage:") for line in lines[1:4])):
-        return []
-    said = (re.sub(f"^{_SHELL}", "", _without_prefix(line)) for line in lines[:_SHORT_OUTPUT])
-    return list(filter(None, (_named(line, command, "complaint") for line in said)))[:1]
+    has_usage = any(line.lower().startswith("usage:") for line in lines[1:4])
+    if has_failed and not (families or complaints) and (is_short or has_usage):
+        said = (re.sub(f"^{_SHELL}", "", _without_prefix(line)) for line in lines[:_SHORT_OUTPUT])
+        yield from islice(filter(None, (_named(line, command, "complaint") for line in said)), 1)
 
 
 def readable(output: str) -> str:

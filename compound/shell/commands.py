@@ -2,11 +2,12 @@
 
 import posixpath
 import re
+from collections.abc import Iterator
 from functools import lru_cache
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 
 from compound.base.light import NamedTuple
-from compound.shell.launchers import unwrapped
+from compound.shell.launchers import EVERYDAY_PROGRAMS, unwrapped
 
 Words = tuple[str, ...]  # Unquoted, from the program's plain name on.
 
@@ -15,21 +16,28 @@ _TOKEN = (
     r"""(?s)\#[^\n]*|&&|\|[|&]?|[\d&]?>>?(?:&\d)?|[;&\n()]"""
     r"""|(?:\$\([^()]*+\)|\$'(?:[^'\\]|\\.)*+'|'[^']*+'|"(?:[^"\\]|\\.)*+"|\\.|[^\s;&|()>])++"""
 )
+_SPECIAL = frozenset("#&|>;\n()'\"\\")
 # Neither a shift nor the end of a quoted text is one, and the last line cannot open one.
 _HEREDOC = (
     r"""(?sm)(?<!<)<<-?[ \t]*+\\?(['"]?)([^\W\d][\w.-]*+)\1(?!['")])([^\n]*+)\n"""
     r"(?:.*?\n)??(?:\t*\2\r?$|[^\n]*\Z)|(<<[^\n]*+\Z)"
 )
 _WRITING_SCRIPT = r"\.write_(?:text|bytes)\(|\bwriteFile|open\([^()\n]{1,200}, ?['\"][wa]"
-_SEPARATORS = ("&&", "||", ";", "\n", "&", ")")
+_OPERATORS = ("&&", "||", ";", "\n", "&", "(", ")", "|", "|&")
 _KEYWORDS = ("if", "then", "elif", "else", "while", "until", "do", "!", "{")
 _FOLDER_CHANGERS = ("cd", "pushd", "set-location")
-_PASS_THROUGH = ("tail", "head", "tee", "cat", "select-object", "out-string")
 _READERS = ("cat", "sed", "head", "tail", "nl", "less", "bat", "type", "get-content", "gc")
 # What these print is quoted from somewhere, so an error in it is not theirs.
 _QUOTERS = """grep egrep rg findstr select-string awk cut sort uniq tr tee jq diff wc ls dir
     get-childitem find tree pwd echo printf true select-object out-string for done fi }"""
 _GIT_QUOTERS = ("diff", "log", "show", "grep", "blame", "status")
+_EVERYDAY = (
+    r"(?:\$\S*|activate\S*"
+    r"|(?:get|select|write|out|test|set|new|remove|copy|move|format|where|foreach)-\w+"
+    r"|(?:pip|npm|uv pip|conda) (?:list|ls|show|freeze|view)|docker (?:compose )?(?:ps|logs|images)"
+    r")(?: |$)|.* (?:--version|--help|--collect-only|--co|--dry-run)(?: |$)"
+    r"|(?:python|node|ruby|perl|bash|sh)(?: -[a-zA-Z])*(?: -[ceV](?: |$)| -(?: |$)|$)"
+)
 
 
 class Step(NamedTuple):
@@ -56,16 +64,13 @@ class Step(NamedTuple):
         return [word for word in self.words[1:] if not word.startswith("-")]
 
     @property
-    def shows_all_output(self) -> bool:
-        return not self.written and all(words[0] in _PASS_THROUGH for words in self.filters)
-
-    @property
     def only_quotes(self) -> bool:
-        return all(map(_quotes, self.stages))
+        return all(map(quotes, self.stages))
 
     @property
-    def ends_in_quoting(self) -> bool:
-        return _quotes(self.stages[-1])
+    def is_everyday(self) -> bool:
+        """Looking around, housekeeping and throwaway scripts."""
+        return self.words[0] in EVERYDAY_PROGRAMS or bool(re.match(_EVERYDAY, self.line))
 
     @property
     def opened(self) -> list[str]:
@@ -78,50 +83,35 @@ class Step(NamedTuple):
 def steps(command: str, folder: str) -> list[Step]:
     """The steps in order, for a command that starts in `folder`."""
     found: list[Step] = []
-    stages: list[list[str]] = [[]]
+    stages: list[list[str]] = []
     written: list[str] = []
     outer_folders: list[str] = []
-    has_writing_script = ("python" in command or "node" in command) and _writes_files(command)
-    remaining = iter([*_tokens(command), ";"])
-    for token in remaining:
-        if token in ("|", "|&"):
-            stages.append([])
-        elif token == "(":
+    is_script = ("python" in command or "node" in command) and re.search(_WRITING_SCRIPT, command)
+    for typed, targets, operator in _pieces(command):
+        stages += [typed] if typed or operator != "(" else []
+        written += targets
+        if operator == "(":
             outer_folders.append(folder)
-        elif token in _SEPARATORS:
+        elif operator not in ("|", "|&"):
             words, *piped = map(_words, stages)
             if words and words[0] in _FOLDER_CHANGERS:
                 folder = join(folder, words[-1])
             elif words:
                 text, filters = " ".join(stages[0]), tuple(filter(None, piped))
-                writes = words[0] in ("python", "node") and has_writing_script
-                found.append(Step(text, words, folder, tuple(written), filters, token, writes))
+                writes = words[0] in ("python", "node") and bool(is_script)
+                found.append(Step(text, words, folder, tuple(written), filters, operator, writes))
             elif found and found[-1].then == ")":
-                found[-1] = found[-1]._replace(then=token)
-            if token == ")" and outer_folders:
+                found[-1] = found[-1]._replace(then=operator)
+            if operator == ")" and outer_folders:
                 folder = outer_folders.pop()
-            stages, written = [[]], []
-        elif token.lstrip("&0123456789").startswith(">"):
-            if token.endswith(">"):  # Not `2>&1`.
-                written.append(unquote(next(remaining, "")))
-        elif not token.startswith("#"):
-            stages[-1].append(token)
+            stages, written = [], []
     return found
 
 
 def simple(command: str) -> list[list[str]]:
     """The words of each simple command, still quoted, without keywords and redirections."""
-    found: list[list[str]] = [[]]
-    remaining = iter(_tokens(command))
-    for token in remaining:
-        if token in (*_SEPARATORS, "(", "|", "|&"):
-            found.append([])
-        elif token.lstrip("&0123456789").startswith(">"):
-            if token.endswith(">"):
-                next(remaining, "")
-        elif not token.startswith("#") and (found[-1] or token not in _KEYWORDS):
-            found[-1].append(token)
-    return list(filter(None, found))
+    pieces = (dropwhile(_KEYWORDS.__contains__, typed) for typed, _, _ in _pieces(command))
+    return list(filter(None, map(list, pieces)))
 
 
 def outline(command: str) -> str:
@@ -140,15 +130,24 @@ def join(folder: str, path: str) -> str:
     return posixpath.normpath(path)
 
 
-def _tokens(command: str) -> list[str]:
+def _pieces(command: str) -> Iterator[tuple[list[str], list[str], str]]:
+    """Up to each operator: the words, the files that output is sent to, and that operator."""
     command = command.replace("\\\n", " ").replace("\\\r\n", " ")
     if "<<" in command:
         command = re.sub(_HEREDOC, r"\3\4", command)
-    return re.findall(_TOKEN, command)
-
-
-def _writes_files(command: str) -> bool:
-    return re.search(_WRITING_SCRIPT, command) is not None
+    is_plain = _SPECIAL.isdisjoint(command)  # Most are, and need no pattern compiled.
+    remaining = iter([*(command.split() if is_plain else re.findall(_TOKEN, command)), ";"])
+    typed: list[str] = []
+    written: list[str] = []
+    for token in remaining:
+        if token in _OPERATORS:
+            yield typed, written, token
+            typed, written = [], []
+        elif token.lstrip("&0123456789").startswith(">"):
+            if token.endswith(">"):  # Not `2>&1`.
+                written.append(unquote(next(remaining, "")))
+        elif not token.startswith("#"):
+            typed.append(token)
 
 
 def unquote(word: str) -> str:
@@ -167,7 +166,8 @@ def _file_name(words: Words) -> str:
 
 
 @lru_cache(64)
-def _quotes(words: Words) -> bool:
+def quotes(words: Words) -> bool:
+    """Whether the program only prints text that it has found somewhere."""
     if words[0] in _KEYWORDS:
         words = unwrapped(list(words[1:])) or ("true",)
     program = _file_name(words)

@@ -13,14 +13,26 @@ from functools import lru_cache
 from types import SimpleNamespace
 
 from compound.base.light import NamedTuple
-from compound.shell import commands, outcomes, purposes
-from compound.shell.commands import Step, join
+from compound.shell import commands, outcomes
+from compound.shell.commands import Step, join, unquote
 from compound.shell.outcomes import Run
 
-MOST_OPEN = 12
+FILE_TOOLS = ("rm", "mv", "cp", "ln", "mkdir", "touch", "chmod", "chown", "remove-item")
+_MOST_OPEN = 12
 NEAR, _FAR = 8, 40  # Commands, after which another form is other work, and the error is forgotten.
-_MOST_WORDS, _VERDICT_LENGTH = 60, 200
-_NOT_THERE = r"(?i)not (?:found|find|a |exist|match)|no such|missing script|找不到"
+_MOST_WORDS, _MOST_TYPED, _VERDICT_LENGTH = 60, 2000, 200
+_NOT_THERE = "not found|not find|not a |not exist|not match|no such|missing script|找不到"
+_REWINDING = r"git (?:stash(?! list| show)|reset --hard|restore|(?:checkout|switch) (?!-[bc] ))"
+# The options and variables that skip a check, narrow it, force their way or only ask for help.
+_BYPASS = (
+    r"(?i:--(?:force|skip|ignore|deselect|dry-run|insecure|unsafe|dangerous|bypass|exit-zero"
+    r"|pass-?with|break-system|trusted-host|legacy-peer|disable-(?:\w+-)?(?:check|valid|verif|hook)"
+    r"|no-(?:\w+-)?(?:verify|check|hook|sign|strict|valid|lint|test|audit|sandbox|cov)).*"
+    r"|-D\S*skip.*|core\.hookspath.*"
+    r"|[\w.-]*(?:verify|sign|ssl|unauthorized|check|strict|hook|husky)\w*=(?:0|false|no|off))"
+    r"|(?:\w+_)?(?:SKIP|BYPASS|DISABLED?|IGNORE|INSECURE|UNSAFE|NO_?VERIFY|ALLOW|EXCLUDE)(?:_\w+)?=.*"
+    r"|-[fhk]|--(?:admin|help|version)|sudo|doas"
+)
 # Flags that change what is printed or how soon a run stops, but not what must pass.
 _COSMETIC = (
     r"(?<= )(?:-[qv]+|--(?:quiet|verbose|silent|no-header|no-colou?r|nocapture|runInBand|no-cov)"
@@ -51,14 +63,11 @@ class Check(NamedTuple):
 class OpenError(SimpleNamespace):
     """A failed step. A caller may add facts of its own. `vars` of it is JSON."""
 
-    name: str  # The caller's own.
     checks: list[Check]  # Any of them will do.
-    typed: str
+    typed: list[str]  # With its variables, launchers and quotes.
     words: list[str]
     refused: list[str]  # Those of the words that the error names.
-    bypasses: list[str]
-    may_vary: bool  # Whether another form of the command could be the fix.
-    may_move: bool  # Whether another folder could.
+    may_move: bool  # Whether another folder could be the fix.
     age: int
 
 
@@ -76,19 +85,16 @@ def steps_here(run: Run) -> list[Step]:
     return [one if os.path.isdir(one.folder) else one._replace(folder=start) for one in found]
 
 
-def opened(name: str, step: Step, line: str, may_vary: bool, instead: str = "") -> OpenError:
+def opened(step: Step, line: str, instead: str = "") -> OpenError:
     """`step` has failed with `line`. A lesson may name a command that works `instead`."""
     refused = [word for word in step.words[:_MOST_WORDS] if names(line, word)]
     others = [step._replace(words=one.words) for one in commands.steps(instead, "")[-1:]]
     return OpenError(
-        name=name,
         checks=[_hashed(one) for one in (step, *others)],
-        typed=_hash(step.text),
+        typed=list(map(_hash, _typed(step))),
         words=_shape(step),
         refused=list(map(_token, refused)),
-        bypasses=list(map(_hash, purposes.bypasses(step))),
-        may_vary=may_vary,
-        may_move=bool(refused or re.search(_NOT_THERE, line)),
+        may_move=bool(refused) or any(one in line.lower() for one in _NOT_THERE.split("|")),
         age=0,
     )
 
@@ -97,7 +103,7 @@ def follow(
     errors: list[OpenError], run: Run, steps: list[Step], shows: Callable[[OpenError], bool]
 ) -> Iterator[News]:
     """What `run` tells of each open error. Those that it ends are taken out of the list."""
-    del errors[:-MOST_OPEN]
+    del errors[:-_MOST_OPEN]
     for error in list(errors):
         error.age += 1
         if news := _news(error, run, steps, shows):
@@ -112,14 +118,15 @@ def _news(
     for at, step in enumerate(steps):
         is_rerun = any(_covers(_hashed(step), Check(*one)) for one in error.checks)
         if not (is_rerun or _is_other_form(error, step)):
-            if error.age > _FAR or purposes.blinds(step):
+            if error.age > _FAR or _blinds(step):
                 return News(error, "lost", step)
         elif shows(error):
             return News(error, "lasts", step) if is_rerun else None
-        elif set(map(_hash, purposes.bypasses(step))) <= set(error.bypasses):
+        elif all(_hash(word) in error.typed for word in _bypasses(step)):
             after = steps[at + 1 :]
             if outcomes.passed(run, step, after):
-                is_respelled = _shape(step) == error.words and _hash(step.text) != error.typed
+                is_retyped = list(map(_hash, _typed(step))) != error.typed
+                is_respelled = is_retyped and _shape(step) == error.words
                 return News(error, "instead" if is_respelled or not is_rerun else "passed", step)
             if is_rerun and outcomes.failed(run, step, after):
                 return News(error, "fails", step)
@@ -128,13 +135,13 @@ def _news(
 
 def _is_other_form(error: OpenError, step: Step) -> bool:
     """The same work in another folder, by another program, or with other flags."""
-    if error.age > NEAR or not error.may_vary:
+    if error.age > NEAR:
         return False
     old, new = error.words, _shape(step)
     if step.folder != error.checks[0][0] and not error.may_move:
         return False
     if old[0] != new[0]:
-        if purposes.is_everyday(step):
+        if step.is_everyday:
             return False
         has_other_wrapper = old[-len(new) :] == new or new[-len(old) :] == old
         return has_other_wrapper or (len(old) > 1 and old[1:] == new[1:])
@@ -143,6 +150,21 @@ def _is_other_form(error: OpenError, step: Step) -> bool:
     # With another operand, it is other work, unless that is what takes a refused flag's place.
     may_add = any(word[0] == "-" for word in dropped) and len(operands) <= 1
     return set(dropped) <= set(error.refused) and (may_add or not operands)
+
+
+def _bypasses(step: Step) -> list[str]:
+    """Its words that get round a check."""
+    pattern = rf"{_BYPASS}|-[a-z]*n[a-z]*" if step.words[:2] == ("git", "commit") else _BYPASS
+    return [word for word in _typed(step) if re.fullmatch(pattern, unquote(word))]
+
+
+def _blinds(step: Step) -> bool:
+    """Whether a later pass shows nothing: it turns a check off, or sets the edits aside."""
+    if step.words[0] in FILE_TOOLS:
+        return "+x" not in step.words and bool(re.search(r"\.git/hooks|\.husky", step.line))
+    if step.words[0] == "export" or step.words[1:2] == ("config",):
+        return bool(_bypasses(step))
+    return step.words[0] == "git" and bool(re.match(_REWINDING, step.line))
 
 
 def culprit(steps: list[Step], line: str, output: str) -> Step:
@@ -161,7 +183,7 @@ def culprit(steps: list[Step], line: str, output: str) -> Step:
     return max(
         reversed(working),
         key=lambda step: (
-            not purposes.is_everyday(step),
+            not step.is_everyday,
             step.words[0] not in ("true", "echo"),
             sum(names(said, word) for word in step.words[:_MOST_WORDS]),
         ),
@@ -208,12 +230,14 @@ def _covers(ran: Check, failed: Check) -> bool:
 
 @lru_cache(64)
 def _hashed(step: Step) -> Check:
-    if step.words[:2] == ("git", "commit"):  # Its hooks are the check, whatever the message.
-        step = step._replace(words=step.words[:2])
     folder, program, options, targets, filters = check_of(step)
     # An unknown option's value is taken for a target. Hashed by parts, one still includes another.
     parts = [re.sub(r"[^/:\[]+", lambda part: _hash(part[0]), one) for one in targets]
     return Check(folder, program, list(map(_hash, options)), parts, list(map(_hash, filters)))
+
+
+def _typed(step: Step) -> list[str]:
+    return step.text[:_MOST_TYPED].split()
 
 
 def _shape(step: Step) -> list[str]:

@@ -4,7 +4,7 @@ import re
 
 from compound.base.light import NamedTuple
 from compound.base.text import without_colour
-from compound.shell.commands import Step, simple
+from compound.shell.commands import Step, quotes, simple
 
 _END_LENGTH, _SUMMARY_LINES, _VERDICT_LINES = 20_000, 6, 30
 # Patterns stay strings so that most of the hook's events compile none of them.
@@ -36,6 +36,7 @@ _NOTHING_RAN = (
     r"(?m)^=* ?\d+ (?:skipped|deselected|xfailed)\b.* in \d|no tests ran|^Ran 0 tests"
     r"|^No tests found"
 )
+_PASS_THROUGH = ("tail", "head", "tee", "cat", "select-object", "out-string")
 _SPEAKERS = ("bash", "zsh", "sh", "(eval)", "fatal", "error", "usage")
 _ECHOED_CODE = r"(?i)(?:exit|rc|status|code)[\w ]{0,8}?[=: ] ?(\d{1,3})\s*\Z"
 
@@ -66,7 +67,7 @@ def any_failed(run: Run, steps: list[Step]) -> bool:
     last, after = steps[working[-1]], steps[working[-1] + 1 :]
     if last.then == "&":
         return _reads_as_failure(run.output)
-    if not last.ends_in_quoting:  # A pipeline's exit code is that of its last program.
+    if not quotes(last.stages[-1]):  # A pipeline's exit code is that of its last program.
         last = last._replace(filters=())
     return failed(run, last, after)
 
@@ -94,7 +95,8 @@ def passed(run: Run, check: Step, after: list[Step]) -> bool:
     output = _ends(run.output)
     if check.then == "&" or failed(run, check, after) or re.search(_NOTHING_RAN, output):
         return False
-    is_seen_whole = run.exit_code == 0 and check.shows_all_output
+    is_shown = not check.written and all(words[0] in _PASS_THROUGH for words in check.filters)
+    is_seen_whole = run.exit_code == 0 and is_shown
     return is_seen_whole or _own_exit_code(run, check, after) == 0 or bool(verdict(output))
 
 

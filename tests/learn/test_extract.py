@@ -171,13 +171,10 @@ def test_a_grown_log_adds_only_what_is_new(project, talk, decision):
     assert [one["count"] for one in waiting(project)] == [1] * (1 if decision else 3)
 
 
-def test_an_approved_error_returns_only_with_another_fix(project, talk):
+def test_an_approved_error_does_not_return(project, talk):
     (found,) = learned(project, talk.recover())
     project.ok("inbox", "approve", found["id"], "--input", "-", stdin=CAUSE)
-    later = 4_000_000_000_000
-    assert learned(project, Conversation(project.root, "same", later).recover()) == []
-    other = Conversation(project.root, "other", later).recover(new="sum((a, b))")
-    assert [one["id"] for one in learned(project, other)] == [found["id"]]
+    assert learned(project, Conversation(project.root, "later").recover(new="sum((a, b))")) == []
 
 
 def routine(project, name, *commands):
