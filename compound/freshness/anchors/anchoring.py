@@ -4,7 +4,7 @@ from itertools import islice
 
 from compound.base import diffing
 from compound.base.diffing import Hunk
-from compound.freshness.anchors import anchors, dialects
+from compound.freshness.anchors import anchors, statements
 from compound.freshness.anchors.anchors import GAP, RUNS, Lines, Source
 from compound.freshness.anchors.statements import MODES
 from compound.records.citations import Anchor
@@ -64,10 +64,10 @@ def _anchor(
     refined = None
     # Where `code` has one checksum for several statements, none may be inserted among them.
     is_coarse = len(span) > RUNS and not removed and "/tight" not in match
-    if mode == "code" and (is_coarse or dialects.is_misread(source.text, source.path)):
-        if source.statements(dialects.MODE) != found:
-            span = _span(source, dialects.MODE, lines)
-        refined = _match(source, dialects.MODE, span, other, removed) if span else None
+    if mode == "code" and (is_coarse or statements.is_misread(source.text, source.path)):
+        if source.statements(statements.SYNTAX) != found:
+            span = _span(source, statements.SYNTAX, lines)
+        refined = _match(source, statements.SYNTAX, span, other, removed) if span else None
     text = source.excerpt(lines, _EXCERPT_LINES)
     return Anchor(anchors.show_lines(lines), text, match, removed, refined or "")
 

@@ -15,7 +15,7 @@ from functools import cached_property
 
 from compound.base import diffing
 from compound.base.masking import MASK, find_secrets, mask_lines
-from compound.freshness.anchors import dialects, statements
+from compound.freshness.anchors import statements
 from compound.freshness.anchors.statements import MODES, Statement
 from compound.records.citations import Anchor
 
@@ -24,7 +24,7 @@ RUNS, _REFINED_RUNS = 6, 48
 _CANDIDATES = 2000  # Bounds the work in a file of identical lines.
 _EXCERPT_WIDTH = 160
 _MATCH = rf"({'|'.join(MODES)})(/tight)?((?: (?:[1-9]\d{{0,6}}\*)?[0-9a-f]{{8}}){{1,20}})"
-_REFINED = rf"{dialects.MODE}(/tight)? [0-9a-f]{{8}}( ([1-9]\d{{0,6}}\*)?[0-9a-f]{{4}}){{0,99}}"
+_REFINED = rf"{statements.SYNTAX}(/tight)? [0-9a-f]{{8}}( ([1-9]\d{{0,6}}\*)?[0-9a-f]{{4}}){{0,99}}"
 
 Lines = tuple[int, int]
 
@@ -50,7 +50,7 @@ def show_lines(lines: Lines) -> str:
 
 def describe(run: list[Statement], mode: str, tight: bool) -> str:
     """The `match` that finds these statements."""
-    most, digits = (_REFINED_RUNS, 4) if mode == dialects.MODE else (RUNS, 8)
+    most, digits = (_REFINED_RUNS, 4) if mode == statements.SYNTAX else (RUNS, 8)
     size = -(-(len(run) - 1) // (most - 1)) or 1
     runs = [run[:1], *(run[start : start + size] for start in range(1, len(run), size))]
     sums = [_checksum(runs[0], run[0].depth)]
@@ -77,10 +77,7 @@ class Source:
 
     def statements(self, mode: str) -> list[Statement]:
         if mode not in self._statements:
-            if mode == dialects.MODE:
-                self._statements[mode] = dialects.split(self.text, self.path)
-            else:
-                self._statements[mode] = statements.split(self.text, self.path, mode)
+            self._statements[mode] = statements.split(self.text, self.path, mode)
             self._starts[mode] = defaultdict(list)
             for index, statement in enumerate(self._statements[mode]):
                 self._starts[mode][_checksum([statement], statement.depth)].append(index)
