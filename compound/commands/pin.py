@@ -11,7 +11,7 @@ from compound.freshness import changes, citing, history
 from compound.freshness.evidence import Evidence, FileState, Report
 from compound.freshness.fingerprint import CitedFile
 from compound.freshness.history_cache import Known
-from compound.freshness.names import Subject
+from compound.freshness.names import Subject, fits
 from compound.freshness.past import Past
 from compound.index import views
 from compound.records import citations, edit, keys, store, upgrade
@@ -75,9 +75,9 @@ class _Pinner:
         self._known = history.learn(past, subjects, "accept" if accept else "pin")
         self.warnings = self._workspace.warnings + history.doubts(subjects, self._known)
         self._reports = Evidence(self._workspace, past.cache, self._known).of_all(subjects)
-        cited = [one for record in records for one in record.citations]
-        cited += [one for known in self._known.values() for one in known.citations]
-        self._private = self._workspace.private(sorted({one.path for one in cited}))
+        paths = {state.path for report in self._reports.values() for state in report.files}
+        paths.update(one.path for known in self._known.values() for one in known.citations)
+        self._private = self._workspace.private(sorted(paths))
 
     def plan(self, record: Record) -> tuple[Record, PinnedRecord]:
         """The record as it should be written, and its row in the result."""
@@ -155,11 +155,11 @@ class _Pinner:
         """A file that was named at the last pin, and is not cited, was taken out by a person."""
         if subject.is_own or not subject.stored:
             return []
-        seen = tuple(f"/{name}" for name in subject.stored)
         return [
             cited._replace(is_inferred=False)
             for cited in known.citations
-            if not f"/{cited.path}".endswith(seen) and cited.path not in self._private
+            if cited.path not in self._private
+            and not any(fits(name, cited.path) for name in subject.stored)
         ]
 
     def _names(self, subject: Subject, report: Report, known: Known) -> dict[str, Any]:
@@ -170,15 +170,12 @@ class _Pinner:
             accepted = [name for name in accepted if any(name == one.name for one in known.gone)]
         if self._accept:
             accepted = accepted + [one.name for one in report.alarms]
-        lists = (
-            (
-                keys.WATCHED_NAMES,
-                subject.stored,
-                [name for name in watched if name not in accepted],
-            ),
-            (keys.GONE_NAMES, subject.accepted, accepted),
-        )
-        return {key: new for key, old, new in lists if set(new) != set(old)}
+        watched = [name for name in watched if name not in accepted]
+        lists = {
+            keys.WATCHED_NAMES: (subject.stored, watched),
+            keys.GONE_NAMES: (subject.accepted, accepted),
+        }
+        return {key: new for key, (old, new) in lists.items() if set(new) != set(old)}
 
     def _change(self, state: FileState) -> results.CitedFile:
         if not self._show_diffs:
@@ -190,7 +187,7 @@ class _Pinner:
 
     def _renewed(self, record: Record, state: FileState) -> Citation | None:
         old = state.citation._replace(is_inferred=False)
-        if old.path in self._private:  # A trace has an excerpt.
+        if state.path in self._private:  # A trace has an excerpt.
             old = old._replace(fix=None)
         if state.is_deleted:
             outcome = "is no longer cited" if self._accept else "cannot be pinned"

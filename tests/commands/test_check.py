@@ -53,6 +53,16 @@ def test_other_tools_habits_are_no_errors(project):
     assert check(project) == (0, [])
 
 
+@pytest.mark.parametrize("suffix", [".md", ".mdx", ".markdown"])
+def test_a_successor_may_have_any_suffix(project, suffix):
+    project.write("docs/solutions/old.md", "---\nsuperseded_by: new\n---\n# Old\n")
+    new = project.write(f"docs/solutions/new{suffix}", "# New\n")
+    project.commit()
+    assert check(project) == (0, [])
+    new.unlink()
+    assert check(project, "--base", "HEAD")[1] == [("UNKNOWN_ID", "docs/solutions/old.md", 2)]
+
+
 def test_warnings_and_notes(project):
     fixed(project)
     project.write("src/whole.py", "x = 1\n")

@@ -81,6 +81,15 @@ def test_accepting_moves_a_stale_anchor_to_the_new_lines(project):
     assert project.inspect()["freshness"] == "stale"
 
 
+def test_a_file_that_moved_into_a_credential_folder_is_not_excerpted(project):
+    fixed(project)
+    project.git("mv", "src", ".aws")
+    project.write(".aws/pool.py", AFTER.replace("'ok'", "'heron'"))
+    project.ok("pin", "redis-pool", "--accept")
+    pinned = project.read(f"{OWN}/redis-pool.md")
+    assert ".aws/pool.py" in pinned and "heron" not in pinned
+
+
 def test_lines_added_by_hand_become_an_anchor(project):
     project.write("a.py", AFTER)
     project.capture()

@@ -95,20 +95,24 @@ def _unknown_ids(
 ) -> Iterator[Finding]:
     by_name: dict[str, list[str]] = {}
     for path in store.paths(workspace):
-        by_name.setdefault(posixpath.basename(path)[:-3], []).append(path)
+        by_name.setdefault(_stem(path), []).append(path)
     touched = (
         {path for pair in branch.changed.items() for path in pair if path} if branch else set()
     )
-    removed = {posixpath.basename(path)[:-3] for path in touched}
+    removed = set(map(_stem, touched))
     checks = dict.fromkeys(workspace.settings.checks, 1)
     for record_id, path, names in [*references, (None, config.PROJECT_FILE, checks)]:
         for name, line in names.items():
-            stem = posixpath.basename(name).removesuffix(".md")
+            stem = _stem(name)
             is_new = branch is None or path in touched or stem in removed
             if not is_new or os.path.exists(workspace.root / name):
                 continue
             if not store.matching(workspace, name, by_name.get(stem, [])):
                 yield Finding("UNKNOWN_ID", path, line, f"There is no record {name}.", record_id)
+
+
+def _stem(path: str) -> str:
+    return store.without_suffix(posixpath.basename(path))
 
 
 def _result(

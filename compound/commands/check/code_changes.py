@@ -5,7 +5,7 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 from compound.base.errors import CompoundError
 from compound.base.text import one_line
@@ -210,6 +210,7 @@ class Branch:
         self.changed = {path: path for path in git.untracked(root)} | git_log.changes(root, fork)
         self.written = set(filter(None, self.changed.values()))
         self._changed = Paths(self.changed)
+        self._target = cache(lambda path: past.workspace.resolve(path) or path)  # Of a link.
         self._old_names = {new: old for old, new in self.changed.items()}
 
     def adds(self, record: Subject) -> bool:
@@ -242,9 +243,6 @@ class Branch:
             if path in self.written or any(place in self.changed for place in above):
                 return True
         return False
-
-    def _target(self, path: str) -> str:
-        return self._past.workspace.resolve(path) or path
 
     def _at_fork(self, path: str) -> bytes | None:
         return self._past.read(f"{self.fork}:./{self._old_names.get(path, path)}")
