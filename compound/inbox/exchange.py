@@ -14,7 +14,7 @@ from compound.base import disk, limits
 from compound.base.errors import CompoundError, as_compound_error
 from compound.base.masking import masked
 from compound.flags import Flag
-from compound.inbox import archive, experience, inbox, stores
+from compound.inbox import approval, archive, stores
 from compound.inbox.candidates import Candidate, ExportedFile
 from compound.inbox.store import InboxStore
 from compound.inbox.stores import Entry, refuse_many
@@ -167,7 +167,7 @@ def import_file(
 def _compare(
     workspace: Workspace, inbox_store: InboxStore, candidate: Candidate
 ) -> tuple[Comparison, str | None]:
-    status, digest = inbox.compare(workspace, candidate)
+    status, digest = approval.compare(workspace, candidate)
     decided = inbox_store.decision(candidate.id)
     is_rejected = status != "identical" and decided and decided.decision == "rejected"
     return "rejected" if is_rejected else status, digest
@@ -188,7 +188,7 @@ def _entries(workspace: Workspace, path: Path, warnings: list[str]) -> Iterator[
         case list(entries):  # The same lines, gathered by a tool such as jq.
             refuse_many(len(entries), name, "records")
             for number, entry in enumerate(entries, 1):
-                make = partial(experience.candidate, json.dumps(entry), warnings)
+                make = partial(stores.experience, json.dumps(entry), warnings)
                 yield Entry(name, "record", number, make)
         case _:
             if b"\0" in data[:4]:  # UTF-16 without a BOM would pass for UTF-8.
@@ -196,7 +196,7 @@ def _entries(workspace: Workspace, path: Path, warnings: list[str]) -> Iterator[
             refuse_many(max(data.count(b"\n"), data.count(b"\r")), name, "lines")
             for number, line in enumerate(re.split("\r?\n|\r", disk.decode(data, name)), 1):
                 if line.strip():
-                    yield Entry(name, "line", number, partial(experience.candidate, line, warnings))
+                    yield Entry(name, "line", number, partial(stores.experience, line, warnings))
 
 
 def _refuse_crowded(text: str, name: str) -> None:

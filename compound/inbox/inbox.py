@@ -7,33 +7,25 @@ from typing import Annotated, Any
 from compound import flags, results
 from compound.base import processes
 from compound.base.errors import CompoundError, as_compound_error
-from compound.base.masking import clean, masked
+from compound.base.masking import masked
 from compound.base.text import one_line
-from compound.commands import capture
 from compound.flags import Flag
-from compound.freshness import patches
-from compound.freshness.citing import Fix
-from compound.freshness.fingerprint import CitedFile
-from compound.inbox import additions, archive, experience, old_fixes
+from compound.inbox import approval, archive
+from compound.inbox.approval import Batch
 from compound.inbox.candidates import Candidate, Experience, ExportedFile, FixCommit, Solution
-from compound.inbox.experience import Batch
 from compound.inbox.store import InboxStore
 from compound.project.workspace import Workspace
-from compound.records import draft, store
 from compound.records.draft import as_read
-from compound.records.record import Record
 from compound.results import (
     ApproveAllResult,
     Approved,
     ApproveResult,
     CandidateResult,
-    Comparison,
     InboxResult,
     RejectResult,
 )
 
 _BRIEFED, _BRIEF_LENGTH, _BRIEF_LINES = 10, 300, 4
-_SLUG_LENGTH = 80  # Leaves room for an ending that tells two ids apart.
 
 CandidateId = Annotated[str, Flag("ID", "The candidate, as `inbox list` names it.")]
 
@@ -117,7 +109,7 @@ def show(id: CandidateId, *, workspace: flags.Folder = None) -> CandidateResult:
     if isinstance(candidate, ExportedFile):
         shown["content"] = archive.unpack(candidate.file)[1].decode("utf-8-sig", "replace")
     if isinstance(candidate, ExportedFile | Experience):
-        status, digest = compare(workspace, candidate)
+        status, digest = approval.compare(workspace, candidate)
         shown["recordId"] = candidate.draft["id"]
         shown["conflict"] = digest if status == "conflicting" else None
     return shown
@@ -140,42 +132,9 @@ def approve(
     _find(inbox_store, id)  # So that a mistyped id creates no inbox.
     with inbox_store.lock(), processes.held():  # The record and the decision go together.
         candidate = _find(inbox_store, id)
-        result = _save(workspace, candidate, fields, replace, allow_duplicate, allow_secret)
+        result = approval.save(workspace, candidate, fields, replace, allow_duplicate, allow_secret)
         inbox_store.decide(candidate, "approved")
     return result
-
-
-def _save(
-    workspace: Workspace,
-    candidate: Candidate,
-    fields: Mapping[str, Any],
-    replace: str | None = None,
-    allow_duplicate: bool = False,
-    allow_secret: bool = False,
-) -> ApproveResult:
-    if isinstance(candidate, ExportedFile):
-        if fields:
-            message = f"{candidate.id} restores a file as it was. Approve it, then edit the record."
-            raise CompoundError("INVALID_INPUT", message)
-        return archive.restore(workspace, candidate, replace, allow_secret)
-    warnings: list[str] = []
-    lesson = _lesson(workspace, candidate, fields, replace, warnings)
-    fix = _fix(workspace, candidate, warnings) if isinstance(candidate, Solution) else {}
-    if isinstance(candidate, FixCommit):
-        fix = old_fixes.fix_of(workspace, candidate)
-    saved = capture.save(
-        workspace,
-        lesson,
-        replace=replace,
-        fix=fix,
-        # The log's edits are new anchors, which a plain replace would not take.
-        accept=bool(replace and fix and set(lesson.get("files", ())) <= set(fix)),
-        allow_duplicate=allow_duplicate,
-        allow_secret=allow_secret,
-        unverified=isinstance(candidate, Experience | FixCommit),
-    )
-    saved["warnings"] += warnings
-    return {**saved, "candidate": candidate.id}
 
 
 @flags.command
@@ -197,7 +156,7 @@ def approve_all(
     def save(candidate: Candidate) -> ApproveResult:
         if isinstance(candidate, Experience):
             return batch().save(candidate, allow_secret)
-        return _save(workspace, candidate, {}, allow_secret=allow_secret)
+        return approval.save(workspace, candidate, {}, allow_secret=allow_secret)
 
     return _settle(workspace, [one.id for one in waiting], save, warnings, progress)
 
@@ -228,7 +187,7 @@ def decide(
         fields = {key: value for key, value in by_id[candidate.id].items() if key != "id"}
         if fields.pop("reject", False):
             return None
-        return _save(project, candidate, fields, allow_secret=allow_secret)
+        return approval.save(project, candidate, fields, allow_secret=allow_secret)
 
     return _settle(project, list(by_id), save, [], None)
 
@@ -287,89 +246,3 @@ def _find(inbox_store: InboxStore, candidate_id: str) -> Candidate:
         return candidate
     message = f"No candidate {candidate_id} is waiting. `compound inbox list` shows the ids."
     raise CompoundError("ENOENT", message)
-
-
-def compare(workspace: Workspace, candidate: Candidate) -> tuple[Comparison, str | None]:
-    """Of an imported candidate: `new`, `identical` or `conflicting`, and the record's digest."""
-    if isinstance(candidate, ExportedFile):
-        return archive.compare(workspace, candidate.file)
-    return experience.compare(workspace, candidate.draft)
-
-
-def _lesson(
-    workspace: Workspace,
-    candidate: Candidate,
-    fields: Mapping[str, Any],
-    replace: str | None,
-    warnings: list[str],
-) -> dict[str, Any]:
-    drafted, given = candidate.draft, draft.known_fields(fields, warnings)
-    lesson = drafted | given
-    if isinstance(given.get("verification"), Mapping):
-        logged = drafted.get("verification", {})
-        check = draft.known_fields(given["verification"], warnings, ("command", "result"))
-        # The log's result says nothing of another command.
-        is_same = check.get("command") in (None, logged.get("command"))
-        lesson["verification"] = (logged if is_same else {}) | check
-    chosen = {key for key in given if lesson[key] != drafted.get(key)}
-    if any(lesson[key] == drafted[key] for key in candidate.modelDrafted):
-        lesson["source"] = drafted["source"] | {"prose": "model-drafted"}
-        chosen.add("source")
-    if "files" not in chosen:
-        # A scratch file may have come and gone. Without any file, a replace keeps the record's.
-        named = lesson.pop("files", [])
-        present = [p for p in named if workspace.resolve(p) and (workspace.root / p).is_file()]
-        warnings += [
-            f"{path} is not here, so it is not cited." for path in named if path not in present
-        ]
-        if present:
-            lesson["files"] = present
-    replaced = _replaced(workspace, replace)
-    if replaced:
-        lesson = additions.merged(replaced, lesson, chosen)
-    lacking = [field for field in candidate.missing if not lesson.get(field)]
-    if lesson["kind"] == "solution" and lacking:
-        raise CompoundError(
-            "INVALID_INPUT",
-            f"Its source does not show the {', '.join(lacking)} of {candidate.id}. Pass what is "
-            'missing with --input, as {"rootCause": "…"}, or approve on a terminal to open your '
-            "editor.",
-        )
-    if given.get("id") in (None, "", candidate.id):
-        title = str(lesson["title"])
-        lesson["id"] = replaced.id if replaced else _record_id(workspace, candidate, title)
-    return lesson
-
-
-def _replaced(workspace: Workspace, digest: str | None) -> Record | None:
-    if not digest:
-        return None
-    return next((r for r in store.load_all(workspace, {}) if r.digest == digest.lower()), None)
-
-
-def _record_id(workspace: Workspace, candidate: Candidate, title: str) -> str:
-    if "id" in candidate.draft:
-        return str(candidate.draft["id"])
-    slug = store.slug_of(clean(title))[:_SLUG_LENGTH].rstrip("-")
-    if "-" not in slug:
-        return candidate.id
-    # With a free id, capture can say whether the record that has the name is the same lesson.
-    return f"{slug}-{candidate.id[-6:]}" if slug in capture.taken_ids(workspace) else slug
-
-
-def _fix(workspace: Workspace, candidate: Solution, warnings: list[str]) -> Fix:
-    """Each file as it would be without the log's edits, so that only they are anchored."""
-    fix: dict[str, tuple[bytes, None]] = {}
-    for path, hunks in candidate.edits.items():
-        if not (workspace.resolve(path) and (workspace.root / path).is_file()):
-            continue
-        if source := CitedFile(workspace, path).source:
-            before, complete = patches.undone(source.text, [(old, new) for old, new in hunks])
-            if not complete:
-                warnings.append(
-                    f"Some of the log's edits are no longer found in {path}, and are not anchored. "
-                    "Check that the lesson still holds."
-                )
-            if before != source.text:
-                fix[path] = (before.encode(), None)
-    return fix

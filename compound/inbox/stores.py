@@ -1,4 +1,4 @@
-"""The stores of mnemon and mulch, read as candidates. Nothing in them is changed."""
+"""The stores of mnemon, mulch and dsh-experience, read as candidates and never changed."""
 
 import json
 import os
@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple
 from compound.base import disk, limits
 from compound.base.errors import CompoundError
 from compound.base.masking import MASK, clean
-from compound.base.text import code_span, counted, one_line, short_hash
+from compound.base.text import code_span, counted, one_line, short_hash, timestamp
 from compound.inbox.candidates import Candidate, Experience
 from compound.project.workspace import Workspace
 from compound.records import draft, store
@@ -135,7 +135,8 @@ def _memory(row: dict[str, Any], warnings: list[str]) -> Experience:
         "text": as_text(row.get("content")),
         "tags": _json(as_text(row.get("tags"))),
     }
-    return _candidate("mnemon", row.get("id"), row.get("created_at"), fields, warnings)
+    source = {"host": "mnemon", "time": row.get("created_at")}
+    return _candidate(fields, source, warnings, row.get("id"))
 
 
 def _mulch(files: list[Path], warnings: list[str]) -> Iterator[Entry]:
@@ -187,22 +188,57 @@ def _expertise(domain: str, row: dict[str, Any], warnings: list[str]) -> Experie
     else:
         fields["text"] = "\n\n".join(told)
     own_id = row.get("id") and f"{domain}:{row['id']}"
-    return _candidate("mulch", own_id, row.get("recorded_at"), fields, warnings)
+    return _candidate(fields, {"host": "mulch", "time": row.get("recorded_at")}, warnings, own_id)
+
+
+def experience(line: str, warnings: list[str]) -> Experience:
+    """A line of dsh-experience's JSONL."""
+    disk.refuse_over(len(line), limits.DRAFT_BYTES, "It")
+    match row := _json(line):
+        case {"problem": str(problem), "solution": str(fix)} if problem.strip() and fix.strip():
+            first_line = clean(problem).strip().partition("\n")[0]
+        case _:
+            message = "It is not valid JSON with a `problem` and a `solution`, as text."
+            raise CompoundError("INVALID_INPUT", message)
+    session, created = str(row.get("sourceSession") or ""), row.get("createdAt")
+    source = {
+        "host": "dsh-experience",
+        "conversation": session and short_hash(session),
+        "time": timestamp(created) or created,
+    }
+    fields = {
+        "id": _experience_id(str(row.get("id") or short_hash(clean(problem).strip()))),
+        "kind": "solution",
+        "title": first_line,
+        "tags": as_list(row.get("keywords"), commas=True),
+        "problem": problem,
+        "resolution": fix,
+    }
+    return _candidate(fields, source, warnings)
+
+
+def _experience_id(own: str) -> str:
+    """It follows from the entry's own id, so that a later version of the entry conflicts."""
+    if store.is_slug(own) and re.search("[a-z].*-|-.*[a-z]", own):
+        return own
+    prefixed = f"experience-{own}"
+    return prefixed if store.is_slug(prefixed) else f"experience-{short_hash(own)}"
 
 
 def _candidate(
-    tool: str, own_id: object, time: object, given: dict[str, Any], warnings: list[str]
+    given: dict[str, Any], source: dict[str, Any], warnings: list[str], own_id: object = None
 ) -> Experience:
+    """Without an `id`, it gets one from its title and its id in the other tool."""
     disk.refuse_over(len(repr(given)), limits.DRAFT_BYTES, "It")
     fields: dict[str, Any] = {
-        key: clean(text) for key, text in given.items() if key != "tags" and text
+        key: clean(text).strip() for key, text in given.items() if key != "tags" and text
     }
     told = fields.get("text") or fields.get("problem", "")
     fields["title"] = one_line(fields.get("title") or _opening(told), 100)
     fields["tags"] = list(map(clean, as_list(given["tags"])))
-    slug = store.slug_of(fields["title"])[:60].strip("-") or tool
-    fields["id"] = f"{slug}-{short_hash(as_text(own_id) or told)[:6]}"
-    fields["source"] = {"host": tool} | ({"time": one_line(clean(str(time)), 40)} if time else {})
+    slug = store.slug_of(fields["title"])[:60].strip("-") or source["host"]
+    fields["id"] = given.get("id") or f"{slug}-{short_hash(as_text(own_id) or told)[:6]}"
+    fields["source"] = {key: one_line(clean(str(one)), 40) for key, one in source.items() if one}
     draft.parse(fields, unverified=True)
     if MASK in repr(fields) and MASK not in repr(given):
         warnings.append(f"What looks like a credential in {fields['id']} is masked.")

@@ -18,7 +18,7 @@ from compound.base.text import one_line
 from compound.freshness.past import is_generated, is_test
 from compound.inbox import inbox
 from compound.inbox.candidates import FixCommit
-from compound.inbox.old_fixes import WORD, words
+from compound.inbox.fixes import WORD, words
 from compound.inbox.store import InboxStore
 from compound.learn.privacy import LogPaths, Privacy
 from compound.project import git, git_log, git_objects

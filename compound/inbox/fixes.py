@@ -1,13 +1,14 @@
-"""What a lesson from an old commit is anchored on."""
+"""What an approved lesson is anchored on: the edits in a log, or those of an old commit."""
 
 import re
 
 from compound.base import limits
+from compound.freshness import patches
 from compound.freshness.anchors import anchoring
 from compound.freshness.anchors.anchors import Source
 from compound.freshness.citing import Fix
 from compound.freshness.fingerprint import CitedFile
-from compound.inbox.candidates import FixCommit
+from compound.inbox.candidates import Candidate, FixCommit, Solution
 from compound.project import git_objects
 from compound.project.workspace import Workspace
 
@@ -20,7 +21,33 @@ def words(text: str) -> str:
     return " ".join(WORD.findall(text))
 
 
-def fix_of(workspace: Workspace, candidate: FixCommit) -> Fix:
+def of(workspace: Workspace, candidate: Candidate, warnings: list[str]) -> Fix:
+    if isinstance(candidate, Solution):
+        return _from_log(workspace, candidate, warnings)
+    return _from_commit(workspace, candidate) if isinstance(candidate, FixCommit) else {}
+
+
+def is_present(workspace: Workspace, path: str) -> bool:
+    return bool(workspace.resolve(path)) and (workspace.root / path).is_file()
+
+
+def _from_log(workspace: Workspace, candidate: Solution, warnings: list[str]) -> Fix:
+    """Each file as it would be without the log's edits, so that only they are anchored."""
+    fix: dict[str, tuple[bytes, None]] = {}
+    for path, hunks in candidate.edits.items():
+        if is_present(workspace, path) and (source := CitedFile(workspace, path).source):
+            before, complete = patches.undone(source.text, [(old, new) for old, new in hunks])
+            if not complete:
+                warnings.append(
+                    f"Some of the log's edits are no longer found in {path}, and are not anchored. "
+                    "Check that the lesson still holds."
+                )
+            if before != source.text:
+                fix[path] = (before.encode(), None)
+    return fix
+
+
+def _from_commit(workspace: Workspace, candidate: FixCommit) -> Fix:
     old_paths, limit = candidate.oldPaths, limits.ANCHORED_FILE_BYTES
     before, after = (
         git_objects.contents(workspace.root, revision, old_paths.values(), limit)
@@ -29,7 +56,7 @@ def fix_of(workspace: Workspace, candidate: FixCommit) -> Fix:
     return {
         path: _as_it_stands(CitedFile(workspace, path).source, before.get(old, b""), after[old])
         for path, old in old_paths.items()
-        if old in after and workspace.resolve(path) and (workspace.root / path).is_file()
+        if old in after and is_present(workspace, path)
     }
 
 
