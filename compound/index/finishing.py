@@ -30,8 +30,8 @@ from compound.read.recall import PASSAGE_BYTES
 from compound.read.terms import terms
 from compound.records import advice, markdown, store, symptoms
 from compound.records.lessons import Lesson
-from compound.records.list_items import Place
 from compound.records.record import Record
+from compound.records.splitting import Place
 from compound.trials import receipts
 
 if TYPE_CHECKING:

@@ -30,7 +30,7 @@ Progress = Callable[[str, int, int], None]  # The activity, how much is done, an
 
 FILE = "index.sqlite"
 # Raise this whenever the tables, the terms, the parsing of records or their finished forms change.
-VERSION = 24
+VERSION = 25
 SCHEMA = """
     CREATE TABLE scan (source TEXT, folders TEXT, stamp INT, files INT, warnings TEXT, unread TEXT);
     CREATE TABLE files (path TEXT PRIMARY KEY, signature INT, digest TEXT, warnings TEXT)

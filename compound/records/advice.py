@@ -20,10 +20,6 @@ _BOOKKEEPING = (
 _RIGHT_WAY = r"(?im)^[^\w\n]*(?:✅|(?:good|correct|after|fixed|right)\W*?(?:[-:—(]|$))"
 _WRONG_WAY = r"(?im)[^\w\n]*(?:❌|(?:wrong|bad|broken)\W*?(?:[:—]| [-(]|$))"
 _OLD_WAY = r"(?im)[^\w\n]*before\W*?(?: \(\w|$)"  # Or a first step, so a short fix keeps it.
-_INSTRUCTION = (
-    r"(?i)\W*(?:always|never|do not|don't|use|prefer|avoid|keep|make|run|add|set|treat|check|call"
-    r"|pass|put|read|write|remove|require|ensure|verify|before \w+|when .{5,80},)\b"
-)
 _CONFLICT = r"(?m)^[ \t]*(?:[<>|]{7}(?: |$)|={7}$)"
 
 
@@ -34,7 +30,7 @@ def of(record: Record) -> str:
         return ""
     lead = record.lead if record.kind not in ("solution", "document") else None
     stated = (lead, record.part("resolution"), record.part(parts.PREVENTION))
-    text = next(filter(None, map(quotable, stated)), "") or _instructions(record)
+    text = next(filter(None, map(quotable, stated)), "") or _opening(record)
     return _without_wrong_ways(text)
 
 
@@ -83,27 +79,6 @@ def _without_wrong_ways(text: str) -> str:
     return "\n".join(line for run in runs for line in run)
 
 
-def _instructions(record: Record) -> str:
-    """With no part for its fix, a long lesson is quoted from the paragraph that demands a thing."""
+def _opening(record: Record) -> str:
     body = parts.without_attempts(record.body[: 10 * _LENGTH])
-    text = quotable(re.sub(r"\A\s*(?:#+ .*\s*)+", "", body))
-    if len(text) < _SHORT_LESSON:
-        return text
-    pieces = [piece for piece, _ in quoting.pieces(text, 2 * _LENGTH)]
-    at = _paragraph_start(pieces)
-    return f"{quoting.MARK}\n{''.join(pieces[at:]).lstrip()}" if at else text
-
-
-def _paragraph_start(pieces: list[str]) -> int | None:
-    """Of the first paragraph that has an instruction. A list goes with what leads to it."""
-    start, is_code = 0, False
-    for at, piece in enumerate(pieces):
-        is_listing = is_code or "```" in piece or "~~~" in piece
-        is_code ^= (piece.count("```") + piece.count("~~~")) % 2 == 1
-        if is_listing:
-            continue
-        if re.match(r"\n\n(?![-*+] |\d+[.)] |[ |])", piece):
-            start = at
-        if re.match(_INSTRUCTION, piece):
-            return start
-    return None
+    return quotable(re.sub(r"\A\s*(?:#+ .*\s*)+", "", body))

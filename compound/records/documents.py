@@ -13,10 +13,10 @@ from compound.base.errors import CompoundError
 from compound.base.globs import reached
 from compound.project import git
 from compound.project.workspace import SUFFIXES, Workspace
+from compound.records.splitting import UNITS
 
 _SUFFIXES = (*SUFFIXES, ".txt")
 _MOST_FOUND = 50
-_UNITS = ("file", "#", "##", "###", "####", "bold", "bullet", "row")
 
 
 def scan(workspace: Workspace, warnings: list[str]) -> Iterator[tuple[str, os.stat_result]]:
@@ -29,21 +29,19 @@ def scan(workspace: Workspace, warnings: list[str]) -> Iterator[tuple[str, os.st
 def files(workspace: Workspace, written: Sequence[str], warnings: list[str]) -> set[str]:
     """Those that the globs name, leaving out whatever may not be excerpted."""
     globs = _globs(workspace, written, warnings)
-    known = _candidates(workspace.root, warnings) if globs else None
-    if known is None:
+    if not globs or (known := _candidates(workspace.root, warnings)) is None:
         return set()
     readable = [path for path in known if path.lower().endswith(_SUFFIXES) and path.isprintable()]
     paths: set[str] = set()
     for typed, parts in globs.items():
         fitting = [path for path in readable if _fits(parts, path.split("/"))]
         paths.update(fitting)
-        if not fitting and _has_files(workspace.root, parts):
-            cause = "it is git-ignored, in a submodule, or not Markdown"
-            warnings.append(f"`documents`: {typed} is skipped: {cause}.")
-        elif not any(os.path.lexists(workspace.root / path) for path in fitting):
-            units = f" After `by` comes one of {', '.join(_UNITS)}." if " by " in typed else ""
-            advice = f"Check its spelling.{units}"
-            warnings.append(f"`documents`: {typed} matches no Markdown file. {advice}")
+        if not any(os.path.lexists(workspace.root / path) for path in fitting):
+            units = f" After `by` comes one of {', '.join(UNITS)}." if " by " in typed else ""
+            warnings.append(
+                f"`documents`: {typed} matches no Markdown file, or only those that are "
+                f"git-ignored or in a submodule. Check its spelling.{units}"
+            )
     doubtful = [path for path in paths if "/." in f"/{path}" or workspace.resolve(path) != path]
     private = workspace.private(doubtful)
     cause = "it is in a private place, or links to one or outside the workspace"
@@ -65,7 +63,7 @@ def _units(workspace: Workspace) -> list[tuple[list[str], str]]:
 
 def _with_unit(entry: str) -> tuple[str, str]:
     glob, _, stated = entry.rpartition(" by ")
-    return (glob, stated) if glob and stated in _UNITS else (entry, "")
+    return (glob, stated) if glob and stated in UNITS else (entry, "")
 
 
 def folders(workspace: Workspace) -> list[str]:
@@ -119,14 +117,6 @@ def _through_links(workspace: Workspace, glob: list[str]) -> list[str] | None:
     if real is None:
         return None
     return [*filter(None, real.split("/")), *glob[len(folders) :]] or ["**"]
-
-
-def _has_files(root: Path, glob: list[str]) -> bool:
-    """Whether the glob names anything on disk, with no search through folders."""
-    *folders, name = [piece for piece in glob if piece != "**"] or ["*"]
-    with suppress(OSError, ValueError):
-        return any(reached([name], [found]) for found in os.listdir(root.joinpath(*folders)))
-    return False
 
 
 def _candidates(root: Path, warnings: list[str]) -> list[str] | None:

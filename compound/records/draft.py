@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 from compound.base import disk, limits, masking, plain_yaml
 from compound.base.errors import CompoundError
 from compound.base.text import without_colour
-from compound.records import schema1, store
+from compound.records import schema1, store, values
 from compound.records.keys import GUARD_KEYS, IN_DRAFT, KINDS, Key
-from compound.records.values import NOT_A_DATE, as_day, as_flag, as_list, starts_after_it_ends
+from compound.records.values import as_day, as_flag, as_list, mapped
 
 FIELDS = tuple(IN_DRAFT)
 
@@ -144,7 +144,7 @@ def parse_changes(given: Mapping[str, Any]) -> Draft:
         elif name in known:
             prose[name] = "" if known[name] is None else _text(name, known[name])
     _note_lost_characters([fields.get("title") or "", *prose.values()], warnings)
-    if starts_after_it_ends(fields.get("valid_from"), fields.get("valid_until")):
+    if values.starts_after_it_ends(fields.get("valid_from"), fields.get("valid_until")):
         raise _invalid("`validFrom` is later than `validUntil`.")
     files = (fields.pop("files") or []) if "files" in fields else None
     if len(files or ()) > limits.CITED_FILES:
@@ -170,7 +170,7 @@ def _value(key: Key, given: Any) -> Any:
             return as_flag(given)
         case "date":
             if given and not as_day(given):
-                raise _invalid(f"`{key.field}` {NOT_A_DATE}")
+                raise _invalid(f"`{key.field}` {values.NOT_A_DATE}")
             return as_day(given)
         case "source" if isinstance(given, Mapping):
             return {_text("source", name): _text("source", text) for name, text in given.items()}
@@ -182,21 +182,18 @@ def _guard(given: Any) -> dict[str, Any]:
     if not isinstance(given, Mapping) or not given.keys() <= set(GUARD_KEYS):
         message = f"Each of `guards` is an object, with no keys but {', '.join(GUARD_KEYS)}."
         raise CompoundError("BAD_GUARD", message)
-    return {key: _as_stored(given[key]) for key in GUARD_KEYS if given.get(key) is not None}
+    guard = {key: given[key] for key in GUARD_KEYS if given.get(key) is not None}
+    try:
+        return dict(mapped(guard, _as_code, depth=3))  # It is in `guards`, in the front matter.
+    except ValueError:
+        message = "A guard's `rule` nests too deeply. Simplify it."
+        raise CompoundError("BAD_GUARD", message) from None
 
 
-def _as_stored(value: Any, depth: int = 3) -> Any:
-    """Code keeps its spaces. `depth` counts the front matter, `guards` and the guard."""
-    if depth >= limits.YAML_DEPTH:
-        raise CompoundError("BAD_GUARD", "A guard's `rule` nests too deeply. Simplify it.")
-    if isinstance(value, Mapping):
-        return {str(key): _as_stored(item, depth + 1) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_as_stored(item, depth + 1) for item in value]
-    if isinstance(value, str):
-        _text("guards", value)
-        return value.replace("\r\n", "\n")
-    return value
+def _as_code(value: Any) -> Any:
+    """Checked as any text is, but with its spaces kept."""
+    is_code = isinstance(value, str) and _text("guards", value)
+    return value.replace("\r\n", "\n") if is_code else value
 
 
 def _require(texts: dict[str, str], kind: str, unverified: bool, warnings: list[str]) -> None:

@@ -11,7 +11,7 @@ from compound.records import front_matter, lesson_edit, lessons, prose_edit, sch
 from compound.records.draft import Draft
 from compound.records.lessons import Lesson
 from compound.records.record import SCHEMA, Record
-from compound.records.values import as_list
+from compound.records.values import as_list, as_texts, mapped
 
 
 def require_editable(record: Record) -> None:
@@ -43,12 +43,12 @@ def edited(record: Record, fields: dict[str, Any], body: str | None = None) -> R
         elif old.get(key):
             del new[key]
     opening = record.text[: record.span.body]
-    if yaml_edit.as_read(new) != old:
+    if as_texts(new) != old:
         opening = _front_matter(record, new)
     body = record.body if body is None else body
     if body and opening and not opening.endswith("\n"):
         opening += "\n"
-    if front_matter.parse(opening + body)[0] != yaml_edit.as_read(new):
+    if front_matter.parse(opening + body)[0] != as_texts(new):
         raise _refusal(record, "its text would then be read as front matter. Add a heading")
     changed = with_text(record, opening + body)
     _require_same_lessons(record, changed)
@@ -169,10 +169,6 @@ def unmasked(lesson: Draft, old: Record) -> Draft:
     known = {masked: found.pop() for masked, found in originals.items() if len(found) == 1}
 
     def restore(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: restore(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return list(map(restore, value))
         if not isinstance(value, str) or MASK not in value:
             return value
         typed = ((line, line.strip()) for line in value.split("\n"))
@@ -180,11 +176,12 @@ def unmasked(lesson: Draft, old: Record) -> Draft:
             line.replace(words, known.get(words, words)) for line, words in typed
         )
 
-    return lesson._replace(fields=restore(lesson.fields), prose=restore(lesson.prose))
+    fields, prose = mapped(lesson.fields, restore), mapped(lesson.prose, restore)
+    return lesson._replace(fields=fields, prose=prose)
 
 
 def refuse_masked_overwrite(lesson: Draft, old: Record, new: Record) -> None:
-    """For a draft that has been `restored`."""
+    """For a draft that has been `unmasked`."""
     if _has_mask(lesson) and _secrets(old.text) - _secrets(new.text):
         raise CompoundError(
             "INVALID_INPUT",

@@ -6,7 +6,8 @@ import tomllib
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from compound.base import limits, plain_yaml
+from compound.base import plain_yaml
+from compound.records.values import as_texts
 
 _OPENING = re.compile(r"\s*^---[ \t]*\n", re.MULTILINE)
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*$\n?", re.MULTILINE)
@@ -82,18 +83,6 @@ def _parse_other(source: str, language: str, above: int) -> tuple[dict[str, Any]
         return as_texts(fields), []
     except (ValueError, RecursionError) as error:
         return {}, [_unparsable(above + 1, f"{error} in its {language}")]
-
-
-def as_texts(value: Any, depth: int = 0) -> Any:
-    if depth > limits.YAML_DEPTH:
-        raise ValueError(f"it nests deeper than {limits.YAML_DEPTH} levels")
-    if isinstance(value, dict):
-        return {key: as_texts(item, depth + 1) for key, item in value.items()}
-    if isinstance(value, list):
-        return [as_texts(item, depth + 1) for item in value]
-    if isinstance(value, bool):
-        return json.dumps(value)
-    return None if value is None else str(value)
 
 
 def _schema1_line(source: str) -> Any:

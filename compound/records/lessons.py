@@ -12,11 +12,11 @@ from typing import Any
 
 from compound.base import limits
 from compound.base.masking import mask
-from compound.records import front_matter, keys, markdown, splitting
+from compound.records import keys, markdown, splitting
 from compound.records.keys import Kind
-from compound.records.list_items import Place, words
 from compound.records.record import Record
-from compound.records.values import as_text
+from compound.records.splitting import Place, words
+from compound.records.values import as_text, as_texts
 
 # One lesson of many has no front matter, so it keeps its own keys in a comment.
 OWN_KEYS = re.compile(r"(?m)^<!-- compound (\{[^<>\n]*\}) -->\n| <!-- compound (\{[^<>\n]*\}) -->")
@@ -171,7 +171,7 @@ def find(whole: Record, wanted: str) -> Record | None:
 def _own_keys(whole: Record, place: Place) -> dict[str, Any]:
     if comment := OWN_KEYS.search(whole.body, place.text_start, place.end):
         with suppress(ValueError, RecursionError):
-            return dict(front_matter.as_texts(json.loads(comment[1] or comment[2])))
+            return dict(as_texts(json.loads(comment[1] or comment[2])))
     return {}
 
 

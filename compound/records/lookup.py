@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from urllib.parse import unquote
 
 from compound.base.errors import CompoundError
 from compound.project.workspace import Workspace
@@ -9,13 +10,9 @@ from compound.records import documents, lessons, store
 from compound.records.record import Record
 
 
-def lesson(
-    workspace: Workspace,
-    wanted: str,
-    known: list[str] | None = None,
-) -> Record:
+def lesson(workspace: Workspace, wanted: str, known: list[str] | None = None) -> Record:
     known = store.paths(workspace) if known is None else known
-    for name in dict.fromkeys((wanted, store.unescaped(wanted))):
+    for name in dict.fromkeys((wanted, unquote(wanted))):
         file, is_part, slug = name.rpartition("#")
         if is_part and (whole := _file(workspace, file, known)):
             if found := lessons.find(whole, f"{whole.id}#{slug}"):
@@ -44,7 +41,7 @@ def shared(workspace: Workspace, wanted: str, pack: str | None = None) -> Record
     if len(found) > 1:
         names = ", ".join(f"{shelf.pack_name(one)}/{store.id_of(shelf, one)}" for one in found)
         raise CompoundError("AMBIGUOUS_ID", f"Several lessons are named {wanted}: {names}.")
-    _, mark, slug = store.unescaped(wanted).rpartition("#")
+    _, mark, slug = unquote(wanted).rpartition("#")
     return lesson(shelf, f"{store.id_of(shelf, found[0])}{mark}{slug if mark else ''}", found)
 
 
@@ -62,7 +59,7 @@ def titles(workspace: Workspace, entries: Sequence[str]) -> dict[str, list[str]]
     found = {}
     for path in sorted(documents.files(workspace, entries, []).difference(store.paths(workspace))):
         with suppress(CompoundError, OSError):  # A recall warns of a file that it cannot read.
-            whole = store.parse(workspace, path, store.read(workspace, path), is_document=True)
+            whole = store.load(workspace, path, is_document=True)
             found[path] = [one.title for one in lessons.of(whole)]
     return {path: held for path, held in found.items() if held}
 
@@ -79,4 +76,4 @@ def _document(workspace: Workspace, path: str, known: list[str]) -> Record | Non
         return None
     if path not in dict(documents.scan(workspace, [])):
         return None
-    return store.parse(workspace, path, store.read(workspace, path), is_document=True)
+    return store.load(workspace, path, is_document=True)

@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from itertools import accumulate
+from functools import lru_cache
 from typing import NamedTuple
+
+from compound.base.text import one_line
 
 _FENCE = re.compile(r" *(`{3,}(?![^`]*`)|~{3,})")
 # What would end a section, now or after a formatter: a heading, its underline, a conflict marker.
 _STRUCTURE = r"( {0,3})(\\*)(#{1,2}(?:\s|$)|(?:-+|=+)\s*$|[<>]{7}(?:\s|$))"
 _ESCAPED_FENCE = r"( *)(\\+)(```|~~~)"
+_HEADING_LINE = re.compile(r"(?m)\n(?:(?P<marks>#++)[^\S\n](?P<title>.*)|(?:==++|--++)[^\S\n]*+$)")
 _NO_HEADING = r" {4}|\t| *(?:[-+*]\s|[>|<]|\d+[.)] .*[.。]$|[-=*_ ]+$|\[[^\]]*\]:)"
 CELL = r"((?:`[^`]{1,200}`|\\\||[^|])*+)\|"
-_SHORTEST_UNDERLINE = 2
 _COMMENT_CLOSERS = {"<!--": "-->", "{/*": "*/}"}
 _ASIDE_OR_CODE = (
     r"(?m)(?P<code>`[^`\n]{1,500}`)|<!--|\{/\*"
@@ -33,16 +35,11 @@ class Block(NamedTuple):
 def lines(text: str) -> Iterator[tuple[str, bool]]:
     """Each line, and whether it is part of a fenced block. A fence never closed is not one."""
     split = text.split("\n")
-    return zip(split, _fenced(text, split), strict=True)
-
-
-def _fenced(text: str, split: list[str]) -> list[bool]:
     fenced = [False] * len(split)
-    if "```" in text or "~~~" in text:
-        for opener, closer in sorted(_closers(split).items()):
-            if not fenced[opener]:
-                fenced[opener : closer + 1] = [True] * (closer + 1 - opener)
-    return fenced
+    for opener, closer in sorted(_closers(split).items()):
+        if not fenced[opener]:
+            fenced[opener : closer + 1] = [True] * (closer + 1 - opener)
+    return zip(split, fenced, strict=True)
 
 
 def has_open_fence(text: str) -> bool:
@@ -70,33 +67,31 @@ def _closers(split: list[str]) -> dict[int, int]:
 
 def blocks(body: str, deepest: int = 2) -> list[Block]:
     """The body cut at each heading of level `deepest` or above, marked with `#` or underlined."""
-    split = body.split("\n")
-    not_prose = _fenced(body, split)  # And each heading, once it is found.
-    lengths = [0, *accumulate(map(len, split))]  # Of the lines above, without their newlines.
-
-    def is_prose(number: int) -> bool:
-        return number >= 0 and not not_prose[number] and bool(split[number].strip())
-
-    starts = [("", 0, 0, 0)]
-    for number in [n for n, line in enumerate(split) if line and line[0] in "#=-"]:
-        line, first = split[number], number
-        if not_prose[number]:
-            continue
-        if level := hash_level(line):
-            heading = " ".join(line[level:].split()).removesuffix(" " + "#" * level)
-        elif level := _underline_level(line):
-            first = number - 1
-            if not is_prose(first) or is_prose(first - 1) or re.match(_NO_HEADING, split[first]):
-                continue
-            heading = " ".join(split[first].split())
-        else:
-            continue
-        not_prose[number] = True
-        if level <= deepest:
-            end = lengths[number + 1] + number + 1
-            starts.append((heading, level, lengths[first] + first, end))
+    starts = [("", 0, 0, 0), *(one for one in _headings(body) if one[1] <= deepest)]
     ends = [start[2] for start in starts[1:]] + [len(body)]
     return [Block(*start, end) for start, end in zip(starts, ends, strict=True)]
+
+
+@lru_cache(2)  # A record asks for its sections, and again for its parts.
+def _headings(body: str) -> list[tuple[str, int, int, int]]:
+    prose, found, last_end = (
+        without_code(body),
+        [],
+        0,
+    )  # Nothing before `last_end` is looked at again.
+    for line in _HEADING_LINE.finditer(f"\n{prose}"):
+        start, end = line.span()  # In `prose`, these take in the line break after it.
+        if marks := line["marks"]:
+            heading, level = one_line(line["title"]).removesuffix(f" {marks}"), len(marks)
+        else:  # An underline makes a heading of the line above, if that is a paragraph by itself.
+            *above, text = prose[last_end:start].removesuffix("\n").rsplit("\n", 2)
+            start = last_end = max(start - len(text) - 1, last_end)
+            is_alone = text.strip("\0 ") and not "".join(above[-1:]).strip("\0 \t")
+            if not is_alone or re.match(_NO_HEADING, text):
+                continue
+            heading, level = one_line(text), 1 if "=" in line[0] else 2
+        found.append((heading, level, start, last_end := end))
+    return found
 
 
 def nested(flat: list[Block]) -> list[Block]:
@@ -119,8 +114,11 @@ def without_asides(text: str) -> str:
     return "".join([*pieces, text[done:]])
 
 
+@lru_cache(2)
 def without_code(text: str) -> str:
     """With a NUL for each character of a fenced block, so that offsets and lines hold."""
+    if "```" not in text and "~~~" not in text:
+        return text
     return "\n".join("\0" * len(line) if fenced else line for line, fenced in lines(text))
 
 
@@ -131,17 +129,8 @@ def cells(row: str) -> list[str]:
 
 def hash_level(line: str) -> int:
     """The level of a heading that is marked with `#`, or 0."""
-    if not line.startswith("#"):
-        return 0
-    level = len(line) - len(line.lstrip("#"))
-    return level if line[level : level + 1].isspace() else 0
-
-
-def _underline_level(line: str) -> int:
-    marks = line.rstrip()
-    if len(marks) < _SHORTEST_UNDERLINE or marks.strip(marks[0]):
-        return 0
-    return {"=": 1, "-": 2}.get(marks[0], 0)
+    marks = re.match(r"(#+)\s", line)
+    return len(marks[1]) if marks else 0
 
 
 def asides(text: str) -> Iterator[tuple[int, int]]:

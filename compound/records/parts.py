@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from compound.records import markdown
@@ -32,7 +33,7 @@ _BEGINNINGS = {
         |suggested fix|fix|what fixed|what worked|what works|how to fix|chosen fix|remedy
         |repair|最终方案|最终解决|解决|解決|修复|修復|方案|guidance|decision|决策|决定
         |what to do|do this instead|do instead|how to apply|next time|correction
-        |correct approach|suggested action|workaround|action|recommend|pattern|implementation|处理
+        |correct|suggested action|workaround|action|recommend|pattern|implementation|处理
         |做法|正确做法|指导|指南|建议|key decision|what changed|changes|reusable rule|rule
         |lesson|learning|takeaway|教训|教訓|规则|規則|下一步建议|対処|対策|対応|修正|ルール
         |決定|해결|해법|조치|교훈|규칙|lösung|korrektur|regel|behebung|abhilfe|entscheidung
@@ -44,7 +45,7 @@ _BEGINNINGS = {
         |测试|検証|검증""",
     PREVENTION: """prevention|how to avoid|best practice|checklist|guard|procedure|recipe
         |next step|verdict|conclusion|tl;dr|预防|防止|再発防止|예방|erkenntnis|prevención|prevenção
-        |prévention|结论|下一步""",
+        |prévention|结论|下一步|what i learned|what we learned""",
     STATUS: "status|状态|狀態|ステータス|상태|estado|statut|статус",
 }
 _RANKED = [
@@ -98,8 +99,6 @@ def is_stand_in(heading: str) -> bool:
 
 @lru_cache(10_000)
 def _classify(heading: str) -> tuple[str, int]:
-    if heading in OWN.values():
-        return next(name for name in OWN if OWN[name] == heading), 0
     lowered = heading[:200].lower()
     found = _beginning(lowered)
     is_judged = found[0] == "resolution" and re.search(_VERDICT, lowered)
@@ -141,11 +140,13 @@ def _tells_of_failure(heading: str) -> bool:
 
 
 LABEL = 7  # The level of a label, below that of every heading.
-_BOLD_LABEL = (
-    r"\*\*([^*\n]{1,60}?)(?:[:：]\*\*|\*\* ?[:：]|\?\*\*)|(?<![^\n])\*\*([^*\n]{1,30})\*\*$"
+# Written like `**Fix:**`, `**Fix**` or `Fix:`, whatever it says.
+ANY_LABEL = re.compile(
+    r"(?m)\*\*([^*\n]{1,60}?)(?:[:：?]\*\*|\*\* ?[:：])|^\*\*([^*\n]{1,30})(?:\*\*$|(?<=\.)\*\*)"
+    r"|^ {0,4}(?:[-*+] )?(?P<plain>[^\W\d_][^\n:：*`.]{0,24})(?::(?= |$)|：)"
 )
-_PLAIN_LABEL = r"(?:[-*+] )?([^\W\d_][^\n:：*`.]{0,24})(?::(?= |$)|：)"
 _LIST_MARKS = ("", "-", "*", "+", ">")
+_RULE = r"\n(?:---|\*\*\*|___)[ \t]*(?![^\n])"
 _DATED_LABEL = r"\W*\w[\w ]{0,20}\W*[:：]\W*\d{4}-\d\d-\d\d"
 
 
@@ -158,7 +159,8 @@ def of(body: str, title: str = "") -> list[Part]:
     """Every heading and label that has a role, in order, but those among failed attempts."""
     flat = markdown.blocks(body, deepest=6)
     found = [block for block in markdown.nested(flat) if block.heading != title]
-    found += [label for block in flat for label in labels(body, block)]
+    prose = markdown.without_code(body)
+    found += [label for block in flat for label in labels(prose, block)]
     parts, attempts_end = [], 0
     for block in sorted(found, key=lambda block: block.start):
         named = role(block.heading, max(block.level, 2))
@@ -189,52 +191,33 @@ def without_attempts(text: str) -> str:
     return "".join([*kept, text[done:]]).strip()
 
 
-def labels(body: str, block: Block) -> list[Block]:
-    """The labels in a block's text, such as `**Fix:**`, each with what follows it."""
-    found = list(_label_starts(body[block.text_start : block.end], block.text_start))
-    ends = [start for _, start, _ in found[1:]] + [block.end]
-    return [
-        Block(name, LABEL, start, text_start, _label_end(body, start, text_start, end))
-        for (name, start, text_start), end in zip(found, ends, strict=False)
-    ]
+def labels(prose: str, block: Block) -> list[Block]:
+    """Each label in a block, such as `**Fix:**`, with what follows it. `prose` is without code."""
+    found = []
+    starts = [*_label_starts(prose, block), ("", block.end, 0)]
+    for (name, start, text_start), (_, end, _) in pairwise(starts):
+        # A rule ends a label's text, and so does the next bullet if the label is in one.
+        bullet = prose[start : start + 2]
+        ending = rf"{_RULE}|\n[{bullet[0]}] " if bullet in ("- ", "* ", "+ ") else _RULE
+        early = re.compile(ending).search(prose, text_start, end)
+        found.append(Block(name, LABEL, start, text_start, early.start() + 1 if early else end))
+    return found
 
 
-def _label_end(body: str, start: int, text_start: int, end: int) -> int:
-    """A rule ends a label's text, and so does the next bullet if the label is in one."""
-    is_in_list = body[start : start + 2] in ("- ", "* ", "+ ")
-    offset = text_start
-    for line, fenced in markdown.lines(body[text_start:end]):
-        is_rule = line.rstrip() in ("---", "***", "___")
-        is_next_bullet = is_in_list and line.startswith(body[start : start + 2])
-        if offset > text_start and not fenced and (is_rule or is_next_bullet):
-            return offset
-        offset += len(line) + 1
-    return end
+def label_name(label: re.Match[str]) -> str:
+    return label[label.lastindex or 0]
 
 
-def _label_starts(text: str, offset: int) -> Iterator[tuple[str, int, int]]:
-    """One that opens an unindented line ends the label before it, whatever it says."""
-    if "**" not in text and ":" not in text and "：" not in text:
-        return
+def _label_starts(prose: str, block: Block) -> Iterator[tuple[str, int, int]]:
+    """A bold one that opens an unindented line ends the label before it, whatever it says."""
     previous = ""
-    for line, fenced in markdown.lines(text):
-        if not fenced and "**" in line:
-            for found in re.finditer(_BOLD_LABEL, line):
-                name, before = found[1] or found[2], line[: found.start()]
-                opens_line = len(before) < 8 and before.strip() in _LIST_MARKS
-                # A list under a label is its text, unless the labels are that list.
-                is_peer = opens_line and before == previous
-                if role(name, LABEL) or not before or is_peer:
-                    start = offset if opens_line else offset + found.start()
-                    yield name, start, offset + found.end()
-                    previous = before if opens_line else ""
-        elif not fenced and (":" in line or "：" in line):
-            plain = re.match(_PLAIN_LABEL, line)
-            if plain and _is_name(plain[1]):
-                yield plain[1], offset, offset + plain.end()
-        offset += len(line) + 1
-
-
-def _is_name(words: str) -> bool:
-    """With no bold to mark it, a label is a part's name and nothing more."""
-    return len(words.split()) < 3 and bool(role(words, LABEL))
+    for found in ANY_LABEL.finditer(prose, block.text_start, block.end):
+        name, start = label_name(found), found.start()
+        before = prose[max(start - 8, 0) : start].rpartition("\n")[2]
+        if found["plain"]:  # With no bold to mark it, a label is a part's name and nothing more.
+            if len(name.split()) < 3 and role(name, LABEL) and prose[start] != " ":
+                yield name, start, found.end()
+        # A list under a label is its text, unless the labels are that list.
+        elif role(name, LABEL) or before in ("", previous):
+            previous = before if len(before) < 8 and before.strip() in _LIST_MARKS else ""
+            yield name, start - len(previous), found.end()

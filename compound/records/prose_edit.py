@@ -37,14 +37,14 @@ def with_sections(
     """The body with the opening text and each role's part replaced, added, or removed if empty."""
     body = record.body
     if lead is not None:
-        body = replaced(body, _opening(body), lead, warnings)
+        body = _replaced(body, _opening(body), lead, warnings)
     for role, text in sections.items():
         block = _place(record, body, role)
         if block and parts.is_stand_in(block.heading):
             is_unchanged = text == body[block.text_start : block.end].strip()
             block = block if is_unchanged else None
         if block:
-            body = replaced(body, block, text, warnings)
+            body = _replaced(body, block, text, warnings)
         elif text:
             body = _appended(record, body, parts.OWN[role], text)
     return body
@@ -69,11 +69,11 @@ def with_additions(
 
 def _extended(body: str, block: Block, text: str, warnings: list[str]) -> str:
     section = body[block.text_start : block.end]
-    old = section[: own_length(section, block)].rstrip()
+    old = section[: _own_length(section, block)].rstrip()
     if _says(old, text):
         return body
     if not old:
-        return replaced(body, block, text, warnings)
+        return _replaced(body, block, text, warnings)
     if text.startswith(old.strip()) and _says(text, old.strip()):
         addition = text.removeprefix(old.strip())
     elif block.level == parts.LABEL and "\n" not in old + text:
@@ -117,7 +117,7 @@ def verification_text(command: str, result: str) -> str:
     return f"{code}\n\n{markdown.escape(result)}".strip()
 
 
-def replaced(body: str, block: Block, text: str, warnings: list[str]) -> str:
+def _replaced(body: str, block: Block, text: str, warnings: list[str]) -> str:
     """Only the characters between the block's heading and its end can differ."""
     old = body[block.text_start : block.end]
     if text and text in (old.strip(), parts.without_attempts(old)):
@@ -141,7 +141,7 @@ def replaced(body: str, block: Block, text: str, warnings: list[str]) -> str:
     section = before + "\n\n".join(filter(None, [*above, text, *below])) + after
     edited = body[: block.text_start] + section + body[block.end :]
     staying = Counter(_asides(body)) - Counter(_asides(old))
-    _require_same_outline(body, edited, [], staying + Counter(asides_not_restated(old, text)))
+    _require_same_outline(body, edited, [], staying + Counter(_asides_not_restated(old, text)))
     return edited
 
 
@@ -184,14 +184,14 @@ def _apart(old: str, place: Block, text: str, warnings: list[str]) -> _Apart:
     return above, prose, inside + below
 
 
-def own_length(old: str, place: Block) -> int:
+def _own_length(old: str, place: Block) -> int:
     """How far the part runs before another begins within it, such as the failed attempts."""
     role = parts.role(place.heading, max(place.level, 2))
     others = (at for at, name in _boundaries(old, role) if parts.role(name, 3) not in ("", role))
     return next(others, len(old))
 
 
-def asides_not_restated(old: str, text: str) -> list[str]:
+def _asides_not_restated(old: str, text: str) -> list[str]:
     restated = set(map(_name, _asides(text)))
     return [aside for aside in _asides(old) if _name(aside) not in restated]
 
@@ -215,7 +215,7 @@ def _boundaries(text: str, role: str) -> list[tuple[int, str]]:
     opening = Block("", 0, 0, 0, kept[0][0] if kept else len(text))
     labels = [
         (label.start, label.heading)
-        for label in parts.labels(visible, opening)
+        for label in parts.labels(markdown.without_code(visible), opening)
         if parts.role(label.heading, parts.LABEL) not in ("", role)
     ]
     return labels + kept
@@ -234,7 +234,7 @@ def _second_paragraph(old: str, text: str) -> list[tuple[int, str]]:
 
 
 def _without_asides(own: str, text: str) -> _Apart:
-    staying = set(asides_not_restated(own, text))
+    staying = set(_asides_not_restated(own, text))
     above: list[str] = []
     inside: list[str] = []
     pieces, done = [], 0

@@ -33,7 +33,7 @@ Front = tuple[dict[str, Any], list[Any]]
 
 class Section(NamedTuple):
     heading: str
-    role: str  # See `headings.role`.
+    role: str  # See `parts.role`.
     text: str
 
 
@@ -53,6 +53,7 @@ class Record:
         if "\r" in self.text and "\n" not in self.text:
             message = f"{path}: its lines end in CR alone. Save it with LF or CRLF."
             raise CompoundError("MALFORMED_RECORD", message)
+        self._texts: dict[str, str | None] = {}  # A hit or a card asks for each part many times.
         self.span = front_matter.locate(self.text)
         self.body = self.text[self.span.body :]
         self.front: Front = front or front_matter.parse(self.text)
@@ -237,12 +238,9 @@ class Record:
             check = Section("Verification", "verification", "\n".join(map(str, self.verification)))
             return [*stored, check, *([] if self.consistent else [Section("", "", self.body)])]
         unparsed = [] if self.parsed else [Section("", "", self.text[: self.span.body])]
-        return unparsed + self._sections(self._blocks)
-
-    def _sections(self, blocks: list[markdown.Block]) -> list[Section]:
-        return [
+        return unparsed + [
             Section(heading, parts.role(heading, level), text)
-            for heading, level, _, start, end in blocks
+            for heading, level, _, start, end in self._blocks
             if (text := self.body[start:end].strip()) or heading
         ]
 
@@ -250,11 +248,6 @@ class Record:
     def parts(self) -> list[Part]:
         """Other writers put them under `#` or `###` too, or after labels."""
         return parts.of(markdown.without_asides(self.body), self.title)
-
-    @cached_property
-    def _texts(self) -> dict[str, str | None]:
-        """The parts that have been asked for, since a hit or a card asks for each several times."""
-        return {}
 
     def _section_text(self, role: str) -> str | None:
         fitting = [section for section in self.sections if section.role == role and section.text]

@@ -109,7 +109,7 @@ def without_suffix(path: str) -> str:
 
 
 def escaped(record_id: str) -> str:
-    """The id with `%XX` for whatever a card cannot show as it is. `unescaped` undoes it."""
+    """The id with `%XX` for whatever a card cannot show as it is. `unquote` undoes it."""
     if re.fullmatch(r"[\w./#-]+( [\w./#-]+)*", record_id):
         return record_id
     return "".join(c if c.isalnum() or c in "_./#-" else quote(c, safe="") for c in record_id)
@@ -119,10 +119,6 @@ def as_argument(record_id: str) -> str:
     """As one word that no shell expands and no command takes for a flag."""
     word = escaped(record_id).replace(" ", "%20")
     return f"%{ord(word[0]):02X}{word[1:]}" if word.startswith(("-", "#")) else word
-
-
-def unescaped(typed: str) -> str:
-    return unquote(typed)
 
 
 def own_path(workspace: Workspace, record_id: str) -> str:
@@ -149,8 +145,8 @@ def parse(
     return record
 
 
-def load(workspace: Workspace, path: str, front: Front | None = None) -> Record:
-    return parse(workspace, path, read(workspace, path), front)
+def load(workspace: Workspace, path: str, is_document: bool = False) -> Record:
+    return parse(workspace, path, read(workspace, path), is_document=is_document)
 
 
 def load_all(
@@ -208,7 +204,7 @@ def matching(workspace: Workspace, wanted: str, among: list[str]) -> list[str]:
 
 def find(workspace: Workspace, wanted: str, among: list[str] | None = None) -> Record:
     among = paths(workspace) if among is None else among
-    found = matching(workspace, wanted, among) or matching(workspace, unescaped(wanted), among)
+    found = matching(workspace, wanted, among) or matching(workspace, unquote(wanted), among)
     if len(found) > 1:
         message = f"Several records are named {wanted}: {', '.join(found)}. Give one of the paths."
         raise CompoundError("AMBIGUOUS_ID", message)
@@ -224,7 +220,7 @@ def find(workspace: Workspace, wanted: str, among: list[str] | None = None) -> R
 def in_packs(shelf: packs.Shelf, wanted: str, name: str | None = None) -> list[str]:
     """The files that an id, a path or `PACK/ID` names, in one pack or in all."""
     among = [path for path in paths(shelf) if name in (None, shelf.pack_name(path))]
-    for typed in (wanted, unescaped(wanted), wanted.rpartition("#")[0]):
+    for typed in (wanted, unquote(wanted), wanted.rpartition("#")[0]):
         typed = typed.replace("\\", "/")
         pack, _, inside = typed.partition("/")
         its_own = [path for path in among if shelf.pack_name(path) == pack]

@@ -1,11 +1,10 @@
 """Schema 1 to schema 2, keeping whatever a person changed in either copy of the text."""
 
 import re
-from bisect import bisect
-from collections import defaultdict
+from collections import Counter, defaultdict
+from itertools import pairwise
 from typing import Any
 
-from compound.base import diffing
 from compound.records import edit, markdown, parts, prose_edit, schema1, yaml_edit
 from compound.records.markdown import without_formatting
 from compound.records.record import SCHEMA, Record
@@ -77,49 +76,34 @@ def _merge_body(stored: dict[str, Any], body: str, texts: dict[str, str]) -> str
 
 
 def _split_body(stored: dict[str, Any], body: str) -> dict[str, list[str]]:
-    """The body's lines by field or added heading.
+    """The body's lines by field or added heading, without the wording that every record has.
 
-    Headings cannot be trusted, as the old writer did not escape them. So the body is aligned with
-    the one that the JSON stands for, and each line goes to the owner of the line it matches.
+    The old writer did not escape headings, so one that a field's stored text holds is that field's.
     """
     blocks = schema1.body_blocks(stored)
-    expected = [
-        (field, line) for field, text in blocks for line in text.split("\n") if line.strip()
-    ]
-    lines = list(markdown.lines(body))
-    filled = [number for number, (line, _) in enumerate(lines) if line.strip()]
-    stored_lines = [without_formatting(line) for _, line in expected]
-    hunks = diffing.hunks(stored_lines, [without_formatting(lines[n][0]) for n in filled])
-    gone = {place for before, _ in hunks for place in before}
-    come = {place for _, after in hunks for place in after}
-    kept = (place for place in range(len(expected)) if place not in gone)
-    matched = dict(zip((n for at, n in enumerate(filled) if at not in come), kept, strict=True))
-    owners = [(number, expected[place][0]) for number, place in sorted(matched.items())]
     fixed = without_formatting("".join(text for field, text in blocks if not field))
+    openers = {
+        text: field or _NOTES
+        for (own, text), (field, _) in pairwise(blocks)
+        if not own and text.startswith("## ")
+    }
+    unseen = Counter((field, _bare(line)) for field, text in blocks for line in text.split("\n"))
     found: dict[str, list[str]] = defaultdict(list)
     owner = "title"
-    for number, (line, fenced) in enumerate(lines):
-        if number in matched:
-            owner, model = expected[matched[number]]
-            if not owner:
-                following = expected[matched[number] + 1][0] if model.startswith("##") else ""
-                owner = following or _NOTES
-                continue
-        elif line.startswith("## ") and not fenced and not _is_within(owner, number, owners):
-            owner = line[3:].strip()
-            found[owner].append("")
-            continue
+    for line, fenced in markdown.lines(body):
+        if unseen[owner, _bare(line)]:
+            unseen[owner, _bare(line)] -= 1
+        elif line.rstrip() in openers or (line.startswith("## ") and not fenced):
+            owner, line = openers.pop(line.rstrip(), line[3:].strip()), ""
         elif owner == "command" and line.startswith(_LABELS["result"]):
             owner = "result"
         elif owner == "title" and line.strip() and not line.startswith(_LABELS["title"]):
             owner = _NOTES
-        is_rewrapped = owner == _NOTES and len(line) > 5 and without_formatting(line) in fixed
-        if not is_rewrapped:
+        if not (owner == _NOTES and len(line) > 5 and without_formatting(line) in fixed):
             found[owner].append(line)
     return found
 
 
-def _is_within(field: str, number: int, owners: list[tuple[int, str]]) -> bool:
-    """Whether the next line that is still as stored belongs to `field` too."""
-    following = bisect(owners, (number, ""))
-    return following < len(owners) and owners[following][1] == field
+def _bare(line: str) -> str:
+    """A formatter may have given an underlined heading its `#`."""
+    return without_formatting(line.lstrip("#"))

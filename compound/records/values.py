@@ -1,8 +1,12 @@
 """Lists, dates and flags in the spellings that people use."""
 
+import json
 import re
+from collections.abc import Callable
 from datetime import date
 from typing import Any
+
+from compound.base import limits
 
 NOT_A_DATE = "is not a date, or could be two. Write it as 2026-03-02."
 _AS_COMMAS = str.maketrans("，、;；", ",,,,")
@@ -18,6 +22,22 @@ def as_text(value: Any) -> str:
     if isinstance(value, list):
         return "\n".join(map(as_text, value))
     return "" if value is None else str(value).strip()
+
+
+def mapped(value: Any, change: Callable[[Any], Any], depth: int = 0) -> Any:
+    """The value with each scalar in it changed. `depth` counts the levels around it."""
+    if depth > limits.YAML_DEPTH:
+        raise ValueError(f"it nests deeper than {limits.YAML_DEPTH} levels")
+    if isinstance(value, dict):
+        return {key: mapped(item, change, depth + 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [mapped(item, change, depth + 1) for item in value]
+    return None if value is None else change(value)
+
+
+def as_texts(value: Any) -> Any:
+    """With every scalar as text, which is how `plain_yaml` reads it."""
+    return mapped(value, lambda one: json.dumps(one) if isinstance(one, bool) else str(one))
 
 
 def as_list(value: Any, commas: bool = False) -> list[str]:

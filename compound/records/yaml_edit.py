@@ -1,9 +1,9 @@
 """Changing values in YAML. Only a changed value is written anew, and every comment stays."""
 
-import json
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections import defaultdict, deque
+from itertools import chain
 from typing import Any
 
 import frontmatter
@@ -11,32 +11,26 @@ import yaml
 
 from compound.base import plain_yaml
 from compound.records import keys
+from compound.records.values import as_texts
+
+Fields = dict[str, Any]
 
 
 class Uneditable(Exception):
     """The YAML is laid out so that the change would touch something else."""
 
 
-def edited(source: str, old: dict[str, Any], new: dict[str, Any]) -> str:
+def edited(source: str, old: Fields, new: Fields) -> str:
     """`source`, which reads as `old`, changed to read as `new`. The result is checked."""
     try:
         before = _Document(source)
         text = before.with_fields(old, new)
         kept_comments = sorted(_Document(text).comments) == sorted(before.comments)
-        if kept_comments and (plain_yaml.load(text)[0] or {}) == as_read(new):
+        if kept_comments and (plain_yaml.load(text)[0] or {}) == as_texts(new):
             return text
     except (yaml.YAMLError, plain_yaml.YamlError):
         pass
     raise Uneditable
-
-
-def as_read(value: Any) -> Any:
-    """A value as `plain_yaml` reads it back, with every scalar as text."""
-    if isinstance(value, dict):
-        return {key: as_read(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(as_read, value))
-    return json.dumps(value) if isinstance(value, bool | int | float) else value
 
 
 class _Document:
@@ -46,16 +40,13 @@ class _Document:
         self._source = source
         # The Python parser, because it gives offsets in characters.
         self._parsed = source.translate(plain_yaml.HIDE_BREAKS)
-        self._dashes: list[int] = []
         self._comment_starts: list[int] = []
         self.comments: list[str] = []
         done = 0
         for token in yaml.scan(self._parsed, yaml.SafeLoader):
             start, end = token.start_mark.index, token.end_mark.index
             self._note_comments(done, start)
-            if isinstance(token, yaml.BlockEntryToken):
-                self._dashes.append(start)
-            elif isinstance(token, yaml.ScalarToken) and token.style in ("|", ">"):
+            if isinstance(token, yaml.ScalarToken) and token.style in ("|", ">"):
                 self._note_comments(start, self._line_end(start))
             done = max(done, end)
 
@@ -64,33 +55,30 @@ class _Document:
             self._comment_starts.append(found.start())
             self.comments.append(found[0])
 
-    def with_fields(self, old: dict[str, Any], new: dict[str, Any]) -> str:
+    def with_fields(self, old: Fields, new: Fields) -> str:
         root = yaml.compose(self._parsed, yaml.SafeLoader)
         if root is None or not _is_block(root, yaml.MappingNode):
             return self._source + dump(new)
-        end = self._end(root)
-        added = {key: value for key, value in new.items() if key not in old}
-        return self._mapping(0, root, old, new) + self._source[end:] + _lines(added, root)
+        return self._mapping(0, root, old, new) + self._source[self._end(root) :]
 
-    def _mapping(
-        self, start: int, node: yaml.Node, old: dict[str, Any], new: dict[str, Any]
-    ) -> str:
-        """Keys that `old` lacks are left to the caller."""
+    def _mapping(self, start: int, node: yaml.Node, old: Fields, new: Fields) -> str:
         pieces = []
-        counting = {_text(key_node): key_node for key_node, _ in node.value}  # The last of twins.
+        counting = {str(key.value): key for key, _ in node.value}  # The last of twins.
         for key_node, value_node in node.value:
-            key, line = _text(key_node), self._line_start(key_node.start_mark.index)
+            key, line = str(key_node.value), self._line_start(key_node.start_mark.index)
             end = max(self._end(value_node), self._line_end(key_node.end_mark.index))
             if key not in old:
                 raise Uneditable
             pieces.append(self._source[start:line])
             if key not in new:
                 pieces.append(self._comments_alone(line, end, key_node.start_mark.column))
-            elif key_node is counting[key] and as_read(new[key]) != old[key]:
+            elif key_node is counting[key] and as_texts(new[key]) != old[key]:
                 pieces.append(self._entry(key_node, value_node, old[key], new[key]))
             else:
                 pieces.append(self._source[line:end])
             start = end
+        if added := {key: value for key, value in new.items() if key not in old}:
+            pieces.append(_indented(dump(added), node.value[0][0].start_mark.column))
         return "".join(pieces)
 
     def _entry(self, key_node: yaml.Node, node: yaml.Node, old: Any, new: Any) -> str:
@@ -101,8 +89,8 @@ class _Document:
             below = self._line_end(key_node.end_mark.index)
             return self._source[line:below] + self._sequence(below, node, old, new)
         if new and isinstance(new, dict) and _is_block(node, yaml.MappingNode):
-            return self._nested(line, node, old, new)
-        written = dump({_text(key_node): new})
+            return self._mapping(line, node, old, new)
+        written = dump({key_node.value: new})
         if isinstance(node, yaml.SequenceNode) and node.value and _are_texts(new):
             if not self._comments_in(node.start_mark.index, node.end_mark.index):
                 return self._bracketed(line, node, old, new)
@@ -123,22 +111,13 @@ class _Document:
             for item, at in zip(new, _pairing(old, new), strict=True)
         ]
         separator = self._source[spans[-2][1] : spans[-1][0]] if len(spans) > 1 else ", "
-        before, after = (
-            self._source[start : spans[0][0]],
-            self._source[spans[-1][1] : self._end(node)],
-        )
-        return before + separator.join(items) + after
-
-    def _nested(self, start: int, node: yaml.Node, old: dict[str, Any], new: dict[str, Any]) -> str:
-        added = {key: value for key, value in new.items() if key not in old}
-        return self._mapping(start, node, old, new) + _lines(added, node)
+        opening = self._source[start : spans[0][0]]
+        return opening + separator.join(items) + self._source[spans[-1][1] : self._end(node)]
 
     def _sequence(self, start: int, node: yaml.Node, old: list[Any], new: list[Any]) -> str:
         """An item takes the comments above it wherever it goes."""
         starts = [start, *map(self._end, node.value)]
-        dash = self._dashes[bisect_left(self._dashes, start)]
-        column = dash - self._line_start(dash)
-        pairing = _pairing(old, as_read(new))
+        column, pairing = node.start_mark.column, _pairing(old, as_texts(new))
         gone = [
             self._comments_alone(starts[at], starts[at + 1], column)
             for at in sorted(set(range(len(old))) - set(pairing))
@@ -147,10 +126,10 @@ class _Document:
         for item, at in zip(new, pairing, strict=True):
             if at is None:
                 pieces.append(_indented(dump([item]), column))
-            elif as_read(item) == old[at]:
+            elif as_texts(item) == old[at]:
                 pieces.append(self._source[starts[at] : starts[at + 1]])
             elif _is_block(node.value[at], yaml.MappingNode):
-                pieces.append(self._nested(starts[at], node.value[at], old[at], item))
+                pieces.append(self._mapping(starts[at], node.value[at], old[at], item))
             else:
                 pieces.append(self._comments_alone(starts[at], starts[at + 1], column))
                 pieces.append(_indented(dump([item]), column))
@@ -158,7 +137,7 @@ class _Document:
 
     def _comments_in(self, start: int, end: int) -> list[str]:
         starts = self._comment_starts
-        return self.comments[bisect_left(starts, start) : bisect_right(starts, end - 1)]
+        return self.comments[bisect_left(starts, start) : bisect_left(starts, end)]
 
     def _comments_alone(self, start: int, end: int, column: int) -> str:
         return _indented(_one_a_line(self._comments_in(start, end)), column)
@@ -180,26 +159,21 @@ class _Document:
 
 
 def _pairing(old: list[Any], new: list[Any]) -> list[int | None]:
-    """For each new item, the old one that it is, or is a new version of."""
-
-    def whole(item: Any) -> object:
-        return json.dumps(item, sort_keys=True)
-
-    def first_entry(item: Any) -> object:
-        return whole(list(item.items())[:1]) if isinstance(item, dict) else None
-
-    def first_key(item: Any) -> object:
-        return next(iter(item), None) if isinstance(item, dict) else None
-
+    """For each new item, the old one that it is. Else, of a mapping, one that opens as it does."""
     pairing: list[int | None] = [None] * len(new)
-    for likeness in (whole, first_entry, first_key):
-        unused: dict[object, deque[int]] = defaultdict(deque)
+    for length in (None, 2, 1):
+        unused: dict[str, deque[int]] = defaultdict(deque)
         for at in sorted(set(range(len(old))) - set(pairing)):
-            unused[likeness(old[at])].append(at)
+            unused[_opening(old[at], length)].append(at)
         for place, item in enumerate(new):
-            if pairing[place] is None and (key := likeness(item)) and unused[key]:
-                pairing[place] = unused[key].popleft()
+            if pairing[place] is None and (alike := unused[_opening(item, length)]):
+                pairing[place] = alike.popleft()
     return pairing
+
+
+def _opening(item: Any, length: int | None) -> str:
+    """A mapping as the first of its keys and values, and anything else whole."""
+    return repr([*chain(*item.items())][:length] if isinstance(item, dict) else item)
 
 
 def _is_block(node: yaml.Node, kind: type[yaml.CollectionNode]) -> bool:
@@ -208,14 +182,6 @@ def _is_block(node: yaml.Node, kind: type[yaml.CollectionNode]) -> bool:
 
 def _are_texts(value: Any) -> bool:
     return isinstance(value, list) and set(map(type, value)) == {str}
-
-
-def _text(key_node: yaml.Node) -> str:
-    return str(key_node.value)
-
-
-def _lines(fields: dict[str, Any], mapping: yaml.Node) -> str:
-    return _indented(dump(fields), mapping.value[0][0].start_mark.column) if fields else ""
 
 
 def _one_a_line(comments: list[str]) -> str:

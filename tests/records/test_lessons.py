@@ -333,3 +333,25 @@ def test_no_words_for_one_of_many_are_dropped(project):
 def test_a_miss_says_that_an_archive_is_not_searched(project):
     project.write("docs/solutions/archive/a.md", one())
     assert "archive/a.md" in project.ok("recall", QUESTION)["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"**Symptom.** Videos stop.\n\n**Why.** A proxy.\n\n**Fix.** {FIX}\n",
+        f"## ❌ WRONG (It buffers)\n\nWait.\n\n## ✅ CORRECT\n\n{FIX}\n",
+        f"## Original prompt\n\nMend it.\n\n## What I learned\n\n{FIX}\n",
+    ],
+)
+def test_the_fix_is_found_as_public_lessons_files_mark_it(text):
+    assert advice.of(read(f"# Uploads stall\n\n{text}")) == FIX
+
+
+def test_bold_lines_with_a_repeated_label_are_lessons_without_any_heading():
+    text = "".join("**{}**\n\nSymptom: {} Fix: {}\n\n---\n\n".format(*told) for told in TOLD)
+    assert titles(f"# Gotchas\n\n{text}") == [title for title, _, _ in TOLD]
+
+
+def test_a_section_after_the_contents_is_not_dropped_with_them():
+    text = "# Guide\n\n## Contents\n\n- a\n\n## Overview\n\nHerons.\n\n## Setup\n\nRun it.\n"
+    assert titles(text, "guide.md") == ["Guide: Overview", "Guide: Setup"]
