@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 
-_READERS = (["recall"], ["inspect"])  # They change no file of the user's, so need no tidying.
+_READERS = (["recall"], ["inspect"], ["list"], ["log"])  # They leave nothing to tidy.
 
 
 def main() -> None:

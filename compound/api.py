@@ -8,7 +8,6 @@ from compound import flags as _flags
 from compound.base.errors import CompoundError as CompoundError
 from compound.commands.capture import capture as capture
 from compound.commands.check import check as check
-from compound.commands.listing import list_records as list_records
 from compound.commands.migrate import migrate as migrate
 from compound.commands.pin import pin as pin
 from compound.commands.promote import promote as promote
@@ -19,6 +18,7 @@ from compound.commands.verify import verify as verify
 from compound.inbox import exchange as _exchange
 from compound.inbox import inbox as _inbox
 from compound.learn.extract import extract as extract
+from compound.read.listing import list_records as list_records
 from compound.read.recall import inspect as inspect
 from compound.read.recall import recall as recall
 from compound.report import report as report
@@ -33,6 +33,7 @@ inbox_list = _inbox.list_candidates
 inbox_reject = _inbox.reject
 inbox_show = _inbox.show
 
-# The others resolve by themselves. These two load with a recall, and so without `typing`.
+# The others resolve by themselves. These load with a recall, and so without `typing`.
 _flags.settle(recall, globals())
 _flags.settle(inspect, globals())
+_flags.settle(list_records, globals())

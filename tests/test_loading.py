@@ -39,8 +39,8 @@ def ready(project):
     write_record(project, "pnpm", "Use pnpm", commands=["npm install"])
     project.commit()
     time.sleep(0.05)  # A file written this instant would be read again.
-    for command in ("recall", "inspect"):
-        subprocess.run([*COMPOUND, command, "tenant"], cwd=project.root, check=True)
+    for command in (["recall", "tenant"], ["inspect", "tenant"], ["list"]):
+        subprocess.run([*COMPOUND, *command], cwd=project.root, check=True)
     return project
 
 
@@ -61,6 +61,7 @@ def run(project, launcher, *arguments, given=b"", unwanted=f"{SLOW} {PACKS}"):
         ["recall", "租户丢失", "--brief", "--kind", "solution", "--limit", "3"],
         ["recall", "--file", "src/jobs.py", "--explain"],
         ["inspect", "tenant", "--brief"],
+        ["list"],
     ],
 )
 def test_a_command(ready, launcher, arguments):

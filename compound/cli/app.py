@@ -61,7 +61,7 @@ GROUPS = {
         "update": Command("cli.writing.update", "writing.draw_updated", brief.update),
         "recall": Command("cli.recall.recall", "hits.draw_hits", brief.recall, brief.USUAL_LIMIT),
         "inspect": Command("cli.recall.inspect", "hits.draw_record", brief.inspect),
-        "list": Command("commands.listing.list_records", "hits.draw_list", brief.list_records),
+        "list": Command("read.listing.list_records", "hits.draw_list", brief.list_records),
     },
     "Keep true": {
         "report": Command(

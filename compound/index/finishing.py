@@ -1,7 +1,7 @@
 """Each form in which a lesson is shown, masked and shaped once for the index to keep.
 
-A `hit` and an `inspection` say how the lesson's code stands, so they are kept only while their
-`sources` are unchanged. The other forms depend on the record alone.
+A `card` and the `passages` depend on the record alone. The other forms say how the lesson's code
+stands, so they are kept only while their `sources` are unchanged.
 """
 
 from __future__ import annotations
@@ -73,44 +73,57 @@ def load(index: Index, entry: Entry) -> Record | None:
 def on_demand(index: Index, entry: Entry, form: Form) -> Any:
     if not (record := load(index, entry)):
         return None
-    value, row = finished(index.workspace, record, form)
+    index.finisher = index.finisher or Finisher(index.workspace)
+    value, row = index.finisher.finished(record, form)
     if row:
         index.unsaved.append(row)
     return value
 
 
-def in_advance(workspace: Workspace, record: Record) -> list[Row]:
-    forms: list[Form] = ["passages", "card"]
-    # Looking for a file that has moved takes git, and cannot be kept.
-    if all(os.path.exists(workspace.root / cited.path) for cited in record.whole.citations):
-        forms.append("hit")
-    return [row for form in forms if (row := finished(workspace, record, form)[1])]
+class Finisher:
+    """One look at the code, for any number of lessons."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._started = time.time_ns()
+        self._workspace, self._evidence = workspace, Evidence(workspace)
+
+    def in_advance(self, record: Record) -> list[Row]:
+        forms: list[Form] = ["passages", "card"]
+        # Looking for a file that has moved takes git, and cannot be kept.
+        if all(os.path.exists(self._workspace.root / one.path) for one in record.whole.citations):
+            forms.append("hit")
+        return [row for form in forms if (row := self.finished(record, form)[1])]
+
+    def finished(self, record: Record, form: Form) -> tuple[Any, Row | None]:
+        value, sources = self._shaped(record, form)
+        if sources is None:
+            return value, None
+        stamp = stamp_of_files(self._workspace.folder, sources, {})
+        for path in sources:
+            with suppress(OSError, ValueError):
+                if not is_settled(os.stat(self._workspace.root / path), self._started):
+                    return value, None
+        stored = json.dumps(value, separators=(",", ":"))
+        place = (record.path, record.id, form, record.digest)
+        return value, (*place, json.dumps(sources), stamp, stored)
+
+    def _shaped(self, record: Record, form: Form) -> tuple[Any, list[str] | None]:
+        match form:
+            case "hit":
+                return _hit(self._evidence, record)
+            case "inspection":
+                return inspection(self._workspace, record)
+            case "listed":
+                listed = views.listed(record, self._evidence)
+                return mask_all(listed), self._evidence.sources(record)
+            case "card":
+                return _card(record), []
+            case "passages":
+                return _passages(record), []
 
 
-def finished(workspace: Workspace, record: Record, form: Form) -> tuple[Any, Row | None]:
-    started = time.time_ns()
-    value: Any
-    sources: list[str] | None = []
-    if form == "hit":
-        value, sources = _hit(workspace, record)
-    elif form == "inspection":
-        value, sources = inspection(workspace, record)
-    else:
-        value = _card(record) if form == "card" else _passages(record)
-    if sources is None:
-        return value, None
-    stamp = stamp_of_files(workspace.folder, sources, {})
-    for path in sources:
-        with suppress(OSError, ValueError):
-            if not is_settled(os.stat(workspace.root / path), started):
-                return value, None
-    stored = json.dumps(value, separators=(",", ":"))
-    place = (record.path, record.id, form, record.digest)
-    return value, (*place, json.dumps(sources), stamp, stored)
-
-
-def _hit(workspace: Workspace, record: Record) -> tuple[dict[str, Any], list[str] | None]:
-    evidence = Evidence(workspace)
+def _hit(evidence: Evidence, record: Record) -> tuple[dict[str, Any], list[str] | None]:
+    workspace = evidence.workspace
     summary = mask_all(views.summary(record, evidence))
     told = [facts.freshness(evidence.of(record), record), facts.verification(workspace, record)]
     value = {

@@ -11,6 +11,7 @@ from compound.base.errors import CompoundError, as_compound_error
 from compound.base.text import checksum, one_line
 from compound.guards.proof import guards_of
 from compound.index import finishing
+from compound.index.finishing import Finisher
 from compound.index.finishing import Row as Row
 from compound.project.workspace import Workspace
 from compound.read import cues, languages, quotes
@@ -57,15 +58,16 @@ class FileRows(NamedTuple):
 def of_batch(workspace: Workspace, batch: list[Stale], finishes: bool) -> list[FileRows]:
     """For the first of `batch`, as many as fit in one transaction."""
     files, room = [], _BATCH_BYTES
+    finisher = Finisher(workspace) if finishes else None
     for stale in batch:
-        files.append(_of_file(workspace, stale, finishes))
+        files.append(_of_file(workspace, stale, finisher))
         room -= sum(len(entry.words.body) for entry in files[-1].entries or ())
         if room < 0:
             break
     return files
 
 
-def _of_file(workspace: Workspace, stale: Stale, finishes: bool) -> FileRows:
+def _of_file(workspace: Workspace, stale: Stale, finisher: Finisher | None) -> FileRows:
     path, is_document, signature, known_signature, known_digest = stale
     if signature is None:
         return FileRows(path, None)
@@ -84,10 +86,10 @@ def _of_file(workspace: Workspace, stale: Stale, finishes: bool) -> FileRows:
         return FileRows(path, signature, digest, [error.message])
     except OSError as error:
         return FileRows(path, UNSETTLED, None, [as_compound_error(error).message])
-    finishes = finishes and len(data) <= _FINISHED_FILE_BYTES
+    finisher = finisher if len(data) <= _FINISHED_FILE_BYTES else None
     of_file, entries = checksum(data), []
     for number, lesson in enumerate(lessons.of(whole)):
-        finished = finishing.in_advance(workspace, lesson) if finishes else []
+        finished = finisher.in_advance(lesson) if finisher else []
         entry = _entry(lesson, number, of_file, finished)
         entries.append(_of_pack(entry) if workspace.is_shelf else entry)
     warnings = whole.warnings + lessons.excess(whole)

@@ -8,6 +8,7 @@ from compound.base import disk, quoting
 from compound.base.masking import mask
 from compound.base.text import one_line
 from compound.freshness.evidence import Evidence, FileState
+from compound.read.index import today
 from compound.records import advice
 from compound.records.record import Record
 from compound.trials import receipts
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
         Described,
         GoneName,
         InspectResult,
+        ListedRecord,
         Metadata,
         ObservedRun,
         StaleAnchor,
@@ -67,6 +69,20 @@ def summary(record: Record, evidence: Evidence) -> Described:
     if report.gone:
         described["goneNames"] = list(map(gone_name, report.gone))
     return described
+
+
+def listed(record: Record, evidence: Evidence) -> ListedRecord:
+    return {
+        "id": record.id,
+        "title": record.title,
+        "kind": record.kind,
+        "tags": record.tags,
+        "path": str(evidence.workspace.root / record.path),
+        "digest": record.digest,
+        "createdAt": record.created,
+        "freshness": evidence.of(record).freshness,
+        "inForce": record.in_force(today()),
+    }
 
 
 def whole(record: Record, evidence: Evidence) -> InspectResult:

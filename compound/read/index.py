@@ -21,9 +21,10 @@ if TYPE_CHECKING:
     from sqlite3 import Connection
     from typing import Any, Literal, Self, TypeVar
 
+    from compound.index.finishing import Finisher
     from compound.project.workspace import Workspace
 
-    Form = Literal["hit", "passages", "card", "inspection"]  # See `index/finishing.py`.
+    Form = Literal["hit", "passages", "card", "inspection", "listed"]
     _Result = TypeVar("_Result")
 
 Progress = Callable[[str, int, int], None]  # The activity, how much is done, and of how much.
@@ -110,6 +111,7 @@ class Index:
         self._statuses: dict[str, int] = {}
         self.parsed: dict[str, Any] = {}  # Files of many lessons, so that each is parsed once.
         self.unsaved: list[tuple[object, ...]] = []  # Rows of `finished`.
+        self.finisher: Finisher | None = None
         self._local: Index | None = None
 
     def beside(self, own: Index | None) -> Self:
@@ -189,6 +191,10 @@ class Index:
         from compound.index import finishing
 
         return finishing.on_demand(self, entry, form)
+
+    def path_of(self, entry: Entry) -> str:
+        """Not the one in a finished form: the project's folder may have moved since."""
+        return os.path.join(self.workspace.folder, os.path.normpath(entry.path))
 
     def agrees(self, entry: Entry) -> bool:
         """Windows has no change time, so an edit that restores size and time shows only here."""

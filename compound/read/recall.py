@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from contextlib import ExitStack
 
 from compound import flags
@@ -228,16 +227,11 @@ def _fused(rankings: list[list[_Found]]) -> list[_Found]:
     return [hit for _, hit in sorted(fused, key=lambda pair: pair[0])]
 
 
-def _path(index: Index, entry: Entry) -> str:
-    """Not the one that was kept: the project's folder may have moved since."""
-    return os.path.join(index.workspace.folder, os.path.normpath(mask(entry.path)))
-
-
 def _hit(index: Index, match: Match, explain: bool) -> Hit | None:
     if not (finished := index.finished(match.entry, "hit")):
         return None
     hit: Hit = finished["summary"]
-    hit["path"] = _path(index, match.entry)
+    hit["path"] = mask(index.path_of(match.entry))
     hit["fix"] = hit["fix"] and quoting.Quote(hit["fix"], finished["fix"])
     terms = match.likeness.terms if match.likeness else {}
     hit["score"] = round(match.score, 4)
@@ -315,6 +309,6 @@ def _inspected(workspace: Workspace, wanted: str) -> InspectResult | None:
         found = index.read(lambda db: [Entry(*row) for row in db.execute(sql, (wanted,))])
         result: InspectResult | None = None
         if len(found) == 1 and (result := index.finished(found[0], "inspection")):
-            result["path"] = _path(index, found[0])
+            result["path"] = mask(index.path_of(found[0]))
             result["warnings"] += map(mask, workspace.warnings)
     return result

@@ -167,7 +167,7 @@ class Chosen:
 
     def __init__(self, project, workspace, record):
         self.project, self.match = project, Match(None, 1, True, cue=project)
-        self.card = finishing.finished(workspace, record, "card")[0]
+        self.card = finishing.Finisher(workspace).finished(record, "card")[0]
 
 
 hostile = st.lists(st.sampled_from(PIECES), max_size=8).map("".join)

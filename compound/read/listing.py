@@ -1,24 +1,25 @@
 """List the records, and whether their code has changed."""
 
+from __future__ import annotations
+
 from contextlib import ExitStack
-from typing import Annotated
 
 from compound import flags
-from compound.base.masking import masked
+from compound.base.light import TYPE_CHECKING, Annotated
+from compound.base.masking import mask, mask_all
 from compound.flags import Flag
-from compound.freshness.evidence import Evidence
-from compound.index import finishing
 from compound.project import config, projects
-from compound.project.workspace import Workspace
 from compound.read import catalogue, search
 from compound.read.index import Index, Progress, today
 from compound.read.recall import MOST_WARNINGS
 from compound.read.search import Filters
-from compound.results import ListedRecord, ListResult
+
+if TYPE_CHECKING:
+    from compound.project.workspace import Workspace
+    from compound.results import ListResult
 
 
 @flags.command
-@masked
 def list_records(
     *,
     titles: Annotated[bool, Flag("--titles", "Only the titles in force, to choose from.")] = False,
@@ -31,33 +32,19 @@ def list_records(
     workspace, tags = flags.opened(workspace), flags.several(tags)
     filters = Filters(tags, search.checked_kind(kind))
     if titles:
-        return _catalogue(workspace, filters, progress)
-    evidence = Evidence(workspace)
+        return mask_all(_catalogue(workspace, filters, progress))
     with Index(workspace, progress) as index:
-        entries = search.entries(index, filters)
-        loaded = (
-            finishing.load(index, entry) for entry in entries if kind or entry.kind != "document"
-        )
-        records: list[ListedRecord] = [
-            {
-                "id": record.id,
-                "title": record.title,
-                "kind": record.kind,
-                "tags": record.tags,
-                "path": str(workspace.root / record.path),
-                "digest": record.digest,
-                "createdAt": record.created,
-                "freshness": evidence.of(record).freshness,
-                "inForce": record.in_force(today()),
-            }
-            for record in filter(None, loaded)
-        ]
+        entries, records = search.entries(index, filters), []
+        for entry in entries:
+            if (kind or entry.kind != "document") and (listed := index.finished(entry, "listed")):
+                now = {"path": mask(index.path_of(entry)), "inForce": entry.in_force(today())}
+                records.append(listed | now)
         warnings = workspace.warnings + index.scan().warnings
         if not records and workspace.shelf:
             warnings.append("`--titles` lists the lessons of the packs too.")
         if not records and entries and not kind:
             warnings.append(f"`--kind document` lists the {len(entries)} lessons in `documents`.")
-    return {"records": records, "warnings": warnings[:MOST_WARNINGS]}
+    return {"records": records, "warnings": mask_all(warnings[:MOST_WARNINGS])}
 
 
 def _catalogue(own: Workspace, filters: Filters, progress: Progress | None) -> ListResult:
