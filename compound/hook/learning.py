@@ -177,10 +177,9 @@ class Learning:
             trial.starting(self._workspace, place)
         elif run and run.exit_code is not None:
             # Claude Code tells the code only in the output.
-            mark = exit_marks.opening(run.output) if run.exit_code else None
-            if (mark.exit_code if mark else run.exit_code) not in _NO_VERDICT:
-                passed = run.exit_code == 0
-                trial.ended(self._workspace, place, check, passed, run.output, self._carded)
+            code = run.exit_code and (exit_marks.opening(run.output) or run.exit_code)
+            if code not in _NO_VERDICT:
+                trial.ended(self._workspace, place, check, code == 0, run.output, self._carded)
 
 
 def _typed_check(workspace: Workspace, event: Event) -> list[str] | None:

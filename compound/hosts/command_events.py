@@ -99,10 +99,10 @@ def _output_and_exit_code(event: Event, payload: Payload) -> tuple[str, int | No
     named = text_of(payload, "host")
     if not named and (logged := _codex_ending(event.transcript, text_of(payload, "tool_use_id"))):
         return logged[0] or output, logged[1]
+    _, code = exit_marks.split_dsh(output)
     if named == "dsh":  # It marks every failure, and no other line is its mark.
-        return output, mark.exit_code if (mark := exit_marks.dsh(output)) else 0
-    mark = exit_marks.dsh(output) or exit_marks.opening(output)
-    return output, mark.exit_code if mark else None
+        return output, code or 0
+    return output, exit_marks.opening(output) if code is None else code
 
 
 def _of_fields(response: Payload) -> tuple[str, int | None]:

@@ -13,6 +13,8 @@ _NOT_ALWAYS_SHOWN = ("rootCause", "resolution", "verification")
 
 @dataclass(kw_only=True)
 class Candidate:
+    """By itself, a user's correction."""
+
     id: str
     draft: dict[str, Any]  # As `capture` takes it. A field that the log does not show is "".
     count: int = 1
@@ -33,14 +35,7 @@ class Candidate:
 
 
 @dataclass(kw_only=True)
-class Advice(Candidate):
-    """Drawn from one conversation. By itself, a user's correction."""
-
-    fix: str = ""  # A hash of its resolution, by which an approved one is known again.
-
-
-@dataclass(kw_only=True)
-class Solution(Advice):
+class Solution(Candidate):
     attempts: list[Attempt] = field(default_factory=list)
     edits: dict[str, list[list[str]]] = field(default_factory=dict)  # Each file's (old, new).
     errors: list[str] = field(default_factory=list)  # Keys and families of causes.
@@ -91,5 +86,5 @@ _KINDS: dict[str, type[Candidate]] = {
 
 
 def load(stored: dict[str, Any]) -> Candidate:
-    kind = next((kind for key, kind in _KINDS.items() if key in stored), Advice)
+    kind = next((kind for key, kind in _KINDS.items() if key in stored), Candidate)
     return kind(**{one.name: stored[one.name] for one in fields(kind) if one.name in stored})

@@ -13,7 +13,6 @@ from compound.base.errors import CompoundError
 from compound.base.text import timestamp
 from compound.inbox import candidates
 from compound.inbox.candidates import (
-    Advice,
     Candidate,
     Experience,
     ExportedFile,
@@ -30,7 +29,6 @@ class Decision(NamedTuple):
 
     decision: str  # approved or rejected
     time: str
-    fix: str = ""
     steps: Sequence[str] = ()
     errors: Sequence[str] = ()
 
@@ -124,10 +122,9 @@ class InboxStore:
         (self._writable() / "waiting" / f"{candidate_id}.json").unlink(missing_ok=True)
 
     def decide(self, candidate: Candidate, decision: str) -> None:
-        fix = candidate.fix if isinstance(candidate, Advice) else ""
         steps = candidate.steps if isinstance(candidate, Workflow) else []
         errors = candidate.errors if isinstance(candidate, Solution) else []
-        decided = Decision(decision, timestamp(time.time()), fix, steps, errors)
+        decided = Decision(decision, timestamp(time.time()), steps, errors)
         # An approved import is known again by its record.
         if decision == "rejected" or not isinstance(candidate, Experience | ExportedFile):
             self.write(f"decided/{candidate.id}", decided._asdict())

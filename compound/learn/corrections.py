@@ -4,7 +4,7 @@ import re
 
 from compound.base.masking import clean
 from compound.base.text import one_line, short_hash
-from compound.inbox.candidates import Advice
+from compound.inbox.candidates import Candidate
 from compound.read.terms import simplified
 
 _LONGEST = 500  # Beyond this it is a task or a pasted log, whatever rules it mentions.
@@ -96,7 +96,7 @@ _QUOTED = re.compile(r"```.*?(?:```|\Z)|^>[^\n]*", re.DOTALL | re.MULTILINE)
 _INLINE_QUOTE = re.compile(r'"[^"]*"|`[^`]*`|“[^”]*”|「[^」]*」')
 
 
-def candidate(prompt: str) -> Advice | None:
+def candidate(prompt: str) -> Candidate | None:
     """A preference in the user's own words, if `prompt` corrects the agent."""
     text = clean(_QUOTED.sub("", prompt)).replace("’", "'").strip()
     if len(text) > _LONGEST:
@@ -114,10 +114,10 @@ def candidate(prompt: str) -> Advice | None:
     return _preference(re.sub("(?<=[。！？]) ", "", kept))
 
 
-def _preference(text: str) -> Advice:
+def _preference(text: str) -> Candidate:
     key, title = short_hash(re.sub(r"\W+", "", text.casefold())), text.rstrip(".!。！")
     draft = {"kind": "preference", "title": one_line(title, 80), "text": text}
-    return Advice(id=f"preference-{key}", draft=draft)
+    return Candidate(id=f"preference-{key}", draft=draft)
 
 
 def _is_rule(sentence: str, rebuked: bool) -> bool:

@@ -122,6 +122,7 @@ def written(failure: Failure, paths: LogPaths, may_quote_agent: bool) -> Inciden
         else f"Ran {code_span(_text(one, paths))}"
         for one in failure.then[:-1][: _LISTED_STEPS - 1] + failure.then[-1:]
     )
+    edited = [one for one in _net(failure.changes) if one.hunks and not paths.private([one.path])]
     remarks = failure.remarks if may_quote_agent else []
     return {
         "id": failure.name,
@@ -141,14 +142,9 @@ def written(failure: Failure, paths: LogPaths, may_quote_agent: bool) -> Inciden
             for tried, error in failure.attempts[-_LISTED_ATTEMPTS:]
             if not is_private
         ],
+        "edits": {one.path: [list(map(clean, hunk)) for hunk in one.hunks] for one in edited},
         "sightings": [_sighting(failure, *one, paths) for one in found],
     }
-
-
-def edits(failure: Failure, paths: LogPaths) -> dict[str, list[list[str]]]:
-    """Each file's texts before and after, from which approval makes anchors."""
-    made = (one for one in _net(failure.changes) if one.hunks and not paths.private([one.path]))
-    return {one.path: [list(map(clean, hunk)) for hunk in one.hunks] for one in made}
 
 
 def _sighting(failure: Failure, cause: Cause, printed: list[str], paths: LogPaths) -> Sighting:

@@ -64,15 +64,14 @@ class _Offers:
             for habit in workflows.frequent(known)
             if not any(workflows.is_variant(habit.steps, steps) for steps in decided)
         )
-        for made in chain(
-            self._errors(known, readings), self._preferences(known, readings), habits
-        ):
+        for made in chain(self._errors(known), self._preferences(known, readings), habits):
             self._listed.add(made.id)
             self._put(made)
         # The rest are outdone, answered or rewound. With its log forgotten, one is none of these.
         read = {one.conversation for one in known if one.is_current}
         for old in list(self._waiting.values()):
-            if old.id not in self._listed and old.draft["source"]["conversation"] in read:
+            source = old.draft.get("source", {}).get("conversation")
+            if old.id not in self._listed and source in read:
                 self._put(replace(old, leftOut=True))
 
     def _put(self, candidate: Candidate) -> None:
@@ -88,21 +87,14 @@ class _Offers:
             elif not candidate.leftOut:
                 self.updated.add(candidate.id)
 
-    def _errors(self, known: list[Tally], readings: list[Reading]) -> Iterator[Solution]:
+    def _errors(self, known: list[Tally]) -> Iterator[Solution]:
         groups = [one for one in recurring.groups(known) if not self._is_decided(one)]
         recurs = (one for one in groups if one.conversations > 1 and not self._is_answered(one))
         places = max(_PLACES, len({one.conversation for one in known}) // 2)
         chosen = list(islice(recurs, places))
         once = [one for one in groups if one.conversations == 1]
         for group in chosen + once[: max(_ONE_OFFS, _SHORT_LIST - len(chosen))]:
-            made, edits = recurring.candidate(self._id_of(group), group), {}
-            old = self._waiting.get(made.id)
-            if isinstance(old, Solution) and old.draft["source"] == made.draft["source"]:
-                edits = old.edits
-            for reading in readings if made.draft["files"] else ():
-                edits = reading.edits(group.example.incident["id"]) or edits
-            made.edits = {path: edits[path] for path in made.draft["files"] if path in edits}
-            yield made
+            yield recurring.candidate(self._id_of(group), group)
 
     def _is_decided(self, group: Group) -> bool:
         """Under any id that it may have had, or by its error."""

@@ -9,8 +9,7 @@ from pathlib import Path
 
 from compound.base.masking import MASK, clean, find_secrets
 from compound.project.workspace import Workspace
-from compound.shell.commands import Step, join
-from compound.shell.launchers import EVERYDAY_PROGRAMS
+from compound.shell.commands import EVERYDAY_PROGRAMS, Step, join
 
 _CREDENTIALS = re.compile(
     r"(?i)(?:^|/)(?:\.(?:ssh|aws|gnupg|kube)(?:/|$)|\$\{?HOME\}?/\."

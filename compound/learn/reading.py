@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from compound.base.masking import clean
 from compound.base.text import one_line, short_hash
-from compound.inbox.candidates import Advice
+from compound.inbox.candidates import Candidate
 from compound.learn import corrections, incidents, privacy, tallies, workflows
 from compound.learn.incidents import Change, Failure
 from compound.learn.logs.events import Edit, LogEvent, Origin, Prompt, Read, Reply
@@ -53,7 +53,7 @@ class Reading:
         self._steps: list[str] = []  # The project's own commands that passed, as hashes.
         self._commands: dict[str, str] = {}
         self._time = ""  # Of the last command.
-        self.corrections: list[Advice] = []
+        self.corrections: list[Candidate] = []
 
     def read(self, events: Iterable[LogEvent]) -> None:
         is_answered, origin, key = False, "", tallies.key_of(self._log)
@@ -102,10 +102,6 @@ class Reading:
             file=tallies.file_of(self._log),
             stamp=tallies.stamp_of(self._log),
         )
-
-    def edits(self, name: str) -> dict[str, list[list[str]]]:
-        """Those that fixed the incident of this name, if it is in this log."""
-        return incidents.edits(self._failures[name], self._paths) if name in self._failures else {}
 
     def _source(self, time: str) -> dict[str, str]:
         header = self._log.header
@@ -214,6 +210,7 @@ class Reading:
                 # An edit may only trade one error for another. A command has let the check go on.
                 if what == "fails" and not any(one.path for one in failure.changes):
                     failure.is_past = True
+                    self._discussed.discard(failure)
                 elif failure.untried:
                     short = run._replace(output=causes.readable(run.output))
                     line = found[0].line if found else incidents.first_id(short, "", clean)[1]

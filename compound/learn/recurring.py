@@ -217,6 +217,7 @@ def candidate(candidate_id: str, group: Group) -> Solution:
         conversations=group.conversations,
         weight=group.weight,
         attempts=case.incident["attempts"] if fix else [],
+        edits={path: one for path, one in case.incident["edits"].items() if path in draft["files"]},
         errors=group.keys,
         fixedIn=_conversations(group.fixed),
         failing=failed,

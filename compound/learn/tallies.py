@@ -8,7 +8,7 @@ from compound.inbox.store import InboxStore
 from compound.learn.logs.logs import Log
 from compound.results import Attempt, Occurrence
 
-_RULES = 4  # Raise it when a change to what is found should have every log read again.
+_RULES = 5  # Raise it when a change to what is found should have every log read again.
 _REMEMBERED_LOGS = 1000
 
 
@@ -38,6 +38,7 @@ class Incident(TypedDict):
     later: bool  # It came up on the way to the fix of another.
     occurrence: Occurrence
     attempts: list[Attempt]
+    edits: dict[str, list[list[str]]]  # Each file's texts before and after the fix, for anchors.
     sightings: list[Sighting]
 
 
@@ -113,7 +114,7 @@ def _incident(stored: Any) -> Any:
             ran = (f"Ran {code_span(command)}" for command in fix["ran"])
             fix |= {"changes": [*fix["edits"], *ran], "files": []}
     first_id = next(filter(None, (one.get("id") or one.get("alias") for one in sightings)), "")
-    defaults: dict[str, Any] = {"firstId": first_id, "later": True, "attempts": []}
+    defaults: dict[str, Any] = {"firstId": first_id, "later": True, "attempts": [], "edits": {}}
     shaped = [_shaped(Sighting, one) for one in sightings]
     _shaped(Occurrence, stored["occurrence"])
     return _shaped(Incident, defaults | stored | {"sightings": shaped})

@@ -38,11 +38,10 @@ _RULE = (
     r" \(([a-z][a-z\d_-]{3,})\)$|  (@?[a-z]+[/-][a-z/-]+)$| \[(-W[\w=,-]+)\]$"
     r"|^(?:error )?(?!TS)([A-Z]{1,4}\d{3,4})(?:/[\w/-]+)?:? "
 )
-_BANNER = r"\w+ (?:error|ERR!)(?: |$)"  # Before each line of one long message.
 _MARKED = (
     r"(?:Uncaught |Caused by: )?[\w.$]*(?:Error|Exception)(?: \[\w+\])?: "
     r"|(?:[\w./-]+:? ){0,2}(?i:error|fatal|panic)(?:\[\w+\]| [A-Z]+\d+)?: "
-    rf"|{_BANNER}|[×✖✗✘❌] |! \[|(?:ERROR|FATAL|CONFLICT|ERR_\w+) |错误[:：]"
+    r"|\w+ (?:error|ERR!)(?: |$)|[×✖✗✘❌] |! \[|(?:ERROR|FATAL|CONFLICT|ERR_\w+) |错误[:：]"
 )
 _COMPLAINT = (
     r"(?i)\b(?:not (?:found|allowed|permitted|supported|recognized|installed|defined|set|an? )"
@@ -112,8 +111,6 @@ def _found(output: str, command: str, has_failed: bool) -> Iterator[Cause]:
     lines, families, unmarked = text.split("\n"), set[str](), []
     for at in _hinted(text):
         line, following = _without_prefix(lines[at]), "".join(lines[at + 1 : at + 2])
-        if families and re.match(_BANNER, line) and re.match(_BANNER, lines[at - 1]):
-            continue
         if "panicked at " in line and line.endswith(":"):  # Rust says why on the next line.
             found = _named(following, command, "code" if "assert" in following else "other")
         else:
@@ -127,9 +124,10 @@ def _found(output: str, command: str, has_failed: bool) -> Iterator[Cause]:
                 break
     is_short, complaints = len(set(lines)) <= _SHORT_OUTPUT, dict[str, Cause]()
     for line in unmarked if has_failed or is_short else ():
-        if re.search(_COMPLAINT, line) and (found := _named(line, command, "complaint")):
+        may_complain = len(complaints) < _MOST_COMPLAINTS and re.search(_COMPLAINT, line)
+        if may_complain and (found := _named(line, command, "complaint")):
             complaints.setdefault(found.family, found)
-    yield from islice(complaints.values(), _MOST_COMPLAINTS)
+    yield from complaints.values()
     # A program that refuses its arguments says why first, and then how it is used.
     has_usage = any(line.lower().startswith("usage:") for line in lines[1:4])
     if has_failed and not (families or complaints) and (is_short or has_usage):

@@ -1,4 +1,7 @@
-"""A shell command line, as the programs that it runs. Nothing here is ever executed."""
+"""A shell command line, as the programs that it runs. Nothing here is ever executed.
+
+Stored workflows are named by a step's `words`, so the way to them must not change.
+"""
 
 import posixpath
 import re
@@ -7,7 +10,6 @@ from functools import lru_cache
 from itertools import dropwhile, pairwise
 
 from compound.base.light import NamedTuple
-from compound.shell.launchers import EVERYDAY_PROGRAMS, unwrapped
 
 Words = tuple[str, ...]  # Unquoted, from the program's plain name on.
 
@@ -31,13 +33,44 @@ _READERS = ("cat", "sed", "head", "tail", "nl", "less", "bat", "type", "get-cont
 _QUOTERS = """grep egrep rg findstr select-string awk cut sort uniq tr tee jq diff wc ls dir
     get-childitem find tree pwd echo printf true select-object out-string for done fi }"""
 _GIT_QUOTERS = ("diff", "log", "show", "grep", "blame", "status")
-_EVERYDAY = (
+_EVERYDAY = """git gh ls ll dir tree cat head tail less more wc grep egrep fgrep rg ag find fd echo
+    printf pwd which where whoami type command stat file du df ps lsof kill pkill sleep date env
+    printenv export set unset source . test [ [[ true false exit diff cmp sort uniq cut tr nl awk
+    sed jq xargs tee curl wget ping uname clear od xxd popd for while if then else fi do done { }
+    rm mv cp ln mkdir rmdir touch chmod chown patch"""
+EVERYDAY_PROGRAMS = frozenset(_EVERYDAY.split())
+_LOOKING = (
     r"(?:\$\S*|activate\S*"
     r"|(?:get|select|write|out|test|set|new|remove|copy|move|format|where|foreach)-\w+"
     r"|(?:pip|npm|uv pip|conda) (?:list|ls|show|freeze|view)|docker (?:compose )?(?:ps|logs|images)"
     r")(?: |$)|.* (?:--version|--help|--collect-only|--co|--dry-run)(?: |$)"
     r"|(?:python|node|ruby|perl|bash|sh)(?: -[a-zA-Z])*(?: -[ceV](?: |$)| -(?: |$)|$)"
 )
+# Words that only say how the real program is started, and those of their options that take a value.
+_LAUNCHERS = {
+    **dict.fromkeys(("sudo", "doas"), ("-u", "-g")),
+    "env": ("-u", "-C"),
+    **dict.fromkeys(("nice", "ionice"), ("-n", "-c")),
+    **dict.fromkeys(("timeout", "gtimeout"), ("-s", "-k")),
+    "stdbuf": ("-i", "-o", "-e"),
+    "xargs": ("-I", "-n", "-P", "-d", "-L"),
+    "xvfb-run": ("-s", "-n"),
+    "dotenv": ("-e", "-f", "-v"),
+    "npx": ("-p", "--package"),
+    "uvx": ("--from", "--with", "--python"),
+    **dict.fromkeys(("time", "exec", "nohup", "unbuffer", "caffeinate", "winpty", "cross-env"), ()),
+    **dict.fromkeys(("bunx", "bun x", "bundle exec", "pnpm exec", "npm exec", "yarn exec"), ()),
+    **dict.fromkeys(("pnpm dlx", "yarn dlx", "pipx run", "direnv exec"), ()),
+    **dict.fromkeys(("poetry run", "pipenv run", "pdm run", "hatch run", "dotenv run"), ()),
+    **dict.fromkeys(("conda run", "mamba run", "micromamba run"), ("-n", "--name", "-p")),
+    "uv run": ("--with", "--python", "--extra", "--group", "--project", "--package"),
+    # It shortens other programs' output, and a host's hook may put it before every command.
+    **dict.fromkeys(("rtk", "rtk proxy", "rtk err", "rtk test", "rtk summary"), ()),
+}
+_WITH_AN_OPERAND = ("timeout", "gtimeout", "direnv exec")
+_UP_TO_DASHES = ("mise exec", "mise x", "op run", "doppler run", "infisical run", "aws-vault exec")
+_RTK_READERS = ("read", "smart", "json", "log")
+_MOST_LAYERS, _MOST_OPTIONS = 8, 16
 
 
 class Step(NamedTuple):
@@ -70,7 +103,7 @@ class Step(NamedTuple):
     @property
     def is_everyday(self) -> bool:
         """Looking around, housekeeping and throwaway scripts."""
-        return self.words[0] in EVERYDAY_PROGRAMS or bool(re.match(_EVERYDAY, self.line))
+        return self.words[0] in EVERYDAY_PROGRAMS or bool(re.match(_LOOKING, self.line))
 
     @property
     def opened(self) -> list[str]:
@@ -83,16 +116,18 @@ class Step(NamedTuple):
 def steps(command: str, folder: str) -> list[Step]:
     """The steps in order, for a command that starts in `folder`."""
     found: list[Step] = []
-    stages: list[list[str]] = []
+    stages: list[list[str]] = [[]]
     written: list[str] = []
     outer_folders: list[str] = []
     is_script = ("python" in command or "node" in command) and re.search(_WRITING_SCRIPT, command)
     for typed, targets, operator in _pieces(command):
-        stages += [typed] if typed or operator != "(" else []
+        stages[-1] += typed
         written += targets
-        if operator == "(":
+        if operator in ("|", "|&"):
+            stages.append([])
+        elif operator == "(":
             outer_folders.append(folder)
-        elif operator not in ("|", "|&"):
+        else:
             words, *piped = map(_words, stages)
             if words and words[0] in _FOLDER_CHANGERS:
                 folder = join(folder, words[-1])
@@ -104,7 +139,7 @@ def steps(command: str, folder: str) -> list[Step]:
                 found[-1] = found[-1]._replace(then=operator)
             if operator == ")" and outer_folders:
                 folder = outer_folders.pop()
-            stages, written = [], []
+            stages, written = [[]], []
     return found
 
 
@@ -155,7 +190,7 @@ def unquote(word: str) -> str:
 
 
 def _words(tokens: list[str]) -> Words:
-    return unwrapped([word for word in map(unquote, tokens) if word])
+    return layers([word for word in map(unquote, tokens) if word])[-1]
 
 
 def _file_name(words: Words) -> str:
@@ -169,7 +204,7 @@ def _file_name(words: Words) -> str:
 def quotes(words: Words) -> bool:
     """Whether the program only prints text that it has found somewhere."""
     if words[0] in _KEYWORDS:
-        words = unwrapped(list(words[1:])) or ("true",)
+        words = layers(list(words[1:]))[-1] or ("true",)
     program = _file_name(words)
     pairs = pairwise(words)
     # Without options, and the values of git's -C and -c.
@@ -183,3 +218,63 @@ def quotes(words: Words) -> bool:
     if program == "compound":
         return action != "verify"
     return program in _READERS or program in _QUOTERS.split()
+
+
+def layers(words: list[str]) -> list[Words]:
+    """The command as each launcher sees it: `sudo pip install`, then `pip install`.
+
+    The last is the real program's, and is empty if the launchers start nothing.
+    """
+    starts = [0]
+    while starts[-1] < len(words) and (after := _after_launcher(words, starts[-1])) > starts[-1]:
+        starts.append(after)
+    return [_from(words, start) if start < len(words) else () for start in starts[-_MOST_LAYERS:]]
+
+
+def _from(words: list[str], start: int) -> Words:
+    if start and words[start] in _RTK_READERS and plain_name(words[start - 1]) == "rtk":
+        return "cat", *words[start + 1 :]
+    return plain_name(words[start]), *words[start + 1 :]
+
+
+def _after_launcher(words: list[str], start: int) -> int:
+    """Where the launcher at `start` ends, or `start` if there is none."""
+    name, is_assignment, _ = words[start].partition("=")
+    if is_assignment and name.isidentifier():
+        return start + 1
+    if _is_python(words[start]):
+        at = start + 1
+        while words[at : at + 1] in (["-B"], ["-u"], ["-I"], ["-3"]):
+            at += 1
+        return at + 1 if words[at : at + 1] == ["-m"] else start
+    program = plain_name(words[start])
+    if program == "command" and not "".join(words[start + 1 : start + 2]).startswith("-"):
+        return start + 1
+    for length in (2, 1):
+        launcher = " ".join([program, *words[start + 1 : start + length]])
+        if launcher in _UP_TO_DASHES and "--" in words[start : start + _MOST_OPTIONS]:
+            return words.index("--", start) + 1
+        if launcher in _LAUNCHERS:
+            at = start + length
+            while at < len(words) and words[at].startswith("-"):
+                at += 2 if words[at] in _LAUNCHERS[launcher] else 1
+            return at + 1 if launcher in _WITH_AN_OPERAND else at
+    return start
+
+
+def _is_python(word: str) -> bool:
+    name = word.replace("\\", "/").rpartition("/")[2].removesuffix(".exe")
+    return name == "py" or name.rstrip("0123456789.") == "python"
+
+
+def plain_name(word: str) -> str:
+    """Without an installation's folder, a Windows suffix or Python's version."""
+    slashed = word.replace("\\", "/")
+    ends = [slashed.rfind(name) + len(name) for name in ("bin/", "Scripts/") if name in slashed]
+    start = max(ends, default=2 if slashed.startswith("./") else 0)
+    name = word[start:].removesuffix(".exe").removesuffix(".cmd").lower()
+    if name.rstrip("0123456789.") in ("python", "pip"):
+        return name.rstrip("0123456789.")
+    if word[:start] in ("./", "bin/", "./bin/") and name in EVERYDAY_PROGRAMS:
+        return f"./{name}"  # The project's own script, though it is named `test`.
+    return name

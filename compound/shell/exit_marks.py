@@ -2,8 +2,6 @@
 
 import re
 
-from compound.base.light import NamedTuple
-
 # Patterns stay strings so that most of the hook's events compile none of them.
 _DSH = r"(?m)^\[(?:exit code: (-?\d{1,10})|killed by signal: \w+)\]\r?$"
 _OPENING = r"(?m)^(?:Exit code:?|Process exited with code) (-?\d{1,10})\r?$"
@@ -18,38 +16,29 @@ _FRAMING = (
 _FRAME_LENGTH = 32
 
 
-class Mark(NamedTuple):
-    exit_code: int
-    start: int
-
-
-def dsh(output: str) -> Mark | None:
-    """It comes after the output, though a notice may follow it."""
-    start = max(len(output) - _ENDING_LENGTH, 0)
-    if "\n[" not in f"\n{output[start:]}":
-        return None
-    found = list(re.compile(_DSH).finditer(output, start))
-    return Mark(int(found[-1][1] or _KILLED), found[-1].start()) if found else None
-
-
-def opening(output: str) -> Mark | None:
+def opening(output: str) -> int | None:
+    """Claude Code and Codex state the code before the output."""
     head = output[:_OPENING_LENGTH]
-    if " code" in head and (found := re.search(_OPENING, head)):
-        return Mark(int(found[1]), found.start())
-    return None
+    return int(found[1]) if " code" in head and (found := re.search(_OPENING, head)) else None
+
+
+def split_dsh(result: str) -> tuple[str, int | None]:
+    """The output, and the exit code if it is stated. A notice may follow the code."""
+    return _split(result, _DSH) if "\n[" in f"\n{result[-_ENDING_LENGTH:]}" else (result, None)
 
 
 def split_copilot(result: str) -> tuple[str, int | None]:
-    """The output, and the exit code if the command has ended."""
-    start = max(len(result) - _ENDING_LENGTH, 0)
-    found = list(re.compile(_COPILOT).finditer(result, start)) if "exit code" in result else []
-    if not found:
-        return result, None
-    return result[: found[-1].start()].rstrip(), int(found[-1][1])
+    output, code = _split(result, _COPILOT) if "exit code" in result else (result, None)
+    return output.rstrip(), code
+
+
+def _split(result: str, mark: str) -> tuple[str, int | None]:
+    found = list(re.compile(mark).finditer(result, max(len(result) - _ENDING_LENGTH, 0)))
+    return (result[: found[-1].start()], int(found[-1][1] or _KILLED)) if found else (result, None)
 
 
 def split_gemini(result: str) -> tuple[str, int | None]:
-    """The same. It states only a code that is not 0, and a log has the hooks' answers too."""
+    """It states only a code that is not 0, and a log has the hooks' answers too."""
     text = result.rsplit("<hook_context>", 1)[0] if "</hook_context>" in result[-50:] else result
     text = text.strip().removeprefix("<untrusted_context>").removesuffix("</untrusted_context>")
     lines = text.strip().rsplit("\n", len(_GEMINI_TRAILERS))

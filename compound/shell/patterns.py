@@ -3,8 +3,7 @@
 import re
 
 from compound.shell import commands
-from compound.shell.commands import Words
-from compound.shell.launchers import layers, plain_name
+from compound.shell.commands import Words, layers, plain_name
 
 _SHELLS = ("bash", "sh", "zsh", "dash", "pwsh", "powershell", "cmd")
 _SCRIPT_FLAG = r"(?i)-[a-z]{0,3}c|-command|/c"
@@ -17,7 +16,7 @@ def run_by(command: str, depth: int = 0) -> list[Words]:
     """Each simple command, with and without its wrappers, and those that it gives to a shell."""
     found: list[Words] = []
     for tokens in commands.simple(command):
-        seen = layers(list(map(_unquoted, tokens)))
+        seen = list(filter(None, layers(list(map(_unquoted, tokens)))))
         found += seen
         scripts = [script for token in tokens for script in _substituted(token)]
         if seen and seen[-1][0] in _SHELLS:

@@ -9,7 +9,7 @@ import re
 from typing import NamedTuple
 
 from compound.shell import commands
-from compound.shell.launchers import EVERYDAY_PROGRAMS, plain_name
+from compound.shell.commands import EVERYDAY_PROGRAMS, plain_name
 
 _TO_ROOT = '"$(git rev-parse --show-toplevel)"'
 _INNER_FOLDER = r"(?!.*\.\.)[\w.@][\w.@/ -]*"

@@ -223,6 +223,16 @@ def test_the_shortlist_is_refilled_after_a_decision(project):
     assert len(first) == 20 and new["id"] not in [one["id"] for one in first]
 
 
+def test_a_fix_that_is_listed_late_still_has_its_edits(project):
+    talk = Conversation(project.root)
+    for letter in "abcdefghijk":
+        talk.recover(f"OSError: the {letter * 3} is full")
+    first = learned(project, talk)
+    project.ok("inbox", "reject", first[0]["id"])
+    (late,) = project.ok("extract", "--all")["candidates"]
+    assert facts(project, late)["edits"] == facts(project, first[1])["edits"] != {}
+
+
 def test_what_is_said_after_the_next_prompt_is_not_about_the_error(project):
     def script(talk):
         return talk.fail().say("No tenant is set.").prompt("Write a post.").say("Here it is.")

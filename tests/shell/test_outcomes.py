@@ -30,6 +30,7 @@ def test_the_hook_and_extract_agree_when_a_pipe_hides_the_exit_code(project, out
         "CI=1 timeout 60 /usr/bin/python3.11 -B -m pytest -q",
         "sudo -u ci env A=b nice -n 5 pytest -q 2>&1",
         "cd web && uv run --with httpx pytest -q | tail",
+        "time (pytest -q)",
         r"C:\venv\Scripts\pytest.exe -q > out.txt",
     ],
 )

@@ -75,9 +75,8 @@ def _ran(run: Run, jobs: Pending[Run]) -> Iterator[Run]:
     if job := _last(_JOB, run.output):
         jobs[job[1]] = run._replace(output=run.output[: job.start()])
     elif not _last(_TIMED_OUT, run.output):
-        if ending := exit_marks.dsh(run.output):
-            run = run._replace(output=run.output[: ending.start], exit_code=ending.exit_code)
-        yield run._replace(output=_MARKERS.sub("", run.output))
+        output, code = exit_marks.split_dsh(run.output)
+        yield run._replace(output=_MARKERS.sub("", output), exit_code=code or 0)
 
 
 def _polled(job: str, output: str, time: str, jobs: Pending[Run]) -> Iterator[Run]:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from compound.shell.launchers import unwrapped
+from compound.shell.commands import layers
 
 
 @pytest.mark.parametrize(
@@ -22,4 +22,4 @@ from compound.shell.launchers import unwrapped
     ],
 )
 def test_the_real_program(typed, real):
-    assert " ".join(unwrapped(typed.split())) == real
+    assert " ".join(layers(typed.split())[-1]) == real
