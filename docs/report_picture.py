@@ -16,8 +16,8 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from compound import api
+from compound.project import use
 from compound.project.workspace import Workspace
-from compound.trials import helped
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 BROKEN = "def finish(worker):\n    worker.flush()\n    worker.wait(timeout=30)\n"
@@ -89,7 +89,7 @@ def make_use(root: Path) -> None:
             card = {"id": chance.choice(names), "project": root.name, "reason": "injected"}
             entries.append({"ago": ago, "reason": "injected", "records": [card]})
             if chance.random() < 0.4:
-                helped.note(Workspace(root), card["id"], str(len(entries)), "helped")
+                use.count_outcome(Workspace(root), card["id"], str(len(entries)), "helped")
     entries += [{"ago": ago, "text": ERROR, "conversation": str(ago)} for ago in range(4)]
     blank = {"event": "", "conversation": "", "trigger": "failure", "text": "", "ms": 0}
     blank |= {"reason": "no-match", "records": [], "warnings": []}

@@ -10,11 +10,12 @@ from compound.base.errors import CompoundError
 from compound.base.masking import masked
 from compound.flags import Flag
 from compound.freshness.evidence import Evidence
+from compound.project import use
 from compound.project.workspace import Workspace
 from compound.records import store
 from compound.records.record import Record
 from compound.results import PromoteResult, Standing
-from compound.trials import helped, skills, trial
+from compound.trials import skills, trial
 
 
 @flags.command
@@ -32,7 +33,8 @@ def promote(
     failures: dict[str, CompoundError] = {}
     lessons: list[Standing] = []
     active, receipts = [], []
-    counts, waiting = helped.counts(workspace), trial.waiting(workspace)
+    helped, did_not_help = use.outcomes(workspace)
+    waiting = trial.waiting(workspace)
     for record in store.load_all(workspace, failures):
         unwritten = waiting.get(record.id, {})
         if apply:
@@ -46,8 +48,8 @@ def promote(
                 "stage": stage,
                 "successes": successes,
                 "regressions": regressions,
-                "helped": counts.helped[record.id],
-                "didNotHelp": counts.did_not_help[record.id],
+                "helped": helped[record.id],
+                "didNotHelp": did_not_help[record.id],
             }
         )
         if unwritten:

@@ -12,10 +12,10 @@ from typing import Any
 from compound.base.prompts import safe_line
 from compound.base.text import CARDS_CLOSING, CARDS_OPENING, code_span, cut_to_bytes
 from compound.hook.triggers import Event
+from compound.project import use
 from compound.project.workspace import Workspace
 from compound.shell import causes, follow, unreviewed
 from compound.shell.outcomes import Run
-from compound.trials import helped
 
 TWICE = 2
 _ERROR_BYTES = 160
@@ -64,7 +64,7 @@ def quoted(workspace: Workspace, working: str, run: Run, error: str) -> str:
 
 def suggestion(workspace: Workspace, error: follow.OpenError, session: str, room: int) -> str:
     """Count a fix. The second conversation's gets a line, if it fits and none was said before."""
-    if not (folder := workspace.shared_folder(helped.FOLDER)):
+    if not (folder := workspace.shared_folder(use.WATCHED)):
         return ""
     fixed = Path(folder, "fixed", error.name)
     fixed.parent.mkdir(parents=True, exist_ok=True)

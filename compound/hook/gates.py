@@ -10,7 +10,8 @@ from contextlib import suppress
 from compound.base import limits, quick_json
 from compound.base.light import TYPE_CHECKING
 from compound.base.text import CARDS_OPENING, checksum
-from compound.hook import cards, log
+from compound.hook import cards
+from compound.project import use
 
 if TYPE_CHECKING:
     from compound.hook.lookup import Offer
@@ -95,7 +96,7 @@ class Gates:
             budget = self._budget(offer) if offer is given[0] else None
             self._add(offer.key, offer.cause, budget, offer.card["wording"], logged_at)
             if not (offer.is_foreign or self._settings.observe_only):
-                log.count_card(offer.workspace, offer.match.entry.id)
+                use.count_card(offer.workspace, offer.match.entry.id)
 
     def admit_draft(self, candidate_id: str) -> str:
         """The reason to hold it back. If there is none, it is noted as given."""

@@ -9,10 +9,11 @@ from compound.base import quick_json, quoting
 from compound.base.light import TYPE_CHECKING, NamedTuple
 from compound.base.prompts import safe, safe_line
 from compound.base.text import CARDS_CLOSING, CARDS_OPENING, cut_to_bytes
-from compound.guards import changes, tally
+from compound.guards import changes
 from compound.guards.changes import Change
 from compound.guards.guard import Guard
 from compound.guards.scanner import Scanner
+from compound.project import use
 from compound.read import cues
 from compound.read.index import ENTRY_COLUMNS, Entry, today
 
@@ -207,7 +208,8 @@ class Guarding:
             if notes != earlier:
                 self._state.put("guarded", notes)
         self.told = list(dict.fromkeys(alarm.lesson for alarm in told if alarm.lesson))
-        tally.count(self._workspace, [alarm.match for alarm in told if alarm.match])
+        for match in filter(None, (alarm.match for alarm in told)):
+            use.count_guard(self._workspace, match.guard.name, match.place)
         return text
 
     def _packed(self, groups: list[list[Alarm]], budget: int) -> tuple[str, list[Alarm]]:

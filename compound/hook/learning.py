@@ -12,6 +12,7 @@ from compound.base.text import without_colour
 from compound.hook import state
 from compound.hook.gates import Gates
 from compound.hook.triggers import Event
+from compound.project import use
 from compound.project.config import HookSettings
 from compound.project.workspace import Workspace
 from compound.read import cues
@@ -19,7 +20,6 @@ from compound.read import cues
 if TYPE_CHECKING:
     from compound.hook.lookup import Offer
     from compound.shell.follow import OpenError
-    from compound.trials.helped import Outcome
 
 # The reasons which show that a lookup was made, and that no lesson is about the error.
 _UNANSWERED = ("no-records", "no-match", "weak", "other-error")
@@ -41,7 +41,7 @@ class Learning:
         self._fixed: list[OpenError] = []  # By this event, with no lesson.
         self._session = state.file_name(event.conversation.partition("/")[0])  # With subagents.
         self._carded: list[str] = []
-        self.outcomes: list[tuple[str, Outcome]] = []
+        self.outcomes: list[tuple[str, str]] = []
 
     def after(self, reason: str, offers: list[Offer]) -> tuple[str, str] | None:
         """Follows the lookup, which ended for `reason`. A new reason and text, if it has any."""
@@ -92,9 +92,7 @@ class Learning:
         if stored or errors:
             self._state.put("open errors", list(map(vars, errors)))
         for record_id, outcome in self.outcomes:
-            from compound.trials import helped
-
-            helped.note(self._workspace, record_id, self._session, outcome)
+            use.count_outcome(self._workspace, record_id, self._session, outcome)
 
     def _shows(self, error: OpenError) -> bool:
         is_known = any(cues.is_in(phrase, self._text) for phrase in error.phrases)

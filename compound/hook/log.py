@@ -1,4 +1,4 @@
-"""What the hook did: a log of its last decisions, and a count of cards that outlasts the log.
+"""The log of the hook's last decisions.
 
 Each is one write to the end of a file that is never renamed, so parallel hooks need no lock.
 """
@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import os
 import time
-from collections import Counter
 from contextlib import suppress
 
 from compound.base import limits, quick_json
@@ -17,12 +16,9 @@ from compound.base.masking import mask
 if TYPE_CHECKING:
     from typing import Any
 
-    from compound.project.workspace import Workspace
 
 GIVEN = ("injected", "paused")
 _PREFIX, _SUFFIX = "hook-", ".ndjson"
-_USE, _CARDS = "use", "cards.ndjson"
-_RECENT_BYTES = 64 * limits.KIB
 _TEXT_LENGTH, _LIST_LENGTH = 300, 20
 _BLANK = {
     "event": "",
@@ -66,41 +62,6 @@ def read(folder: str) -> list[dict[str, Any]]:
                     if isinstance(entry, dict) and entry.keys() >= _BLANK.keys():
                         entries.append(entry)
     return entries
-
-
-def count_card(workspace: Workspace, lesson_id: str) -> None:
-    line = quick_json.dumps([time.strftime("%Y-%m-%d", time.gmtime()), lesson_id])
-    with suppress(OSError):  # The card matters more than its count.
-        if folder := workspace.shared_folder(_USE):
-            os.makedirs(folder, exist_ok=True)
-            with open(os.path.join(folder, _CARDS), "ab", 0) as file:
-                file.write(line.encode() + b"\n")
-
-
-def recent_cards(workspace: Workspace) -> Counter[str]:
-    """By id, of the last few thousand."""
-    cards = Counter[str]()
-    if folder := workspace.shared_folder(_USE):
-        with suppress(OSError), open(os.path.join(folder, _CARDS), "rb") as file:
-            file.seek(max(os.fstat(file.fileno()).st_size - _RECENT_BYTES, 0))
-            for line in file:
-                with suppress(ValueError, TypeError, LookupError):
-                    cards[quick_json.loads(line)[1]] += 1
-    return cards
-
-
-def counted_cards(workspace: Workspace) -> Counter[tuple[str, str]]:
-    """By day and id, from every worktree."""
-    from datetime import date
-
-    cards = Counter[tuple[str, str]]()
-    if folder := workspace.shared_folder(_USE):
-        with suppress(FileNotFoundError), open(os.path.join(folder, _CARDS), "rb") as file:
-            for line in file:
-                with suppress(ValueError, TypeError):  # A crash may leave half a line.
-                    day, lesson_id = quick_json.loads(line)
-                    cards[date.fromisoformat(day).isoformat(), str(lesson_id)] += 1
-    return cards
 
 
 def _shortened(value: Any) -> Any:

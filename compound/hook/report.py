@@ -8,7 +8,7 @@ from compound.base.errors import CompoundError
 from compound.base.masking import masked
 from compound.flags import Flag
 from compound.hook import log, state
-from compound.trials import helped
+from compound.project import use
 
 if TYPE_CHECKING:
     from compound.results import LogResult  # Its imports would take longer than the log does.
@@ -92,7 +92,7 @@ def report(
     entries = [entry for entry in entries if _fits(entry, record_id, reason)]
     records = [record for entry in entries for record in entry["records"]]
     given = Counter(record["id"] for record in records if record["reason"] in log.GIVEN)
-    outcomes = helped.counts(workspace)
+    helped, did_not_help = use.outcomes(workspace)
     return {
         "workspace": str(workspace.root),
         "decisions": entries[-limit:] if limit else [],
@@ -100,8 +100,8 @@ def report(
             "events": len(entries),
             "reasons": dict(Counter(entry["reason"] for entry in entries).most_common()),
             "cards": dict(given.most_common()),
-            "helped": _of_record(outcomes.helped, record_id),
-            "didNotHelp": _of_record(outcomes.did_not_help, record_id),
+            "helped": _of_record(helped, record_id),
+            "didNotHelp": _of_record(did_not_help, record_id),
         },
         "warnings": workspace.warnings,
     }

@@ -10,8 +10,8 @@ from compound.base import disk, limits
 from compound.base.errors import CompoundError
 from compound.base.light import TYPE_CHECKING, suppress
 from compound.base.text import CARDS_CLOSING, CARDS_OPENING, byte_size, cut_to_bytes
-from compound.hook import log
 from compound.hook.state import State
+from compound.project import use
 from compound.read import catalogue
 from compound.read.index import git_files, stamp_of_files
 
@@ -117,7 +117,7 @@ def _likeliest_first(
     own: Workspace, lessons: list[tuple[Index, Entry]], folder: str | None
 ) -> list[tuple[Index, Entry]]:
     """Those about the files that the branch changes, then the most used, then the newest."""
-    about, uses = set(), log.recent_cards(own)
+    about, uses = set(), use.recent_cards(own)
     if changed := _changed_files(own, folder):
         from compound.read import search
 

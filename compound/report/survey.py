@@ -16,7 +16,7 @@ from compound.freshness import history
 from compound.freshness.evidence import Evidence, Report
 from compound.freshness.history_cache import Gone
 from compound.freshness.past import Past
-from compound.guards import proof, tally
+from compound.guards import proof
 from compound.guards.guard import Guard
 from compound.guards.scanner import Match, Scanner
 from compound.hook import log, state
@@ -24,7 +24,7 @@ from compound.inbox.candidates import Solution
 from compound.inbox.store import InboxStore
 from compound.index import finishing, views
 from compound.learn.recurring import CONVERSATIONS
-from compound.project import config
+from compound.project import config, use
 from compound.project.projects import searched
 from compound.project.workspace import Workspace
 from compound.read import cues, search
@@ -33,7 +33,6 @@ from compound.records import sharing, store, symptoms
 from compound.records.record import Record
 from compound.results import CitedFile, Freshness, GuardUse
 from compound.shell import causes
-from compound.trials import helped
 
 _UNANSWERED = ("no-match", "weak", "other-error")
 
@@ -100,8 +99,8 @@ def of(workspace: Workspace) -> Survey:
     logged = [entry for folder in state.log_folders(workspace) for entry in log.read(folder)]
     recurring = _without_lesson(_recurring(workspace, logged, warnings), lessons)
     # The log has the cards from before there was a tally, or where none can be written.
-    cards = log.counted_cards(workspace) | _logged(workspace, logged)
-    outcomes = helped.counts(workspace)
+    cards = use.cards(workspace) | _logged(workspace, logged)
+    outcomes = use.outcomes(workspace)
     return Survey(today, lessons, read.twins, errors, warnings, recurring, fired, cards, *outcomes)
 
 
@@ -136,7 +135,7 @@ def _surveyed(past: Past, record: Record, report: Report, in_force: bool) -> Sur
 
 def _fired(workspace: Workspace, guards: list[Guard], matches: list[Match]) -> list[GuardUse]:
     """A place that is allowed has fired, if only on a teammate's machine."""
-    told, rows = tally.fired(workspace), list[GuardUse]()
+    told, rows = use.guarded_places(workspace), list[GuardUse]()
     for guard in guards:
         allowed = [one.place for one in matches if one.guard is guard and one.is_allowed]
         fired = len(told.get(guard.name, set()).difference(allowed)) + len(allowed)

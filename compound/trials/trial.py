@@ -13,10 +13,11 @@ from typing import NamedTuple
 from compound.base import disk, globs, limits
 from compound.base.errors import CompoundError
 from compound.base.text import without_colour
+from compound.project import use
 from compound.project.workspace import Workspace
 from compound.records import store, symptoms
 from compound.records.record import Record
-from compound.trials import helped, receipts, snapshot
+from compound.trials import receipts, snapshot
 from compound.trials.receipts import Receipt
 from compound.trials.running import Finished
 from compound.trials.snapshot import Snapshot
@@ -168,7 +169,7 @@ def _judge(workspace: Workspace, first: Run, second: Run, receipt: Receipt) -> N
     earlier = receipts.read(workspace, receipt.id, [])
     earlier += waiting(workspace).get(receipt.id, {}).values()
     receipt, _ = judged(first, second, receipt, earlier)
-    if receipt.trial and (folder := workspace.shared_folder(helped.FOLDER)):
+    if receipt.trial and (folder := workspace.shared_folder(use.WATCHED)):
         file = Path(folder, f"receipt-{os.urandom(8).hex()}.json")
         disk.write_atomic(file, receipts.encoded(receipt))
 
@@ -176,7 +177,7 @@ def _judge(workspace: Workspace, first: Run, second: Run, receipt: Receipt) -> N
 def waiting(workspace: Workspace) -> dict[str, dict[Path, Receipt]]:
     """By the record's id, and then by the file that holds each."""
     found: dict[str, dict[Path, Receipt]] = defaultdict(dict)
-    if not (folder := workspace.shared_folder(helped.FOLDER)):
+    if not (folder := workspace.shared_folder(use.WATCHED)):
         return found
     for file in sorted(Path(folder).glob("receipt-*.json")):
         with suppress(ValueError, TypeError, KeyError):

@@ -11,12 +11,12 @@ from compound.base.errors import CompoundError
 from compound.commands.check.code_changes import Branch
 from compound.commands.check.findings import Finding, quoted_fix
 from compound.freshness.past import Past
-from compound.guards import changes, proof, tally
+from compound.guards import changes, proof
 from compound.guards.changes import Change
 from compound.guards.guard import Guard, covering
 from compound.guards.scanner import Match, Scanner
 from compound.index import finishing
-from compound.project import config, files
+from compound.project import config, files, use
 from compound.project.packs import Shelf
 from compound.project.workspace import ENGINEERING_FILE, SUFFIXES, Workspace, yaml_settings
 from compound.read import search
@@ -111,8 +111,8 @@ class _Check:
 
     def of_change(self, change: Change, is_counted: bool = False) -> list[Finding]:
         added = changes.added(self._scanner, self._guards, change, self._workspace, parse=True)
-        if is_counted:
-            tally.count(self._workspace, added.matches)
+        for match in added.matches if is_counted else ():
+            use.count_guard(self._workspace, match.guard.name, match.place)
         settings = _earlier_settings(self._workspace, change)
         folder = _records_folder(settings) if settings else self._workspace.records
         return [
