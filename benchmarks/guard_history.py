@@ -21,7 +21,7 @@ from compound.guards.changes import Change
 from compound.guards.guard import Guard, covering
 from compound.guards.scanner import Match, Scanner
 from compound.project import git, git_log
-from compound.project.git_objects import Blobs
+from compound.project.git_log import Blobs
 from compound.project.workspace import Workspace
 from compound.records.record import Record
 

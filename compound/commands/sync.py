@@ -22,7 +22,7 @@ from compound.base.errors import CompoundError, as_compound_error
 from compound.base.masking import masked
 from compound.base.text import one_line
 from compound.project import git, packs
-from compound.project.git_objects import Blobs
+from compound.project.git_log import Blobs
 from compound.project.packs import Receipt, Shelf, Source
 from compound.project.workspace import SUFFIXES, Workspace
 from compound.read import search

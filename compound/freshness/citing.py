@@ -9,7 +9,7 @@ from compound.freshness import fingerprint
 from compound.freshness.anchors import anchoring, anchors
 from compound.freshness.anchors.anchors import Lines, Source
 from compound.freshness.fingerprint import CitedFile
-from compound.project import git, git_log, git_objects
+from compound.project import git, git_log
 from compound.project.workspace import Workspace
 from compound.records.citations import Anchor, Citation
 
@@ -46,8 +46,8 @@ def read_fix(workspace: Workspace, paths: list[str], revisions: str | None) -> F
     old_names = {new: old for old, new in git_log.changes(root, first, last).items()}
     targets = {path: workspace.resolve(path) or path for path in paths}
     earlier = {path: old_names.get(target, target) for path, target in targets.items()}
-    before = git_objects.contents(root, first, earlier.values(), limit)
-    after = git_objects.contents(root, last, targets.values(), limit)
+    before = git_log.contents(root, first, earlier.values(), limit)
+    after = git_log.contents(root, last, targets.values(), limit)
     return {
         path: (before[earlier[path]], after[target])
         for path, target in targets.items()
@@ -60,10 +60,10 @@ def _uncommitted(workspace: Workspace, paths: list[str]) -> Fix:
     # Git keeps a link as the name of its target, so the target itself is asked for.
     targets = {path: workspace.resolve(path) or path for path in paths}
     for root, names in git.by_repository(workspace.root, targets.values()).items():
-        found = git_objects.contents(root, "HEAD", names, limits.ANCHORED_FILE_BYTES)
+        found = git_log.contents(root, "HEAD", names, limits.ANCHORED_FILE_BYTES)
         if len(found) < len(names) and git.find_commit(root, "HEAD"):
             moved = {old: new for old, new in git_log.changes(root, "HEAD").items() if new in names}
-            renamed = git_objects.contents(root, "HEAD", moved, limits.ANCHORED_FILE_BYTES)
+            renamed = git_log.contents(root, "HEAD", moved, limits.ANCHORED_FILE_BYTES)
             found |= {moved[old] or old: before for old, before in renamed.items()}
         fix |= {names[name]: (before, None) for name, before in found.items()}
     return {path: fix[target] for path, target in targets.items() if target in fix}

@@ -19,8 +19,7 @@ from compound.freshness.fingerprint import showable
 from compound.freshness.history_cache import Culprit, HistoryCache
 from compound.project import git, git_log
 from compound.project.files import code_files, is_code
-from compound.project.git_log import Commit, Edit
-from compound.project.git_objects import Blobs
+from compound.project.git_log import Blobs, Commit, Edit
 from compound.project.workspace import Workspace
 
 _LOCK = re.compile(

@@ -16,8 +16,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
 
     from compound.guards.scanner import Match, Scan, Scanner
-    from compound.project.git_log import Edit
-    from compound.project.git_objects import Blobs
+    from compound.project.git_log import Blobs, Edit
     from compound.project.workspace import Workspace
 
     # A version of a file: its bytes, the reason why they cannot be had, or None if there is none.

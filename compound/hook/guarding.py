@@ -69,7 +69,7 @@ class Guarding:
     def at_commit(self, event: Event, budget: int) -> str:
         """Before the command, what is staged. After it, the commit: it may have staged more."""
         from compound.project import git, git_log
-        from compound.project.git_objects import Blobs
+        from compound.project.git_log import Blobs
 
         if not git.is_usable(root := self._workspace.root):
             return ""
@@ -90,7 +90,7 @@ class Guarding:
     def _unmoved(self, paths: list[str], alarms: list[Alarm]) -> list[Alarm]:
         """The matches in these files, but for those that came from another since HEAD."""
         from compound.project import git, git_log
-        from compound.project.git_objects import Blobs
+        from compound.project.git_log import Blobs
 
         root = self._workspace.root
         has_commit = git.is_usable(root) and git.find_commit(root, "HEAD")

@@ -9,7 +9,7 @@ from compound.freshness.anchors.anchors import Source
 from compound.freshness.citing import Fix
 from compound.freshness.fingerprint import CitedFile
 from compound.inbox.candidates import Candidate, FixCommit, Solution
-from compound.project import git_objects
+from compound.project import git_log
 from compound.project.workspace import Workspace
 
 WORD = re.compile(r"-*\w[\w-]*")
@@ -50,7 +50,7 @@ def _from_log(workspace: Workspace, candidate: Solution, warnings: list[str]) ->
 def _from_commit(workspace: Workspace, candidate: FixCommit) -> Fix:
     old_paths, limit = candidate.oldPaths, limits.ANCHORED_FILE_BYTES
     before, after = (
-        git_objects.contents(workspace.root, revision, old_paths.values(), limit)
+        git_log.contents(workspace.root, revision, old_paths.values(), limit)
         for revision in (f"{candidate.commit}^", candidate.commit)
     )
     return {

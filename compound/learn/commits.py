@@ -21,7 +21,7 @@ from compound.inbox.candidates import FixCommit
 from compound.inbox.fixes import WORD, words
 from compound.inbox.store import InboxStore
 from compound.learn.privacy import LogPaths, Privacy
-from compound.project import git, git_log, git_objects
+from compound.project import git, git_log
 from compound.project.workspace import Workspace
 from compound.records import store
 from compound.results import ExtractResult
@@ -282,7 +282,7 @@ def _diff(workspace: Workspace, fix: _Commit, hunks: list[_Hunk], paths: LogPath
 
     @cache
     def lines_of(revision: str, path: str) -> list[str]:
-        found = git_objects.contents(workspace.root, revision, [path], limits.ANCHORED_FILE_BYTES)
+        found = git_log.contents(workspace.root, revision, [path], limits.ANCHORED_FILE_BYTES)
         text = found.get(path, b"").decode(errors="replace")
         paths.note_secrets(text)
         return mask_lines(text)
