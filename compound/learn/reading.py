@@ -26,7 +26,7 @@ _REWRITING = re.compile(r"(?:sed|perl)(?: -\w+)* (?:-\w*i\S*|--in-place) |(?:set
 _INSTALL = (
     r"(?:pip|uv pip|uv|poetry|pipenv|pdm|conda|mamba|npm|pnpm|yarn|bun|bundle|gem|composer|cargo|go"
     r"|rustup|apt|apt-get|apk|dnf|yum|brew|choco|winget|playwright|dotnet)(?: -\S+)* "
-    r"(?:i|ci|(?:un|re)?install|add|get|remove|update|upgrade|sync|lock|restore|mod)(?: |$)(.*)"
+    r"(?:i|ci|(?:un|re)?install|add|get|remove|update|upgrade|sync|lock|restore|mod)(?: |$)"
 )
 # What else is run to put things right, by the words that projects name it with.
 _MENDING = (
@@ -35,10 +35,6 @@ _MENDING = (
     r"|codegen|fmt|format)(?:[:-]\w+)?(?: |$)|.* (?:--fix|--write)(?: |$)"
     r"|(?:source|export|unset|kill|pkill|black|isort|gofmt -w|gh auth \w+"
     r"|git (?:apply|pull|fetch|rebase|submodule|lfs pull|remote set-url))(?: |$)"
-)
-_WANTS_SOFTWARE = (
-    r"(?i)not (?:found|find|installed|recognized|resolve|load)|n't (?:find|resolve|load)|no such"
-    r"|no module|import|version|has no attribute|unrecognized arg|shared object|requires|找不到"
 )
 
 
@@ -253,14 +249,8 @@ def _may_mend(step: Step, output: str) -> bool:
     """Whether it could be what ends the failure that printed `output`."""
     if {"--check", "--dry-run", "--diff", "--help"}.intersection(step.words):
         return False
-    install = re.match(_INSTALL, step.line)
-    if not install and step.words[0] not in follow.FILE_TOOLS:
-        return bool(re.match(_MENDING, step.line))
-    if install and re.search(_WANTS_SOFTWARE, output):
-        return True
-    # Files are moved and packages added all the time, so only those that the error names count.
-    named = re.findall(r"(?<!\S)[^\s-]\S*", install[1]) if install else step.operands
-    names = (word.rstrip("/*").rpartition("/")[2].lower() for word in named)
-    if not named:
-        return not re.search(r"(?i)refused|timed out|already in use", output)
+    if step.words[0] not in follow.FILE_TOOLS:
+        return bool(re.match(_INSTALL, step.line) or re.match(_MENDING, step.line))
+    # Files are moved all the time, so only those that the error names count.
+    names = (word.rstrip("/*").rpartition("/")[2].lower() for word in step.operands)
     return any(len(name) > 1 and name in output.lower() for name in names)

@@ -38,10 +38,11 @@ _RULE = (
     r" \(([a-z][a-z\d_-]{3,})\)$|  (@?[a-z]+[/-][a-z/-]+)$| \[(-W[\w=,-]+)\]$"
     r"|^(?:error )?(?!TS)([A-Z]{1,4}\d{3,4})(?:/[\w/-]+)?:? "
 )
+_BANNER = r"\w+ (?:error|ERR!)(?: |$)"  # Before each line of one long message.
 _MARKED = (
     r"(?:Uncaught |Caused by: )?[\w.$]*(?:Error|Exception)(?: \[\w+\])?: "
     r"|(?:[\w./-]+:? ){0,2}(?i:error|fatal|panic)(?:\[\w+\]| [A-Z]+\d+)?: "
-    r"|\w+ (?:error|ERR!)(?: |$)|[×✖✗✘❌] |! \[|(?:ERROR|FATAL|CONFLICT|ERR_\w+) |错误[:：]"
+    rf"|{_BANNER}|[×✖✗✘❌] |! \[|(?:ERROR|FATAL|CONFLICT|ERR_\w+) |错误[:：]"
 )
 _COMPLAINT = (
     r"(?i)\b(?:not (?:found|allowed|permitted|supported|recognized|installed|defined|set|an? )"
@@ -111,6 +112,8 @@ def _found(output: str, command: str, has_failed: bool) -> Iterator[Cause]:
     lines, families, unmarked = text.split("\n"), set[str](), []
     for at in _hinted(text):
         line, following = _without_prefix(lines[at]), "".join(lines[at + 1 : at + 2])
+        if families and re.match(_BANNER, line) and re.match(_BANNER, lines[at - 1]):
+            continue
         if "panicked at " in line and line.endswith(":"):  # Rust says why on the next line.
             found = _named(following, command, "code" if "assert" in following else "other")
         else:

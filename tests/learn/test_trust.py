@@ -120,20 +120,6 @@ def test_a_variable_that_skips_nothing_is_a_fix(project):
     assert working(project, found) == fixed
 
 
-@pytest.mark.parametrize(
-    ("error", "install", "is_credited"),
-    [
-        (DOWN, "pip install cowsay", False),
-        (DOWN, "npm install", False),
-        (NO_MODULE.format("cv2"), "pip install opencv-python", True),
-        ("Error: the psycopg driver is broken", "pip install -U psycopg", True),
-    ],
-)
-def test_an_install_must_bear_on_the_error(project, error, install, is_credited):
-    (found,) = twice(project, lambda t: t.fail("make db", error).run(install, "").run("make db"))
-    assert (install in found["resolution"]) == is_credited
-
-
 def lacking(module, install=""):
     def script(talk):
         talk.fail("python app.py", NO_MODULE.format(module or talk.name * 4))

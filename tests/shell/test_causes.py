@@ -50,6 +50,11 @@ def test_what_is_the_same_error(line, one, other, is_same):
     assert (first.key == second.key) == is_same
 
 
+def test_one_long_message_is_one_cause():
+    found = causes.causes("npm error No match here\nnpm error Note that you can also install")
+    assert [one.line for one in found] == ["npm error No match here"]
+
+
 def test_a_name_that_the_command_gave_is_part_of_the_key():
     first, second = (
         causes.cause(f"error: unrecognized subcommand '{name}'", f"wrap {name}")
