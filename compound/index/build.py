@@ -6,23 +6,21 @@ import sqlite3
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from zlib import crc32
 
 from compound.base.database import transaction
 from compound.base.masking import mask
 from compound.index import finishing
 from compound.index.readers import Readers
-from compound.index.rows import UNSETTLED, FileRows, Row, Stale
+from compound.index.rows import FileRows, Row, Stale
 from compound.project.workspace import Workspace
-from compound.read.index import Index, Scan, stamp_of_folders
+from compound.read.index import UNSETTLED, Index, Scan, stamp_of_folders
 from compound.read.ranking import Fields
 from compound.records import documents, store
 
 _FIRST_BATCH, _LARGEST_BATCH = 16, 256  # Even a process with a short deadline commits something.
 # Of more changed files, each lesson is finished when it is first wanted, and most never are.
 _FINISHED_AT_ONCE = 1000
-_SAVE_WAIT_MS = 100
 
 
 def refresh(index: Index, db: sqlite3.Connection) -> Scan:
@@ -72,17 +70,6 @@ def refresh(index: Index, db: sqlite3.Connection) -> Scan:
             found = (scan.files, json.dumps(scan.warnings), json.dumps(scan.unread))
             _insert(db, "scan", [(index.source, json.dumps(folders), stamp, *found)])
     return scan
-
-
-def leave(db: sqlite3.Connection, finished: list[Row], edited: list[str]) -> None:
-    """Keep what a read had to work out, and have the next one read the `edited` files again."""
-    db.execute(f"PRAGMA busy_timeout = {_SAVE_WAIT_MS}")
-    # If it is locked or read-only, the next run works out the same.
-    with suppress(sqlite3.OperationalError), transaction(db, write=True):
-        _insert(db, "finished", finished)
-        for path in edited:
-            db.execute("UPDATE files SET signature = ? WHERE path = ?", (UNSETTLED, path))
-            db.execute("DELETE FROM scan")
 
 
 def _signature(path: str, status: os.stat_result, now: int) -> int:

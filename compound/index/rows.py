@@ -16,14 +16,12 @@ from compound.index.finishing import Row as Row
 from compound.project.workspace import Workspace
 from compound.read import cues, languages, quotes
 from compound.read.catalogue import title_key
-from compound.read.index import NEVER, tag_key
+from compound.read.index import NEVER, UNSETTLED, tag_key
 from compound.read.ranking import LANGUAGE_MARK, Fields
 from compound.read.terms import grammar_terms, is_unspaced, spaced
 from compound.records import citations, documents, keys, lessons, store, symptoms
 from compound.records.record import Record
 from compound.records.values import as_day, as_list, as_text
-
-UNSETTLED = 0  # The signature of a file that must be read again next time.
 
 _BATCH_BYTES = 8_000_000
 _FINISHED_FILE_BYTES = 100_000  # The lessons of a larger file are finished when they are wanted.

@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import os
 import time
+from _sqlite3 import OperationalError
 from collections.abc import Callable
 
 from compound.base import quick_json
 from compound.base.database import Database, transaction
-from compound.base.light import TYPE_CHECKING, NamedTuple
+from compound.base.light import TYPE_CHECKING, NamedTuple, suppress
 from compound.base.text import checksum
 from compound.project.workspace import SUFFIXES
 
@@ -58,6 +59,8 @@ SCHEMA = """
     CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row)
 """
 NEVER = "9999-99-99"
+UNSETTLED = 0  # The signature of a file that must be read again next time.
+_SAVE_WAIT_MS = 100
 # The files whose edits matter in a watched folder: lessons, and git's lists of what to ignore.
 _WATCHED = (*SUFFIXES, ".txt", ".gitignore", "exclude")
 
@@ -142,11 +145,18 @@ class Index:
 
     def close(self) -> None:
         if self.unsaved or None in self._checksums.values():
-            from compound.index import build
-
-            edited = [path for path, found in self._checksums.items() if found is None]
-            self._database.run(lambda db: build.leave(db, self.unsaved, edited))
+            self._database.run(self._leave)
         self._database.close()
+
+    def _leave(self, db: Connection) -> None:
+        """Keep what a read had to work out, and have the next one read edited files again."""
+        db.execute(f"PRAGMA busy_timeout = {_SAVE_WAIT_MS}")
+        # If it is locked or read-only, the next run works out the same.
+        with suppress(OperationalError), transaction(db, write=True):
+            db.executemany("REPLACE INTO finished VALUES (?, ?, ?, ?, ?, ?, ?)", self.unsaved)
+            for path in (path for path, found in self._checksums.items() if found is None):
+                db.execute("UPDATE files SET signature = ? WHERE path = ?", (UNSETTLED, path))
+                db.execute("DELETE FROM scan")
 
     def is_current(self) -> bool:
         """Whether a read will be quick."""
