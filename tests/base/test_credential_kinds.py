@@ -191,6 +191,14 @@ def test_no_part_of_the_credential_is_left(form):
     assert mask(shown) == shown
 
 
+@pytest.mark.parametrize("password", ["Ab3:dE9fx", "Ab3(dE9)fx", "Ab3,dE9fx", "Ab3\\dE9fx?"])
+@pytest.mark.parametrize(
+    "form", ["DB_PASSWORD_PROD=§", "password: |\n  §", "密码：**§**", 'put("password", "§")']
+)
+def test_a_password_with_signs_is_masked_whole(form, password):
+    assert "dE9" not in mask(form.replace("§", password))
+
+
 @pytest.mark.parametrize("form", HARMLESS)
 def test_a_look_alike_is_left_alone(form):
     assert mask(filled(form)) == filled(form)

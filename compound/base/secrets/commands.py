@@ -93,9 +93,10 @@ _RULES = (
             "hash(",
         ),
         r"(?:(?:connect|connection|wifi\.begin|mysqli|pdo|bind_s)\( ?"
-        r"""(?:(?:"[^"\n]{0,200}+"|'[^'\n]{0,200}+'|[\w.$]{1,40}+), ?){1,2}"""
-        r"""|(?:bcrypt\.(?:hash|compare|checkpw)\w{0,4}|password_hash)\(b?)["']([^"'\s]{6,200}+)["']""",
-        lambda value: values.stands_out(value) and not re.search(r"[:/]|\.[a-z]+$", value),
+        r"""(?:(?:"[^"\n]{0,200}+"|'[^'\n]{0,200}+'|[\w.$]{1,40}+), ?){1,2}(?!.[\w-]*[:/.])"""
+        r"|(?:bcrypt\.(?:hash|compare|checkpw)\w{0,4}|password_hash)\(b?)"
+        r"""["']([^"'\s]{6,200}+)["']""",
+        values.stands_out,
     ),
     Rule(
         "password in a command",  # Of a network device.

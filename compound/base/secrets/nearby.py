@@ -22,10 +22,15 @@ _REACH = 100  # How far from its name a credential is looked for.
 
 _LETTER = r"[!#-&*+\-.0-9=?-Z^_a-z~]"
 _OPENING_QUOTES = "`\"'“「‘"
-# All that is between quotes, or a word that is no key, no call and no part of something longer.
 _WORD = (
-    rf"""(?<=[{_OPENING_QUOTES}])(?![),.\]])[!#-&(-\[\]-_a-~]{{4,200}}+(?=\\?[`"'”」’](?!:))"""
-    r"|(?<![\w./@{-])(?<!\w:)(?<![ ^?]\[)[\w$@#!+][!#-&*+\--9?-Z^_a-z~]{3,}+=*+"
+    # All that is between quotes.
+    rf"""(?<=[{_OPENING_QUOTES}])(?![),.\]])(?:[!#-&(-\[\]-_a-~]|\\(?=\w)){{4,200}}+"""
+    r"""(?=\\?[`"'”」’](?!:))"""
+    # All that ends a line, an element, a cell or bold text.
+    r"|(?:(?<=[\s>=])|(?<=\*\*|A\[))(?![(\[{*-]|\w+=)[!#-&(-;=?-_a-~]{6,400}?(?<![.,:;)}=*])"
+    r"(?=[ \r]*+(?:\n|\Z|\|(?!\S))|</|\]\]>|\*\*|&\w{1,40}=)"
+    # A word that is no key, no call and no part of something longer.
+    r"|(?<![\w./@{-])(?<!\w:)(?<![ ^?]\[)[\w$@#!+%](?:[!#-&*+\--9?-Z^_a-z~]|:(?=\w)){3,}+=*+"
     r"(?![:(\[{]|[\"']:|<\w|(?<==)[\w\"'])"
 )
 _SENTENCE_END = (
@@ -72,6 +77,7 @@ class _Mention:
             if len(lead) > _REACH or (ending and ending.start() < found.start()):
                 return
             is_quoted = lead.endswith(tuple(_OPENING_QUOTES))
+            stops = "." if self.is_code or "\n" in lead else ".?*"
             if "\n" in lead:
                 is_meant = _is_below(lead, rest)
             elif re.fullmatch(r"[ `*]*\|[ `*]*", lead):  # The next cell of a table.
@@ -81,7 +87,7 @@ class _Mention:
             else:
                 is_meant = not re.search(_MOVES_ON, lead) and bool(re.search(_INTRODUCES, lead))
             if is_meant:
-                yield lead, found.start(), found[0] if is_quoted else found[0].rstrip(".?*")
+                yield lead, found.start(), found[0] if is_quoted else found[0].rstrip(stops)
 
     def value_before(self) -> tuple[int, str]:
         """As in "use … as the password"."""
@@ -96,7 +102,7 @@ def _is_below(lead: str, rest: str) -> bool:
     if re.search(r"(?i)\b(?:value|default|send(?:line)?)(?! :=)\W{1,5}$|<string>$", others):
         return others.count("\n") < 2
     is_open = re.search(r"^\W*(?:[A-Z]+|\d)?\W*$|[:：][*\s]*$", first)
-    is_alone = re.fullmatch(r"\s*(?:```\w*\s+)?[-\s\"'`]*", others)
+    is_alone = re.fullmatch(r"\s*(?:```\w*\s+)?[-*\s\"'`]*", others)
     return bool(is_open and is_alone and re.match(r"[\"'`,) \r]*(?:\n|$)", rest))
 
 
@@ -121,7 +127,8 @@ def _mentions(name: str, text: str, lowered: str, is_picky: bool) -> Iterator[tu
         # This spares most text the compiling of the patterns.
         words = (word for word in text[first : end + _REACH + 20].split() if len(word) > 6)
         is_mixed = (not word.isalpha() and re.search(values.MIXED, word) for word in words)
-        if following > end + 3 and (not is_picky or any(is_mixed)):
+        has_room = following > end + 3 or text[end : end + 1].isspace()
+        if has_room and (not is_picky or any(is_mixed)):
             around = text[first : min(end + 4 * _REACH, following + 40)]
             yield first, _Mention(around, at - first, end - first)
 
@@ -162,7 +169,9 @@ def _password(mention: _Mention) -> Iterator[Secret]:
 
 
 def _is_stated(mention: _Mention, lead: str, value: str, after: str) -> bool:
-    """Where a sentence says outright what the password is, a number or a plain word may be it."""
+    """Where the text says outright what the password is, a short or plain word may be it."""
+    if lead in ('", "', "', '", '("', "('", ' "', " '") and values.is_contrived(value):
+        return "=" not in value
     gap = lead.strip(" *\n`'\"“「")
     is_stated = bool(re.search(_STATES, gap))
     if mention.is_code or (gap and not is_stated) or re.match("[`\"']\\W", lead + value):
