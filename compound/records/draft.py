@@ -45,22 +45,14 @@ def as_read(given: object) -> dict[str, Any]:
 
 def load(data: bytes, name: str) -> tuple[dict[str, Any], list[str]]:
     """A JSON or YAML draft's fields, and warnings about how it was read."""
-    fields, warnings = _read(data, name)
-    if not isinstance(fields, dict):
-        raise _invalid(f"{name} holds no draft. Give one object with `title`, `problem` and so on.")
+    (fields, *others), warnings = load_many(data, name)
+    if others:
+        raise _invalid(f"{name} holds a list of drafts. Give one at a time.")
     return fields, warnings
 
 
 def load_many(data: bytes, name: str) -> tuple[list[dict[str, Any]], list[str]]:
     """The same for one draft, or a list of them."""
-    given, warnings = _read(data, name)
-    drafts = given if isinstance(given, list) else [given]
-    if not drafts or not all(isinstance(fields, dict) for fields in drafts):
-        raise _invalid(f"{name} holds no draft. Give an object of fields, or a list of objects.")
-    return drafts, warnings
-
-
-def _read(data: bytes, name: str) -> tuple[Any, list[str]]:
     text = disk.decode(data, name, encoding=json.detect_encoding(data))
     losses: list[plain_yaml.Loss] = []
     try:
@@ -82,7 +74,10 @@ def _read(data: bytes, name: str) -> tuple[Any, list[str]]:
     notes = {f"{name}, line {loss.line}: {loss.cause}.": loss.certain for loss in losses}
     if certain := [note for note, is_certain in notes.items() if is_certain]:
         raise _invalid(certain[0])
-    return fields, list(notes)
+    drafts = fields if isinstance(fields, list) else [fields]
+    if not drafts or not all(isinstance(one, dict) for one in drafts):
+        raise _invalid(f"{name} holds no draft. Give an object with `title`, `problem` and so on.")
+    return drafts, list(notes)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

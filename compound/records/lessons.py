@@ -20,12 +20,12 @@ from compound.records.values import as_text, as_texts
 
 # One lesson of many has no front matter, so it keeps its own keys in a comment.
 OWN_KEYS = re.compile(r"(?m)^<!-- compound (\{[^<>\n]*\}) -->\n| <!-- compound (\{[^<>\n]*\}) -->")
-COLLECTION = (
+_COLLECTION = (
     r"(?i)(?<![a-z])(?:lessons|learnings|troubleshooting|faq|gotchas|pitfalls|napkin|mistakes"
     r"|errors|known.(?:issues|problems|bugs)|common.(?:issues|problems)|debugging|footguns"
     r"|critical.patterns)(?![a-z])|教训|踩坑|避坑|常见问题|故障排|教訓|교훈"
 )
-_FOLDER_OF_LESSONS = rf"{COLLECTION}|solutions|adrs?$|decisions|post-?mortems|incidents"
+_FOLDER_OF_LESSONS = rf"{_COLLECTION}|solutions|adrs?$|decisions|post-?mortems|incidents"
 _SYMPTOM_LINES = 3
 # What a file says of itself holds for each of its lessons.
 _SHARED_KEYS = (*keys.names_of("date"), "status", "superseded_by", "tags", "paths", "globs")
@@ -48,7 +48,7 @@ class Lesson(Record):
         fields = {key: whole.fields[key] for key in _SHARED_KEYS if key in whole.fields}
         self.own_keys = _own_keys(whole, place)
         data = f"# {place.title or whole.title[:200]}\n\n{text.strip()}\n".encode()
-        super().__init__(lesson_id, whole.path, data, (fields | self.own_keys, []))
+        super().__init__(lesson_id, whole.path, data, fields | self.own_keys)
         self.digest, self.place, self._whole = whole.digest, place, whole
 
     @property
@@ -85,7 +85,8 @@ def text_end(written: str) -> int:
 def of(whole: Record) -> list[Record]:
     if whole.schema:
         return [whole]
-    if _is_form(whole) or _is_index(whole):
+    name = posixpath.splitext(posixpath.basename(whole.path))[0].lower()
+    if _is_form(whole, name) or _is_index(whole, name):
         return []
     return [*many(whole)] or [whole]
 
@@ -121,8 +122,11 @@ def _places(whole: Record) -> list[Place]:
         return splitting.stated_places(whole.body, whole.unit)
     if whole.schema or whole.symptoms or whole.commands:
         return []  # They could not be shared out.
-    folder, name = _names(whole)
-    is_document, expected = whole.kind == "document", _expected(whole, folder, name)
+    folder, name = posixpath.split(posixpath.splitext(whole.path)[0])
+    is_document, expected = (
+        whole.kind == "document",
+        _expected(whole, folder.rpartition("/")[2], name),
+    )
     roles = {section.role for section in whole.sections if len(section.heading.split()) < 3}
     if expected != "many" and (whole.field("problem_type") or roles >= {"problem", "resolution"}):
         return []  # The usual record, known without a closer look.
@@ -137,16 +141,12 @@ def _places(whole: Record) -> list[Place]:
 
 def _expected(whole: Record, folder: str, name: str) -> splitting.Expected:
     titled = "" if whole.field("problem_type") else re.split(r"[:：(（]| [-–—] ", whole.title)[0]
-    if any(is_collection(text[:200]) for text in (name, titled)):
-        return "many"
+    for text in (name, titled[:200]):  # A longer name is one lesson's.
+        if len(re.findall(r"[^\W_]+", text)) < 5 and re.search(_COLLECTION, text):
+            return "many"
     is_dated = whole.created or re.search(r"20\d\d-?\d\d-?\d\d", name)
     is_one = whole.kind != "document" or is_dated or re.search(_FOLDER_OF_LESSONS, folder)
     return "one" if is_one else "sections"
-
-
-def is_collection(name: str) -> bool:
-    """Whether it is what people call a file of many lessons. A longer name is one lesson's."""
-    return len(re.findall(r"[^\W_]+", name)) < 5 and bool(re.search(COLLECTION, name))
 
 
 def find(whole: Record, wanted: str) -> Record | None:
@@ -191,14 +191,7 @@ def _name(whole: Record, heading: str, taken: Counter[str]) -> str:
     return f"{whole.id}#{slug}" if slug else whole.id
 
 
-def _names(whole: Record) -> tuple[str, str]:
-    """Its folder's, and its own."""
-    folder, name = posixpath.split(posixpath.splitext(whole.path)[0])
-    return posixpath.basename(folder), name
-
-
-def _is_form(whole: Record) -> bool:
-    name = _names(whole)[1].lower()
+def _is_form(whole: Record, name: str) -> bool:
     if re.fullmatch(_FORM_NAME, name):
         return True
     is_blank = as_text(whole.fields.get("date")).upper().startswith("YYYY")
@@ -206,9 +199,9 @@ def _is_form(whole: Record) -> bool:
     return is_blank or has_blank_title or "_templates/" in whole.id
 
 
-def _is_index(whole: Record) -> bool:
+def _is_index(whole: Record, name: str) -> bool:
     """A page of links to other pages."""
-    if _names(whole)[1].lower() not in ("readme", "index", "_index", "memory", "toc", "summary"):
+    if name not in ("readme", "index", "_index", "memory", "toc", "summary"):
         return False
     if {role for role, _ in whole.parts} >= {"problem", "resolution"}:
         return False

@@ -27,9 +27,6 @@ _PROSE_KEYS = ("title", "aliases", *(key for keys in _FALLBACK_KEYS.values() for
 
 _STATUS_HINT = "[Ss]tatu[st]|STATUS|状态|狀態|ステータス|상태|Estado|Статус"
 
-# Parsed front matter and its problems. It survives a trip through JSON, so it can be cached.
-Front = tuple[dict[str, Any], list[Any]]
-
 
 class Section(NamedTuple):
     heading: str
@@ -43,8 +40,10 @@ class Record:
     line = 1  # Where it starts in its file.
     unit = ""  # What one lesson is in its file, if `documents` says.
 
-    def __init__(self, record_id: str, path: str, data: bytes, front: Front | None = None) -> None:
-        """Pass `front` only if it was kept from a record with the same digest."""
+    def __init__(
+        self, record_id: str, path: str, data: bytes, keys: dict[str, Any] | None = None
+    ) -> None:
+        """`keys` take the place of its front matter."""
         self.id, self.path, self.data = record_id, path, data
         self.digest = hashlib.sha256(data).hexdigest()
         self.text = disk.decode(data, path, "MALFORMED_RECORD").replace("\r\n", "\n")
@@ -56,8 +55,8 @@ class Record:
         self._texts: dict[str, str | None] = {}  # A hit or a card asks for each part many times.
         self.span = front_matter.locate(self.text)
         self.body = self.text[self.span.body :]
-        self.front: Front = front or front_matter.parse(self.text)
-        self.problems = [Problem(*problem) for problem in self.front[1]]
+        self.front = front_matter.parse(self.text) if keys is None else (keys, [])
+        self.problems: list[Problem] = [*self.front[1]]
         self.parsed = all(problem.code != "BAD_FRONT_MATTER" for problem in self.problems)
         self.fields = {key.lower(): value for key, value in self.front[0].items()}
         if any(problem.code == "LOST_TEXT" for problem in self.problems):

@@ -15,7 +15,7 @@ from compound.project import packs
 from compound.project.workspace import SUFFIXES as SUFFIXES
 from compound.project.workspace import Workspace
 from compound.records import documents, validity
-from compound.records.record import Document, Front, Record
+from compound.records.record import Document, Record
 
 OWN_FOLDER = "dsh-compound"
 _READMES = frozenset(f"readme{suffix}" for suffix in SUFFIXES)
@@ -127,26 +127,18 @@ def own_path(workspace: Workspace, record_id: str) -> str:
 
 def read(workspace: Workspace, path: str) -> bytes:
     """The bytes of a file that `scan` gave, and so has checked for links."""
-    return disk.read_bytes(workspace.root / path, limits.RECORD_BYTES)
+    return disk.read_bytes(os.path.join(workspace.folder, path), limits.RECORD_BYTES)
 
 
-def parse(
-    workspace: Workspace,
-    path: str,
-    data: bytes,
-    front: Front | None = None,
-    is_document: bool = False,
-) -> Record:
-    if is_document:
-        record: Record = Document(path, path, data, front)
-    else:
-        record = Record(id_of(workspace, path), path, data, front)
+def parse(workspace: Workspace, path: str, data: bytes, is_document: bool = False) -> Record:
+    name = path if is_document else id_of(workspace, path)
+    record = (Document if is_document else Record)(name, path, data)
     record.unit = documents.unit(workspace, path)
     return record
 
 
 def load(workspace: Workspace, path: str, is_document: bool = False) -> Record:
-    return parse(workspace, path, read(workspace, path), is_document=is_document)
+    return parse(workspace, path, read(workspace, path), is_document)
 
 
 def load_all(
