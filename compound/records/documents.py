@@ -39,8 +39,8 @@ def files(workspace: Workspace, written: Sequence[str], warnings: list[str]) -> 
         if not any(os.path.lexists(workspace.root / path) for path in fitting):
             units = f" After `by` comes one of {', '.join(UNITS)}." if " by " in typed else ""
             warnings.append(
-                f"`documents`: {typed} matches no Markdown file, or only those that are "
-                f"git-ignored or in a submodule. Check its spelling.{units}"
+                f"`documents`: {typed} is skipped: it matches no Markdown file, or only those "
+                f"that are git-ignored or in a submodule. Check its spelling.{units}"
             )
     doubtful = [path for path in paths if "/." in f"/{path}" or workspace.resolve(path) != path]
     private = workspace.private(doubtful)
