@@ -230,6 +230,8 @@ def _covers(ran: Check, failed: Check) -> bool:
 
 @lru_cache(64)
 def _hashed(step: Step) -> Check:
+    if step.words[:2] == ("git", "commit"):  # Its hooks are the check, whatever the message.
+        step = step._replace(words=step.words[:2])
     folder, program, options, targets, filters = check_of(step)
     # An unknown option's value is taken for a target. Hashed by parts, one still includes another.
     parts = [re.sub(r"[^/:\[]+", lambda part: _hash(part[0]), one) for one in targets]

@@ -198,6 +198,7 @@ BACKGROUND = {"command": "pytest -q", "run_in_background": True}
         ([FAILED, PASSED, FAILED, PASSED, FAILED, FAILED], (1, 0)),
         ([FAILED, EDIT, FAILED, FAILED], (0, 1)),
         ([FAILED, FAILED, EDIT, PASSED], (1, 0)),
+        ([failure(SYMPTOM, "git commit -m one"), EDIT, claude("git commit -m two", "")], (1, 0)),
         ([FAILED], (0, 0)),
         ([NOISY, NOISY, FAILED], (0, 0)),
         ([FAILED, EDIT, NOISY], (0, 0)),
