@@ -240,7 +240,7 @@ def test_the_tools_reach_the_model_though_the_sdk_never_loads(project, host, tmp
     Project(tmp_path).write("bin/compound", script).chmod(0o755)
     project.ok("setup", host.name)
     host._env["PATH"] = f"{tmp_path / 'bin'}:{host._env['PATH']}"
-    assert "No hits is a real answer" in host.run("Hello", [host.shell("sleep 5")])[-1]
+    assert "inbox_approve" in host.run("Hello", [host.shell("sleep 5")])[-1]
 
 
 def test_editing_a_cited_file_brings_the_card(project, host):
