@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
 from functools import partial
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from compound.base import limits
@@ -32,6 +33,7 @@ _WRITTEN_UP_LATER = timedelta(7)  # Sooner, the code of its date may still lack 
 _TRIED_VERSIONS = 8  # A record may use a name before the code has it.
 # A larger change is an import, a release or a sweep, and not one lesson's fix.
 _MOST_CHANGED_FILES = 100
+_BY_CHANCE = 0.1  # The share of a fix's phrases that other code may gain.
 _README = r"(?i)(^|/)readme[\w.-]*\.md$"  # It tells of a fix, and holds none.
 
 Purpose = Literal["check", "pin", "accept"]
@@ -107,6 +109,8 @@ def _studied(past: Past, subjects: list[Subject], purpose: Purpose) -> Iterator[
                 known = known._replace(citations=_citations(past, subject, versions, to_pin))
         except _UnreadableError:
             doubt = _PARTIAL
+        homes = (_new_home(past, cited) for cited in known.applied_to(subject.citations))
+        known = known._replace(homes=tuple(filter(None, homes)))
         known = known._replace(doubt=doubt, stamp="" if to_pin else past.stamp + subject.digest)
         if not to_pin or (tried and versions[-1].commit):
             past.cache.learn(subject.path, known)
@@ -292,6 +296,37 @@ def _trace(past: Past, edit: Edit, change: _Change, reviewed: bytes, to_pin: boo
     if not to_pin:  # The lines are shown from git, and only when they break.
         return Anchor("", "", match)
     return traces.with_excerpt(match, Source(edit.path, before), Source(edit.path, reviewed))
+
+
+def _new_home(past: Past, cited: Citation) -> tuple[str, str] | None:
+    """The cited file, and another that gained its fix in the very change in which it lost it."""
+    path, fix = cited.path, cited.fix
+    if not (fix and traces.is_valid(fix) and (now := past.read_now(path))):
+        return None
+
+    def holds(data: bytes | None) -> bool:
+        return not traces.remains(fix, traces.phrases(path, data or b"")).is_undone
+
+    def share(data: bytes | None, before: bytes | None = None) -> float:
+        gained = traces.phrases(path, data or b"") - traces.phrases(path, before or b"")
+        return traces.remains(fix, gained).kept if traces.added_among(fix, gained) else 0
+
+    if fingerprint.of(now) == cited.sha256 or holds(now):
+        return None
+    if any(share(past.read_now(other)) for other in cited.moved_into):
+        return None
+    if not (loss := past.loss(path, lambda blob: holds(past.read(blob)))):
+        return None
+    if loss[0]:
+        before = {edit.path: edit.old_blob for edit in loss[0].edits}
+    else:
+        before = {other: past.committed.get(other) for other in sorted(past.dirty)}
+    kind = Path(path).suffix, is_test(path)
+    alike = [one for one in before if (Path(one).suffix, is_test(one)) == kind]
+    for other in alike[:_MOST_CHANGED_FILES]:
+        if other != path and share(past.read_now(other), past.read(before[other])) > _BY_CHANCE:
+            return path, other
+    return None
 
 
 def _stored(past: Past, blob: str | None, limit: int) -> bytes | None:

@@ -16,7 +16,7 @@ from compound.project.workspace import Workspace
 from compound.records.citations import Citation
 from compound.records.record import Record
 
-FILE = "history-8.sqlite"  # A change to what is stored needs a new name.
+FILE = "history-9.sqlite"  # A change to what is stored needs a new name.
 NEWS = "learned"  # Rewritten when some record reads otherwise for what was learned.
 _MOST_ROWS, _MOST_UNSAVED = 300_000, 2000
 
@@ -59,19 +59,26 @@ class Known(NamedTuple):
     doubt: str = ""  # Why history could not tell.
     stamp: str = ""  # The record and the checkout that this was learned from.
     witnesses: tuple[str, ...] = ()  # For each name that the code still has, a file that shows it.
+    homes: tuple[tuple[str, str], ...] = ()  # A cited file, and one that its fix moved into.
 
     def applied_to(self, stored: list[Citation]) -> list[Citation]:
         """History's citations if the record has no pins, or else its own, with their fixes."""
-        if not any(cited.sha256 for cited in stored):
-            return list(self.citations) or stored
-        fixes = {cited.path: cited.fix for cited in self.citations}
-        return [cited._replace(fix=cited.fix or fixes.get(cited.path)) for cited in stored]
+        found = list(self.citations) or stored
+        if any(cited.sha256 for cited in stored):
+            fixes = {cited.path: cited.fix for cited in self.citations}
+            found = [cited._replace(fix=cited.fix or fixes.get(cited.path)) for cited in stored]
+        for path, home in self.homes:
+            found = [
+                c._replace(moved_into=(home, *c.moved_into)) if c.path == path else c for c in found
+            ]
+        return found
 
     @classmethod
     def from_json(cls, stored: list[Any]) -> "Known":
-        prose, cited, gone, names, doubt, stamp, witnesses = stored
+        prose, cited, gone, names, doubt, stamp, witnesses, homes = stored
         cited, gone = tuple(map(citation_from_json, cited)), tuple(map(_gone_from_json, gone))
-        return cls(prose, cited, gone, tuple(names), doubt, stamp, tuple(witnesses))
+        homes = tuple(map(tuple, homes))
+        return cls(prose, cited, gone, tuple(names), doubt, stamp, tuple(witnesses), homes)
 
 
 def _gone_from_json(stored: list[Any]) -> Gone:

@@ -21,6 +21,7 @@ from compound.records.record import Record
 from compound.records.values import as_globs, as_text
 from compound.results import GuardMatches, GuardPlace
 
+_EITHER_QUOTES = ("python", "javascript", "typescript", "tsx", "ruby", "php", "lua")
 _FIRST_PLACES, _PLACE_LENGTH = 10, 160
 
 
@@ -102,6 +103,11 @@ def prove(
                 cause = NO_PARSER if guard.rule and not parser_folder() else scanner.fault(guard)
                 if cause := cause or fault_at_fix(scanner, workspace, record, guard):
                     raise CompoundError("BAD_GUARD", f"{refusal(guard, cause)} Nothing was saved.")
+                if _depends_on_quotes(scanner, guard):
+                    warnings.append(
+                        f"Guard {guard.number} of {guard.lesson} misses the same code with the "
+                        "other kind of quotes. Match a string by `regex`, not in `pattern`."
+                    )
                 guards.append(guard)
         found = survey(scanner, guards, workspace)
     warnings += (
@@ -110,6 +116,12 @@ def prove(
         if not found.covered[guard.name]
     )
     return [_matches_of(guard, found, workspace) for guard in guards]
+
+
+def _depends_on_quotes(scanner: Scanner, guard: Guard) -> bool:
+    other = guard.bad.translate(str.maketrans("'\"", "\"'"))
+    is_alike = guard.language in _EITHER_QUOTES and other != guard.bad
+    return is_alike and bool(scanner.fault(guard._replace(bad=other)))
 
 
 def _matches_of(guard: Guard, found: Survey, workspace: Workspace) -> GuardMatches:

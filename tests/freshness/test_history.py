@@ -441,6 +441,25 @@ def test_checking_leaves_gits_index_alone(project):
     assert (project.root / ".git/index").read_bytes() == index
 
 
+@pytest.mark.parametrize("is_pinned", [False, True])
+def test_splitting_a_file_undoes_no_fix_that_only_added_lines(unfixed, is_pinned):
+    added = "def give_back(pool, connection):\n    pool.give(connection, 'ok')\n    pool.wake()\n"
+    unfixed.write(RECORD, LESSON)
+    change(unfixed, "src/pool.py", added + BEFORE)
+    if is_pinned:
+        unfixed.ok("pin", "--all")
+        unfixed.commit()
+    unfixed.write("src/pool.py", BEFORE)
+    assert codes(unfixed) == ["STALE"]
+    unfixed.write("src/giving.py", added)
+    assert codes(unfixed) == codes(unfixed, "--base", "HEAD") == []
+    unfixed.commit()
+    assert codes(unfixed) == codes(unfixed, "--base", "HEAD^") == []
+    assert unfixed.ok("recall", "--query", "pool runs dry")["results"][0]["freshness"] != "stale"
+    change(unfixed, "src/giving.py", "LIMIT = 1\n")
+    assert codes(unfixed) == ["STALE"]
+
+
 def test_a_fix_counts_in_the_file_that_an_earlier_release_saw_it_move_into(unfixed):
     added = "def give_back(pool, connection):\n    pool.give(connection, 'ok')\n    pool.wake()\n"
     unfixed.write(RECORD, LESSON)

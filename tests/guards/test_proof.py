@@ -166,3 +166,13 @@ def test_the_report_lists_a_guard_that_is_not_proven(project):
     project.write(RECORD, project.read(RECORD).replace("argument_list", "dictionary"))
     (item,) = project.ok("report", "--reason", "broken", "--brief")["todo"]
     assert item["id"] == "ext-diff" and "is not proven" in item["message"]
+
+
+@pytest.mark.parametrize(
+    ("rule", "is_told"),
+    [({"pattern": "run('git', 'diff')"}, True), ({"pattern": "run($$$)", "regex": "diff"}, False)],
+)
+def test_a_rule_that_knows_one_kind_of_quotes_is_told_so(project, rule, is_told):
+    guard = GUARD | {"rule": rule, "bad": "run('git', 'diff')", "good": "run('git', 'log')"}
+    warnings = project.capture(guards=[guard])["warnings"]
+    assert any("other kind of quotes" in warning for warning in warnings) == is_told
