@@ -19,6 +19,7 @@ from compound.base.masking import mask, mask_all
 from compound.base.prompts import safe, safe_line
 from compound.base.text import checksum, shortened
 from compound.freshness.evidence import Evidence
+from compound.freshness.history import doubts, learn
 from compound.freshness.names import Subject
 from compound.freshness.past import Past
 from compound.index import facts, views
@@ -137,8 +138,6 @@ def _hit(evidence: Evidence, record: Record) -> tuple[dict[str, Any], list[str] 
 
 def inspection(workspace: Workspace, record: Record) -> tuple[InspectResult, list[str] | None]:
     """Unlike a hit, it asks git's history."""
-    from compound.freshness.history import doubts, learn
-
     with Past(workspace) as past:
         subjects = [Subject.of(record.whole)] if record.kind != "document" else []
         known = learn(past, subjects)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from compound.base import disk, quoting
 from compound.base.masking import mask
 from compound.base.text import one_line
+from compound.freshness import changes
 from compound.freshness.evidence import Evidence, FileState
 from compound.read.index import today
 from compound.records import advice
@@ -119,8 +120,6 @@ def file_changes(past: Past, state: FileState) -> CitedFile:
     """`file_entry`, and for a stale file its lines then and now, and the commit."""
     entry = file_entry(state)
     if state.freshness == "stale" and state.citation.sha256:
-        from compound.freshness import changes
-
         lines, culprit = changes.breakage(past, state)
         if lines:
             entry["staleAnchors"] = list(map(stale_anchor, lines))
