@@ -53,8 +53,8 @@ class Project:
         self.git("init", "-q", "-b", "main")
         return self
 
-    def git(self, *arguments):
-        done = subprocess.run(["git", *arguments], cwd=self.root, capture_output=True)
+    def git(self, *arguments, stdin=None):
+        done = subprocess.run(["git", *arguments], cwd=self.root, input=stdin, capture_output=True)
         assert done.returncode == 0, done.stderr
         return done.stdout.decode().strip()
 

@@ -97,8 +97,7 @@ def test_a_twin_stays_a_twin_in_long_history_and_in_a_shallow_clone(project):
     head = project.git("rev-parse", "HEAD")
     commit = "commit refs/heads/main\ncommitter T <t@example.invalid> 1 +0000\ndata 0\n"
     stream = f"{commit}from {head}\n\n" + f"{commit}\n" * 400
-    project.write("../stream", stream)
-    project.git("-c", "alias.load=!git fast-import --quiet < ../stream", "load")
+    project.git("fast-import", "--quiet", stdin=stream.encode())
     (file,) = project.inspect()["evidenceFiles"]
     assert (file["freshness"], file["changedIn"]["subject"]) == ("stale", "Drop the pool")
     assert cloned(project, "--depth=1").inspect()["freshness"] == "stale"
