@@ -133,7 +133,8 @@ class Search:
         real += [name for name in names.identifiers if name.encode() in self._witness]
         real += [one.name for one in gone if one.name in (*names.paths, *names.identifiers)]
         witnesses = [self._present.get(path, [path])[0] for path in names.paths]
-        witnesses += filter(None, (self._witness.get(word.encode()) for word in names.words))
+        shown = (self._witness.get(w.encode()) or self._told_in.get(w) for w in names.words)
+        witnesses += filter(None, shown)
         return Known(subject.prose, (), tuple(gone), tuple(real), witnesses=tuple(set(witnesses)))
 
     def may_miss(self, subject: Subject, known: Known) -> bool:

@@ -20,6 +20,7 @@ from compound.base.prompts import safe, safe_line
 from compound.base.text import checksum, shortened
 from compound.freshness.evidence import Evidence
 from compound.freshness.history import doubts, learn
+from compound.freshness.history_cache import Known
 from compound.freshness.names import Subject
 from compound.freshness.past import Past
 from compound.index import facts, views
@@ -147,11 +148,21 @@ def inspection(workspace: Workspace, record: Record) -> tuple[InspectResult, lis
         result["evidenceFiles"] = [views.file_changes(past, state) for state in states]
         result["warnings"] += doubts(subjects, known)
         sources = _sources(evidence, record, result)
-    # A name that is gone may come back in any file.
-    is_open = result["freshness"] == "stale" or any(one.gone or one.doubt for one in known.values())
+        is_open = result["freshness"] == "stale" or any(_is_open(past, k) for k in known.values())
     if is_open or sources is None:
         return mask_all(result), None
-    return mask_all(result), sources + git_files(workspace)
+    root = workspace.root
+    git = git_files(workspace) or [str(folder / ".git") for folder in (root, *root.parents)]
+    return mask_all(result), sources + git
+
+
+def _is_open(past: Past, known: Known) -> bool:
+    """Whether a change to some file that is not among the sources could alter what is known."""
+    if known.gone or known.doubt:  # A name that is gone may come back in any file.
+        return True
+    # Git may come to ignore a new file, and a deleted one may be put back.
+    moving = past.now.keys() ^ past.committed.keys() if past.head else ()
+    return any(path in past.committed or path in known.witnesses for path in moving)
 
 
 def _sources(evidence: Evidence, record: Record, shown: Described) -> list[str] | None:

@@ -5,6 +5,7 @@ import time
 from unittest import mock
 
 import pytest
+from support import Project
 
 RECORD = "docs/solutions/hang.md"
 PIPES = (
@@ -243,5 +244,62 @@ def test_an_inspection_that_was_kept_gives_way_to_a_change(project, step, advice
     step(project)
     if is_committed:
         project.commit()
+    as_anew(project)
+
+
+def keep_inspection(project):
+    project.ok("recall", "hangs")
+    time.sleep(0.05)
+    return project.inspect("hang")["freshness"]
+
+
+def as_anew(project):
     shown, anew = project.inspect("hang"), project.ok("inspect", "hang", "--history")
     assert shown == {key: anew[key] for key in anew.keys() - {"history", "source"}}
+    return shown["freshness"]
+
+
+@pytest.mark.parametrize("folder", [".", "web"])
+def test_an_inspection_gives_way_when_git_arrives(tmp_path, folder):
+    top, inside = Project(tmp_path / "new"), Project(tmp_path / "new" / folder)
+    inside.write(RECORD, f"# Worker hangs\n\n{ADVICE}\n")
+    inside.write("src/pipes.py", PIPES)
+    assert keep_inspection(inside) == "unpinned"
+    top.init().commit()
+    assert as_anew(inside) == "fresh"
+
+
+def test_an_inspection_gives_way_when_the_last_comment_on_a_name_goes(project):
+    change(project, PIPES)
+    project.write(RECORD, "# Worker hangs\n\n## Fix\n\nCall `drain_pipe` first.\n")
+    project.ok("pin", "hang")
+    project.write("src/pipes.py", "# drain_pipe\n")
+    assert keep_inspection(project) != "stale"
+    project.write("src/pipes.py", "LIMIT = 1\n")
+    assert as_anew(project) == "stale"
+
+
+def test_an_inspection_gives_way_when_git_comes_to_ignore_the_last_use(project):
+    lesson(project, "Call `drain_pipe` first.")
+    change(project, "LIMIT = 1\n")
+    project.write("old/copy.py", PIPES)
+    assert keep_inspection(project) != "stale"
+    project.write(".gitignore", "old/\n")
+    assert as_anew(project) == "stale"
+
+
+def test_an_inspection_gives_way_when_a_deleted_file_is_put_back(project):
+    lesson(project, "Mend `pipes.py`.")
+    project.write("web/pipes.py", "LIMIT = 1\n")
+    project.commit()
+    (project.root / "src/pipes.py").unlink()
+    assert keep_inspection(project) == "unpinned"
+    project.write("src/pipes.py", PIPES)
+    assert as_anew(project) == "fresh"
+
+
+def test_a_rule_in_the_prose_is_not_taken_for_the_end_of_front_matter(project):
+    project.write(RECORD, f"# Worker hangs\n\n{ADVICE}\n\n---\n\nSee `drain_pipe`.\n")
+    change(project, PIPES)
+    change(project, "LIMIT = 1\n")
+    assert {one["line"] for one in project.ok("check")["findings"]} == {3}

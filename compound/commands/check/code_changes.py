@@ -26,7 +26,8 @@ def _finding(past: Past, record: Subject, code: str, message: str, name: str) ->
     """At the line of the record that has the name, or the last part of it."""
     text = store.read(past.workspace, record.path).decode(errors="replace")
     # A name is shown where the prose has it, rather than where `pin` stored it.
-    body = max(text.find("\n---"), 0)
+    has_front_matter = text.lstrip("\ufeff \r\n").startswith("---")
+    body = max(text.find("\n---"), 0) if has_front_matter else 0
     in_prose = [] if name in record.listed else [text.find(f"`{name}", body), text.find(name, body)]
     places = [*in_prose, text.find(name), text.find(name.rpartition("/")[2])]
     line = text.count("\n", 0, next((place for place in places if place >= 0), 0)) + 1
