@@ -35,6 +35,9 @@ _ESCAPES = (
 _COLOUR = (
     r"(?:[\x1b␛]|\\(?:x1[bB]|u001[bB]|033|e)|\^\[)(?:\[[0-9;:?]*+[A-Za-z]|\(B)|\[\d[\d;]{0,20}m"
 )
+_LEADING_SIGNS = r"(?:(?<![!-~：])[*?]{1,2}|(?<!\*)\*)$"
+# With a digit and no `=`, what follows a semicolon is neither a command nor a setting.
+_ENDING = r"\?{1,3}+(?![A-Za-z0-9])|;(?=[A-Za-z]{0,20}\d)[A-Za-z0-9!#@$%*?]{1,40}+(?![!-~])"
 _LISTED_FLAGS = (' "-', ',"-', '["-', " '-", ",'-", "['-", "- -")
 _BETWEEN_ITEMS = r"""["'],\s{0,80}+["']|["']?\r?\n[ \t]{0,80}+- ["']?"""
 
@@ -58,7 +61,22 @@ def find_secrets(text: str) -> Iterator[Secret]:
     yield whole
 
 
+def _with_signs(text: str, secret: Secret) -> Secret:
+    """A sign at its edge may be its own. Stars on both sides are Markdown's."""
+    start, end = secret.start, secret.end
+    if text.startswith(("?", ";"), end) and (signs := re.compile(_ENDING).match(text, end)):
+        end = signs.end()
+    if text.endswith(("*", "?"), 0, start) and not text.startswith("*", end):
+        signs = re.compile(_LEADING_SIGNS).search(text, max(start - 2, 0), start)
+        start = signs.start() if signs else start
+    return Secret(start, end, secret.kind)
+
+
 def _in_plain(text: str) -> Iterator[Secret]:
+    return (_with_signs(text, secret) for secret in _by_every_rule(text))
+
+
+def _by_every_rule(text: str) -> Iterator[Secret]:
     yield from vendors.find(text)
     if not text.strip(_IN_A_NAME):
         return  # Most strings in a result are keys, ids and paths.

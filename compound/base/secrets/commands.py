@@ -29,6 +29,7 @@ _FLAGS = {
     "security": rf"^ (?:add-\w+-password|\w+-keychain|import)\b.*? -[wpP] {_VALUE}",
     "snmpwalk snmpget": rf" -[cAX] {_VALUE}",
     "plink pscp psftp": rf" -pw {_VALUE}",
+    "signtool": rf" /p {_VALUE}",
     "psexec": rf" -p {_VALUE}",
     "ssh-keygen": rf" -[NP] {_VALUE}",
     "wpa_passphrase": rf"""^ (?:"[^"]{{1,40}}"|\S{{1,40}}) {_VALUE}""",

@@ -27,11 +27,13 @@ _WORD = (
     rf"""(?<=[{_OPENING_QUOTES}])(?![),.\]])(?:[!#-&(-\[\]-_a-~]|\\(?=\w)){{4,200}}+"""
     r"""(?=\\?[`"'”」’](?!:))"""
     # All that ends a line, an element, a cell or bold text.
-    r"|(?:(?<=[\s>=])|(?<=\*\*|A\[))(?![(\[{*-]|\w+=)[!#-&(-;=?-_a-~]{6,400}?(?<![.,:;)}=*])"
+    r"|(?:(?<=[\s>=])|(?<=\*\*|A\[))(?![(\[{-]|\*\W|[A-Za-z_]+(?:\d+(?:_\w*)?)?=(?!\w{1,40};\w))"
+    r"[!#-&(-;=?-_a-~]{6,400}?(?<![.,:;)}=*])"
     r"(?=[ \r]*+(?:\n|\Z|\|(?!\S))|</|\]\]>|\*\*|&\w{1,40}=)"
     # A word that is no key, no call and no part of something longer.
-    r"|(?<![\w./@{-])(?<!\w:)(?<![ ^?]\[)[\w$@#!+%](?:[!#-&*+\--9?-Z^_a-z~]|:(?=\w)){3,}+=*+"
-    r"(?![:(\[{]|[\"']:|<\w|(?<==)[\w\"'])"
+    r"|(?<![\w./@{-])(?<!\w:)(?<![ ^?]\[)(?:(?<![!-~] )-)?"  # After a word, a dash begins a flag.
+    r"[\w$@#!+%](?:[!#-&*+\--9?-Z^_a-z~]|:(?=\w)){3,}+=*+"
+    r"(?![:(\[{]|[\"']:|<\w|(?<==)(?:\w|[\"']\S))"
 )
 _SENTENCE_END = (
     r"[.!?;] (?!The (?:new|old) one|it )(?<!\?\? )|[。！？；]|，(?![^，]{0,12}[是为為成用填：])"
@@ -171,22 +173,27 @@ def _password(mention: _Mention) -> Iterator[Secret]:
 def _is_stated(mention: _Mention, lead: str, value: str, after: str) -> bool:
     """Where the text says outright what the password is, a short or plain word may be it."""
     if lead in ('", "', "', '", '("', "('", ' "', " '") and values.is_contrived(value):
-        return "=" not in value
+        return not values.is_setting(value)
     gap = lead.strip(" *\n`'\"“「")
-    is_stated = bool(re.search(_STATES, gap))
+    is_stated = bool(re.search(_STATES, gap)) or (
+        lead.endswith(("with `", "with '", 'with "')) and not value.isalpha()
+    )
     if mention.is_code or (gap and not is_stated) or re.match("[`\"']\\W", lead + value):
         return False
-    if mention.word in ("pin", "提取码"):  # The second opens a shared link.
-        return value.isdigit() or (mention.word != "pin" and not values.is_placeholder(value))
+    if mention.word == "提取码":  # It opens a shared link.
+        return not values.is_placeholder(value)
+    if mention.word == "pin" and not value.isalpha():
+        return value.isdigit()
     if not value.isalpha():
-        is_near = len(gap) < 4 and values.is_contrived(value) and "=" not in value.rstrip("=")
-        return is_near or (value.isdigit() and len(value) >= 6)
+        is_near = len(gap) < 4 and values.is_contrived(value) and not values.is_setting(value)
+        return is_near or values.stands_out(value, 6) or (value.isdigit() and len(value) >= 6)
     if lead == " ":  # But not "with the password provider".
         is_noun = re.search("(?:er|or|box|back|base|point|th|gy|ice|ism|flow|s)$", value)
         is_stated = mention.before.endswith(("with the ", "with ", "using the ")) and not is_noun
     is_marked = lead[-1:] in "`'\"" or not (mention.word + gap[-3:]).isascii()
     ends_clause = after[:1] in ".,;)\r\n" or after.startswith((" (", " all along", " again"))
-    is_said = is_marked or (ends_clause and len(lead) < 30 and not gap.endswith(("to", ":")))
+    is_close = len(lead.rpartition(". ")[2]) < 30
+    is_said = is_marked or (ends_clause and is_close and not gap.endswith(("to", ":")))
     return is_stated and is_said and values.is_likely_password(value)
 
 

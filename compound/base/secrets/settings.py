@@ -166,7 +166,7 @@ def _is_credential(text: str, found: re.Match[str], value: str, is_quoted: bool)
         if label == "PASS" and joint.startswith(":"):  # A test's verdict.
             return False
         if name == "pass" or name.endswith(("first_pass", "second_pass")):
-            return " " not in value and values.is_contrived(value) and "=" not in value
+            return " " not in value and values.is_contrived(value) and not values.is_setting(value)
         is_literal = is_quoted or is_element or (joint == "=" and not label.islower())
         if is_literal and "`" not in text[found.end() : found.end() + 1]:
             return values.is_password(value) and not _is_message(name, value)

@@ -97,7 +97,7 @@ _WORDS = """
     only must will should would which without before after because does uses takes sets and the for
 """
 # A digit or sign beside a letter. Starting at the rarer character makes the search quick.
-MIXED = r"[\d!#@$%&*](?:(?<=[A-Za-z].)|(?<=[A-Za-z][-_.].)|(?<=\d)[A-Za-z])"
+MIXED = r"[\d!#@$%&*](?:(?<=[A-Za-z].)|(?<=[A-Za-z][-_.;\[].)|(?<=\d)[A-Za-z])"
 _NOT_RANDOM = r"(?i:x{6}|example|your)|^\d{4}-\d\d-\d\dT"
 _LONGEST_EXAMPLE = 200
 _ORDINARY_WORDS = frozenset(_WORDS.split())
@@ -161,16 +161,26 @@ def is_contrived(value: str) -> bool:
     return not (_is_reference(value) or re.fullmatch(_NAME, re.sub(_TERMS, "Term", value)))
 
 
-def stands_out(value: str) -> bool:
+def stands_out(value: str, shortest: int = 7) -> bool:
     """Unlike anything else that a sentence about a password might mention."""
-    if len(value) < 7 or not re.search(MIXED, value) or not is_contrived(value):
+    if len(value) < shortest or not re.search(MIXED, value) or not is_contrived(value):
         return False
-    # A commit, a ticket, a setting, a route, or a product and its version.
+    # A commit, a ticket, a route, or a product and its version.
     other = (
-        r"[0-9a-f]{7,12}|[0-9a-f]{40}|[A-Z]*[-#]\d+|[\w.-]+=.+|/.*|.*/[a-z]+[-/].*|.*@v\d|\w+:\d+|[A-Za-z-]+\d+(?:\.\d+)+"
+        r"(?![a-f]\d+$)[0-9a-f]{7,12}|[0-9a-f]{40}|[A-Z]*[-#]\d+|/.*|.*/[a-z]+[-/].*|.*@v\d|\w+:\d+"
+        r"|[A-Za-z-]+\d+(?:\.\d+)+"
         r"|[a-z]+(?:-[a-z]+)*-\d\d?|\d+(?:-[a-z]+)+|[A-Za-z/+&-]+|[\w.]+\.\*"
     )
-    return not re.fullmatch(other, value)
+    return not (re.fullmatch(other, value) or is_setting(value))
+
+
+def is_setting(value: str) -> bool:
+    """`name=value`. Base64 ends in that sign, and a password may have one after what is no name."""
+    name, _, rest = value.rstrip("=").partition("=")
+    is_name = rest and re.fullmatch(
+        r"[A-Za-z_.-]+(?:\d+(?:[-_.][\w.-]+)?)?", re.sub(_TERMS, "a", name)
+    )
+    return bool(is_name) and ";" not in rest
 
 
 def is_opaque(value: str) -> bool:
