@@ -118,11 +118,11 @@ class Learning:
         if step.only_quotes:
             return None
         if offer:
-            error = follow.opened(step, line, offer.card["check"] or "")
+            error = follow.opened(step, line, True, offer.card["check"] or "")
             error.name = error.lesson = offer.match.entry.id
             error.phrases, seconds = offer.card["phrases"], _OPEN_WITH_A_CARD_SECONDS
         elif cause and cause.kind != "code":
-            error, seconds = follow.opened(step, line), _OPEN_SECONDS
+            error, seconds = follow.opened(step, line, cause.kind != "rule"), _OPEN_SECONDS
             error.name, error.family, error.lesson, error.phrases = cause.key, cause.family, "", []
         else:
             return None  # What a compiler or an assertion says of work in hand is no lesson.

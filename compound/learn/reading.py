@@ -26,7 +26,11 @@ _REWRITING = re.compile(r"(?:sed|perl)(?: -\w+)* (?:-\w*i\S*|--in-place) |(?:set
 _INSTALL = (
     r"(?:pip|uv pip|uv|poetry|pipenv|pdm|conda|mamba|npm|pnpm|yarn|bun|bundle|gem|composer|cargo|go"
     r"|rustup|apt|apt-get|apk|dnf|yum|brew|choco|winget|playwright|dotnet)(?: -\S+)* "
-    r"(?:i|ci|(?:un|re)?install|add|get|remove|update|upgrade|sync|lock|restore|mod)(?: |$)"
+    r"(?:i|ci|(?:un|re)?install|add|get|remove|update|upgrade|sync|lock|restore|mod)(?: |$)(.*)"
+)
+_WANTS_SOFTWARE = (
+    r"(?i)not (?:found|find|installed|recognized|resolve|load)|n't (?:find|resolve|load)|no such"
+    r"|no module|import|version|has no attribute|unrecognized arg|shared object|requires|找不到"
 )
 # What else is run to put things right, by the words that projects name it with.
 _MENDING = (
@@ -169,7 +173,7 @@ class Reading:
                 return
             new = [Cause(line, first_id, first_id, "unnamed")]
         around = incidents.around(run.output, new)
-        error = follow.opened(step, new[0].line)
+        error = follow.opened(step, new[0].line, new[0].kind in ("other", "complaint"))
         error.failure = Failure(name, run.time, step, new, first_id, around, quoted)
         self._failures[name] = error.failure
         self._open.append(error)
@@ -249,8 +253,14 @@ def _may_mend(step: Step, output: str) -> bool:
     """Whether it could be what ends the failure that printed `output`."""
     if {"--check", "--dry-run", "--diff", "--help"}.intersection(step.words):
         return False
-    if step.words[0] not in follow.FILE_TOOLS:
-        return bool(re.match(_INSTALL, step.line) or re.match(_MENDING, step.line))
-    # Files are moved all the time, so only those that the error names count.
-    names = (word.rstrip("/*").rpartition("/")[2].lower() for word in step.operands)
+    named = step.operands
+    if install := re.match(_INSTALL, step.line):
+        if re.search(_WANTS_SOFTWARE, output):
+            return True
+        if not (named := re.findall(r"(?<!\S)[^\s-]\S*", install[1])):
+            return not re.search(r"(?i)refused|timed out|already in use", output)
+    elif step.words[0] not in follow.FILE_TOOLS:
+        return bool(re.match(_MENDING, step.line))
+    # Files are moved and packages added all the time, so only those that the error names count.
+    names = (word.rstrip("/*").rpartition("/")[2].lower() for word in named)
     return any(len(name) > 1 and name in output.lower() for name in names)

@@ -8,7 +8,7 @@ from compound.inbox.store import InboxStore
 from compound.learn.logs.logs import Log
 from compound.results import Attempt, Occurrence
 
-_RULES = 5  # Raise it when a change to what is found should have every log read again.
+_RULES = 6  # Raise it when a change to what is found should have every log read again.
 _REMEMBERED_LOGS = 1000
 
 

@@ -67,7 +67,8 @@ class OpenError(SimpleNamespace):
     typed: list[str]  # With its variables, launchers and quotes.
     words: list[str]
     refused: list[str]  # Those of the words that the error names.
-    may_move: bool  # Whether another folder could be the fix.
+    may_vary: bool  # Whether another form of the command could be the fix.
+    may_move: bool  # Whether another folder could.
     age: int
 
 
@@ -85,7 +86,7 @@ def steps_here(run: Run) -> list[Step]:
     return [one if os.path.isdir(one.folder) else one._replace(folder=start) for one in found]
 
 
-def opened(step: Step, line: str, instead: str = "") -> OpenError:
+def opened(step: Step, line: str, may_vary: bool, instead: str = "") -> OpenError:
     """`step` has failed with `line`. A lesson may name a command that works `instead`."""
     refused = [word for word in step.words[:_MOST_WORDS] if names(line, word)]
     others = [step._replace(words=one.words) for one in commands.steps(instead, "")[-1:]]
@@ -94,6 +95,7 @@ def opened(step: Step, line: str, instead: str = "") -> OpenError:
         typed=list(map(_hash, _typed(step))),
         words=_shape(step),
         refused=list(map(_token, refused)),
+        may_vary=may_vary,
         may_move=bool(refused) or any(one in line.lower() for one in _NOT_THERE.split("|")),
         age=0,
     )
@@ -135,7 +137,7 @@ def _news(
 
 def _is_other_form(error: OpenError, step: Step) -> bool:
     """The same work in another folder, by another program, or with other flags."""
-    if error.age > NEAR:
+    if error.age > NEAR or not error.may_vary:
         return False
     old, new = error.words, _shape(step)
     if step.folder != error.checks[0][0] and not error.may_move:

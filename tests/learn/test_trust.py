@@ -120,6 +120,34 @@ def test_a_variable_that_skips_nothing_is_a_fix(project):
     assert working(project, found) == fixed
 
 
+@pytest.mark.parametrize(
+    ("error", "install", "is_credited"),
+    [
+        (DOWN, "pip install cowsay", False),
+        (DOWN, "npm install", False),
+        (NO_MODULE.format("cv2"), "pip install opencv-python", True),
+        ("Error: the psycopg driver is broken", "pip install -U psycopg", True),
+    ],
+)
+def test_an_install_must_bear_on_the_error(project, error, install, is_credited):
+    (found,) = twice(project, lambda t: t.fail("make db", error).run(install, "").run("make db"))
+    assert (install in found["resolution"]) == is_credited
+
+
+@pytest.mark.parametrize(
+    ("check", "error", "other"),
+    [
+        ("pytest tests", "E   AssertionError: assert 3 == 4 for the total", "mypy tests"),
+        ("mypy src", "src/a.py:3: error: Incompatible return value type", "flake8 src"),
+    ],
+)
+def test_another_tools_pass_verifies_no_fix_to_the_code(project, check, error, other):
+    talk = Conversation(project.root).fail(check, error).edit().run(other, "")
+    assert learned(project, talk) == []
+    (found,) = learned(project, talk.run(check))
+    assert found["verification"]["command"] == check
+
+
 def lacking(module, install=""):
     def script(talk):
         talk.fail("python app.py", NO_MODULE.format(module or talk.name * 4))
