@@ -200,3 +200,11 @@ def test_a_damaged_row_hides_no_other_conversation(project, home, row):
         database.execute(f"INSERT INTO session VALUES ({row}, NULL, 1)", [str(project.root)])
     result = project.ok("extract", "--all")
     assert (result["logs"], len(result["candidates"])) == (1, 1)
+
+
+def test_a_conversation_that_cannot_be_read_costs_no_other_in_a_named_database(project, home):
+    opencode(home, project.root, "one")
+    with closing(sqlite3.connect(path := opencode(home, project.root, "two"))) as database:
+        database.executescript("UPDATE session SET revert = '{' WHERE id = 'two'")
+    result = project.ok("extract", path)
+    assert result["candidates"] and "malformed JSON" in result["warnings"][0]

@@ -110,7 +110,7 @@ class Log(NamedTuple):
         is_turn, path = self.format.is_turn, self.path
         turns = _entries(path, _lines(path), [], is_turn) if is_turn else ()
         is_database = self.format is opencode_log.FORMAT
-        lines = opencode_log.lines(path, self.header) if is_database else _lines(path, advance)
+        lines = _rows(path, self.header, warnings) if is_database else _lines(path, advance)
         unused = re.compile(self.format.unused)
         used = _entries(path, lines, warnings, lambda one: not unused.search(one, 0, _OPENING))
         entries = _outside(self.format.rewound(turns), used)
@@ -232,6 +232,13 @@ def _entries(
                 warnings.append(f"{path}, line {number} is skipped: {entry}.")
     except zstandard.ZstdError as error:
         warnings.append(f"{path} is damaged after line {number}; the rest is skipped: {error}.")
+
+
+def _rows(path: Path, about: Header, warnings: list[str]) -> Iterator[bytes]:
+    try:
+        yield from opencode_log.lines(path, about)
+    except CompoundError as error:
+        warnings.append(f"{error.message} The rest of that conversation is skipped.")
 
 
 def _lines(path: Path, advance: Callable[[int], None] = lambda _: None) -> Iterator[bytes | None]:
