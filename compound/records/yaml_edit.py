@@ -1,5 +1,6 @@
 """Changing values in YAML. Only a changed value is written anew, and every comment stays."""
 
+import json
 import re
 from bisect import bisect_left
 from collections import defaultdict, deque
@@ -59,9 +60,12 @@ class _Document:
         root = yaml.compose(self._parsed, yaml.SafeLoader)
         if root is None or not _is_block(root, yaml.MappingNode):
             return self._source + dump(new)
-        return self._mapping(0, root, old, new) + self._source[self._end(root) :]
+        return self._mapping(0, root, old, new, tail=self._source[self._end(root) :])
 
-    def _mapping(self, start: int, node: yaml.Node, old: Fields, new: Fields) -> str:
+    def _mapping(
+        self, start: int, node: yaml.Node, old: Fields, new: Fields, tail: str = ""
+    ) -> str:
+        """New keys go below `tail`, whose comments and blank lines belong to the last value."""
         pieces = []
         counting = {str(key.value): key for key, _ in node.value}  # The last of twins.
         for key_node, value_node in node.value:
@@ -77,6 +81,7 @@ class _Document:
             else:
                 pieces.append(self._source[line:end])
             start = end
+        pieces.append(tail)
         if added := {key: value for key, value in new.items() if key not in old}:
             pieces.append(_indented(dump(added), node.value[0][0].start_mark.column))
         return "".join(pieces)
@@ -117,7 +122,9 @@ class _Document:
     def _sequence(self, start: int, node: yaml.Node, old: list[Any], new: list[Any]) -> str:
         """An item takes the comments above it wherever it goes."""
         starts = [start, *map(self._end, node.value)]
-        column, pairing = node.start_mark.column, _pairing(old, as_texts(new))
+        # The node itself starts at its anchor or tag, if it has one.
+        dash = re.compile(r"(?m)^ *(?=-)").search(self._source, start)
+        column, pairing = len(dash[0]) if dash else 0, _pairing(old, as_texts(new))
         gone = [
             self._comments_alone(starts[at], starts[at + 1], column)
             for at in sorted(set(range(len(old))) - set(pairing))
@@ -172,8 +179,10 @@ def _pairing(old: list[Any], new: list[Any]) -> list[int | None]:
 
 
 def _opening(item: Any, length: int | None) -> str:
-    """A mapping as the first of its keys and values, and anything else whole."""
-    return repr([*chain(*item.items())][:length] if isinstance(item, dict) else item)
+    """A mapping as the first of its keys and values. Whole, the order of its keys is nothing."""
+    if length and isinstance(item, dict):
+        item = [*chain(*item.items())][:length]
+    return json.dumps(item, sort_keys=True)
 
 
 def _is_block(node: yaml.Node, kind: type[yaml.CollectionNode]) -> bool:

@@ -92,6 +92,24 @@ def test_yaml_comments_and_neighbours_stay(before, fields, after):
     assert edit.edited(read(f"---\n{before}---\n"), fields).text == f"---\n{after}---\n"
 
 
+@pytest.mark.parametrize(
+    ("before", "fields", "after"),
+    [
+        ("a:\n  - b\n  # - c\n", {"d": "e"}, "a:\n  - b\n  # - c\nd: e\n"),
+        ("a: |+\n  b\n\n", {"d": "e"}, "a: |+\n  b\n\nd: e\n"),
+        ("tags: &t\n  - a\n", {"tags": ["a", "b"]}, "tags: &t\n  - a\n  - b\n"),
+        (
+            "a:\n  - c: d # why\n    b: e\n",
+            {"a": [{"b": "e", "c": "d"}, "f"]},
+            "a:\n  - c: d # why\n    b: e\n  - f\n",
+        ),
+    ],
+)
+def test_an_addition_leaves_the_lines_above_it_as_they_are(before, fields, after):
+    record = Record("a", "a.md", f"---\n{before}---\nText.\n".encode())
+    assert edit.edited(record, fields).text == f"---\n{after}---\nText.\n"
+
+
 def test_a_comment_on_a_cited_file_survives_a_pin(project):
     project.write("a.py", "x = 1\n")
     project.capture(files=["a.py"])
