@@ -240,7 +240,7 @@ def _candidate(
     fields["id"] = given.get("id") or f"{slug}-{short_hash(as_text(own_id) or told)[:6]}"
     fields["source"] = {key: one_line(clean(str(one)), 40) for key, one in source.items() if one}
     draft.parse(fields, unverified=True)
-    if MASK in repr(fields) and MASK not in repr(given):
+    if any(MASK in str(fields.get(key)) and MASK not in str(given[key]) for key in given):
         warnings.append(f"What looks like a credential in {fields['id']} is masked.")
     key = short_hash(fields["id"], told, fields.get("resolution", ""))
     return Experience(id=f"import-{key}", draft=fields)

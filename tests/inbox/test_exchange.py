@@ -324,8 +324,9 @@ def test_an_experiences_time_may_be_a_number(project, created):
     assert project.inspect("experience-2")["metadata"]["source"]["time"] == "2025-12-17T19:33:20Z"
 
 
-def test_an_experiences_credential_is_masked(project):
-    entry = SECOND | {"solution": "Use postgres://app:made-up-pw@db.invalid/x"}
+@pytest.mark.parametrize("field", ["problem", "solution"])
+def test_an_experiences_credential_is_masked(project, field):
+    entry = SECOND | {field: "Use postgres://app:made-up-pw@db.invalid/x"}
     file = project.write("a.jsonl", lines(entry))
     assert "masked" in project.ok("import", file)["warnings"][0]
     restore(project, file)
