@@ -134,6 +134,7 @@ class Conversation:
         assert (result.status, result.err) == (0, "")
         if not result.out:
             return {}
+        self.told_the_user = json.loads(result.out).get("systemMessage", "")
         reply = json.loads(result.out)["hookSpecificOutput"]
         assert reply.pop("hookEventName") == event["hook_event_name"]
         return reply

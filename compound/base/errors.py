@@ -34,6 +34,7 @@ def as_compound_error(error: Exception) -> CompoundError:
 
 def extra_advice(extra: str) -> str:
     """Never the package's name alone, which on PyPI could be a stranger's."""
+    extra = "mcp" if extra == "mcp" else f"mcp,{extra}"  # pipx forgets an extra that is left out.
     if origin := _origin():
         opening, wanted = "Run", f"{_PACKAGE}[{extra}] @ {origin}"
     else:

@@ -45,7 +45,7 @@ def _findings(result: CheckResult) -> list[Finding]:
 def _totals(result: CheckResult) -> str:
     counts = Counter(finding["severity"] for finding in _findings(result))
     found = ", ".join(counted(count, severity) for severity, count in counts.items())
-    return f"Checked {counted(result['checked'], 'file')}: {found or 'no findings'}."
+    return f"Checked {counted(result['checked'], 'record')}: {found or 'no findings'}."
 
 
 def draw(screen: Screen, result: CheckResult) -> None:

@@ -229,10 +229,11 @@ def extract(
 def draw_extracted(screen: Screen, result: ExtractResult) -> None:
     if result["candidates"]:
         draw_list(screen, result)
-    added = f"New candidates: {len(result['candidates'])}."
+    found, updated = len(result["candidates"]), len(result["updated"])
     if result["logs"]:
-        added = f"Logs read: {result['logs']}. {added} Updated: {len(result['updated'])}."
-    screen.print(added)
+        screen.print(f"Logs read: {result['logs']}. New candidates: {found}. Updated: {updated}.")
+    else:
+        screen.print(f"Candidates found: {found}.")
 
 
 @flags.extends(exchange.export)
@@ -265,11 +266,14 @@ def draw_exported(screen: Screen, result: dict[str, Any]) -> None:
 def draw_imported(screen: Screen, result: ImportResult) -> None:
     for status, colour in _TO_REVIEW.items():
         for entry in result[status]:
-            screen.whole((f"{status:<12}", colour), f"{entry['recordId']}  {entry['title']}")
+            name = entry["id"] if result["applied"] else entry["recordId"]
+            screen.whole((f"{status:<12}", colour), f"{name}  {entry['title']}")
     for error in result["errors"]:
         screen.whole(error["message"], style="red")
     screen.print(", ".join(f"{len(result[status])} {status}" for status in _STATUSES) + ".")
-    if result["applied"] and result["new"] + result["conflicting"]:
+    if result["applied"] and result["new"]:
         screen.print("They wait in the inbox. `compound inbox approve --all` takes the new ones.")
+    elif result["applied"] and result["conflicting"]:
+        screen.print("They wait in the inbox. Review them with `compound inbox`.")
     elif result["new"] + result["conflicting"]:
         screen.print("Nothing was changed. Pass --apply to put them in the inbox.")

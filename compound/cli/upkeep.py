@@ -38,7 +38,8 @@ def draw_pinned(screen: Screen, result: PinResult) -> None:
             or record["status"] == "needs-accept"
             or (record["changes"] and is_alone)
         ):
-            screen.whole(f"{record['id']}  ", freshness(state))
+            is_settled = screen.given.get("accept") and record["status"] == "pinned"
+            screen.whole(f"{record['id']}  {'was ' if is_settled else ''}", freshness(state))
             for entry in record["changes"]:
                 cited_file(screen, entry)
             for name in record.get("goneNames", ()):

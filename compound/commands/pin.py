@@ -15,7 +15,7 @@ from compound.freshness.names import Subject, fits
 from compound.freshness.past import Past
 from compound.index import views
 from compound.records import citations, edit, keys, store, upgrade
-from compound.records.citations import Citation
+from compound.records.citations import Anchor, Citation
 from compound.records.record import Record
 from compound.records.values import as_text
 from compound.results import PinnedRecord, PinResult, PinStatus
@@ -196,7 +196,8 @@ class _Pinner:
         if not self._accept or state.freshness in ("fresh", "unknown"):
             return old._replace(path=state.path)
         file = CitedFile(self._workspace, state.path)
-        new = citing.accepted(file, old, may_excerpt=state.path not in self._private)
+        kept = old._replace(anchors=self._not_deleted(state))
+        new = citing.accepted(file, kept, may_excerpt=state.path not in self._private)
         if len(new.anchors) < len(old.anchors):
             self.warnings.append(
                 f"{record.id}: an anchor in {new.path} has nothing to move to, and was dropped. "
@@ -205,6 +206,16 @@ class _Pinner:
         if state.freshness == "intact":
             return new._replace(fix=old.fix, moved_into=old.moved_into)
         return new
+
+    def _not_deleted(self, state: FileState) -> tuple[Anchor, ...]:
+        """An anchor whose lines all went, with none in their place, must not take a neighbour."""
+        shown = changes.breakage(self._past, state).lines if state.broken else []
+        deleted = [
+            anchor
+            for anchor, (_, was, now) in zip(state.broken, shown, strict=False)
+            if now == "" and was and was.split() == anchor.text.split()
+        ]
+        return tuple(anchor for anchor in state.citation.anchors if anchor not in deleted)
 
     def _written_by_hand(self, record: Record, path: str) -> Citation:
         """An entry with no fingerprint yet, such as `- src/a.py:41-48`."""

@@ -185,10 +185,12 @@ class Decision:
             self._log(reason)
         if reason == "observed" or not text:
             return Answer()
-        given = (offer for offer in self._offers if not offer.dropped)
-        return Answer(
-            text, reason == "paused", "\n".join(f"compound: {one.title}" for one in given)
-        )
+        shown = [offer.title for offer in self._offers if not offer.dropped]
+        if reason == "draft":
+            shown.append("the agent was given an unreviewed fix from the inbox")
+        if alarm and self._guarded:
+            shown.append("the agent was told that its change goes against a lesson")
+        return Answer(text, reason == "paused", "\n".join(f"compound: {line}" for line in shown))
 
     def _decide(self, event: Event, workspace: Workspace) -> tuple[str, str]:
         if self._settings_error:

@@ -262,7 +262,9 @@ def _checked(tool: str, arguments: dict[str, Any], known: dict[str, _Argument]) 
     given = {}
     for name, (kind, _, default) in known.items():
         value = arguments.get(name)
-        if value is None and default is not inspect.Parameter.empty:
+        if value is None and default is inspect.Parameter.empty:
+            raise CompoundError("INVALID_INPUT", f"`{name}` is missing.")
+        if value is None:
             continue
         if isinstance(value, str) and kind is not str:
             with suppress(ValueError, RecursionError):  # Some clients send a list as JSON text.

@@ -142,7 +142,7 @@ def _lesson(
     if lesson["kind"] == "solution" and lacking:
         raise CompoundError(
             "INVALID_INPUT",
-            f"Its source does not show the {', '.join(lacking)} of {candidate.id}. Pass what is "
+            f"{candidate.id} still lacks {' and '.join(lacking)}. Pass what is "
             'missing with --input, as {"rootCause": "…"}, or approve on a terminal to open your '
             "editor.",
         )

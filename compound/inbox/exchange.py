@@ -154,7 +154,7 @@ def import_file(
     if not (candidates or result["errors"]):
         warnings.append(f"{path} is empty.")
     if result["errors"] and not candidates:
-        advice = "Nothing in it can be imported. `compound import --help` lists the formats."
+        advice = "Nothing in it can be imported. `compound import --help` says what can."
         row = result["errors"][0]
         raise CompoundError(row["error"], f"{row['message']} {advice}")
     if apply and (wanted := result["new"] + result["conflicting"]):

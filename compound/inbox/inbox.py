@@ -16,6 +16,7 @@ from compound.inbox.candidates import Candidate, Experience, ExportedFile, FixCo
 from compound.inbox.store import InboxStore
 from compound.project.workspace import Workspace
 from compound.records.draft import as_read
+from compound.records.values import as_flag
 from compound.results import (
     ApproveAllResult,
     Approved,
@@ -176,7 +177,7 @@ def decide(
     project, given = flags.opened(workspace), [as_read(one) for one in decisions]
     inbox_store, by_id = InboxStore(project), {str(one.get("id")): one for one in given}
     for one in given:  # A rejection is for good, so a mistake stops all before it starts.
-        if not isinstance(one.get("id"), str) or not isinstance(one.get("reject", False), bool):
+        if not isinstance(one.get("id"), str) or as_flag(one.get("reject", False)) is None:
             message = "Each entry needs a candidate's `id`. Its `reject` is true or false."
             raise CompoundError("INVALID_INPUT", message)
         if by_id[one["id"]] is not one:
@@ -185,7 +186,7 @@ def decide(
 
     def save(candidate: Candidate) -> ApproveResult | None:
         fields = {key: value for key, value in by_id[candidate.id].items() if key != "id"}
-        if fields.pop("reject", False):
+        if as_flag(fields.pop("reject", False)):
             return None
         return approval.save(project, candidate, fields, allow_secret=allow_secret)
 

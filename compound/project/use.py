@@ -29,7 +29,13 @@ def recent_cards(workspace: Workspace) -> Counter[str]:
 
 def cards(workspace: Workspace) -> Counter[tuple[str, str]]:
     """By day and id."""
-    return Counter((day, lesson_id) for day, lesson_id in _rows(workspace, _CARDS, 2))
+    from datetime import date
+
+    counts = Counter[tuple[str, str]]()
+    for day, lesson_id in _rows(workspace, _CARDS, 2):
+        with suppress(ValueError):
+            counts[date.fromisoformat(day).isoformat(), lesson_id] += 1
+    return counts
 
 
 def count_guard(workspace: Workspace, guard: tuple[str, int], place: str) -> None:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 KINDS = ("solution", "preference", "fact", "workflow", "state", "event")
 
 _SHORTLIST = 15  # Lessons that FTS5 hands on for exact scoring.
-_LOOKUP_TERMS = 16
+_LOOKUP_TERMS = 24
 _QUOTE_LOOKUP_TERMS = 400
 # FTS5 fixes BM25's saturation at 1.2; scaled weights make it agree with `ranking`.
 _ROUGH_RANK = "bm25(words, 0.85, 0.85, 0.35, 0.35)"

@@ -81,6 +81,17 @@ def test_accepting_moves_a_stale_anchor_to_the_new_lines(project):
     assert project.inspect()["freshness"] == "stale"
 
 
+def test_accepting_a_deleted_fix_anchors_none_of_its_neighbours(project):
+    before = "def stop(worker):\n    worker.flush()\n    worker.wait()\n"
+    fixed(project, before, before.replace("flush()\n", "flush()\n    worker.stdin.close()\n"))
+    project.write("src/pool.py", before + "\nLIMIT = 1\n")
+    project.commit()
+    (warning,) = project.ok("pin", "redis-pool", "--accept")["warnings"]
+    assert "was dropped" in warning
+    project.write("src/pool.py", before.replace("flush()", "flush(True)"))
+    assert project.inspect()["freshness"] == "drifted"
+
+
 def test_a_file_that_moved_into_a_credential_folder_is_not_excerpted(project):
     fixed(project)
     project.git("mv", "src", ".aws")

@@ -29,7 +29,7 @@ def test_each_place_is_told_once(project, agent):
     assert not edit(agent, "src/a.py", f"import os\nold = {BAD}\n")
     said = edit(agent, "src/a.py", f"old = {BAD}\nnew = {BAD}\n")
     assert "- src/a.py:2 repeats" in said and FIX in said
-    assert agent.last["reason"] == "guarded"
+    assert agent.last["reason"] == "guarded" and "goes against" in agent.told_the_user
     assert not edit(agent, "src/a.py", f"import os\nold = {BAD}\nnew = {BAD}\n")
     assert "src/b.py:1" in edit(agent, "src/b.py", f"{BAD}\n")
     assert not edit(agent, "src/b.py", f"{GOOD}\n")

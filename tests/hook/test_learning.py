@@ -66,6 +66,8 @@ def test_a_draft_is_offered_once_and_only_when_asked_for(project):
     assert "`bun test`" in card and "unreviewed" in card and "main" not in card
     assert project.ok("log", "--reason", "draft")["counts"]["events"] == 2
     assert [path.name for path in project.root.iterdir()] == [".git"]
+    agent = Conversation(project)
+    assert agent.send(WRAPPED) and "unreviewed" in agent.told_the_user
 
 
 def test_a_new_conversation_catches_up_on_the_logs(project):

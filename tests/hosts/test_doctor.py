@@ -194,4 +194,4 @@ def test_search_by_meaning_is_tried(project, settings, tmp_path, monkeypatch):
     assert "cannot be used" in findings(project, "problem")["semantic"]["detail"]
     monkeypatch.delattr("compound.index.embedders")
     monkeypatch.setitem(sys.modules, "compound.index.embedders", None)
-    assert '".[semantic]"' in findings(project, "problem")["semantic"]["mend"]
+    assert '".[mcp,semantic]"' in findings(project, "problem")["semantic"]["mend"]

@@ -282,13 +282,20 @@ def test_one_list_and_one_approval_triage_the_inbox(project):
         "remarks": ["The sign is wrong."],
     }
     decide = ("inbox", "approve", "--input", "-")
-    for mistake in ({"id": "fix-000000000000"}, {"id": uv["id"], "reject": "no"}, tabs, {}):
+    for mistake in ({"id": "fix-000000000000"}, {"id": uv["id"], "reject": "maybe"}, tabs, {}):
         project.error(*decide, stdin=json.dumps([{"id": tabs["id"], "reject": True}, mistake]))
     given = [{"id": fix["id"]}, {"id": uv["id"], "title": "uv"}, {"id": tabs["id"], "reject": True}]
     done = project.ok(*decide, stdin=json.dumps(given))
     assert [one["candidate"] for one in done["approved"]] == [uv["id"]]
     assert (done["rejected"], done["skipped"][0]["id"]) == ([tabs["id"]], fix["id"])
     assert [one["id"] for one in waiting(project)] == [fix["id"]]
+
+
+def test_decisions_may_be_written_in_yaml(project):
+    kept, dropped = (one["id"] for one in two_preferences(project))
+    given = f"- id: {kept}\n  reject: false\n- id: {dropped}\n  reject: true\n"
+    done = project.ok("inbox", "approve", "--input", "-", stdin=given)
+    assert ([one["candidate"] for one in done["approved"]], done["rejected"]) == ([kept], [dropped])
 
 
 def two_preferences(project):

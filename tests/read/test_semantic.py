@@ -174,7 +174,7 @@ def test_without_the_extra_it_says_what_to_install(team):
     script = "import sys; sys.modules['numpy'] = None; from compound.__main__ import main; main()"
     command = [sys.executable, "-c", script, "recall", "redis pool", "--semantic"]
     done = subprocess.run(command, cwd=team.root, capture_output=True, check=True)
-    assert_words_only(json.loads(done.stdout), ".[semantic]")
+    assert_words_only(json.loads(done.stdout), ".[mcp,semantic]")
 
 
 def ask(project, query, **environment):

@@ -57,7 +57,7 @@ def plan_start(plan: Plan, workspace: Workspace) -> None:
     projects, name = _projects(plan), background.project_name(workspace)
     if name not in projects:
         _write(plan, projects | {name: "project" if plan.workspace else "user"})
-        plan.next_steps.append("Learning is now on in this project. `setup --remove` ends it.")
+        plan.next_steps.append("Learning is now on here. `compound setup --all --remove` ends it.")
 
 
 def plan_end(plan: Plan) -> None:

@@ -34,7 +34,7 @@ def plan_documents(plan: Plan, workspace: Workspace, host: str) -> None:
         }
     except ValueError:
         raise unreadable(
-            path, "a comment that setup wrote is damaged, and can be deleted"
+            path, "the comment in which setup lists its `documents` is damaged. Delete that line"
         ) from None
     others = [entry for name, entries in added.items() if name != host for entry in entries]
     own, settings = added.pop(host, []), re.sub(_NOTES, "", text)

@@ -153,7 +153,7 @@ def named(paths: Iterable[Path], warnings: list[str]) -> list[Log]:
             strays.append(" ".join([f"{path} holds no log of {HOST_NAMES}.", *problems[:1]]))
         found += own
     if not found:
-        raise CompoundError("INVALID_INPUT", f"{strays[0]} Name one.")
+        raise CompoundError("INVALID_INPUT", f"{strays[0]} Name a log, or its folder.")
     warnings += strays
     return found
 
