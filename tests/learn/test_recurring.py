@@ -80,7 +80,7 @@ def test_an_error_with_no_fix_waits_for_one(project):
     (found,) = learned(project, *logs)
     assert found["missing"] == ["rootCause", "resolution", "verification"]
     error = project.error("inbox", "approve", found["id"], "--input", "-", stdin=CAUSE)
-    assert "resolution, verification" in error["message"]
+    assert "resolution and verification" in error["message"]
     (fixed,) = learned(project, *talks(project, detour, "c"))
     assert (fixed["id"], fixed["conversations"], fixed["fixedIn"]) == (found["id"], 3, 1)
 
