@@ -14,7 +14,7 @@ from compound.index import finishing
 from compound.index.readers import Readers
 from compound.index.rows import FileRows, Row, Stale
 from compound.project.workspace import Workspace
-from compound.read.index import UNSETTLED, Index, Scan, stamp_of_folders
+from compound.read.index import UNSETTLED, Index, Scan
 from compound.read.ranking import Fields
 from compound.records import documents, store
 
@@ -29,7 +29,7 @@ def refresh(index: Index, db: sqlite3.Connection) -> Scan:
         workspace.state_folder()  # Mends it, if it no longer hides itself from git.
     # The stamp comes before the files are read, so that any later edit undoes it.
     folders = [*store.folders(workspace), *documents.folders(workspace)]
-    stamp = stamp_of_folders(workspace.folder, folders)
+    stamp = index.stamp_of_folders(folders)
     warnings: list[str] = []
     signatures = {path: _signature(path, one, now) for path, one in store.scan(workspace, warnings)}
     others = {

@@ -112,6 +112,7 @@ class Index:
         self._current: tuple[Connection, Scan] | None = None
         self._checksums: dict[str, int | None] = {}
         self._statuses: dict[str, int] = {}
+        self._stamps: dict[tuple[str, ...], int] = {}
         self.parsed: dict[str, Any] = {}  # Files of many lessons, so that each is parsed once.
         self.unsaved: list[tuple[object, ...]] = []  # Rows of `finished`.
         self.finisher: Finisher | None = None
@@ -220,12 +221,18 @@ class Index:
     def stamp_of_files(self, paths: Iterable[str]) -> int:
         return stamp_of_files(self.workspace.folder, paths, self._statuses)
 
+    def stamp_of_folders(self, folders: list[str]) -> int:
+        """As they were at the first look, which comes before any of their files is read."""
+        if (key := tuple(folders)) not in self._stamps:
+            self._stamps[key] = _stamp_of_folders(self.workspace.folder, folders)
+        return self._stamps[key]
+
     def _is_current(self, db: Connection) -> bool:
         if self._current and self._current[0] is db:
             return True
         sql = "SELECT folders, stamp, files, warnings, unread FROM scan WHERE source = ?"
         row = db.execute(sql, (self.source,)).fetchone()
-        if not row or row[1] != stamp_of_folders(self.workspace.folder, quick_json.loads(row[0])):
+        if not row or row[1] != self.stamp_of_folders(quick_json.loads(row[0])):
             return False
         self._current = db, Scan(row[2], quick_json.loads(row[3]), quick_json.loads(row[4]))
         return True
@@ -250,7 +257,7 @@ def git_files(workspace: Workspace) -> list[str]:
     return [f"{folder}/{name}" for name in ("HEAD", "index", "logs/HEAD")] if folder else []
 
 
-def stamp_of_folders(root: str, folders: Iterable[str]) -> int:
+def _stamp_of_folders(root: str, folders: Iterable[str]) -> int:
     """A number that changes with any lesson or folder in these. Each run pays for it."""
     stamps = []
     for folder in folders:
