@@ -57,5 +57,5 @@ def _catalogue(own: Workspace, filters: Filters, progress: Progress | None) -> L
             first = first or index
             wanted = set(search.entries(index, filters))
             titles += catalogue.titles(index, [e for e in catalogue.in_force(index) if e in wanted])
-            warnings += workspace.warnings
+            warnings += workspace.warnings + index.scan().warnings
     return {"records": [], "titles": titles, "warnings": warnings[:MOST_WARNINGS]}

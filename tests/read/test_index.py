@@ -225,6 +225,12 @@ def test_an_unreadable_record_is_named_on_every_run_until_mended(indexed, conten
     assert indexed.ok("recall", "gateway")["warnings"] == []
 
 
+def test_the_titles_say_which_file_they_could_not_read(project):
+    project.write(NOTE, "# Old Mac\r\rLines end in CR.\r")
+    listed = project.ok("list", "--titles")
+    assert listed["titles"] == [] and "CR alone" in listed["warnings"][0]
+
+
 @posix_only
 def test_a_first_index_shows_progress_on_a_terminal_only_once(project):
     import pty
