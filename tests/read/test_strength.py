@@ -249,6 +249,7 @@ def test_an_assertion_is_known_by_its_values(project, query, is_strong):
     assert any(hit["match"] == "strong" for hit in hits) == is_strong
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="there it is read in the code page")
 def test_a_query_in_gbk_is_a_warning(project):
     project.capture()
     result = project.ok("recall", "--query", "-", stdin="连接池耗尽".encode("gbk"))
