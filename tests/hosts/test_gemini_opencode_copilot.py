@@ -99,7 +99,9 @@ def test_each_trigger_brings_its_card_once_though_set_up_three_times(project, ho
         project.write("slow.sh", "sleep 1; echo 'Kafka consumer lag keeps growing'; exit 1\n")
         start = call("bash", command="sh slow.sh", description="Test", mode="async", shellId="job")
         in_background = [(start, []), (call("read_bash", shellId="job", delay=20), ["late"])]
-    project.write("long.sh", "seq 9000; echo 'LockError: ledger is busy'; seq 30000; exit 1\n")
+    # OpenCode 1 may lose what is printed before it has opened the file for a long output.
+    buried = "seq 30000; sleep 1; echo 'LockError: ledger is busy'; seq 30000; exit 1\n"
+    project.write("long.sh", buried)
     in_long_output = [] if host.name == "gemini" else [(host.shell("sh long.sh"), ["buried"])]
     check_every_trigger(project, host, *in_background, *in_long_output)
     # A start may also be logged as owed, or as given already: hosts run it beside the first prompt.
