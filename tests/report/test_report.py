@@ -218,7 +218,8 @@ def test_the_terminal_gets_one_screen(project, monkeypatch):
         )
     lines = project.run("report", "--format", "text").out.splitlines()
     assert sum(len(line) // 81 + 1 for line in lines) <= 23
-    assert "To do: 40 expired, 1 no-cues" in lines and "this machine alone" in lines[-1]
+    assert "To do: 40 expired, 1 no-cues" in lines
+    assert "this machine alone" in " ".join(map(str.strip, lines[-2:]))  # Windows wraps sooner.
     whole = project.run("report", "--format", "text", "--reason", "expired").out
     assert whole.count("compound retire") == 40 and "\x1b" not in whole
 
