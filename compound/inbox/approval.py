@@ -1,6 +1,5 @@
 """Making a record of a candidate: its draft, what it adds to a record, and its anchors."""
 
-import time
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
@@ -13,7 +12,7 @@ from compound.inbox.candidates import Candidate, Experience, ExportedFile, FixCo
 from compound.index import duplicates, finishing
 from compound.project.workspace import Workspace
 from compound.read import search
-from compound.read.index import Index
+from compound.read.index import Index, today
 from compound.read.terms import terms
 from compound.records import draft, schema1, store
 from compound.records.keys import IN_DRAFT
@@ -72,11 +71,11 @@ class Batch:
 
     def __init__(self, workspace: Workspace, coming: list[Experience]) -> None:
         self._workspace, self._taken = workspace, capture.taken_ids(workspace)
-        today, held = time.strftime("%Y-%m-%d"), {}
+        day, held = today(), {}
         with Index(workspace) as index:
             entries = (entry for entry in search.entries(index) if entry.kind != "document")
             for record in filter(None, (finishing.load(index, entry) for entry in entries)):
-                if record.in_force(today):
+                if record.in_force(day):
                     held[record.id, record.path, record.digest] = duplicates.terms_of(record)
         frequency = Counter(word for one in held.values() for word in one.words)
         for one in coming:

@@ -114,7 +114,8 @@ class Finisher:
             case "hit":
                 return _hit(self._evidence, record)
             case "inspection":
-                return inspection(self._workspace, record)
+                result, sources = inspection(self._workspace, record)
+                return mask_all(result), sources
             case "listed":
                 listed = views.listed(record, self._evidence)
                 return mask_all(listed), self._evidence.sources(record)
@@ -138,7 +139,7 @@ def _hit(evidence: Evidence, record: Record) -> tuple[dict[str, Any], list[str] 
 
 
 def inspection(workspace: Workspace, record: Record) -> tuple[InspectResult, list[str] | None]:
-    """Unlike a hit, it asks git's history."""
+    """Unlike a hit, it asks git's history. The caller masks it."""
     with Past(workspace) as past:
         subjects = [Subject.of(record.whole)] if record.kind != "document" else []
         known = learn(past, subjects)
@@ -150,10 +151,10 @@ def inspection(workspace: Workspace, record: Record) -> tuple[InspectResult, lis
         sources = _sources(evidence, record, result)
         is_open = result["freshness"] == "stale" or any(_is_open(past, k) for k in known.values())
     if is_open or sources is None:
-        return mask_all(result), None
+        return result, None
     root = workspace.root
     git = git_files(workspace) or [str(folder / ".git") for folder in (root, *root.parents)]
-    return mask_all(result), sources + git
+    return result, sources + git
 
 
 def _is_open(past: Past, known: Known) -> bool:

@@ -3,7 +3,6 @@
 import hashlib
 import posixpath
 import re
-import time
 from collections.abc import Container, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -24,6 +23,7 @@ from compound.freshness.names import Subject
 from compound.index import duplicates
 from compound.project import git
 from compound.project.workspace import Workspace
+from compound.read.index import today
 from compound.records import keys, lessons, markdown, parts, store
 from compound.records.keys import KINDS
 from compound.records.record import SCHEMA, Record
@@ -169,7 +169,7 @@ def read(
     workspace: Workspace, cache: HistoryCache, scope: Container[str] | None, warnings: list[str]
 ) -> Reading:
     """`scope` holds the paths whose faults are wanted, or is None for all."""
-    today, build, reading = time.strftime("%Y-%m-%d"), _build(workspace), Reading()
+    day, build, reading = today(), _build(workspace), Reading()
     if not (paths := sorted(path for path, _ in store.scan(workspace, warnings))):
         warnings.append(_no_records(workspace))
     wanted = {path for path in paths if scope is None or path in scope}
@@ -187,7 +187,7 @@ def read(
             reading.checked += 1
             reading.findings += (Finding(*one[:5]) for one in facts["faults"])
         reading.references.append((subject.id, path, facts["references"]))
-        if Validity(*facts["validity"]).in_force(today):
+        if Validity(*facts["validity"]).in_force(day):
             reading.in_force.append(subject)
             if facts["has_guards"]:
                 reading.guarded[path] = store.load(workspace, path)
